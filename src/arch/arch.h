@@ -1,0 +1,47 @@
+// What differs between processors. Either kind of image can be read on either kind of host.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "base/flat_array.h"
+#include "probeline/address.h"
+
+namespace probeline {
+
+struct Instruction {
+  enum class Flow { next, call, jump, branch, leave, trap };
+  std::uint8_t size = 0;
+  Flow flow = Flow::next;
+  std::optional<LinkAddress> target;  ///< Of a direct call, jump or branch.
+  std::uint32_t may_write = 0;        ///< A bit for each DWARF register that it may change.
+  bool can_step = true;               ///< Whether the kernel can run it out of line, as a kprobe has to.
+};
+
+/// What a relocation stores. A `size` of 0 is a kind that neither debug sections nor the kernel's tables use.
+struct RelocationKind {
+  std::uint8_t size = 0;
+  bool is_relative = false;
+};
+
+struct Arch {
+  std::string_view name;
+  std::span<const std::string_view> registers;  ///< tracefs's names, by DWARF number.
+  unsigned stack_pointer;
+  std::uint32_t load_time_relocation;   ///< The type that adds the load address to its addend.
+  std::uint8_t fixed_instruction_size;  ///< 0 if it varies.
+  RelocationKind (*relocation)(std::uint32_t type);
+  std::optional<Instruction> (*decode)(Bytes code, LinkAddress address);
+  /// The length of the landing pad and tracing hooks that start a function and leave all registers alone.
+  std::size_t (*entry_padding)(Bytes code);
+};
+
+extern const Arch x86_64;
+extern const Arch arm64;
+
+/// Null for an ELF machine that is not supported.
+const Arch* find_arch(unsigned elf_machine);
+const Arch& host_arch();
+
+}  // namespace probeline

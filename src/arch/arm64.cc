@@ -1,0 +1,114 @@
+#include <elf.h>
+
+#include <array>
+
+#include "arch/arch.h"
+#include "base/cursor.h"
+
+namespace probeline {
+namespace {
+
+constexpr std::array<std::string_view, 32> register_names{
+    "x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",  "x7",  "x8",  "x9",  "x10", "x11", "x12", "x13", "x14", "x15",
+    "x16", "x17", "x18", "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27", "x28", "x29", "lr",  "sp"};
+
+/// A class of instructions in the architecture manual's encoding tables.
+struct Encoding {
+  std::uint32_t mask;
+  std::uint32_t value;
+
+  bool has(std::uint32_t word) const { return (word & mask) == value; }
+};
+
+constexpr Encoding branch_immediate{0x7c000000, 0x14000000};    // b, bl
+constexpr Encoding branch_conditional{0xff000000, 0x54000000};  // b.cond
+constexpr Encoding compare_and_branch{0x7e000000, 0x34000000};  // cbz, cbnz
+constexpr Encoding test_and_branch{0x7e000000, 0x36000000};     // tbz, tbnz
+constexpr Encoding branch_register{0xfe000000, 0xd6000000};     // br, blr, ret, eret
+constexpr Encoding exception{0xff000000, 0xd4000000};           // svc, hvc, smc, brk
+constexpr Encoding breakpoint{0xffe0001f, 0xd4200000};
+constexpr Encoding hint{0xfffff01f, 0xd503201f};  // nop, bti, paciasp
+constexpr Encoding landing_pad{0xffffff3f, 0xd503241f};
+constexpr Encoding nop{0xffffffff, 0xd503201f};
+constexpr Encoding write_system_register{0xfff00000, 0xd5100000};
+constexpr Encoding write_processor_state{0xfff8f01f, 0xd500401f};
+constexpr Encoding read_interrupt_mask{0xffffffe0, 0xd53b4220};
+constexpr Encoding exclusive_access{0x3f800000, 0x08000000};
+constexpr Encoding load_or_store{0x0a000000, 0x08000000};
+
+RelocationKind relocation(std::uint32_t type) {
+  switch (type) {
+    case R_AARCH64_ABS64:
+      return {8, false};
+    case R_AARCH64_ABS32:
+      return {4, false};
+    case R_AARCH64_PREL64:
+      return {8, true};
+    case R_AARCH64_PREL32:
+      return {4, true};
+    default:
+      return {};
+  }
+}
+
+void decode_flow(std::uint32_t word, LinkAddress address, Instruction& instruction) {
+  using enum Instruction::Flow;
+  const auto go_to = [&](Instruction::Flow flow, unsigned shift, unsigned bits) {
+    instruction.flow = flow;
+    instruction.target = address + static_cast<std::uint64_t>(sign_extend(word >> shift, bits) * 4);
+  };
+  if (branch_immediate.has(word)) {
+    go_to(word >> 31 != 0 ? call : jump, 0, 26);
+  } else if (branch_conditional.has(word) || compare_and_branch.has(word)) {
+    go_to(branch, 5, 19);
+  } else if (test_and_branch.has(word)) {
+    go_to(branch, 5, 14);
+  } else if (branch_register.has(word)) {
+    const unsigned operation = (word >> 21) & 7;
+    instruction.flow = operation == 0 ? jump : operation == 1 ? call : leave;
+  } else if (exception.has(word)) {
+    instruction.flow = breakpoint.has(word) ? trap : call;
+  }
+}
+
+/// Errs on the side of too many: each field that some instruction of the class uses as a destination.
+std::uint32_t may_write(std::uint32_t word, Instruction::Flow flow) {
+  const auto field = [word](unsigned shift) { return 1U << ((word >> shift) & 31); };
+  if (flow == Instruction::Flow::call) return UINT32_MAX;
+  if (flow != Instruction::Flow::next) return 0;
+  if (hint.has(word)) return 1U << 30 | 1U << 17;  // Pointer authentication.
+  if (exclusive_access.has(word)) return UINT32_MAX;
+  return load_or_store.has(word) ? field(0) | field(5) | field(10) | field(16) : field(0);
+}
+
+std::optional<Instruction> decode(Bytes code, LinkAddress address) {
+  if (code.size() < 4 || address.value % 4 != 0) return std::nullopt;
+  const std::uint32_t word = Cursor(code).u32();
+  Instruction instruction{.size = 4};
+  decode_flow(word, address, instruction);
+  instruction.may_write = may_write(word, instruction.flow);
+  instruction.can_step = !exception.has(word) && !write_system_register.has(word) && !write_processor_state.has(word) &&
+                         !read_interrupt_mask.has(word) && !exclusive_access.has(word);
+  return instruction;
+}
+
+std::size_t entry_padding(Bytes code) {
+  Cursor words(code);
+  std::size_t size = landing_pad.has(words.u32()) ? 4 : 0;
+  words.seek(size);
+  if (nop.has(words.u32()) && nop.has(words.u32())) size += 8;  // Where ftrace patches its call in.
+  return size;
+}
+
+}  // namespace
+
+const Arch arm64{.name = "arm64",
+                 .registers = register_names,
+                 .stack_pointer = 31,
+                 .load_time_relocation = R_AARCH64_RELATIVE,
+                 .fixed_instruction_size = 4,
+                 .relocation = relocation,
+                 .decode = decode,
+                 .entry_padding = entry_padding};
+
+}  // namespace probeline

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace probeline {
+
+/// Calls `work` with each number below `count`, on all cores, and returns when all are done. `report`, if given, hears
+/// how many are done, on the calling thread only.
+void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work,
+                  const std::function<void(std::size_t)>& report = {});
+
+}  // namespace probeline

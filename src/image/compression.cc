@@ -1,0 +1,99 @@
+#include "image/compression.h"
+
+#define ZLIB_CONST
+#include <lzma.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include <cstdlib>
+
+#include "base/file.h"
+
+namespace probeline {
+namespace {
+
+constexpr std::size_t largest_output = std::size_t{4} << 30;
+constexpr std::size_t chunk_size = std::size_t{1} << 20;
+
+enum class Step { more, done, damaged };
+using Room = std::span<std::uint8_t>;
+
+/// `step` fills the front of the room that it is given, and leaves the rest in it.
+template <class Stepper>
+Result<Buffer> collect(Stepper step) {
+  // realloc moves a large block by remapping it, where a vector would copy it and hold both.
+  std::unique_ptr<std::uint8_t, ReleaseWith<std::free>> output;
+  for (std::size_t size = 0; size < largest_output;) {
+    void* grown = std::realloc(output.get(), size + chunk_size);
+    if (grown == nullptr) return fail(ENOMEM, "there is not enough memory to unpack it");
+    static_cast<void>(output.release());
+    output.reset(static_cast<std::uint8_t*>(grown));
+    Room room(output.get() + size, chunk_size);
+    const Step result = step(room);
+    size += chunk_size - room.size();
+    if (result == Step::damaged) return fail(EBADMSG, "its compressed data is damaged or cut short");
+    if (result == Step::done) {
+      const Bytes bytes(output.get(), size);
+      return Buffer(bytes, std::move(output));
+    }
+  }
+  return fail(EFBIG, "it unpacks to more than 4 GiB");
+}
+
+Result<Buffer> inflate_zlib(Bytes packed) {
+  z_stream stream{.next_in = packed.data(), .avail_in = static_cast<uInt>(packed.size())};
+  constexpr int either_header = 32;
+  if (inflateInit2(&stream, MAX_WBITS + either_header) != Z_OK) return fail(ENOMEM, "zlib cannot start");
+  const std::unique_ptr<z_stream, ReleaseWith<inflateEnd>> owner(&stream);
+  return collect([&](Room& room) {
+    stream.next_out = room.data();
+    stream.avail_out = static_cast<uInt>(room.size());
+    const int status = inflate(&stream, Z_NO_FLUSH);
+    room = room.last(stream.avail_out);
+    return status == Z_STREAM_END ? Step::done : status == Z_OK ? Step::more : Step::damaged;
+  });
+}
+
+Result<Buffer> inflate_xz(Bytes packed) {
+  lzma_stream stream{.next_in = packed.data(), .avail_in = packed.size()};
+  if (lzma_stream_decoder(&stream, largest_output, 0) != LZMA_OK) return fail(ENOMEM, "liblzma cannot start");
+  const std::unique_ptr<lzma_stream, ReleaseWith<lzma_end>> owner(&stream);
+  return collect([&](Room& room) {
+    stream.next_out = room.data();
+    stream.avail_out = room.size();
+    const lzma_ret status = lzma_code(&stream, LZMA_FINISH);
+    room = room.last(stream.avail_out);
+    return status == LZMA_STREAM_END ? Step::done : status == LZMA_OK ? Step::more : Step::damaged;
+  });
+}
+
+Result<Buffer> inflate_zstd(Bytes packed) {
+  const std::unique_ptr<ZSTD_DStream, ReleaseWith<ZSTD_freeDStream>> stream(ZSTD_createDStream());
+  if (!stream) return fail(ENOMEM, "libzstd cannot start");
+  ZSTD_inBuffer input{packed.data(), packed.size(), 0};
+  return collect([&](Room& room) {
+    ZSTD_outBuffer output{room.data(), room.size(), 0};
+    const std::size_t wanted = ZSTD_decompressStream(stream.get(), &output, &input);
+    room = room.subspan(output.pos);
+    if (ZSTD_isError(wanted) != 0) return Step::damaged;
+    if (input.pos < input.size) return Step::more;  // Linkers write a section as several frames.
+    return wanted == 0 ? Step::done : room.empty() ? Step::more : Step::damaged;
+  });
+}
+
+}  // namespace
+
+std::optional<Compression> compression_of(Bytes file) {
+  const std::string_view start = as_text(file);
+  if (start.starts_with("\x1f\x8b")) return Compression::deflate;
+  if (start.starts_with("\3757zXZ")) return Compression::xz;
+  if (start.starts_with("\x28\xb5\x2f\xfd")) return Compression::zstd;
+  return std::nullopt;
+}
+
+Result<Buffer> decompress(Compression compression, Bytes packed) {
+  if (compression == Compression::xz) return inflate_xz(packed);
+  return compression == Compression::zstd ? inflate_zstd(packed) : inflate_zlib(packed);
+}
+
+}  // namespace probeline

@@ -1,0 +1,89 @@
+#include "image/image.h"
+
+#include <elf.h>
+
+#include "image/elf_symbols.h"
+
+namespace probeline {
+namespace {
+
+bool has_instructions(const ElfFile::Shared& file) {
+  return file && (file->sections().empty() || std::ranges::any_of(file->sections(), [](const Section& section) {
+                    return section.is_code() && section.type != SHT_NOBITS;
+                  }));
+}
+
+// The first sentences are perf's: test suites skip themselves on seeing them.
+Error missing_debug_error(const Image& image, const DebugQuery& query, const DebugSearch& search,
+                          std::string_view package) {
+  std::string message = query.binary ? fmt::format("The {} file has no debug information.", query.binary->path())
+                        : image.kind == Image::Kind::kernel
+                            ? "Failed to find the path for the kernel."
+                            : fmt::format("Failed to find the debug file of {}.", image.name);
+  if (!image.build_id.empty()) message += fmt::format(" No debug file with build-id {} was found.", image.build_id);
+  for (const std::string& candidate : search.passed_over) message += "\n  Passed over " + candidate;
+  return {ENODATA, fmt::format("{}\n  {}; or give --debug-dir, or set DEBUGINFOD_URLS.", message, package)};
+}
+
+}  // namespace
+
+const Symbols& Image::symbols() const {
+  if (!symbols_) symbols_ = cache.load<Symbols>("symbols");
+  if (!symbols_) {
+    std::vector<ElfFile::Shared> files{debug, symbol_file, binary};
+    std::erase(files, nullptr);
+    symbols_ = read_elf_symbols(files);
+    cache.save("symbols", *symbols_);
+  }
+  return *symbols_;
+}
+
+const ElfFile* Image::layout() const { return (debug ? debug : symbol_file ? symbol_file : binary).get(); }
+
+std::optional<FileOffset> Image::to_file_offset(LinkAddress address) const {
+  for (const Segment& segment : segments) {
+    if (segment.type == PT_LOAD && address - segment.address < segment.file_size)
+      return segment.offset + (address - segment.address);
+  }
+  return std::nullopt;
+}
+
+std::optional<LinkAddress> Image::from_file_offset(FileOffset offset) const {
+  for (const Segment& segment : segments) {
+    if (segment.type == PT_LOAD && offset - segment.offset < segment.file_size)
+      return segment.address + (offset - segment.offset);
+  }
+  return std::nullopt;
+}
+
+Result<Image> load_image(Image::Kind kind, const std::string& name, const DebugQuery& query, std::string_view package,
+                         const Options& options) {
+  const DebugSearch search = find_debug_file(query, options);
+  Image image;
+  image.kind = kind;
+  image.name = name;
+  image.installed_path = query.path;
+  image.build_id = query.build_id;
+  image.roots = query.roots;
+  image.debug = search.debug;
+  image.symbol_file = search.debug || search.symbols ? search.symbols : query.binary;
+  if (!image.debug) image.no_debug = missing_debug_error(image, query, search, package);
+
+  std::uint64_t identity = 0;
+  for (const ElfFile::Shared& file : {search.symbols, query.binary, search.debug}) {
+    if (!file) continue;
+    if (file->arch() == nullptr)
+      return fail(ENOTSUP, "{} is neither for x86-64 nor for little-endian arm64.", file->path());
+    image.arch = file->arch();
+    identity = identity * 31 + file->identity();
+    // A module's debug file is preferred for its bytes too, since addresses follow its sections.
+    if (has_instructions(file) && (!image.binary || kind == Image::Kind::module)) image.binary = file;
+  }
+  if (has_instructions(query.binary) && kind == Image::Kind::program) image.binary = query.binary;
+  if (image.binary) image.segments = image.binary->segments();
+  if (image.arch == nullptr) image.arch = &host_arch();
+  if (options.use_index && image.layout() != nullptr) image.cache = Cache(image.build_id, identity);
+  return image;
+}
+
+}  // namespace probeline

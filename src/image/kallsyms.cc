@@ -1,0 +1,64 @@
+#include "image/kallsyms.h"
+
+#include "base/file.h"
+
+namespace probeline {
+namespace {
+
+std::string_view consume_word(std::string_view& text) {
+  consume_while(text, is_space);
+  return consume_while(text, [](char c) { return !is_space(c); });
+}
+
+}  // namespace
+
+Result<Kallsyms> Kallsyms::read(const std::string& path) {
+  Kallsyms kallsyms;
+  kallsyms.text_ = std::make_shared<const std::string>(TRY(read_file(path)));
+  for (std::string_view line : split_lines(*kallsyms.text_)) {
+    const auto address = parse_hex(consume_word(line));
+    const std::string_view type = consume_word(line);
+    const std::string_view name = consume_word(line);
+    std::string_view module = consume_word(line);
+    if (!address || type.size() != 1 || name.empty()) continue;
+    consume(module, "[");
+    kallsyms.entries_.push_back({{*address}, type.front(), name, before_any(module, "]")});
+    if (*address != 0) kallsyms.hides_addresses_ = false;
+  }
+  if (kallsyms.entries_.empty())
+    return fail(EINVAL, "{} has no lines of the form ADDRESS TYPE NAME, as kallsyms has.", path);
+  return kallsyms;
+}
+
+std::vector<Kallsyms::Entry> Kallsyms::named(std::string_view name) const {
+  std::vector<Entry> found;
+  std::ranges::copy_if(entries_, std::back_inserter(found), [&](const Entry& entry) { return entry.name == name; });
+  return found;
+}
+
+std::optional<Kallsyms::Entry> Kallsyms::nearest(RuntimeAddress address) const {
+  std::optional<Entry> best;
+  for (const Entry& entry : entries_) {
+    if (entry.address <= address && (!best || entry.address > best->address)) best = entry;
+  }
+  return best && best->is_code() && !hides_addresses_ ? best : std::nullopt;
+}
+
+Symbols Kallsyms::symbols_of(std::string_view module) const {
+  constexpr std::uint64_t largest_function = 1 << 20;
+  Symbols::Builder builder;
+  LinkAddress made_up;
+  for (const Entry& entry : entries_) {
+    if (entry.module != module) continue;
+    made_up = made_up + largest_function;
+    const LinkAddress address = hides_addresses_ ? made_up : LinkAddress{entry.address.value};
+    // `_text` and its like share an address with the first function, whose name should win.
+    const bool is_marker =
+        entry.name.starts_with('_') && (entry.name.ends_with("text") || contains(entry.name, "_text_"));
+    const auto kind = !entry.is_code() ? Symbol::Kind::data : is_marker ? Symbol::Kind::label : Symbol::Kind::function;
+    builder.add(entry.name, address, 0, kind, entry.type < 'a', address + largest_function);
+  }
+  return builder.finish();
+}
+
+}  // namespace probeline

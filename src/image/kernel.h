@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "image/image.h"
+#include "image/kallsyms.h"
+
+namespace probeline {
+
+/// A kernel and its modules: the running one, or the one that `Options::vmlinux` names.
+class Kernel {
+ public:
+  explicit Kernel(const Options& options);
+
+  /// Falls back to kallsyms for the running kernel's symbols, so this works without any file.
+  Result<Image> load_vmlinux();
+  /// By name, or by path if there is a `/`.
+  Result<Image> load_module(const std::string& name_or_path);
+
+  Result<std::string> build_id();
+  Result<std::string> module_build_id(const std::string& name_or_path);
+  /// As `uname -r` would print it; empty if unknown.
+  const std::string& release();
+  /// Whether this is the kernel that the machine runs.
+  bool is_running();
+  /// Fails with both build-ids if it is not.
+  Result<void> require_running();
+  /// The same for a module, if one of its name is loaded.
+  Result<void> require_loaded_build(const Image& module);
+
+  /// The saved one, or the running kernel's if that is this kernel.
+  const Result<Kallsyms>& kallsyms();
+  std::vector<std::string> loaded_modules();
+
+ private:
+  Result<ElfFile::Shared> given_file();
+  std::vector<std::string> vmlinux_places();
+  std::vector<std::string> module_files(const std::string& name);
+  Result<DebugQuery> module_query(const std::string& name_or_path);
+  std::string package_advice();
+
+  const Options& options_;
+  std::vector<std::string> roots_;
+  std::optional<Result<ElfFile::Shared>> given_file_;
+  std::optional<std::string> release_;
+  std::optional<Result<Kallsyms>> kallsyms_;
+  std::optional<std::multimap<std::string, std::string>> module_files_;
+};
+
+/// `snd-hda.ko.xz` and `snd_hda` are the same module.
+std::string module_name_of(std::string_view path);
+bool is_module_file(std::string_view path);
+
+}  // namespace probeline

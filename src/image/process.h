@@ -1,0 +1,28 @@
+// The images in a process's memory, read through their program headers alone.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "image/elf_file.h"
+#include "probeline/build_id.h"
+
+namespace probeline {
+
+struct Mapping {
+  MappedImage image;
+  std::uint64_t bias = 0;  ///< From link addresses to run-time ones.
+  std::vector<Segment> segments;
+  std::string file;  ///< A path that provably opens the mapped file; empty if there is none.
+
+  LinkAddress to_link(RuntimeAddress address) const { return {address.value - bias}; }
+};
+
+Result<std::vector<Mapping>> read_mappings(int pid);
+Result<std::vector<MappedImage>> read_own_images();
+
+/// For an image that never was a file, such as the vdso, whose memory is a whole ELF file.
+Result<Buffer> copy_image(int pid, const Mapping& mapping);
+
+}  // namespace probeline

@@ -1,0 +1,14 @@
+// What the parsers of this folder share.
+#pragma once
+
+#include "base/result.h"
+
+namespace probeline {
+
+/// perf's wording, with its space before the colon: scripts match on it.
+template <class... Args>
+Failure semantic_error(fmt::format_string<Args...> format, Args&&... args) {
+  return fail(EINVAL, "Semantic error :{}", fmt::format(format, std::forward<Args>(args)...));
+}
+
+}  // namespace probeline
