@@ -1,0 +1,15 @@
+// An SDT marker that is passed over unless a tracer has raised its semaphore.
+#define _SDT_HAS_SEMAPHORES 1
+#include <stdio.h>
+#include <sys/sdt.h>
+
+volatile unsigned short shop_sale_semaphore __attribute__((section(".probes")));
+
+static volatile int change = -7;
+static volatile long price = 5000000000;
+
+int main(void) {
+  if (shop_sale_semaphore) STAP_PROBE2(shop, sale, change + 0, price + 0);
+  printf("semaphore=%d\n", shop_sale_semaphore);
+  return 0;
+}
