@@ -76,7 +76,8 @@ class Audit {
     if (!point) return;
     check_line(address, *point, text);
     check_way_back(address, *point, text);
-    if (in_function) {
+    // llvm-symbolizer knows nothing of the padding ahead of an entry, and lends a trailing row to the next function.
+    if (in_function && holds(body->front(), address) && facts_.rows_at(address).back().kind != Row::Kind::trailing) {
       check_event_name(address, *body);
       check_frames(address, *body, std::move(chain));
     }

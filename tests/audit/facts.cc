@@ -86,7 +86,11 @@ std::span<const Row> Facts::rows_in(Range range) const { return items_in(rows, r
 std::vector<Address> Facts::statement_addresses() const {
   std::vector<Address> addresses;
   for (const Row& row : rows) {
-    if (row.kind == Row::Kind::statement) addresses.push_back(row.address);
+    if (row.kind == Row::Kind::plain) continue;
+    // A trailing row may lie on the first function of a unit that a sample leaves out.
+    const bool is_unknown = row.kind == Row::Kind::trailing && body_holding(row.address) == nullptr &&
+                            symbol_holding(row.address) != nullptr;
+    if (!is_unknown) addresses.push_back(row.address);
   }
   addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
   return addresses;

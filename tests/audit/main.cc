@@ -31,6 +31,7 @@ void print_digest(std::ifstream symbols, std::ifstream line_tables, std::ifstrea
   read_symbols(symbols, facts);
   read_units(units, range_lists, read_line_tables(line_tables, facts), facts);
   facts.finish();
+  mark_rows_before_padding(facts);
   print_records(facts);
 }
 

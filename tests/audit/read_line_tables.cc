@@ -107,4 +107,16 @@ std::vector<FileTable> read_line_tables(std::istream& readelf, Facts& facts) {
   return reader.take_tables();
 }
 
+void mark_rows_before_padding(Facts& facts) {
+  const auto is_code = [&](Address address) {
+    const Body* body = facts.body_holding(address);
+    return body != nullptr && body->front().function->declared.number != 0 && holds(body->front(), address);
+  };
+  for (Row& row : facts.rows) {
+    if (row.kind == Row::Kind::statement && !is_code(row.address) && is_code(row.address - 1)) {
+      row.kind = Row::Kind::trailing;
+    }
+  }
+}
+
 }  // namespace audit

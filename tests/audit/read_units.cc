@@ -40,7 +40,7 @@ RangeLists read_range_lists(std::istream& dwarfdump) {
 struct Die {
   enum class Tag { unit, subprogram, instance };
   Tag tag = Tag::unit;
-  std::uint64_t depth = 0;
+  std::uint64_t depth = 0;  ///< Lexical blocks do not count.
   std::string name;
   bool is_declaration = false;
   std::optional<std::uint64_t> origin, file, line, call_file, call_line, entry, low, size, ranges;
@@ -102,28 +102,25 @@ const Function* function_of(Die die, const Unit& unit, const FileTable& files, F
 
 void add_unit(const Unit& unit, const FileTable& files, const RangeLists& lists, Facts& facts) {
   const Address base = unit.begin()->second.low.value_or(0);
-  std::vector<std::uint64_t> open_depths;
+  bool has_code = false;
   for (const auto& entry : unit) {
     const Die& die = entry.second;
     if (die.tag == Die::Tag::unit || die.is_declaration) continue;
-    while (!open_depths.empty() && open_depths.back() >= die.depth) open_depths.pop_back();
 
-    Scope scope{.depth = open_depths.size(),
+    Scope scope{.depth = die.depth - 1,
                 .function = function_of(die, unit, files, facts),
                 .entry = 0,
                 .call = line_of(die.call_file, die.call_line, files),
                 .ranges = ranges_of(die, base, lists)};
     scope.entry = die.entry.value_or(die.low.value_or(scope.ranges.empty() ? 0 : scope.ranges.front().low));
     if (die.tag == Die::Tag::subprogram) {
-      const bool has_code = scope.entry >= facts.symbols.front().address;
-      if (!has_code) continue;
-      if (scope.depth != 0) throw std::runtime_error("nested functions are not supported: " + die.name);
-      facts.bodies.emplace_back();
-    } else if (scope.depth == 0) {
-      continue;
+      const bool is_linked = scope.entry >= facts.symbols.front().address;
+      if (scope.depth != 0 && is_linked) throw std::runtime_error("nested functions are not supported: " + die.name);
+      if (scope.depth != 0) continue;
+      has_code = is_linked;
+      if (has_code) facts.bodies.emplace_back();
     }
-    facts.bodies.back().push_back(std::move(scope));
-    open_depths.push_back(die.depth);
+    if (has_code) facts.bodies.back().push_back(std::move(scope));
   }
 }
 
@@ -139,15 +136,19 @@ void read_units(std::istream& readelf, std::istream& range_lists, const std::vec
   };
 
   Die* die = nullptr;
+  std::vector<std::uint64_t> open_levels;
   for (std::string line; std::getline(readelf, line);) {
     if (line.starts_with(" <")) {
       const auto tag = tag_of(line);
       if (tag == Die::Tag::unit) end_unit();
+      const std::uint64_t level = number(after(line, "<"));
+      while (!open_levels.empty() && open_levels.back() >= level) open_levels.pop_back();
       die = nullptr;
       if (!tag) continue;
       die = &unit[number(after(line, "><"), 16)];
       die->tag = *tag;
-      die->depth = number(after(line, "<"));
+      die->depth = open_levels.size();
+      open_levels.push_back(level);
     } else if (die != nullptr) {
       std::string_view attribute = before(after(line, "DW_AT_"), ":");
       die->set(take_word(attribute), after(line, ": "));

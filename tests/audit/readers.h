@@ -22,4 +22,7 @@ std::vector<FileTable> read_line_tables(std::istream& readelf, Facts& facts);
 /// --debug-rnglists`, because readelf 2.40 prints only the first list of each unit.
 void read_units(std::istream& readelf, std::istream& range_lists, const std::vector<FileTable>& files, Facts& facts);
 
+/// Finds the trailing rows that no view reset gives away, because padding follows them. Needs finished facts.
+void mark_rows_before_padding(Facts& facts);
+
 }  // namespace audit

@@ -33,8 +33,8 @@ Texts last_owned_row(const Place& place, const Function* function) {
 
 /// Assembly has no declaration to take a name and file from, so any name of the address will do, with the row's file.
 Texts symbol_texts(const Place& place, std::string_view offset) {
-  const std::string_view file =
-      place.has_declaration() ? place.body->front().function->declared.file : place.statements.front().file;
+  std::string_view file = place.statements.empty() ? "" : place.statements.front().file;
+  if (place.has_declaration()) file = place.body->front().function->declared.file;
   Texts texts;
   for (const Symbol& alias : place.facts.symbols_at(place.symbol.address)) {
     const bool is_the_functions = place.body != nullptr && alias.name == place.body->front().function->name;
