@@ -15,7 +15,12 @@ SCRATCH=$(realpath "$(mktemp -d)")
 cleanups=()
 # on_exit COMMAND: run this text when the suite ends, for whatever reason.
 on_exit() { cleanups+=("$1"); }
-trap 'for cleanup in "${cleanups[@]}"; do eval "$cleanup" || true; done; rm -rf "$SCRATCH"' EXIT
+clean_up() {
+  local cleanup
+  for cleanup in "${cleanups[@]}"; do eval "$cleanup" || true; done
+  rm -rf "$SCRATCH"
+}
+trap clean_up EXIT
 
 export PROBE=$BUILD/probe PERF_PROBE=$BUILD/perf-probe TESTDATA=$REPOSITORY/testdata
 export PROBELINE_KERNELS=${PROBELINE_KERNELS:-${XDG_CACHE_HOME:-$HOME/.cache}/probeline-kernels}
@@ -30,8 +35,7 @@ set_kprobes() { { (($# == 0)) || printf '%s\n' "$@"; } >"$TRACEFS_PATH/kprobe_ev
 set_uprobes() { { (($# == 0)) || printf '%s\n' "$@"; } >"$TRACEFS_PATH/uprobe_events"; }
 kprobes() { cat "$TRACEFS_PATH/kprobe_events"; }
 uprobes() { cat "$TRACEFS_PATH/uprobe_events"; }
-set_kprobes
-set_uprobes
+touch "$TRACEFS_PATH"/{k,u}probe_events
 
 # fixture NAME: build a target of testdata/Makefile, once for all suites, and print its path. Do not change the file.
 fixture() {
