@@ -94,6 +94,8 @@ Result<void> Kernel::require_running() {
               options_.vmlinux, given.empty() ? "missing" : given, running_build_id().value_or("unknown"));
 }
 
+bool Kernel::is_loaded(const Image& module) { return is_running() && loaded_build_id(module.name) == module.build_id; }
+
 Result<void> Kernel::require_loaded_build(const Image& module) {
   const auto loaded = loaded_build_id(module.name);
   if (!loaded || *loaded == module.build_id) return {};
@@ -164,8 +166,8 @@ std::vector<std::string> Kernel::vmlinux_places() {
   return places;
 }
 
-Result<Image> Kernel::load_vmlinux() {
-  DebugQuery query{.roots = roots_};
+Result<Image> Kernel::load_vmlinux(Download download) {
+  DebugQuery query{.roots = roots_, .download = download};
   if (!options_.vmlinux.empty()) {
     query.binary = TRY(given_file());
     query.path = real_path(options_.vmlinux);
@@ -244,8 +246,9 @@ Result<std::string> Kernel::module_build_id(const std::string& name_or_path) {
   return query.binary ? query.binary->build_id() : query.build_id;
 }
 
-Result<Image> Kernel::load_module(const std::string& name_or_path) {
+Result<Image> Kernel::load_module(const std::string& name_or_path, Download download) {
   DebugQuery query = TRY(module_query(name_or_path));
+  query.download = download;
   const std::string name = query.binary ? recorded_module_name(*query.binary) : module_name_of(name_or_path);
   const bool needs_search = !query.binary || !query.binary->has_dwarf();
   if (const std::size_t at = query.path.rfind("/lib/modules/"); needs_search && at != std::string::npos) {

@@ -16,9 +16,9 @@ class Kernel {
   explicit Kernel(const Options& options);
 
   /// Falls back to kallsyms for the running kernel's symbols, so this works without any file.
-  Result<Image> load_vmlinux();
+  Result<Image> load_vmlinux(Download download);
   /// By name, or by path if there is a `/`.
-  Result<Image> load_module(const std::string& name_or_path);
+  Result<Image> load_module(const std::string& name_or_path, Download download);
 
   Result<std::string> build_id();
   Result<std::string> module_build_id(const std::string& name_or_path);
@@ -28,7 +28,9 @@ class Kernel {
   bool is_running();
   /// Fails with both build-ids if it is not.
   Result<void> require_running();
-  /// The same for a module, if one of its name is loaded.
+  /// Whether this very build of a module is in the running kernel.
+  bool is_loaded(const Image& module);
+  /// Fails if another build of it is.
   Result<void> require_loaded_build(const Image& module);
 
   /// The saved one, or the running kernel's if that is this kernel.

@@ -96,7 +96,7 @@ class Search {
   }
 
   void try_debuginfod() {
-    if (found_.debug || query_.build_id.empty()) return;
+    if (found_.debug || query_.build_id.empty() || query_.download == Download::no) return;
     const auto path = download_debug_file(query_.build_id, options_);
     if (path) return try_path(*path);
     if (environment("DEBUGINFOD_URLS").empty()) return detail(options_, "debuginfod: {}", path.error().message);

@@ -9,12 +9,16 @@
 
 namespace probeline {
 
+/// Whether debuginfod may be asked. A look through all loaded modules for a mistyped name must not fetch them all.
+enum class Download { no, yes };
+
 struct DebugQuery {
   std::string build_id;
   ElfFile::Shared binary;                 ///< The image itself, if it is at hand.
   std::string path;                       ///< Where the image is installed, if that is known.
   std::vector<std::string> roots;         ///< Folders laid out like `/`, to search in this order.
   std::vector<std::string> usual_places;  ///< Where distributions put this image's debug file.
+  Download download = Download::yes;
 };
 
 struct DebugSearch {

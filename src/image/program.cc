@@ -96,8 +96,8 @@ Result<Image> load_program(const std::string& path, int pid, const Options& opti
   return load_image(Image::Kind::program, pid == 0 ? query.path : path, query, package_advice(path), options);
 }
 
-Result<Image> load_mapped_program(int pid, const Mapping& mapping, const Options& options) {
-  DebugQuery query{.build_id = mapping.image.build_id, .roots = roots_for(pid, options)};
+Result<Image> load_mapped_program(int pid, const Mapping& mapping, Download download, const Options& options) {
+  DebugQuery query{.build_id = mapping.image.build_id, .roots = roots_for(pid, options), .download = download};
   if (mapping.image.path.starts_with('/')) query.path = mapping.image.path;
   if (!mapping.file.empty()) {
     query.binary = ElfFile::open(mapping.file).value_or(nullptr);

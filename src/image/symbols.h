@@ -28,6 +28,11 @@ struct Symbol {
   bool holds(LinkAddress inside) const { return inside - address < size; }
 };
 
+/// Whether the `/size` of a stack frame fits. What follows the last symbol of a section depends on the loader.
+inline bool has_size(const Symbol& symbol, std::uint64_t size) {
+  return size == symbol.kallsyms_size || size == symbol.size || (symbol.is_last_of_section && size > symbol.size);
+}
+
 /// An image's symbols, by address and by name.
 class Symbols {
  public:
@@ -80,7 +85,9 @@ constexpr std::string_view symbol_stem(std::string_view name) {
 constexpr std::string_view without_version(std::string_view name) { return name.substr(0, name.find('@')); }
 
 /// Code split off its function. It is never an entry: a call would fire twice.
-constexpr bool is_piece_symbol(std::string_view name) { return contains(name, ".part") || contains(name, ".cold"); }
+constexpr bool is_piece_symbol(std::string_view name) {
+  return contains(name, ".part") || contains(name, ".cold") || contains(name, ".__part.");
+}
 
 /// The bytes that the kernel reserves before a function.
 constexpr bool is_padding_symbol(std::string_view name) {

@@ -1,0 +1,40 @@
+#include "actions/probe_cache.h"
+#include "actions/workspace.h"
+#include "spec/filter.h"
+
+namespace probeline {
+
+Result<Deletion> delete_probes(Session& session, const std::string& filter_text, const ProbeOptions& options) {
+  const Filter filter = TRY(Filter::parse(filter_text));
+  Deletion deletion;
+  if (options.cache) {
+    deletion.removed = TRY(remove_cached_probes(filter, options.dry_run));
+  } else {
+    Tracefs& tracefs = session.workspace().tracefs();
+    TRY(tracefs.require());
+    const Descriptor lock = tracefs.lock();
+    std::map<std::pair<ProbeKind, std::string>, EventLine> events;
+    for (const ProbeKind kind : {ProbeKind::kernel, ProbeKind::user}) {
+      for (const auto& [text, line] : TRY(tracefs.read(kind))) {
+        if (filter.matches({line.event, line.full_name()})) events.emplace(std::pair(kind, line.full_name()), line);
+      }
+    }
+    // One write for each event: the kernel gives up on a group, or on several lines, at the first that is busy.
+    for (const auto& [key, line] : events) {
+      const auto removed = options.dry_run ? Result<void>() : tracefs.remove(line);
+      if (removed) {
+        deletion.removed.push_back(line.full_name());
+        continue;
+      }
+      const int code = removed.error().code;
+      deletion.errors.push_back(
+          {code, fmt::format("Failed to delete event {}: {}\n  {}", line.full_name(), describe_errno(code),
+                             code == EBUSY ? tracefs.describe_holders(line) : removed.error().message)});
+    }
+  }
+  if (deletion.removed.empty() && deletion.errors.empty())
+    return fail(ENOENT, "\"{}\" does not hit any event.", filter_text);
+  return deletion;
+}
+
+}  // namespace probeline

@@ -1,0 +1,144 @@
+#include <set>
+
+#include "actions/workspace.h"
+#include "base/report.h"
+#include "resolve/frames.h"
+#include "resolve/points.h"
+#include "spec/filter.h"
+
+namespace probeline {
+namespace {
+
+using Placed = std::pair<Resolver*, LinkAddress>;
+
+Result<Placed> place_in_program(Workspace& workspace, const UserLocation& location) {
+  Resolver* program = TRY(workspace.resolver({Target::Kind::program, location.path}));
+  const auto address = program->image().from_file_offset(location.offset);
+  if (!address) return fail(ENOENT, "The offset {:#x} is outside {}.", location.offset.value, location.path);
+  return Placed(program, *address);
+}
+
+Result<Placed> place_in_kernel(Workspace& workspace, KernelLocation location, const ListOptions& options) {
+  if (location.symbol.empty()) {
+    // The kernel reads an address back hashed to 32 bits.
+    if (location.offset <= UINT32_MAX)
+      return fail(ENOENT, "The kernel hides the address of a probe that was given as one.");
+    if (workspace.options().kallsyms.empty() && !workspace.kernel().is_running())
+      return Placed(TRY(workspace.resolver({})), {location.offset});
+    return workspace.from_runtime({location.offset});
+  }
+  if (location.module.empty() && TRY(workspace.resolver({}))->symbols().named(location.symbol).empty() &&
+      workspace.kernel().kallsyms()) {
+    if (const auto found = workspace.kernel().kallsyms()->named(location.symbol); found.size() == 1)
+      location.module = found.front().module;
+  }
+  if (!options.module.empty() &&
+      TRY(workspace.resolver({Target::Kind::module, options.module}))->image().name == location.module) {
+    location.module = options.module;
+  }
+  Resolver* resolver =
+      TRY(workspace.resolver(location.module.empty() ? Target{} : Target{Target::Kind::module, location.module}));
+  const auto symbols = resolver->symbols().named(location.symbol);
+  if (symbols.size() != 1)
+    return fail(ENOENT, "{} has {} called {}.", resolver->image().name, counted(symbols.size(), "symbol"),
+                location.symbol);
+  if (resolver->image().has_made_up_addresses) return fail(EACCES, "kallsyms hides its addresses.");
+  return Placed(resolver, symbols.front()->address + location.offset);
+}
+
+Result<Placed> place(Workspace& workspace, const EventLine& line, const ListOptions& options) {
+  if (const auto user = line.is_user() ? parse_user_location(line.location) : std::nullopt)
+    return place_in_program(workspace, *user);
+  if (const auto kernel = line.is_user() ? std::nullopt : parse_kernel_location(line.location))
+    return place_in_kernel(workspace, *kernel, options);
+  return fail(EINVAL, "'{}' is no location that the kernel would print.", line.location);
+}
+
+InstalledProbe as_the_kernel_has_it(const EventLine& line) {
+  InstalledProbe probe{.group = line.group,
+                       .event = line.event,
+                       .location = line.location,
+                       .is_return = line.is_return,
+                       .arguments = line.arguments};
+  // The kernel names what was written without a name; a plain folder does not.
+  for (std::size_t index = 0; index < probe.arguments.size(); ++index) {
+    if (!contains(before_any(probe.arguments[index], "\""), "="))
+      probe.arguments[index].insert(0, fmt::format("arg{}=", index + 1));
+  }
+  return probe;
+}
+
+/// Reads the units that the probes are in on all cores, so that resolving them one by one finds each at hand.
+void read_units_ahead(const std::vector<Result<Placed>>& places) {
+  std::map<Resolver*, std::vector<std::uint64_t>> units;
+  for (const Result<Placed>& placed : places) {
+    if (const auto offset = placed ? placed->first->unit_offset_for(placed->second) : std::nullopt)
+      units[placed->first].push_back(*offset);
+  }
+  for (auto& [resolver, offsets] : units) {
+    sort_unique(offsets);
+    (*resolver->debug())->units(offsets);
+  }
+}
+
+void resolve_all(Workspace& workspace, const std::vector<Result<Placed>>& places, std::vector<InstalledProbe>& probes) {
+  std::set<std::string> said;
+  const auto say_once = [&](const Error& error) {
+    if (said.insert(error.message).second) note(workspace.options(), "{}", error.message);
+  };
+  read_units_ahead(places);
+  for (std::size_t index = 0; InstalledProbe & probe : probes) {
+    const Result<Placed>& placed = places[index++];
+    const auto position = placed ? placed->first->locate(placed->second) : fail(placed.error());
+    if (!position) {
+      say_once(position.error());
+      continue;
+    }
+    const Image& image = placed->first->image();
+    if (const auto debug = placed->first->debug(); !debug && image.is_in_kernel()) say_once(debug.error());
+    if (image.kind == Image::Kind::module) probe.image = image.name;
+    if (image.kind == Image::Kind::program) probe.image = parse_user_location(probe.location)->path;
+    probe.address = position->address;
+    probe.point = point_of(*position, probe.is_return ? "" : probe.event);
+    probe.point->is_return = probe.is_return;
+    probe.frames = frames_of(*position);
+  }
+}
+
+}  // namespace
+
+Result<std::vector<InstalledProbe>> list_probes(Session& session, const std::string& filter_text,
+                                                const ListOptions& options) {
+  Workspace& workspace = session.workspace();
+  const Filter filter = TRY(Filter::parse(filter_text));
+  Tracefs& tracefs = workspace.tracefs();
+  TRY(tracefs.require());
+  if (!tracefs.is_plain_folder()) TRY(workspace.kernel().require_running());
+  if (!workspace.options().vmlinux.empty()) TRY(workspace.resolver({}));
+  // A folder may be a copy from any machine, whose offsets mean nothing in this one's kernel.
+  const bool knows_kernel =
+      !tracefs.is_plain_folder() || !workspace.options().vmlinux.empty() || !workspace.options().kallsyms.empty();
+
+  std::vector<InstalledProbe> probes;
+  std::vector<Result<Placed>> places;
+  for (const ProbeKind kind : {ProbeKind::kernel, ProbeKind::user}) {
+    const std::vector<Installed> installed = TRY(tracefs.read(kind));
+    std::vector<std::pair<std::string_view, std::size_t>> order;
+    for (const Installed& entry : installed) order.emplace_back(entry.text, order.size());
+    std::ranges::sort(order);
+    for (const auto& [text, index] : order) {
+      const EventLine& line = installed[index].line;
+      if (!filter.matches({line.event, line.full_name()})) continue;
+      probes.push_back(as_the_kernel_has_it(line));
+      if (options.with_state) probes.back().state = tracefs.state_of(line, index);
+      places.push_back(
+          knows_kernel || line.is_user() || (!options.module.empty() && contains(line.location, ":"))
+              ? place(workspace, line, options)
+              : fail(ENODATA, "{} is a saved folder; name its kernel with -k to see source lines.", tracefs.path()));
+    }
+  }
+  resolve_all(workspace, places, probes);
+  return probes;
+}
+
+}  // namespace probeline

@@ -1,0 +1,19 @@
+// How a site is written in a tracefs line.
+#pragma once
+
+#include <string>
+
+#include "resolve/resolver.h"
+
+namespace probeline {
+
+/// `_text+N` is immune to KASLR and to duplicate names; `symbol+N` is what a person can read.
+enum class Anchor { text, symbol };
+
+/// `_text+N`, `SYMBOL+N`, `MODULE:SYMBOL+N` or `PATH:0xOFFSET`. An ambiguous symbol is never used.
+Result<std::string> location_of(const Resolver& resolver, const Position& position, Anchor anchor);
+
+/// What `-l` and `--add` show after "in": a module's name or a program's path, and nothing for the kernel.
+std::string image_label(const Image& image);
+
+}  // namespace probeline

@@ -1,0 +1,111 @@
+#include "actions/places.h"
+
+#include "base/report.h"
+#include "resolve/advice.h"
+#include "resolve/frames.h"
+#include "resolve/line_sites.h"
+
+namespace probeline {
+namespace {
+
+Result<std::pair<Resolver*, LinkAddress>> place_address(Workspace& workspace, const Target& target,
+                                                        std::uint64_t number) {
+  if (target.kind == Target::Kind::process && target.name.empty()) {
+    for (const Mapping& mapping : *TRY(workspace.mappings(target.pid))) {
+      if (number < mapping.image.start.value || number >= mapping.image.end.value) continue;
+      return std::pair(TRY(workspace.resolver(target.pid, mapping)), mapping.to_link({number}));
+    }
+    return fail(ENOENT, "No program or library of process {} is mapped at {:#x}.", target.pid, number);
+  }
+  Resolver* resolver = TRY(workspace.resolver(target));
+  if (resolver->image().kind == Image::Kind::program) {
+    const auto address = resolver->image().from_file_offset({number});
+    if (!address)
+      return fail(EINVAL, "The offset {:#x} is outside the loaded parts of {}.", number, resolver->image().name);
+    return std::pair(resolver, *address);
+  }
+  // An image that is not running was never moved, as far as anybody can know.
+  if (workspace.options().kallsyms.empty() && !workspace.kernel().is_running())
+    return std::pair(resolver, LinkAddress{number});
+  return workspace.from_runtime({number});
+}
+
+}  // namespace
+
+Result<std::vector<ImageSites>> resolve_in_target(Workspace& workspace, const Target& target, const Spec& spec,
+                                                  const SiteFilter& filter) {
+  const Place& place = spec.place;
+  if (place.kind == Place::Kind::address) {
+    const auto [resolver, address] = TRY(place_address(workspace, target, place.number));
+    Spec linked = spec;
+    linked.place.number = address.value;
+    return std::vector{ImageSites{resolver, TRY(resolve_sites(*resolver, linked, filter))}};
+  }
+  const bool names_module = !place.module.empty() && target.kind == Target::Kind::kernel;
+  std::vector<ImageSites> found;
+  std::optional<Error> first_error;
+  for (Resolver* resolver : TRY(workspace.resolvers_with(
+           names_module ? Target{Target::Kind::module, place.module} : target, place.function, place.file))) {
+    auto sites = resolve_sites(*resolver, spec, filter);
+    if (sites) found.push_back({resolver, std::move(*sites)});
+    if (!sites && !first_error) first_error = sites.error();
+  }
+  if (found.empty()) return fail(*first_error);
+  return found;
+}
+
+std::vector<SkippedSite> skip_refused(Resolver& resolver, const Spec& spec, Sites& sites) {
+  std::vector<SkippedSite> skipped;
+  std::map<Refusal, std::vector<std::string>> places;
+  const std::size_t total = sites.size();
+  std::erase_if(sites, [&](const ResolvedSite& site) {
+    const auto refusal = resolver.refusals().at(site.address());
+    if (!refusal) return false;
+    skipped.push_back({site, *refusal});
+    const std::uint64_t offset = site.address() - site.position.symbol->address;
+    places[*refusal].push_back(site.position.symbol_name +
+                               (covers_function(*refusal) ? "" : fmt::format("+{}", offset)));
+    return true;
+  });
+  for (auto& [refusal, names] : places) {
+    const std::size_t count = names.size();
+    sort_unique(names);
+    // perf has a sentence for two of the reasons, which scripts look for.
+    const bool is_perfs = refusal == Refusal::blacklisted || refusal == Refusal::outside_text;
+    const std::string opening =
+        !is_perfs ? ""
+                  : fmt::format("{} is {}, skip it.\n  ", names.front(),
+                                refusal == Refusal::blacklisted ? "blacklisted function" : "out of .text");
+    warn(resolver.options(), "{}Skipped {} of {} of {} ({}: {}): {}.", opening, count, counted(total, "site"),
+         spec.place_text, name_of(refusal), explain(refusal), list_some(names, 3));
+  }
+  return skipped;
+}
+
+Failure nothing_left(Resolver& resolver, const Spec& spec, const std::vector<SkippedSite>& skipped) {
+  const Place& place = spec.place;
+  std::set<std::uint32_t> lines;
+  if (place.kind == Place::Kind::line) {
+    const auto selections = place.function.empty()
+                                ? select_files(resolver, place.file)
+                                : select_functions(resolver, NamePattern(place.function), place.file);
+    for (const ResolvedSite& site : probeable_line_sites(resolver, selections.value_or(std::vector<Selection>()))) {
+      lines.insert(line_number_of(site, !place.function.empty()));
+    }
+  }
+  const Refusal refusal = skipped.front().refusal;
+  std::string way_out =
+      covers_function(refusal) ? "Probe the line of its caller instead." : "Try an instruction next to it.";
+  if (!lines.empty()) way_out = fmt::format("The nearest lines that can be probed: {}.", nearest_lines(lines, place));
+  Failure failure = point_not_found(spec, fmt::format("The kernel would refuse all its sites. {}", way_out));
+  if (refusal > Refusal::blacklisted) failure.value().code = EINVAL;  // As the kernel would have answered.
+  return failure;
+}
+
+Site to_public(const ResolvedSite& site) {
+  const Position& position = site.position;
+  return {position.address, position.symbol_name, position.address - position.symbol->address,
+          frames_from(position, site.scope, site.source)};
+}
+
+}  // namespace probeline

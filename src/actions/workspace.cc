@@ -1,0 +1,144 @@
+#include "actions/workspace.h"
+
+#include "image/program.h"
+#include "resolve/selection.h"
+
+namespace probeline {
+
+Session::Session(Options options) : workspace_(std::make_unique<Workspace>(std::move(options))) {}
+Session::Session(Session&&) noexcept = default;
+Session& Session::operator=(Session&&) noexcept = default;
+Session::~Session() = default;
+
+const Symbol* text_symbol(const Resolver& kernel) {
+  for (const std::string_view name : {"_text", "_stext"}) {
+    if (const auto found = kernel.symbols().named(name); !found.empty()) return found.front();
+  }
+  return nullptr;
+}
+
+Tracefs& Workspace::tracefs() {
+  if (!tracefs_) tracefs_.emplace(options_.tracefs);
+  return *tracefs_;
+}
+
+template <class Load>
+Result<Resolver*> Workspace::load_once(const std::string& key, Download download, Load load) {
+  if (const auto known = loaded_.find(key); known != loaded_.end()) {
+    const Result<Resolver*>& resolver = known->second.resolver;
+    if (download <= known->second.download || !resolver || (*resolver)->image().debug) return resolver;
+  }
+  const auto make = [&]() -> Result<Resolver*> {
+    Image image = TRY(load());
+    // A module given by path alone may be for any kernel, so it is not judged by the running one's rules.
+    const bool knows_kernel =
+        image.kind == Image::Kind::module && (!options_.vmlinux.empty() || kernel_.is_loaded(image));
+    Resolver* kernel = knows_kernel ? resolver({}, Download::no).value_or(nullptr) : nullptr;
+    return resolvers_.emplace_back(std::make_unique<Resolver>(std::move(image), options_, kernel)).get();
+  };
+  return loaded_.insert_or_assign(key, Loaded{make(), download}).first->second.resolver;
+}
+
+Result<const std::vector<Mapping>*> Workspace::mappings(int pid) {
+  if (!mappings_.contains(pid)) mappings_[pid] = TRY(read_mappings(pid));
+  return &mappings_[pid];
+}
+
+Result<std::vector<const Mapping*>> Workspace::mappings_of(const Target& target) {
+  std::vector<const Mapping*> found;
+  const std::string program = link_target(fmt::format("/proc/{}/exe", target.pid));
+  for (const Mapping& mapping : *TRY(mappings(target.pid))) {
+    if (!target.name.empty() && !is_called(mapping.image.path, target.name)) continue;
+    found.insert(program.starts_with(mapping.image.path) ? found.begin() : found.end(), &mapping);
+  }
+  if (found.empty())
+    return fail(ENOENT, "Process {} has no {} mapped.", target.pid, target.name.empty() ? "program" : target.name);
+  return found;
+}
+
+Result<Resolver*> Workspace::resolver(int pid, const Mapping& mapping, Download download) {
+  return load_once(fmt::format("mapping {} {:x}", pid, mapping.image.start.value), download,
+                   [&] { return load_mapped_program(pid, mapping, download, options_); });
+}
+
+Result<Resolver*> Workspace::resolver(const Target& target, Download download) {
+  switch (target.kind) {
+    case Target::Kind::kernel:
+      return load_once("kernel", download, [&] { return kernel_.load_vmlinux(download); });
+    case Target::Kind::module:
+      return load_once("module " + target.name, download, [&] { return kernel_.load_module(target.name, download); });
+    case Target::Kind::program:
+      return load_once(fmt::format("program {} {}", target.pid, target.name), Download::yes, [&]() -> Result<Image> {
+        return load_program(TRY(find_program(target.name, target.pid, options_)), target.pid, options_);
+      });
+    default:
+      return resolver(target.pid, *TRY(mappings_of(target)).front(), download);
+  }
+}
+
+std::vector<Resolver*> Workspace::modules_with(const std::string& function, const std::string& file) {
+  // kallsyms says at once which module has a symbol. Only an inlined function or a file takes a look into each.
+  std::vector<std::string> names;
+  if (!function.empty() && kernel_.kallsyms()) {
+    const NamePattern name(function);
+    for (const Kallsyms::Entry& entry : kernel_.kallsyms()->entries()) {
+      const bool matches = !entry.module.empty() && entry.is_code() &&
+                           (name.matches_plain(entry.name) || name.matches_plain(symbol_stem(entry.name)));
+      if (matches) names.emplace_back(entry.module);
+    }
+    sort_unique(names);
+  }
+  const Download download = names.empty() ? Download::no : Download::yes;
+  std::vector<Resolver*> found;
+  for (const std::string& name : names.empty() ? kernel_.loaded_modules() : names) {
+    const auto module = resolver({Target::Kind::module, name}, download);
+    if (module && has_name(**module, function, file)) found.push_back(*module);
+  }
+  return found;
+}
+
+Result<std::vector<Resolver*>> Workspace::resolvers_with(const Target& target, const std::string& function,
+                                                         const std::string& file) {
+  std::vector<Resolver*> found;
+  if (target.kind == Target::Kind::process) {
+    const auto mapped = TRY(mappings_of(target));
+    for (const Download download : {Download::no, Download::yes}) {
+      for (const Mapping* mapping : mapped) {
+        const auto image = resolver(target.pid, *mapping, download);
+        if (image && has_name(**image, function, file)) found.push_back(TRY(resolver(target.pid, *mapping)));
+      }
+      // The vdso has functions of the C library's names, and no file for a uprobe.
+      if (found.size() > 1)
+        std::erase_if(found, [](const Resolver* image) { return image->image().installed_path == "[vdso]"; });
+      if (!found.empty()) return found;
+    }
+  }
+  Resolver* main = TRY(resolver(target));
+  if (target.kind == Target::Kind::kernel && !has_name(*main, function, file)) found = modules_with(function, file);
+  if (found.empty()) found.push_back(main);
+  return found;
+}
+
+Result<std::pair<Resolver*, LinkAddress>> Workspace::from_runtime(RuntimeAddress address) {
+  const Result<Kallsyms>& kallsyms = kernel_.kallsyms();
+  if (!kallsyms) return fail(kallsyms.error());
+  if (kallsyms->hides_addresses())
+    return fail(EACCES, "kallsyms hides its addresses (see kernel.kptr_restrict), so {:#x} cannot be placed.",
+                address.value);
+  const auto nearest = kallsyms->nearest(address);
+  if (nearest && !nearest->module.empty()) {
+    Resolver* module = TRY(resolver({Target::Kind::module, std::string(nearest->module)}));
+    const auto symbols = module->symbols().named(nearest->name);
+    if (symbols.size() == 1) return std::pair(module, symbols.front()->address + (address - nearest->address));
+    return fail(ENOENT, "{:#x} is in {} of the module {}, whose file has no single symbol of that name.", address.value,
+                nearest->name, nearest->module);
+  }
+  Resolver* kernel = TRY(resolver({}));
+  const Symbol* text = text_symbol(*kernel);
+  const auto loaded = kallsyms->named(text == nullptr ? "_text" : kernel->symbols().name(*text));
+  if (text == nullptr || loaded.empty())
+    return fail(ENOENT, "Without _text in both the image and kallsyms, {:#x} cannot be placed.", address.value);
+  return std::pair(kernel, text->address + (address - loaded.front().address));
+}
+
+}  // namespace probeline

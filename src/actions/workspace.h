@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "image/kernel.h"
+#include "image/process.h"
+#include "resolve/resolver.h"
+#include "spec/spec.h"
+#include "tracefs/tracefs.h"
+
+namespace probeline {
+
+/// What a Session keeps: the images that were opened, and the tracefs folder.
+class Workspace {
+ public:
+  explicit Workspace(Options options) : options_(std::move(options)), kernel_(options_) {}
+
+  const Options& options() const { return options_; }
+  Kernel& kernel() { return kernel_; }
+  Tracefs& tracefs();
+
+  /// For a process without a name, its main program.
+  Result<Resolver*> resolver(const Target& target, Download download = Download::yes);
+  Result<Resolver*> resolver(int pid, const Mapping& mapping, Download download = Download::yes);
+  Result<const std::vector<Mapping>*> mappings(int pid);
+
+  /// The images of a target that have a function or, if `function` is empty, a file; else its main image, for the
+  /// error.
+  Result<std::vector<Resolver*>> resolvers_with(const Target& target, const std::string& function,
+                                                const std::string& file);
+
+  /// The image and link address of a run-time address of the kernel or a module. It takes kallsyms.
+  Result<std::pair<Resolver*, LinkAddress>> from_runtime(RuntimeAddress address);
+
+ private:
+  struct Loaded {
+    Result<Resolver*> resolver;
+    Download download;
+  };
+
+  template <class Load>
+  Result<Resolver*> load_once(const std::string& key, Download download, Load load);
+  Result<std::vector<const Mapping*>> mappings_of(const Target& target);
+  std::vector<Resolver*> modules_with(const std::string& function, const std::string& file);
+
+  Options options_;
+  Kernel kernel_;
+  std::optional<Tracefs> tracefs_;
+  std::vector<std::unique_ptr<Resolver>> resolvers_;
+  std::map<std::string, Loaded> loaded_;
+  std::map<int, std::vector<Mapping>> mappings_;
+};
+
+/// The symbol that kernel addresses are written from: `_text`, or else `_stext`. Null if the image has neither.
+const Symbol* text_symbol(const Resolver& kernel);
+
+}  // namespace probeline

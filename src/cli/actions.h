@@ -1,0 +1,50 @@
+// One function for each action of the command.
+#pragma once
+
+#include "base/result.h"
+#include "cli/command.h"
+#include "cli/console.h"
+
+namespace probeline::cli {
+
+struct Context {
+  const Command& command;
+  Session& session;
+  Console& console;
+
+  bool is_json() const { return command.format == Format::json; }
+};
+
+Result<void> run_add(const Context& context);
+Result<void> run_apply(const Context& context);
+Result<void> run_define(const Context& context);
+Result<void> run_delete(const Context& context);
+Result<void> run_list(const Context& context);
+Result<void> run_lines(const Context& context);
+Result<void> run_variables(const Context& context);
+Result<void> run_functions(const Context& context);
+Result<void> run_build_id(const Context& context);
+Result<void> run_find_debug(const Context& context);
+Result<void> run_index(const Context& context);
+Result<void> run_resolve(const Context& context);
+Result<void> run_decode(const Context& context);
+Result<void> run_annotate(const Context& context);
+
+/// Whether SIGINT, SIGTERM or SIGHUP has come. The first call starts to hold them back, so that a command can be
+/// stopped at once until it starts to write, and cleanly after that.
+bool was_interrupted();
+
+/// `  GROUP:EVENT (on POINT in IMAGE with ARGUMENT...)`
+std::string event_row(std::string_view group, std::string_view event, std::string_view point, std::string_view image,
+                      const std::vector<std::string>& arguments);
+
+/// `function at file:line (inlined)`
+std::string describe(const Frame& frame);
+
+/// Says all but the last of some errors, and fails with that.
+Result<void> report_errors(const Context& context, const std::vector<Error>& errors);
+
+/// `-` is standard input.
+Result<std::string> read_input(const std::string& path);
+
+}  // namespace probeline::cli

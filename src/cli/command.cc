@@ -1,0 +1,177 @@
+// Not getopt_long: it has no optional value in a separate word (`-l FILTER`), no `--no-` forms, and no way to keep
+// perf's abbreviations working beside our longer list of options.
+#include "cli/command.h"
+
+#include <algorithm>
+
+#include "base/path.h"
+#include "base/result.h"
+#include "base/text.h"
+#include "cli/option_table.h"
+#include "spec/spec.h"
+
+namespace probeline::cli {
+namespace {
+
+template <class... Args>
+Failure usage_error(fmt::format_string<Args...> format, Args&&... args) {
+  return fail(0, "  Error: {}", fmt::format(format, std::forward<Args>(args)...));
+}
+
+struct Match {
+  const Option* option;
+  bool is_on;
+};
+
+Result<Match> find_long_option(std::string_view name) {
+  std::vector<Match> matches;
+  SimilarNames similar(name);
+  for (const Option& option : option_table()) {
+    similar.consider(option.name, fmt::format("--{}", option.name));
+    if (option.name == name) return Match{&option, true};
+    if (option.name.starts_with(name)) matches.push_back({&option, true});
+  }
+  for (const Option& option : option_table()) {
+    if (option.value() != Option::Value::none || option.action != Action::none) continue;
+    const std::string opposite =
+        option.name.starts_with("no-") ? std::string(option.name.substr(3)) : fmt::format("no-{}", option.name);
+    if (opposite == name) return Match{&option, false};
+    if (name.size() > 3 && opposite.starts_with(name)) matches.push_back({&option, false});
+  }
+  const auto is_ours = [](const Match& match) { return !match.option->is_perfs; };
+  if (!std::ranges::all_of(matches, is_ours)) std::erase_if(matches, is_ours);
+  if (matches.empty())
+    return usage_error("unknown option `{}'{}{}", name, similar.suggestion().empty() ? "" : ". ", similar.suggestion());
+  if (matches.size() > 1)
+    return usage_error("Ambiguous option: {} (could be --{} or --{})", name, matches[0].option->name,
+                       matches[1].option->name);
+  return matches.front();
+}
+
+class Parser {
+ public:
+  Parser(Command command, const std::vector<std::string>& arguments) : command_(std::move(command)), rest_(arguments) {}
+
+  Result<Command> parse() {
+    while (!rest_.empty() && rest_.front() != "--") {
+      std::string_view word = rest_.front();
+      const bool is_option = word.size() > 1 && word.starts_with('-');
+      if (!is_option && command_.action != Action::resolve) break;
+      rest_ = rest_.subspan(1);
+      if (!is_option) {
+        command_.words.emplace_back(word);
+      } else {
+        TRY(consume(word, "--") ? parse_long(word) : parse_letters(word.substr(1)));
+      }
+    }
+    command_.words.insert(command_.words.end(), rest_.begin() + (!rest_.empty() && rest_.front() == "--" ? 1 : 0),
+                          rest_.end());
+    TRY(take_words());
+    TRY(check());
+    command_.probe.style = command_.format == Format::perf ? Style::perf : Style::native;
+    return std::move(command_);
+  }
+
+ private:
+  Result<void> parse_long(std::string_view word) {
+    const std::string_view name = before_any(word, "=");
+    const auto [option, is_on] = TRY(find_long_option(name));
+    if (name != word && option->value() == Option::Value::none)
+      return usage_error("option `{}' takes no value", option->name);
+    return apply(*option, fmt::format("option `{}'", option->name),
+                 name == word ? std::nullopt : std::optional(word.substr(name.size() + 1)), is_on);
+  }
+
+  Result<void> parse_letters(std::string_view letters) {
+    while (!letters.empty()) {
+      const auto option = std::ranges::find(option_table(), letters.front(), &Option::letter);
+      const std::string label = fmt::format("switch `{}'", letters.front());
+      if (option == option_table().end()) return usage_error("unknown {}", label);
+      letters.remove_prefix(1);
+      const bool has_value = option->value() != Option::Value::none && !letters.empty();
+      TRY(apply(*option, label, has_value ? std::optional(std::exchange(letters, {})) : std::nullopt, true));
+    }
+    return {};
+  }
+
+  Result<void> apply(const Option& option, const std::string& label, std::optional<std::string_view> value,
+                     bool is_on) {
+    if (option.action != Action::none) {
+      if (command_.action != Action::none && command_.action != option.action)
+        return usage_error("{} cannot be used with {}", label, action_label_);
+      command_.action = option.action;
+      action_label_ = label;
+    }
+    const bool next_is_value =
+        !rest_.empty() &&
+        (option.value() == Option::Value::required ||
+         (option.value() == Option::Value::optional && (rest_.front() == "-" || !rest_.front().starts_with('-'))));
+    if (!value && next_is_value) {
+      value = rest_.front();
+      rest_ = rest_.subspan(1);
+    }
+    if (!value && option.value() == Option::Value::required) return usage_error("{} requires a value", label);
+    const auto applied =
+        option.apply == nullptr ? Result<void>() : option.apply(command_, std::string(value.value_or("")), is_on);
+    if (!applied) return fail(0, "{}", applied.error().message);
+    return {};
+  }
+
+  /// The words after the options are one more definition, perhaps after its target.
+  Result<void> take_words() {
+    std::vector<std::string>& words = command_.words;
+    if (words.empty() || command_.action == Action::resolve) return {};
+    if (words.front() == "-") return usage_error("'-' is not supported.");
+    if (command_.action != Action::none && command_.action != Action::add)
+      return usage_error("another command except --add is set.");
+    if (words.size() > 1 && words.front().starts_with('/') && command_.target.kind == Target::Kind::kernel &&
+        !contains(words.front(), ":")) {
+      command_.target.kind = contains(base_name(words.front()), ".ko") ? Target::Kind::module : Target::Kind::program;
+      command_.target.name = words.front();
+      words.erase(words.begin());
+    }
+    const std::string spec = join(words, " ");
+    if (const auto parsed = parse_spec(spec); !parsed)
+      return fail(EINVAL, "{}\n  Error: Command Parse Error.", parsed.error().message);
+    command_.action = Action::add;
+    command_.requests.push_back({command_.target, spec});
+    command_.is_target_unused = false;
+    return {};
+  }
+
+  Result<void> check() const {
+    const Action action = command_.action;
+    if (action == Action::none) return usage_error("no action was given.");
+    if (command_.is_target_unused && (action == Action::add || action == Action::define))
+      return usage_error(
+          "-x/-m must follow the probe definitions.\n  A target applies to the definitions after it, and none is.");
+    if (action == Action::list && command_.target.kind == Target::Kind::program)
+      return usage_error("Don't use --list with --exec.");
+    if (command_.bootconfig && action != Action::define) return usage_error("--bootconfig goes with -D.");
+    if (!command_.samples.empty() && action != Action::annotate) return usage_error("--samples goes with --annotate.");
+    return {};
+  }
+
+  Command command_;
+  std::span<const std::string> rest_;
+  std::string action_label_;
+};
+
+}  // namespace
+
+Result<Command> parse_command(std::string_view program, const std::vector<std::string>& arguments) {
+  return Parser({.format = base_name(program) == "perf-probe" ? Format::perf : Format::text}, arguments).parse();
+}
+
+std::string either_filter(const std::vector<std::string>& filters, const std::string& otherwise) {
+  if (filters.size() < 2) return filters.empty() ? otherwise : filters.front();
+  return fmt::format("({})", join(filters, ") | ("));
+}
+
+std::vector<std::string> values_of(const std::vector<Request>& requests) {
+  std::vector<std::string> values;
+  std::ranges::transform(requests, std::back_inserter(values), &Request::spec);
+  return values;
+}
+
+}  // namespace probeline::cli

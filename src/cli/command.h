@@ -1,0 +1,63 @@
+// A command line as plain data.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "probeline/probes.h"
+
+namespace probeline::cli {
+
+enum class Action {
+  none,
+  add,
+  define,
+  remove,
+  list,
+  lines,
+  variables,
+  functions,
+  apply,
+  index,
+  build_id,
+  find_debug,
+  resolve,
+  decode,
+  annotate,
+  help,
+  version
+};
+
+enum class Format { text, perf, json };
+
+struct Command {
+  Action action = Action::none;
+  Format format = Format::text;
+  int verbosity = 0;  ///< -1 for `--quiet`.
+  Options session;
+  ProbeOptions probe;
+
+  Target target;  ///< The last one that was given.
+  bool is_target_unused = false;
+  std::vector<Request> requests;     ///< The values of the action's options, each with the target that came before it.
+  std::vector<std::string> words;    ///< What follows the options.
+  std::vector<std::string> filters;  ///< Of `--filter`.
+  std::string samples;
+  bool long_list = false;
+  bool externs = false;
+  bool range = false;
+  bool bootconfig = false;
+};
+
+/// A failure's message is ready to print. Its code is 0 for a usage error.
+Result<Command> parse_command(std::string_view program, const std::vector<std::string>& arguments);
+
+std::string usage_text();
+std::string help_text();
+
+/// The filters of an action's options as one; `otherwise` if there are none.
+std::string either_filter(const std::vector<std::string>& filters, const std::string& otherwise);
+std::vector<std::string> values_of(const std::vector<Request>& requests);
+
+}  // namespace probeline::cli

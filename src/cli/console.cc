@@ -1,0 +1,98 @@
+#include "cli/console.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "base/file.h"
+#include "base/text.h"
+
+namespace probeline::cli {
+
+std::string printable(std::string_view text, std::string_view kept) {
+  std::string safe;
+  safe.reserve(text.size());
+  unsigned char previous = 0;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    // U+0080 to U+009F are controls too, and so are those bytes alone to a terminal that is not in UTF-8.
+    const bool is_high_control = byte >= 0x80 && byte < 0xa0 && (previous == 0xc2 || previous < 0x80);
+    if (is_high_control && previous == 0xc2) safe.replace(safe.size() - 1, 1, "\\xc2");
+    if (is_high_control || byte == 0x7f || (byte < ' ' && kept.find(c) == std::string_view::npos)) {
+      safe += fmt::format("\\x{:02x}", byte);
+    } else {
+      safe += c;
+    }
+    previous = is_high_control ? 0 : byte;
+  }
+  return safe;
+}
+
+Console::Console(const Command& command)
+    : command_(command),
+      is_terminal_(isatty(STDOUT_FILENO) != 0),
+      has_colour_(is_terminal_ && command.format != Format::json && environment("NO_COLOR").empty() &&
+                  environment("TERM") != "dumb") {}
+
+void Console::write(std::string_view text) {
+  clear_progress();
+  std::fwrite(text.data(), 1, text.size(), results_);
+}
+
+void Console::print(std::string_view line, Colour colour) {
+  constexpr std::array<std::string_view, 5> codes{"", "\033[34m", "\033[32m", "\033[31m", "\033[2m"};
+  const bool is_coloured = has_colour_ && colour != Colour::plain;
+  if (is_coloured) write(codes.at(static_cast<std::size_t>(colour)));
+  write(printable(line));
+  write(is_coloured ? "\033[m\n" : "\n");
+}
+
+void Console::flush() { std::fflush(results_); }
+
+void Console::start_pager() {
+  if (!is_terminal_ || results_ != stdout || command_.format == Format::json) return;
+  const char* chosen = std::getenv("PERF_PAGER") != nullptr ? std::getenv("PERF_PAGER") : std::getenv("PAGER");
+  if (chosen != nullptr && *chosen == '\0') return;
+  clear_progress();
+  flush();
+  setenv("LESS", "FRX", 0);  // Leave at once if it fits, keep colours, and leave the text on the screen.
+  // NOLINTNEXTLINE(cert-env33-c): the user's own pager is a shell command by convention.
+  std::FILE* pager = popen(chosen != nullptr ? chosen : "command -v less >/dev/null && exec less; exec cat", "we");
+  if (pager != nullptr) results_ = pager;
+}
+
+bool Console::finish() {
+  clear_progress();
+  if (results_ != stdout) pclose(std::exchange(results_, stdout));
+  return std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
+}
+
+void Console::say(std::string_view lines) {
+  if (command_.verbosity < 0) return;
+  clear_progress();
+  flush();
+  std::fputs((printable(lines, "\t\n") + "\n").c_str(), stderr);
+}
+
+void Console::notice(const Notice& notice) {
+  const bool is_wanted = notice.kind == Notice::Kind::warning || command_.verbosity > 0 ||
+                         (notice.kind == Notice::Kind::note && command_.format != Format::perf);
+  if (is_wanted) say(notice.kind == Notice::Kind::note ? "Note: " + notice.text : notice.text);
+}
+
+void Console::progress(std::string_view what, std::uint64_t done, std::uint64_t total) {
+  if (done == total) return clear_progress();
+  const auto now = std::chrono::steady_clock::now();
+  if (command_.verbosity < 0 || now - last_progress_ < std::chrono::milliseconds(100)) return;
+  last_progress_ = now;
+  if (isatty(STDERR_FILENO) == 0) return;
+  fmt::print(stderr, "\r{}: {}%\033[K", what, total == 0 ? 0 : done * 100 / total);
+  shows_progress_ = true;
+}
+
+void Console::clear_progress() {
+  if (std::exchange(shows_progress_, false)) std::fputs("\r\033[K", stderr);
+}
+
+}  // namespace probeline::cli

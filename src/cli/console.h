@@ -1,0 +1,53 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <cstdio>
+#include <string>
+
+#include "cli/command.h"
+
+namespace probeline::cli {
+
+/// Names, paths and source come from other people's files. This keeps them from steering the terminal: control
+/// characters other than `kept` become `\xNN`.
+std::string printable(std::string_view text, std::string_view kept = "\t");
+
+enum class Colour { plain, blue, green, red, dim };
+
+/// The two output streams. Results go to one, and everything else to the other.
+class Console {
+ public:
+  explicit Console(const Command& command);
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console() { finish(); }
+
+  /// One line of results.
+  void print(std::string_view line, Colour colour = Colour::plain);
+  /// As it is, for text that is safe already.
+  void write(std::string_view text);
+  void flush();
+  /// From here on, results go through the pager, if they go to a terminal.
+  void start_pager();
+  /// False if results could not be written.
+  bool finish();
+
+  /// Lines for the person; silent with `--quiet`.
+  void say(std::string_view lines);
+  void notice(const Notice& notice);
+  void progress(std::string_view what, std::uint64_t done, std::uint64_t total);
+
+ private:
+  void clear_progress();
+
+  const Command& command_;
+  std::FILE* results_ = stdout;
+  bool is_terminal_;
+  bool has_colour_;
+  bool shows_progress_ = false;
+  std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace probeline::cli

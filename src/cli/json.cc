@@ -1,0 +1,117 @@
+#include "cli/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include <sstream>
+
+#include "base/result.h"
+#include "base/text.h"
+
+namespace probeline::cli {
+namespace {
+
+constexpr int definitions_version = 1;
+
+std::string quoted(std::string_view text) {
+  const bool is_plain = std::ranges::all_of(text, [](char c) { return c >= ' ' && c < 0x7f && c != '"' && c != '\\'; });
+  if (is_plain) return std::string(1, '"').append(text).append(1, '"');
+  return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+}
+
+Result<Probe> parse_probe(const nlohmann::json& object) {
+  if (!object.is_object() || !object.contains("version"))
+    return fail(EINVAL, "it is not an object that -D --format=json wrote");
+  if (object["version"] != definitions_version) {
+    return fail(ENOTSUP, "it has format version {}, and this probe reads version {}", object["version"].dump(),
+                definitions_version);
+  }
+  const auto text = [&](const char* key) {
+    return object.contains(key) && object[key].is_string() ? object[key].get<std::string>() : "";
+  };
+  Probe probe{
+      .spec = text("spec"), .definition = text("definition"), .skipped = text("skipped"), .build_id = text("build_id")};
+  if (probe.definition.empty() && probe.skipped.empty())
+    return fail(EINVAL, "it has neither \"definition\" nor \"skipped\"");
+  probe.site = {.address = {parse_hex(text("address")).value_or(0)}, .symbol = text("symbol")};
+  if (object.contains("offset") && object["offset"].is_number_unsigned())
+    probe.site.offset = object["offset"].get<std::uint64_t>();
+  return probe;
+}
+
+}  // namespace
+
+JsonObject& JsonObject::raw(std::string_view key, std::string_view json) {
+  json_.append(json_.size() > 1 ? ",\"" : "\"").append(key).append("\":").append(json);
+  return *this;
+}
+
+JsonObject& JsonObject::text(std::string_view key, std::string_view value) { return raw(key, quoted(value)); }
+
+JsonObject& JsonObject::address(std::string_view key, std::optional<std::uint64_t> value) {
+  return raw(key, value ? fmt::format("\"{:#x}\"", *value) : "null");
+}
+
+JsonObject& JsonObject::texts(std::string_view key, const std::vector<std::string>& values) {
+  std::vector<std::string> items;
+  std::ranges::transform(values, std::back_inserter(items), quoted);
+  return raw(key, fmt::format("[{}]", join(items, ",")));
+}
+
+JsonObject& JsonObject::frames(const std::vector<Frame>& frames) {
+  raw("frames", "[");
+  for (const Frame& frame : frames) {
+    if (&frame != frames.data()) json_ += ',';
+    json_ += JsonObject()
+                 .text("function", frame.function)
+                 .text("file", frame.file)
+                 .number("line", frame.line)
+                 .flag("inlined", frame.inlined)
+                 .finish();
+  }
+  json_ += ']';
+  return *this;
+}
+
+std::string to_json_line(const Probe& probe) {
+  JsonObject object;
+  object.number("version", definitions_version).text("build_id", probe.build_id).text("spec", probe.spec);
+  object.text("group", probe.group).text("event", probe.event).text_or_null("image", probe.image);
+  object.address("address", probe.site.address.value)
+      .text("symbol", probe.site.symbol)
+      .number("offset", probe.site.offset);
+  if (probe.skipped.empty()) object.text("definition", probe.definition);
+  if (!probe.skipped.empty()) object.text("skipped", probe.skipped);
+  return object.frames(probe.site.frames).line();
+}
+
+// Objects are read one after another, wherever lines break, so a file that went through `jq` still works.
+Result<std::vector<Probe>> parse_probes(std::string_view text, std::string_view file_name) {
+  constexpr std::ptrdiff_t most_brackets = 1 << 24;
+  if (std::ranges::count(text, '[') > most_brackets)
+    return fail(EFBIG, "{} is too large to be definitions.", file_name);
+  consume(text, "\xef\xbb\xbf");
+  std::istringstream stream{std::string(text)};
+  std::vector<Probe> probes;
+  while (!(stream >> std::ws).eof()) {
+    const auto start = static_cast<std::size_t>(stream.tellg());
+    const auto bad = [&](int code, std::string_view why) {
+      return fail(code, "Cannot use line {} of {}: {}.", std::ranges::count(text.substr(0, start), '\n') + 1, file_name,
+                  why);
+    };
+    nlohmann::json value;
+    try {
+      stream >> value;
+    } catch (const nlohmann::json::exception&) {
+      return bad(EINVAL, "it is not JSON. --apply takes what -D --format=json wrote, and nothing else");
+    }
+    for (const nlohmann::json& object :
+         value.is_array() ? std::move(value) : nlohmann::json::array({std::move(value)})) {
+      auto probe = parse_probe(object);
+      if (!probe) return bad(probe.error().code, probe.error().message);
+      probes.push_back(std::move(*probe));
+    }
+  }
+  return probes;
+}
+
+}  // namespace probeline::cli

@@ -1,0 +1,42 @@
+// `--format=json`: one object a line. Documentation/formats.md lists the keys, which scripts rely on.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "probeline/probes.h"
+
+namespace probeline::cli {
+
+/// Writes an object key by key. A tree of nlohmann::json values would take longer than resolving an address does.
+class JsonObject {
+ public:
+  JsonObject& text(std::string_view key, std::string_view value);
+  /// Null if empty.
+  JsonObject& text_or_null(std::string_view key, std::string_view value) {
+    return value.empty() ? raw(key, "null") : text(key, value);
+  }
+  JsonObject& number(std::string_view key, std::optional<std::uint64_t> value) {
+    return raw(key, value ? std::to_string(*value) : "null");
+  }
+  JsonObject& flag(std::string_view key, bool value) { return raw(key, value ? "true" : "false"); }
+  /// As a string, since JSON's numbers lose the low bits of an address.
+  JsonObject& address(std::string_view key, std::optional<std::uint64_t> value);
+  JsonObject& texts(std::string_view key, const std::vector<std::string>& values);
+  JsonObject& frames(const std::vector<Frame>& frames);
+  /// `json` is a finished value.
+  JsonObject& raw(std::string_view key, std::string_view json);
+
+  std::string finish() const { return json_ + "}"; }
+  std::string line() const { return json_ + "}\n"; }
+
+ private:
+  std::string json_ = "{";
+};
+
+/// What -D and --add print, and --apply reads.
+std::string to_json_line(const Probe& probe);
+Result<std::vector<Probe>> parse_probes(std::string_view text, std::string_view file_name);
+
+}  // namespace probeline::cli

@@ -1,0 +1,88 @@
+#include <array>
+#include <new>
+
+#include "cli/actions.h"
+
+namespace probeline::cli {
+namespace {
+
+constexpr std::string_view version = "0.1.0";
+constexpr int usage_status = 129;
+
+struct Runner {
+  Action action;
+  Result<void> (*run)(const Context&);
+  std::string_view task;  ///< Completes "Error: Failed to".
+};
+
+Result<void> run_help(const Context& context) {
+  context.console.write(help_text());
+  return {};
+}
+
+Result<void> run_version(const Context& context) {
+  context.console.print(fmt::format("probe {}", version));
+  return {};
+}
+
+constexpr auto runners = std::to_array<Runner>({
+    {Action::add, run_add, "add events"},
+    {Action::define, run_define, "add events"},
+    {Action::apply, run_apply, "add events"},
+    {Action::remove, run_delete, "delete events"},
+    {Action::list, run_list, "show event list"},
+    {Action::lines, run_lines, "show lines"},
+    {Action::variables, run_variables, "show vars"},
+    {Action::functions, run_functions, "show functions"},
+    {Action::build_id, run_build_id, "read the build-id"},
+    {Action::find_debug, run_find_debug, "find debug information"},
+    {Action::index, run_index, "build the index"},
+    {Action::resolve, run_resolve, "resolve addresses"},
+    {Action::decode, run_decode, "decode the trace"},
+    {Action::annotate, run_annotate, "annotate"},
+    {Action::help, run_help, "show help"},
+    {Action::version, run_version, "show the version"},
+});
+
+/// perf exits with a negated errno.
+int status_of(const Error& error) { return 256 - error.code; }
+
+int run(const Command& command) {
+  Console console(command);
+  Options options = command.session;
+  options.on_notice = [&](const Notice& notice) { console.notice(notice); };
+  options.on_progress = [&](std::string_view what, std::uint64_t done, std::uint64_t total) {
+    console.progress(what, done, total);
+  };
+  options.cancelled = was_interrupted;
+  Session session(std::move(options));
+
+  const Runner& runner = *std::ranges::find(runners, command.action, &Runner::action);
+  Result<void> result;
+  try {
+    result = runner.run({command, session, console});
+  } catch (const std::bad_alloc&) {
+    result = fail(ENOMEM, "There is not enough memory.");
+  }
+  if (!console.finish() && result) result = fail(EIO, "The output could not be written.");
+  if (result) return 0;
+  const Error& error = result.error();
+  const std::string reason =
+      command.verbosity > 0 ? fmt::format(" Reason: {} (Code: -{})", describe_errno(error.code), error.code) : "";
+  console.say(fmt::format("{}\n  Error: Failed to {}.{}", error.message, runner.task, reason));
+  return status_of(error);
+}
+
+}  // namespace
+}  // namespace probeline::cli
+
+int main(int argc, char** argv) {
+  using namespace probeline::cli;
+  const std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
+  const auto command = parse_command(argc > 0 ? argv[0] : "", arguments);
+  if (command) return run(*command);
+  const bool is_usage = command.error().code == 0;
+  std::fputs(fmt::format("{}\n{}", printable(command.error().message, "\n"), is_usage ? usage_text() : "").c_str(),
+             stderr);
+  return is_usage ? usage_status : status_of(command.error());
+}

@@ -1,0 +1,215 @@
+#include "cli/option_table.h"
+
+#include <array>
+
+#include "base/result.h"
+#include "base/text.h"
+#include "spec/filter.h"
+#include "spec/spec.h"
+
+namespace probeline::cli {
+namespace {
+
+Result<void> take_value(Command& command, const std::string& value, bool /*is_on*/) {
+  command.requests.push_back({command.target, value});
+  command.is_target_unused = false;
+  return {};
+}
+
+Result<void> take_spec(Command& command, const std::string& value, bool is_on) {
+  if (const auto spec = parse_spec(value); !spec) return fail(spec.error());
+  return take_value(command, value, is_on);
+}
+
+Result<void> take_point(Command& command, const std::string& value, bool is_on) {
+  if (const auto spec = parse_spec(value); spec && !spec->arguments.empty())
+    return fail(EINVAL, "  Error: '--vars' doesn't accept arguments.");
+  return take_spec(command, value, is_on);
+}
+
+Result<void> take_range(Command& command, const std::string& value, bool is_on) {
+  if (const auto range = parse_line_range(value); !range) return fail(range.error());
+  return take_value(command, value, is_on);
+}
+
+Result<void> take_optional(Command& command, const std::string& value, bool is_on) {
+  return value.empty() ? Result<void>() : take_value(command, value, is_on);
+}
+
+Result<void> check_filter(const std::string& value) {
+  return Filter::parse(value).map([](const Filter& /*filter*/) {});
+}
+
+Result<void> take_filter(Command& command, const std::string& value, bool is_on) {
+  return check_filter(value).and_then([&] { return take_value(command, value, is_on); });
+}
+
+Result<void> take_optional_filter(Command& command, const std::string& value, bool is_on) {
+  return value.empty() ? Result<void>() : take_filter(command, value, is_on);
+}
+
+Result<void> add_filter(Command& command, const std::string& value, bool /*is_on*/) {
+  command.filters.push_back(value);
+  return check_filter(value);
+}
+
+Result<int> parse_pid(const std::string& value) {
+  const auto pid = parse_decimal(value);
+  if (!pid || *pid == 0 || *pid > INT32_MAX) return fail(EINVAL, "  Error: '{}' is not a process id.", value);
+  return static_cast<int>(*pid);
+}
+
+Result<void> set_module(Command& command, const std::string& value, bool /*is_on*/) {
+  command.target = {Target::Kind::module, value};
+  command.is_target_unused = true;
+  return {};
+}
+
+Result<void> set_program(Command& command, const std::string& value, bool /*is_on*/) {
+  if (command.target.kind != Target::Kind::process) command.target.kind = Target::Kind::program;
+  command.target.name = value;
+  command.is_target_unused = true;
+  return {};
+}
+
+Result<void> set_process(Command& command, const std::string& value, bool /*is_on*/) {
+  const bool narrows = command.target.kind == Target::Kind::program && command.is_target_unused;
+  command.target = {Target::Kind::process, narrows ? command.target.name : "", TRY(parse_pid(value))};
+  command.is_target_unused = true;
+  return {};
+}
+
+Result<void> set_namespace(Command& command, const std::string& value, bool /*is_on*/) {
+  command.target.pid = TRY(parse_pid(value));
+  return {};
+}
+
+Result<void> set_format(Command& command, const std::string& value, bool /*is_on*/) {
+  const std::string name = to_lower(value);
+  if (name != "text" && name != "perf" && name != "json")
+    return fail(EINVAL, "  Error: --format is text, perf or json, not '{}'.", value);
+  command.format = name == "json" ? Format::json : name == "perf" ? Format::perf : Format::text;
+  return {};
+}
+
+Result<void> set_max_probes(Command& command, const std::string& value, bool /*is_on*/) {
+  const auto count = parse_decimal(value);
+  if (!count) return fail(EINVAL, "  Error: option `max-probes' expects a numerical value");
+  command.probe.max_probes = *count == 0 ? ProbeOptions().max_probes : *count;
+  return {};
+}
+
+template <int step>
+Result<void> change_verbosity(Command& command, const std::string& /*value*/, bool is_on) {
+  if (is_on && command.verbosity * step < 0) return fail(EINVAL, "  Error: -v and -q are exclusive.");
+  command.verbosity = is_on ? command.verbosity + step : 0;
+  return {};
+}
+
+void assign(bool& member, const std::string& /*value*/, bool is_on) { member = is_on; }
+void assign(std::string& member, const std::string& value, bool /*is_on*/) { member = value; }
+void assign(std::vector<std::string>& member, const std::string& value, bool /*is_on*/) { member.push_back(value); }
+
+/// Sets the member of Command that `path` leads to.
+template <auto... path>
+Result<void> set(Command& command, const std::string& value, bool is_on) {
+  assign((command.*....*path), value, is_on);
+  return {};
+}
+
+template <auto... path>
+Result<void> clear(Command& command, const std::string& value, bool is_on) {
+  return set<path...>(command, value, !is_on);
+}
+
+constexpr auto session = &Command::session;
+constexpr auto probe = &Command::probe;
+constexpr Action modifier = Action::none;
+constexpr bool perfs = true;
+
+// clang-format off
+constexpr auto options = std::to_array<Option>({
+  {'a', "add", "SPEC", "install probes", Action::add, take_spec, perfs},
+  {'D', "definition", "SPEC", "print the tracefs lines, and install nothing", Action::define, take_spec, perfs},
+  {'d', "del", "FILTER", "delete the matching events", Action::remove, take_filter, perfs},
+  {'l', "list", "[FILTER]", "list the installed probes of every tool", Action::list, take_optional_filter, perfs},
+  {'L', "line", "RANGE", "show source, numbering the lines that can be probed", Action::lines, take_range, perfs},
+  {'V', "vars", "SPEC", "show the variables that can be recorded", Action::variables, take_point, perfs},
+  {'F', "funcs", "[FILTER]", "list function symbols", Action::functions, take_optional_filter, perfs},
+  {0, "apply", "FILE", "install what -D --format=json wrote, without debug information", Action::apply, take_value},
+  {0, "resolve", "", "show the frames of each ADDRESS that follows, or of each line of input", Action::resolve},
+  {0, "decode", "[FILE]", "copy a kernel log, adding source frames to its stack traces", Action::decode, take_optional},
+  {0, "annotate", "FUNC", "show a function's instructions beside its source", Action::annotate, take_value},
+  {0, "build-id", "", "print the target's build-id", Action::build_id},
+  {0, "find-debug", "", "print the path of the target's debug file; -v explains", Action::find_debug},
+  {0, "index", "", "build the target's whole index now", Action::index},
+  {'h', "help", "", "show this help", Action::help},
+  {0, "version", "", "show the version", Action::version},
+
+  {'k', "vmlinux", "FILE", "the kernel image (default: the running kernel's)", modifier, set<session, &Options::vmlinux>, perfs},
+  {'m', "module", "NAME|PATH", "target a module", modifier, set_module, perfs},
+  {'x', "exec", "NAME|PATH", "target a program or library", modifier, set_program, perfs},
+  {'p', "pid", "PID", "target the images that a process has mapped", modifier, set_process},
+  {0, "target-ns", "PID", "look paths up in that process's mount namespace", modifier, set_namespace, perfs},
+  {'s', "source", "DIR", "the source tree", modifier, set<session, &Options::source_dir>, perfs},
+  {0, "debug-dir", "DIR", "a root like /usr/lib/debug; repeatable", modifier, set<session, &Options::debug_dirs>},
+  {0, "symfs", "DIR", "look for images and debug files under this root", modifier, set<session, &Options::symfs>, perfs},
+  {0, "tracefs", "DIR", "tracefs, or a plain folder in its place", modifier, set<session, &Options::tracefs>},
+  {0, "kallsyms", "FILE", "a saved kallsyms, for another boot's addresses", modifier, set<session, &Options::kallsyms>},
+  {0, "in", "FUNC", "keep only the sites inside this function (a glob)", modifier, set<probe, &ProbeOptions::inside>},
+  {0, "no-inlines", "", "leave out a function's inlined copies", modifier, set<probe, &ProbeOptions::no_inlines>, perfs},
+  {0, "max-probes", "N", "allow this many sites for a spec (default 128)", modifier, set_max_probes, perfs},
+  {0, "allow-missing", "", "record 0xdeade12d where an argument is unavailable", modifier, set<probe, &ProbeOptions::allow_missing>},
+  {'f', "force", "", "number an event whose name is taken", modifier, set<probe, &ProbeOptions::force>, perfs},
+  {'n', "dry-run", "", "do everything but write", modifier, set<probe, &ProbeOptions::dry_run>, perfs},
+  {0, "cache", "", "also keep what is added; list or delete what was kept", modifier, set<probe, &ProbeOptions::cache>, perfs},
+  {0, "bootconfig", "", "with -D: print bootconfig syntax", modifier, set<&Command::bootconfig>, perfs},
+  {0, "long", "", "with -l: frames, fetches, state and counts too", modifier, set<&Command::long_list>},
+  {0, "externs", "", "with -V: file-scope variables too", modifier, set<&Command::externs>, perfs},
+  {0, "range", "", "with -V: where each variable has a value", modifier, set<&Command::range>, perfs},
+  {0, "filter", "FILTER", "with -V and -F: which names to show", modifier, add_filter, perfs},
+  {0, "samples", "FILE", "with --annotate: sampled addresses, one a line", modifier, set<&Command::samples>},
+  {0, "demangle", "", "demangle a program's symbols (the default)", modifier, set<session, &Options::demangle>, perfs},
+  {0, "demangle-kernel", "", "demangle the kernel's symbols", modifier, set<session, &Options::demangle_kernel>, perfs},
+  {0, "format", "FORMAT", "text, perf (perf's exact text) or json (an object a line)", modifier, set_format},
+  {0, "no-index", "", "neither read nor write the index on disk", modifier, clear<session, &Options::use_index>},
+  {'v', "verbose", "", "explain each step", modifier, change_verbosity<1>, perfs},
+  {'q', "quiet", "", "print nothing but results", modifier, change_verbosity<-1>, perfs},
+});
+// clang-format on
+
+}  // namespace
+
+std::span<const Option> option_table() { return options; }
+
+std::string usage_text() {
+  return "\n Usage: probe [OPTIONS] 'SPEC [ARGUMENT...]'\n"
+         "    or: probe [OPTIONS] --add|-D SPEC | --del FILTER | --list | -L RANGE | -V SPEC | -F\n\n"
+         " probe --help shows examples and every option.\n";
+}
+
+std::string help_text() {
+  std::string text =
+      "probe turns source lines into kernel probes, and addresses back into source lines.\n\n"
+      "Examples:\n"
+      "  probe -L vfs_read                        which lines can be probed\n"
+      "  probe -V vfs_read:+6                     which variables are there\n"
+      "  probe 'vfs_read:+6 count file->f_mode'   add a probe\n"
+      "  probe -l                                 list the probes\n"
+      "  probe -d 'vfs_read*'                     delete them\n"
+      "  probe -x libc 'malloc bytes'             probe a library\n"
+      "  dmesg | probe --decode                   add source lines to a stack trace\n\n"
+      " Usage: probe [OPTIONS] ACTION\n\n"
+      "A SPEC is [[GROUP:]EVENT=]PLACE [ARGUMENT...], and a PLACE one of FUNC[@FILE], FUNC:+LINE, FUNC+OFFSET,\n"
+      "FUNC%return, FUNC;PATTERN, FILE:LINE, 0xADDRESS or %PROVIDER:MARKER. A target applies to the specs after it.\n\n"
+      "Actions:\n";
+  for (const Option& option : options) {
+    if (option.name == "vmlinux") text += "\nOptions:\n";
+    const std::string letter = option.letter == 0 ? "" : fmt::format("-{},", option.letter);
+    text +=
+        fmt::format("  {:3} {:24}{}\n", letter, fmt::format("--{} {}", option.name, option.value_name), option.help);
+  }
+  return text;
+}
+
+}  // namespace probeline::cli

@@ -1,0 +1,59 @@
+#include "code/instructions.h"
+
+namespace probeline {
+
+std::vector<PlacedInstruction> decode_range(const Image& image, Range range) {
+  std::vector<PlacedInstruction> decoded;
+  const Bytes code = image.bytes_at(range.low);
+  for (LinkAddress address = range.low; address < range.high;) {
+    const auto instruction = image.arch->decode(code.subspan(address - range.low), address);
+    if (!instruction) break;
+    decoded.push_back({address, *instruction});
+    address = address + instruction->size;
+  }
+  return decoded;
+}
+
+std::optional<Range> instruction_holding(const Image& image, const Symbol& function, LinkAddress address) {
+  if (const std::uint8_t size = image.arch->fixed_instruction_size; size != 0) {
+    const LinkAddress start = address - address.value % size;
+    return Range{start, start + size};
+  }
+  const auto decoded = decode_range(image, {function.address, address + 1});
+  if (decoded.empty()) return std::nullopt;
+  const Range last{decoded.back().address, decoded.back().address + decoded.back().instruction.size};
+  return last.holds(address) ? std::optional(last) : std::nullopt;
+}
+
+// Proved only for the code from the entry to the address as one region: nothing in it writes the register, and nothing
+// behind it can jump back in.
+bool is_unchanged_since_entry(const Image& image, const Symbol& function, LinkAddress address,
+                              unsigned dwarf_register) {
+  const Symbols& symbols = image.symbols();
+  if (is_piece_symbol(symbols.name(function)) && contains(symbols.name(function), ".cold")) return false;
+  if (address == function.address) return true;
+  const auto decoded = decode_range(image, {function.address, function.address + function.size});
+  if (decoded.empty() || decoded.back().address + decoded.back().instruction.size < function.address + function.size)
+    return false;
+  const bool has_cold_part = std::ranges::any_of(symbols.family(symbols.name(function)), [&](const Symbol* other) {
+    return contains(symbols.name(*other), ".cold");
+  });
+  if (has_cold_part) return false;
+
+  const Range region{function.address + 1, address + 1};
+  return std::ranges::none_of(decoded, [&](const PlacedInstruction& placed) {
+    const Instruction& instruction = placed.instruction;
+    // A kernel's first instruction is ftrace's hook, which keeps every register.
+    const bool is_hook =
+        image.is_in_kernel() &&
+        placed.address == function.address + image.arch->entry_padding(image.bytes_at(function.address));
+    if (placed.address < address) {
+      return (instruction.may_write >> dwarf_register & 1) != 0 &&
+             !(is_hook && image.arch == &x86_64 && instruction.flow == Instruction::Flow::call);
+    }
+    if (instruction.flow == Instruction::Flow::jump && !instruction.target) return true;
+    return instruction.flow != Instruction::Flow::call && instruction.target && region.holds(*instruction.target);
+  });
+}
+
+}  // namespace probeline

@@ -1,0 +1,173 @@
+// The kernel lists the places that it patches or protects in tables of fixed-size entries. In a module each is a
+// section; vmlinux merges most into larger sections and marks them with `__start_` and `__stop_` symbols.
+#include <elf.h>
+
+#include "base/cursor.h"
+#include "code/refusals.h"
+
+namespace probeline {
+namespace {
+
+struct Table {
+  LinkAddress address;
+  Buffer bytes;
+};
+
+class TableReader {
+ public:
+  explicit TableReader(const Image& image) : image_(image), symbols_(image.symbols()), file_(*image.binary) {}
+
+  std::optional<Range> between(std::string_view start, std::string_view stop) const {
+    const auto low = symbols_.address_of(start);
+    const auto high = symbols_.address_of(stop);
+    if (!low || !high || *high < *low) return std::nullopt;
+    return Range{*low, *high};
+  }
+
+  Table find(std::string_view section_name, std::string_view start, std::string_view stop) const {
+    if (const Section* section = file_.find_section(section_name)) {
+      return {section->address, file_.contents(section_name).value_or(Buffer())};
+    }
+    const auto range = between(start, stop);
+    const Bytes bytes = range ? file_.bytes_at(range->low) : Bytes{};
+    if (!range || range->high - range->low > bytes.size()) return {};
+    return {range->low, Buffer(bytes.first(range->high - range->low), nullptr)};
+  }
+
+  /// Entries that start with the distance to their instruction. The entry's size depends on the kernel's version and
+  /// configuration, so it is the first of `sizes` that makes every entry point at code.
+  std::vector<LinkAddress> relative(const Table& table, std::initializer_list<std::size_t> sizes) const {
+    for (const std::size_t size : sizes) {
+      std::vector<LinkAddress> sites;
+      for (std::size_t offset = 0; offset + size <= table.bytes.size(); offset += size) {
+        const std::int64_t distance = Cursor(table.bytes.all(), offset).read<std::int32_t>();
+        const LinkAddress site = table.address + offset + static_cast<std::uint64_t>(distance);
+        if (!is_code(site)) break;
+        sites.push_back(site);
+      }
+      if (sites.size() * size == table.bytes.size()) return sites;
+    }
+    return {};
+  }
+
+  std::vector<LinkAddress> absolute(const Table& table) const {
+    std::vector<LinkAddress> sites;
+    for (Cursor cursor(table.bytes.all()); !cursor.at_end();) sites.push_back({cursor.u64()});
+    // arm64's vmlinux leaves pointers at zero until it relocates itself at boot.
+    const Section* relocations = file_.find_section(".rela.dyn");
+    for (Cursor cursor(relocations == nullptr ? Bytes{} : file_.raw(*relocations).all()); !cursor.at_end();) {
+      const auto entry = cursor.read<Elf64_Rela>();
+      const std::uint64_t index = (entry.r_offset - table.address.value) / 8;
+      if (index < sites.size() && ELF64_R_TYPE(entry.r_info) == image_.arch->load_time_relocation) {
+        sites[index] = {static_cast<std::uint64_t>(entry.r_addend)};
+      }
+    }
+    std::erase_if(sites, [this](LinkAddress site) { return !is_code(site); });
+    return sites;
+  }
+
+  std::vector<Range> blacklist() const {
+    std::vector<Range> ranges;
+    for (const LinkAddress entry :
+         absolute(find("_kprobe_blacklist", "__start_kprobe_blacklist", "__stop_kprobe_blacklist"))) {
+      const auto symbol = symbols_.nearest(entry);
+      if (!symbol.empty()) ranges.push_back({entry, entry + symbol.front().kallsyms_size});
+    }
+    for (const std::string_view area : {"kprobes", "noinstr", "entry", "irqentry"}) {
+      const auto range = between(fmt::format("__{}_text_start", area), fmt::format("__{}_text_end", area));
+      if (range && (area != "irqentry" || image_.arch == &arm64)) ranges.push_back(*range);
+    }
+    for (const Section& section : file_.sections()) {
+      if (section.name == ".kprobes.text" || section.name == ".noinstr.text") {
+        ranges.push_back({section.address, section.address + section.size});
+      }
+    }
+    return ranges;
+  }
+
+  std::vector<LinkAddress> ftrace_sites() const {
+    std::vector<LinkAddress> sites = absolute(find("__mcount_loc", "__start_mcount_loc", "__stop_mcount_loc"));
+    if (sites.empty()) sites = absolute(find("__patchable_function_entries", "", ""));
+    if (image_.arch != &arm64) return sites;
+    // The entry is the first of two NOPs in the function, or of two more before it. The call replaces the last one.
+    for (LinkAddress& site : sites) {
+      const auto ahead = symbols_.nearest(site + 8);
+      const bool is_before_function =
+          !ahead.empty() && ahead.front().address == site + 8 && ahead.front().has_stated_size;
+      const std::size_t padding = is_before_function ? image_.arch->entry_padding(file_.bytes_at(site + 8)) : 0;
+      site = site + 4 + (padding >= 8 ? padding : 0);
+    }
+    return sites;
+  }
+
+  std::vector<Range> patched() const {
+    const Table table = find(".altinstructions", "__alt_instructions", "__alt_instructions_end");
+    std::vector<Range> ranges;
+    if (image_.arch != &arm64) return ranges;
+    constexpr std::size_t entry_size = 12;
+    constexpr std::size_t length_offset = 10;
+    for (const LinkAddress site : relative(table, {entry_size})) {
+      ranges.push_back({site, site + table.bytes[ranges.size() * entry_size + length_offset]});
+    }
+    return ranges;
+  }
+
+  /// CONFIG_KPROBE_EVENTS_ON_NOTRACE removes the check, and its message with it.
+  bool checks_notrace() const {
+    const Section* strings = file_.find_section(".rodata");
+    const Bytes bytes = strings == nullptr ? Bytes{} : file_.raw(*strings).all();
+    constexpr std::string_view message = "Could not probe notrace function";
+    return !bytes.empty() && memmem(bytes.data(), bytes.size(), message.data(), message.size()) != nullptr;
+  }
+
+ private:
+  bool is_code(LinkAddress address) const {
+    const Section* section = file_.section_at(address);
+    if (section == nullptr) section = file_.section_at(address - 1);  // An empty alternative may end its section.
+    return section != nullptr && section->is_code();
+  }
+
+  const Image& image_;
+  const Symbols& symbols_;
+  const ElfFile& file_;
+};
+
+FlatArray<LinkAddress> sorted(std::vector<LinkAddress> sites) {
+  sort_unique(sites);
+  return FlatArray(std::move(sites));
+}
+
+FlatArray<Range> merged(std::vector<Range> ranges) {
+  std::ranges::sort(ranges, {}, &Range::low);
+  std::vector<Range> disjoint;
+  for (const Range& range : ranges) {
+    if (disjoint.empty() || disjoint.back().high < range.low) disjoint.push_back(range);
+    disjoint.back().high = std::max(disjoint.back().high, range.high);
+  }
+  return FlatArray(std::move(disjoint));
+}
+
+}  // namespace
+
+KernelTables KernelTables::read(const Image& image) {
+  const TableReader reader(image);
+  KernelTables tables;
+  // A module's init code can be probed by an event that is there before the module is loaded.
+  if (const auto text = reader.between("_stext", "_etext")) tables.text = merged({*text});
+  tables.blacklist = merged(reader.blacklist());
+  tables.patched = merged(reader.patched());
+  tables.ftrace_sites = sorted(reader.ftrace_sites());
+  tables.jump_labels =
+      sorted(reader.relative(reader.find("__jump_table", "__start___jump_table", "__stop___jump_table"), {16}));
+  tables.static_calls = sorted(
+      reader.relative(reader.find(".static_call_sites", "__start_static_call_sites", "__stop_static_call_sites"), {8}));
+  tables.bug_sites =
+      sorted(reader.relative(reader.find("__bug_table", "__start___bug_table", "__stop___bug_table"), {12, 8, 16}));
+  tables.fault_fixups =
+      sorted(reader.relative(reader.find("__ex_table", "__start___ex_table", "__stop___ex_table"), {12, 8}));
+  if (!tables.ftrace_sites.empty() && reader.checks_notrace())
+    tables.checks_notrace = FlatArray(std::vector<std::uint8_t>{1});
+  return tables;
+}
+
+}  // namespace probeline

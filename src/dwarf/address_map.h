@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "dwarf/dwarf_file.h"
+
+namespace probeline {
+
+/// From an address to the unit whose code it is.
+class AddressMap {
+ public:
+  /// What .debug_aranges says, which takes no unit to be read.
+  static AddressMap from_aranges(const DwarfFile& file);
+  /// The ranges of the units that `listed` leaves out. Clang writes no .debug_aranges, so mixed builds have a partial
+  /// one.
+  static AddressMap from_other_units(const DwarfFile& file, const AddressMap& listed);
+
+  /// The unit's offset.
+  std::optional<std::uint64_t> unit_at(LinkAddress address) const;
+
+  template <class Visit>
+  void each_array(Visit&& visit) {
+    visit(entries_);
+  }
+
+ private:
+  struct Entry {
+    Range range;
+    std::uint64_t unit = 0;
+  };
+  static AddressMap from_entries(const DwarfFile& file, std::vector<Entry> entries);
+
+  FlatArray<Entry> entries_;  ///< By address, and without overlaps.
+};
+
+}  // namespace probeline

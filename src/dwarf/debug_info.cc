@@ -1,0 +1,162 @@
+#include "dwarf/debug_info.h"
+
+#include "base/parallel.h"
+#include "base/path.h"
+#include "base/report.h"
+#include "dwarf/line_table.h"
+
+namespace probeline {
+namespace {
+
+std::size_t first_array_of(std::size_t unit_number) {
+  static const std::size_t arrays = array_count<Unit>();
+  return 1 + unit_number * arrays;
+}
+
+/// A kernel built in another folder has absolute paths. Its tree is wherever `include/linux` is.
+std::string find_source_root(const DwarfFile& file) {
+  constexpr int units_to_try = 16;  // The first few are assembly, with no headers in their tables.
+  constexpr std::string_view landmark = "/include/linux";
+  std::uint64_t offset = 0;
+  for (int tried = 0; tried < units_to_try; ++tried) {
+    const auto unit = UnitReader::open(file, offset, UnitReader::Extent::root_only);
+    const auto table = unit ? LineTable::open(*unit) : fail(unit.error());
+    if (!table) break;
+    for (const LineTable::File& entry : table->files()) {
+      if (entry.name.empty() || (!entry.name.ends_with("types.h") && !entry.name.ends_with("list.h"))) continue;
+      const std::string directory = "/" + directory_of(table->path_of(entry));
+      if (directory.ends_with(landmark))
+        return directory.substr(1, std::max<std::size_t>(directory.size() - landmark.size(), 1) - 1);
+    }
+    offset = unit->end();
+  }
+  return "";
+}
+
+}  // namespace
+
+Result<std::unique_ptr<DebugInfo>> DebugInfo::open(const Image& image, const Options& options) {
+  if (!image.debug) return fail(image.no_debug);
+  const ElfFile::Shared alternate = TRY(find_alternate_file(*image.debug, image.roots, options));
+  const DwarfFile::Shared shared_part = alternate ? TRY(DwarfFile::load(alternate)) : nullptr;
+  return std::make_unique<DebugInfo>(image, options, TRY(DwarfFile::load(image.debug, shared_part)));
+}
+
+DebugInfo::DebugInfo(const Image& image, const Options& options, DwarfFile::Shared file)
+    : image_(image), options_(options), file_(std::move(file)) {}
+
+const NameIndex& DebugInfo::name_index(std::optional<NameIndex>& index, std::string_view kind, NameIndex::Scan scan) {
+  if (!index) index = image_.cache.load<NameIndex>(kind);
+  if (!index) {
+    index = NameIndex::build(*file_, scan, options_, problem_);
+    if (!problem_) image_.cache.save(kind, *index);  // A missing .dwo file may be there next time.
+  }
+  return *index;
+}
+
+const AddressMap& DebugInfo::listed_addresses() {
+  if (!listed_addresses_) listed_addresses_ = image_.cache.load<AddressMap>("aranges");
+  if (!listed_addresses_) image_.cache.save("aranges", listed_addresses_.emplace(AddressMap::from_aranges(*file_)));
+  return *listed_addresses_;
+}
+
+const AddressMap& DebugInfo::other_addresses() {
+  if (!other_addresses_) other_addresses_ = image_.cache.load<AddressMap>("ranges");
+  if (!other_addresses_) {
+    image_.cache.save("ranges", other_addresses_.emplace(AddressMap::from_other_units(*file_, listed_addresses())));
+  }
+  return *other_addresses_;
+}
+
+std::optional<std::uint64_t> DebugInfo::unit_offset_at(LinkAddress address) {
+  const auto offset = listed_addresses().unit_at(address);
+  return offset ? offset : other_addresses().unit_at(address);
+}
+
+std::string_view DebugInfo::source_root() {
+  std::call_once(source_root_once_, [this] {
+    if (image_.is_in_kernel()) source_root_ = find_source_root(*file_);
+  });
+  return source_root_;
+}
+
+bool DebugInfo::has_stored_units() {
+  std::call_once(stored_once_, [this] {
+    stored_ = image_.cache.open("units");
+    if (stored_ && !stored_->load(directory_)) stored_.reset();
+  });
+  return stored_.has_value();
+}
+
+std::optional<Unit> DebugInfo::stored_unit(std::uint64_t offset) {
+  if (!has_stored_units()) return std::nullopt;
+  const std::uint64_t* found = std::ranges::lower_bound(directory_.offsets, offset);
+  if (found == directory_.offsets.end() || *found != offset) return std::nullopt;
+  Unit unit{.offset = offset};
+  const auto number = static_cast<std::size_t>(found - directory_.offsets.begin());
+  if (!stored_->load(unit, first_array_of(number)) || !unit.is_well_formed()) return std::nullopt;
+  return unit;
+}
+
+Result<Unit::Shared> DebugInfo::read_unit(std::uint64_t offset) {
+  if (auto unit = stored_unit(offset)) return std::make_shared<const Unit>(std::move(*unit));
+  return std::make_shared<const Unit>(TRY(scan_unit(*file_, offset, source_root())));
+}
+
+Result<Unit::Shared> DebugInfo::unit(std::uint64_t offset) {
+  {
+    const std::scoped_lock lock(kept_mutex_);
+    if (const auto kept = kept_.find(offset); kept != kept_.end()) return kept->second;
+  }
+  Unit::Shared unit = TRY(read_unit(offset));
+  const std::scoped_lock lock(kept_mutex_);
+  return kept_.try_emplace(offset, std::move(unit)).first->second;
+}
+
+std::vector<Unit::Shared> DebugInfo::units(const std::vector<std::uint64_t>& offsets) {
+  std::vector<Result<Unit::Shared>> results(offsets.size());
+  std::vector<std::size_t> unread;
+  for (std::size_t index = 0; index < offsets.size(); ++index) {
+    const auto kept = kept_.find(offsets[index]);
+    if (kept == kept_.end()) unread.push_back(index);
+    if (kept != kept_.end()) results[index] = kept->second;
+  }
+  parallel_for(unread.size(), [&](std::size_t index) { results[unread[index]] = unit(offsets[unread[index]]); });
+  std::vector<Unit::Shared> read;
+  for (Result<Unit::Shared>& result : results) {
+    if (result) read.push_back(std::move(*result));
+    if (!result && !problem_) problem_ = result.error();
+  }
+  return read;
+}
+
+Result<void> DebugInfo::store_units(const std::function<void(const Unit&)>& use) {
+  UnitDirectory directory{FlatArray(file_->unit_offsets())};
+  const std::size_t count = directory.offsets.size();
+  CacheWriter writer = image_.cache.create("units", first_array_of(count));
+  writer.store(directory);
+  parallel_for(
+      count,
+      [&](std::size_t number) {
+        // The slots of a unit that cannot be read stay empty, so it is tried again whenever it is needed.
+        auto unit = scan_unit(*file_, directory.offsets[number], source_root());
+        if (!unit) return;
+        writer.store(*unit, first_array_of(number));
+        if (use) use(*unit);
+      },
+      [&](std::size_t done) { progress(options_, "Indexing addresses", done, count); });
+  return writer.commit();
+}
+
+Result<void> DebugInfo::build_whole_index() {
+  functions();
+  variables();
+  files();
+  other_addresses();
+  listed_addresses();
+  TRY(store_units());
+  if (problem_) return fail(*problem_);
+  return {};
+}
+
+}  // namespace probeline

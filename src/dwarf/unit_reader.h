@@ -1,0 +1,126 @@
+#pragma once
+
+#include <dwarf.h>
+
+#include <memory>
+#include <optional>
+
+#include "dwarf/abbreviations.h"
+#include "dwarf/dwarf_file.h"
+
+namespace probeline {
+
+/// Where an entry lies.
+struct DieRef {
+  const DwarfFile* file = nullptr;
+  std::uint64_t offset = 0;
+};
+
+struct Die {
+  std::uint64_t offset = 0;
+  std::uint16_t tag = 0;
+  std::uint32_t depth = 0;  ///< 1 for a child of the unit's root.
+  Attributes attributes;
+
+  FormValue operator[](Attribute attribute) const { return attributes[attribute]; }
+};
+
+/// Reads the entries of one unit, and gives their stored values a meaning.
+class UnitReader {
+ public:
+  enum class Extent { root_only, whole };
+
+  /// For a skeleton, `whole` goes on to the split unit in its .dwo file.
+  static Result<UnitReader> open(const DwarfFile& file, std::uint64_t offset, Extent extent);
+
+  /// The file that holds the entries.
+  const DwarfFile& file() const { return *file_; }
+  /// The linked file, which holds the addresses and the line table.
+  const DwarfFile& linked_file() const { return *linked_file_; }
+  const Encoding& encoding() const { return encoding_; }
+  std::uint64_t offset() const { return offset_; }
+  std::uint64_t end() const { return bytes_.size(); }
+  bool is_split() const { return split_file_ != nullptr; }
+  bool refers_outside() const { return abbreviations_.refers_outside(); }
+  /// Type units and the units that dwz makes have no code of their own.
+  bool may_have_code() const { return may_have_code_; }
+  std::string_view directory() const { return directory_; }
+  std::optional<std::uint64_t> line_table() const { return line_table_; }
+  const std::vector<Range>& unit_ranges() const { return unit_ranges_; }
+
+  std::optional<Die> read_at(std::uint64_t offset) const;
+
+  /// Calls `visit(die)` for each entry whose tag `wants` accepts, in order, and `leave(depth)` at the end of each list
+  /// of children. Jumps over the types of a C unit, which hold no code.
+  template <class Wants, class Visit, class Leave>
+  Result<void> walk(Wants wants, Visit visit, Leave leave) const;
+
+  /// `in_place` is the section that DW_FORM_string points into, if not .debug_info.
+  std::string_view text(FormValue value, const Buffer* in_place = nullptr) const;
+  std::optional<LinkAddress> address(FormValue value) const;
+  std::optional<DieRef> reference(FormValue value) const;
+  /// Appends an entry's ranges as they are listed, empty ones too.
+  void read_ranges(const Die& die, std::vector<Range>& ranges) const;
+
+  Failure damaged(std::uint64_t at) const;
+
+ private:
+  Result<Die> read_header_and_root(const DwarfFile& file, std::uint64_t offset, Extent extent);
+  Result<void> go_to_split_unit(const Die& skeleton);
+  LinkAddress indexed_address(std::uint64_t index) const;
+  void read_range_list(std::uint64_t offset, std::vector<Range>& ranges) const;
+  void read_old_range_list(std::uint64_t offset, std::vector<Range>& ranges) const;
+
+  const DwarfFile* file_ = nullptr;
+  const DwarfFile* linked_file_ = nullptr;
+  DwarfFile::Shared split_file_;
+  Bytes bytes_;  ///< .debug_info up to the unit's end.
+  std::uint64_t offset_ = 0;
+  std::uint64_t first_child_ = 0;
+  Encoding encoding_;
+  Abbreviations abbreviations_;
+  bool may_have_code_ = false;
+  bool is_c_ = false;
+  std::uint64_t dwo_id_ = 0;
+  std::string_view directory_;
+  std::optional<std::uint64_t> line_table_;
+  std::vector<Range> unit_ranges_;
+  LinkAddress base_address_;
+  std::uint64_t str_offsets_base_ = 0;
+  std::uint64_t addr_base_ = 0;
+  std::uint64_t ranges_base_ = 0;
+};
+
+template <class Wants, class Visit, class Leave>
+Result<void> UnitReader::walk(Wants wants, Visit visit, Leave leave) const {
+  constexpr std::uint32_t deepest = 1024;  // Heavily inlined C++ and Rust reach about 100.
+  Cursor cursor(bytes_, first_child_);
+  for (std::uint32_t depth = 1; depth > 0 && !cursor.at_end();) {
+    const std::uint64_t offset = cursor.offset();
+    const std::uint64_t code = cursor.uleb();
+    if (code == 0) {
+      leave(depth--);
+      continue;
+    }
+    const Abbreviation* abbreviation = abbreviations_.find(code);
+    if (abbreviation == nullptr || depth > deepest) return damaged(offset);
+    if (wants(abbreviation->tag)) {
+      Die die;
+      die.offset = offset;
+      die.tag = abbreviation->tag;
+      die.depth = depth;
+      abbreviations_.read(*abbreviation, cursor, die.attributes);
+      visit(die);
+      if (!abbreviation->has_children) leave(depth + 1);
+    } else if (const std::uint64_t sibling = abbreviations_.skip(*abbreviation, cursor);
+               is_c_ && offset_ + sibling > offset && abbreviation->tag != DW_TAG_lexical_block) {
+      cursor.seek(offset_ + sibling);
+      continue;
+    }
+    if (abbreviation->has_children) ++depth;
+  }
+  if (cursor.failed()) return damaged(cursor.offset());
+  return {};
+}
+
+}  // namespace probeline

@@ -1,0 +1,26 @@
+// The passes over one unit's entries.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "dwarf/unit.h"
+
+namespace probeline {
+
+/// Paths are shown without `source_root`, or else without the unit's directory.
+Result<Unit> scan_unit(const DwarfFile& file, std::uint64_t offset, std::string_view source_root);
+
+using NameSink = std::function<void(std::string_view)>;
+
+/// The functions that have code in the unit, inlined or not, by `search_key`.
+Result<void> scan_function_names(const DwarfFile& file, std::uint64_t offset, const NameSink& take);
+/// The variables that the unit defines outside functions.
+Result<void> scan_variable_names(const DwarfFile& file, std::uint64_t offset, const NameSink& take);
+/// The base names in its file table.
+Result<void> scan_file_names(const DwarfFile& file, std::uint64_t offset, const NameSink& take);
+
+/// A function's own name, without scopes, template arguments and parameters: `f` of `n::W<int>::f<char>(int)`.
+std::string_view search_key(std::string_view name);
+
+}  // namespace probeline

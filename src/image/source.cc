@@ -1,0 +1,45 @@
+#include "image/source.h"
+
+#include "base/path.h"
+#include "image/debuginfod.h"
+
+namespace probeline {
+
+Result<const SourceText*> Sources::find(const std::string& path) {
+  auto known = files_.find(path);
+  if (known == files_.end()) known = files_.emplace(path, read(path)).first;
+  if (!known->second) return fail(known->second.error());
+  return known->second->get();
+}
+
+Result<std::unique_ptr<SourceText>> Sources::read(const std::string& path) const {
+  std::vector<std::string> candidates;
+  if (options_.source_dir.empty()) {
+    candidates.push_back(path);
+    if (image_.debug && !path.starts_with('/'))
+      candidates.push_back(join_path(directory_of(image_.debug->path()), path));
+  } else {
+    // The tree may have been built under any prefix, so ever shorter ends of the path are tried. A kernel's relative
+    // path starts at the top of its tree already: a shorter one would be another file.
+    const bool is_exact = image_.is_in_kernel() && !path.starts_with('/');
+    for (std::string_view rest = path; !rest.empty() && (candidates.empty() || !is_exact);) {
+      consume(rest, "/");
+      candidates.push_back(join_path(options_.source_dir, rest));
+      rest.remove_prefix(before_any(rest, "/").size());
+    }
+  }
+  const auto local = std::ranges::find_if(candidates, is_regular_file);
+  const bool may_download = local == candidates.end() && path.starts_with('/') && !image_.build_id.empty();
+  const std::string found = may_download                ? download_source(image_.build_id, path, options_).value_or("")
+                            : local != candidates.end() ? *local
+                                                        : "";
+  if (found.empty()) {
+    return fail(ENOENT, "Failed to find source file path: there is no {}. Give the source tree with -s DIR.",
+                candidates.empty() ? path : candidates.front());
+  }
+  auto text = std::make_unique<SourceText>(SourceText{found, TRY(read_file(found))});
+  text->lines = split_lines(text->contents);
+  return text;
+}
+
+}  // namespace probeline

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "image/image.h"
+
+namespace probeline {
+
+struct SourceText {
+  std::string path;  ///< Of the file that was opened.
+  std::string contents;
+  std::vector<std::string_view> lines;
+
+  /// Counting from 1; empty past the end.
+  std::string_view line(std::uint32_t number) const { return number - 1 < lines.size() ? lines[number - 1] : ""; }
+};
+
+/// Finds and keeps an image's source files.
+class Sources {
+ public:
+  Sources(const Image& image, const Options& options) : image_(image), options_(options) {}
+
+  /// `path` is as the debug information has it. A failure says where it looked.
+  Result<const SourceText*> find(const std::string& path);
+
+ private:
+  Result<std::unique_ptr<SourceText>> read(const std::string& path) const;
+
+  const Image& image_;
+  const Options& options_;
+  std::map<std::string, Result<std::unique_ptr<SourceText>>> files_;
+};
+
+}  // namespace probeline

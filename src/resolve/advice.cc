@@ -1,0 +1,231 @@
+#include "resolve/advice.h"
+
+#include <map>
+
+#include "base/path.h"
+#include "base/report.h"
+#include "image/demangle.h"
+#include "resolve/line_sites.h"
+
+namespace probeline {
+namespace {
+
+std::string with_suggestion(const std::string& sentence, const SimilarNames& similar) {
+  const std::string suggestion = similar.suggestion();
+  return suggestion.empty() ? sentence : fmt::format("{} {}", sentence, suggestion);
+}
+
+std::string describe_unknown_file(Resolver& resolver, const std::string& file) {
+  SimilarNames similar(base_name(file));
+  if (const auto debug = resolver.debug()) {
+    for (const Selection& other :
+         select_files(resolver, std::string(base_name(file))).value_or(std::vector<Selection>())) {
+      for (const std::uint32_t index : other.files) similar.consider(base_name(file), other.unit->path(index));
+    }
+    if (similar.suggestion().empty()) {
+      (*debug)->files().each_name([&](std::string_view name) {
+        if (name != base_name(file)) similar.consider(name);
+      });
+    }
+  }
+  return with_suggestion(fmt::format("No code in {} comes from a file {}.", resolver.image().name, file), similar);
+}
+
+std::vector<std::string> files_defining(Resolver& resolver, const std::string& function) {
+  std::vector<std::string> specs;
+  for (const Selection& selection :
+       select_functions(resolver, NamePattern(function), "").value_or(std::vector<Selection>())) {
+    for (const std::uint32_t index : selection.functions) {
+      const std::string_view path = selection.unit->path(selection.unit->functions[index].declaration.file);
+      if (!path.empty()) specs.push_back(fmt::format("{}@{}", quote_function(function), quote_file(path)));
+    }
+  }
+  sort_unique(specs);
+  return specs;
+}
+
+/// The part of a spec between its function and its file.
+std::string suffix_of(const Place& place) {
+  if (place.kind == Place::Kind::line) return fmt::format(":+{}", place.number);
+  if (place.kind == Place::Kind::offset) return fmt::format("+{}", place.number);
+  return place.is_return ? "%return" : "";
+}
+
+void note_shared_address(const Resolver& resolver, const Spec& spec, const Sites& sites) {
+  std::set<std::uint32_t> others;
+  for (const ResolvedSite& site : sites) {
+    const Unit& unit = *site.position.unit;
+    if (site.scope == none) continue;
+    for (const Row& row : unit.rows_in({site.address(), site.address() + 1})) {
+      if (row.is_statement == 0 || row.line == site.source.line || !unit.function_of(site.scope).owns(row.source()))
+        continue;
+      others.insert(row.line - (site.source.line - static_cast<std::uint32_t>(spec.place.number)));
+    }
+  }
+  std::vector<std::string> lines;
+  for (const std::uint32_t line : others)
+    lines.push_back(fmt::format("{}{}", spec.place.function.empty() ? "" : "+", line));
+  if (!lines.empty())
+    note(resolver.options(), "{} shares an address with line {}.", spec.place_text, list_some(lines, 6));
+}
+
+void note_symbol_kinds(const Resolver& resolver, const Spec& spec, const Sites& sites) {
+  std::vector<std::string> versions;
+  for (const ResolvedSite& site : sites) {
+    const std::string_view name = resolver.symbols().name(*site.position.symbol);
+    if (site.address() != site.position.symbol->address) continue;
+    if (contains(name, "@") && without_version(name) == spec.place.function) versions.emplace_back(name);
+    if (site.position.symbol->kind != Symbol::Kind::indirect_function) continue;
+    warn(resolver.options(),
+         "Warning: The probe function ({}) is a GNU indirect function. Its symbol is the code that picks an\n"
+         "  implementation when the program starts. Probe the implementations instead: -F '*{}*' lists them.",
+         site.position.symbol_name, without_version(name));
+  }
+  if (versions.size() > 1)
+    note(resolver.options(), "{} has several versions, and all are probed: {}.", spec.place.function,
+         join(versions, ", "));
+}
+
+}  // namespace
+
+Failure point_not_found(const Spec& spec, std::string_view reason) {
+  return fail(ENODEV, "Probe point '{}' not found.\n  {}", spec.place_text, reason);
+}
+
+std::string describe_unknown_name(Resolver& resolver, const std::string& function, const std::string& file) {
+  if (function.empty()) return describe_unknown_file(resolver, file);
+  if (const auto elsewhere = file.empty() ? std::vector<std::string>() : files_defining(resolver, function);
+      !elsewhere.empty()) {
+    return fmt::format("{} is not defined in {}. Try {}.", function, file, list_some(elsewhere, 5));
+  }
+  const Symbols& symbols = resolver.symbols();
+  if (const auto named = symbols.named(function); !named.empty()) {
+    return fmt::format(fmt::runtime(named.front()->is_code() ? "{} has no source lines in the debug information."
+                                                             : "{} is a variable, not a function."),
+                       function);
+  }
+  SimilarNames similar(search_key(function));
+  for (const Symbol& symbol : symbols.all()) {
+    const std::string_view name = symbols.name(symbol);
+    if (symbol.is_code() && !is_padding_symbol(name) && !is_mangled(name)) similar.consider(symbol_stem(name));
+  }
+  if (const auto debug = resolver.debug())
+    (*debug)->functions().each_name([&](std::string_view name) { similar.consider(name); });
+  const std::string_view verb = is_glob(function) ? "matches" : "is called";
+  return with_suggestion(fmt::format("No function in {} {} {}.", resolver.image().name, verb, function), similar);
+}
+
+Failure explain_unknown_name(Resolver& resolver, const Spec& spec) {
+  const Place& place = spec.place;
+  const auto debug = resolver.debug();
+  if (debug && (*debug)->problem()) return fail(*(*debug)->problem());
+  if (place.kind == Place::Kind::offset && has_name(resolver, place.function, place.file)) {
+    std::vector<std::string> clones;
+    for (const Symbol* symbol : resolver.symbols().family(place.function))
+      clones.emplace_back(resolver.symbols().name(*symbol));
+    return point_not_found(
+        spec, fmt::format("An offset counts from a symbol, and {} has none of that name. {}", place.function,
+                          clones.empty() ? "It is only ever inlined; probe a line instead."
+                                         : fmt::format("Try {}.", list_some(clones, 5))));
+  }
+  std::string reason = describe_unknown_name(resolver, place.function, place.file);
+  if (!debug) reason += fmt::format("\n  Inlined functions cannot be seen. {}", debug.error().message);
+  Failure failure = point_not_found(spec, reason);
+  if (!debug || place.is_return) failure.value().code = ENOENT;  // perf's status when it looked at symbols alone.
+  return failure;
+}
+
+std::string nearest_lines(const std::set<std::uint32_t>& lines, const Place& place) {
+  auto first = lines.lower_bound(static_cast<std::uint32_t>(place.number));
+  auto last = first;
+  for (int step = 0; step < 2; ++step) {
+    if (first != lines.begin()) --first;
+    if (last != lines.end()) ++last;
+  }
+  std::vector<std::string> specs;
+  for (; first != last; ++first) {
+    specs.push_back(place.function.empty() ? fmt::format("{}:{}", place.file, *first)
+                                           : fmt::format("{}:+{}", quote_function(place.function), *first));
+  }
+  return join(specs, ", ");
+}
+
+std::string explain_missing_line(Resolver& resolver, const std::vector<Selection>& selections, const Place& place) {
+  const bool from_function = !place.function.empty();
+  std::string reason = fmt::format("Line {} of {} has no code of its own.", place.number, place.file);
+  if (from_function) {
+    const Unit& unit = *selections.front().unit;
+    const Function& function = unit.functions[selections.front().functions.front()];
+    if (function.declaration.line == 0)
+      return fmt::format("{} has no declaration to count lines from. Use FILE:LINE.", place.function);
+    const std::uint64_t line = function.declaration.line + place.number;
+    const std::string_view path = unit.path(function.declaration.file);
+    reason = line < function.end_line ? fmt::format("Line {} of {} has no code of its own.", line, path)
+                                      : fmt::format("Line {} of {} is past the end of {}.", line, path, place.function);
+    if (line >= function.end_line &&
+        function.owns({function.declaration.file, static_cast<std::uint32_t>(place.number)})) {
+      reason += fmt::format(" After a function, lines count from its start; you may mean {}:{}.", path, place.number);
+    }
+  }
+  std::set<std::uint32_t> lines;
+  for (const ResolvedSite& site : probeable_line_sites(resolver, selections))
+    lines.insert(line_number_of(site, from_function));
+  if (lines.empty()) return reason + " No line near it can be probed either.";
+  return fmt::format("{} The nearest lines that can be probed: {}.", reason, nearest_lines(lines, place));
+}
+
+std::vector<std::string> specs_that_pick(const Resolver& resolver, const Place& place, const Sites& sites) {
+  struct Pick {
+    std::string_view shown_path;
+    std::string signature;
+  };
+  std::map<std::pair<std::string_view, std::uint32_t>, Pick> definitions;
+  for (const ResolvedSite& site : sites) {
+    if (!site.position.unit) continue;
+    const Unit& unit = *site.position.unit;
+    const std::uint32_t scope = place.kind == Place::Kind::offset ? site.position.real : site.scope;
+    SourceLine key{site.source.file, 0};
+    std::string_view linkage_name = resolver.symbols().name(*site.position.symbol);
+    if (!place.function.empty() && scope != none && unit.function_of(scope).declaration.line != 0) {
+      key = unit.function_of(scope).declaration;
+      if (scope != site.position.real) linkage_name = unit.text(unit.function_of(scope).linkage_name);
+    }
+    const auto [known, is_new] =
+        definitions.try_emplace({unit.text(unit.files[key.file].full), key.line}, Pick{unit.path(key.file)});
+    if (is_new && is_mangled(linkage_name)) known->second.signature = demangle_signature(linkage_name);
+  }
+  std::vector<std::string> specs;
+  for (const auto& [key, pick] : definitions) {
+    const std::string_view full = key.first;
+    const std::string_view shown = pick.shown_path;
+    const bool is_shown_alike = std::ranges::any_of(
+        definitions, [&](const auto& other) { return other.second.shown_path == shown && other.first.first != full; });
+    const std::string path = quote_file(is_shown_alike ? full : shown);
+    const std::string name = quote_function(pick.signature.empty() ? place.function : pick.signature);
+    specs.push_back(place.function.empty() ? fmt::format("{}:{}", path, place.number)
+                                           : fmt::format("{}{}@{}", name, suffix_of(place), path));
+  }
+  sort_unique(specs);
+  if (specs.size() < 2) specs.clear();
+  return specs;
+}
+
+void note_surprises(Resolver& resolver, const Spec& spec, const Sites& sites) {
+  const Place& place = spec.place;
+  if (const auto debug = resolver.debug(); debug && (*debug)->problem()) {
+    warn(resolver.options(), "{}\n  Sites of {} in the units that cannot be read are missed.",
+         (*debug)->problem()->message, spec.place_text);
+  }
+  if (place.kind == Place::Kind::address) return;
+  if (!is_glob(place.function) && place.kind != Place::Kind::pattern) {
+    if (const auto specs = specs_that_pick(resolver, place, sites); !specs.empty()) {
+      note(resolver.options(), "{} names {} different {}, and all are used. To pick one: {}.",
+           place.function.empty() ? place.file : place.function, specs.size(),
+           place.function.empty() ? "files" : "functions", list_some(specs, 12));
+    }
+  }
+  if (place.kind == Place::Kind::line) note_shared_address(resolver, spec, sites);
+  if (place.kind == Place::Kind::entry) note_symbol_kinds(resolver, spec, sites);
+}
+
+}  // namespace probeline

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "probeline/point.h"
+#include "resolve/position.h"
+
+namespace probeline {
+
+/// The line that the instruction at a position is part of, in its innermost scope.
+SourceLine line_at(const Position& position, std::uint32_t scope);
+
+/// "Address to frames" of Documentation/resolver.md.
+std::vector<Frame> frames_of(const Position& position);
+
+/// `scope` at `source`, then each caller at its call line.
+std::vector<Frame> frames_from(const Position& position, std::uint32_t scope, SourceLine source);
+
+}  // namespace probeline

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+
+#include "dwarf/unit.h"
+#include "image/symbols.h"
+
+namespace probeline {
+
+/// Between a symbol and its DWARF entry, GCC leaves at most a landing pad and two NOPs undescribed.
+inline constexpr std::uint64_t longest_entry_padding = 16;
+
+/// An address with the real function that holds it. Everything else about the address is worked out from this.
+struct Position {
+  LinkAddress address;
+  const Symbol* symbol = nullptr;  ///< Never null.
+  std::string symbol_name;         ///< As it is shown.
+  bool is_in_piece = false;
+  Unit::Shared unit;          ///< Null without debug information.
+  std::uint32_t real = none;  ///< The scope of the real function; `none` in assembly that DWARF has only rows for.
+  LinkAddress described;      ///< `address`, or the DWARF entry if the address is in the padding before it.
+
+  std::uint32_t innermost() const { return unit->innermost_at(real, described); }
+  /// From the symbol through the DWARF entry.
+  bool is_at_entry() const;
+  /// The file that `symbol@file` goes by, or `none`: the real function's, or else that of the row.
+  std::uint32_t file() const;
+  /// The real function's name, or the symbol's if DWARF has none.
+  std::string function_name(std::uint32_t scope) const;
+};
+
+/// Fills in `real` and `described`, for a position whose other members are set.
+void find_real_function(Position& position);
+
+/// As the source spells it, with its C++ or Rust scopes.
+std::string function_name(const Unit& unit, const Function& function);
+
+}  // namespace probeline

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "code/refusals.h"
+#include "dwarf/debug_info.h"
+#include "image/source.h"
+#include "resolve/position.h"
+
+namespace probeline {
+
+/// One image with all that is read from it, each part when it is first needed.
+class Resolver {
+ public:
+  /// For a module, `kernel` is the resolver of its kernel, if there is one.
+  Resolver(Image image, const Options& options, Resolver* kernel = nullptr);
+  Resolver(const Resolver&) = delete;
+  Resolver& operator=(const Resolver&) = delete;
+
+  const Image& image() const { return image_; }
+  const Options& options() const { return options_; }
+  const Symbols& symbols() const { return image_.symbols(); }
+  Resolver* kernel() const { return kernel_; }
+  Sources& sources() { return sources_; }
+  /// Fails with what to install if the image has none.
+  Result<DebugInfo*> debug();
+  const RefusalCheck& refusals();
+
+  /// Demangled if the options say so, and without a default version.
+  std::string shown_name(const Symbol& symbol) const;
+
+  /// ENOENT if no symbol holds the address. Debug information that is there but cannot be read is an error too.
+  Result<Position> locate(LinkAddress address);
+  /// In a unit that is known already. Nothing if no symbol holds the address: the body of an overridden weak function
+  /// is still in the image, but nothing calls it. Safe on any thread, once `symbols` has been called.
+  std::optional<Position> locate_in(Unit::Shared unit, LinkAddress address) const;
+  /// The unit that describes an address or, for the padding at a function's start, the function.
+  std::optional<std::uint64_t> unit_offset_for(LinkAddress address);
+
+ private:
+  Image image_;
+  const Options& options_;
+  Resolver* kernel_;
+  Sources sources_;
+  std::optional<Result<std::unique_ptr<DebugInfo>>> debug_;
+  std::optional<RefusalCheck> refusals_;
+};
+
+}  // namespace probeline

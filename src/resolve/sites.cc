@@ -1,0 +1,116 @@
+#include "resolve/sites.h"
+
+#include "base/report.h"
+#include "resolve/advice.h"
+#include "resolve/entry_sites.h"
+#include "resolve/line_sites.h"
+
+namespace probeline {
+namespace {
+
+bool is_inlined(const ResolvedSite& site) {
+  return site.scope != none && site.position.unit->scopes[site.scope].is_inlined();
+}
+
+Result<Sites> sites_by_line(Resolver& resolver, const Spec& spec) {
+  const Place& place = spec.place;
+  const auto selections =
+      TRY(place.function.empty() ? select_files(resolver, place.file)
+                                 : select_functions(resolver, NamePattern(place.function), place.file));
+  if (selections.empty()) return Sites();
+  if (place.kind == Place::Kind::pattern) {
+    Sites sites = TRY(pattern_sites(resolver, selections, place.pattern));
+    if (sites.empty())
+      return point_not_found(
+          spec, "No line with code matches. A pattern covers the whole line; try one with * at both ends.");
+    return sites;
+  }
+  Sites sites = line_sites(resolver, selections,
+                           [&](const Unit&, SourceLine, std::uint32_t number) { return number == place.number; });
+  if (sites.empty()) return point_not_found(spec, explain_missing_line(resolver, selections, place));
+  return sites;
+}
+
+Result<Sites> sites_by_entry(Resolver& resolver, const Spec& spec, bool no_inlines) {
+  Sites sites = TRY(entry_sites(resolver, spec.place));
+  // `f@V1` reads as a function in a file, but may be a version of a symbol.
+  if (sites.empty() && !spec.place.file.empty()) {
+    sites = TRY(entry_sites(resolver, {.function = fmt::format("{}@{}", spec.place.function, spec.place.file)}));
+  }
+  if (sites.empty() || !(spec.place.is_return || no_inlines)) return sites;
+
+  std::vector<LinkAddress> inlined;
+  std::vector<std::string> callers;
+  for (const ResolvedSite& site : sites) {
+    if (!site.is_entry || !is_inlined(site)) continue;
+    inlined.push_back(site.address());
+    callers.push_back(site.position.symbol_name);
+  }
+  sort_unique(inlined);
+  sort_unique(callers);
+  std::erase_if(sites, [](const ResolvedSite& site) { return site.is_entry && is_inlined(site); });
+  if (sites.empty()) {
+    return point_not_found(
+        spec, fmt::format("{} is only ever inlined, so it has no {} of its own. It is inlined in {}.",
+                          spec.place.function, spec.place.is_return ? "return" : "entry", list_some(callers, 5)));
+  }
+  if (spec.place.is_return && !inlined.empty()) {
+    note(resolver.options(), "{} misses {}, in {}.", spec.place_text,
+         counted(inlined.size(), "inlined copy", "inlined copies"), list_some(callers, 3));
+  }
+  return sites;
+}
+
+Result<Sites> sites_by_kind(Resolver& resolver, const Spec& spec, const SiteFilter& filter) {
+  switch (spec.place.kind) {
+    case Place::Kind::entry:
+      return sites_by_entry(resolver, spec, filter.no_inlines);
+    case Place::Kind::offset:
+      return offset_sites(resolver, spec.place);
+    case Place::Kind::address:
+      return Sites{TRY(address_site(resolver, LinkAddress{spec.place.number}))};
+    case Place::Kind::marker:
+      return fail(EINVAL, "'{}' is an SDT marker, which only --add and -D take.", spec.place_text);
+    default:
+      return sites_by_line(resolver, spec);
+  }
+}
+
+bool is_inside(const ResolvedSite& site, const NamePattern& name) {
+  const Position& position = site.position;
+  if (name.matches_plain(position.symbol_name) || name.matches_plain(symbol_stem(position.symbol_name))) return true;
+  return site.scope != none && std::ranges::any_of(position.unit->chain_to(site.scope), [&](std::uint32_t scope) {
+           return name.matches(*position.unit, position.unit->function_of(scope));
+         });
+}
+
+Result<void> keep_inside(Sites& sites, const Spec& spec, const std::vector<std::string>& globs) {
+  if (globs.empty()) return {};
+  std::vector<std::string> hosts;
+  for (const ResolvedSite& site : sites) hosts.push_back(site.position.symbol_name);
+  sort_unique(hosts);
+  std::erase_if(sites, [&](const ResolvedSite& site) {
+    return std::ranges::none_of(globs, [&](const std::string& glob) { return is_inside(site, NamePattern(glob)); });
+  });
+  if (!sites.empty()) return {};
+  return point_not_found(
+      spec, fmt::format("None of its sites is in {}. They are in {}.", join(globs, " or "), list_some(hosts, 8)));
+}
+
+}  // namespace
+
+Result<Sites> resolve_sites(Resolver& resolver, const Spec& spec, const SiteFilter& filter) {
+  Sites sites = TRY(sites_by_kind(resolver, spec, filter));
+  if (sites.empty()) return explain_unknown_name(resolver, spec);
+  TRY(keep_inside(sites, spec, filter.inside));
+
+  // Of several rows of a line at one address, the first is where the line starts.
+  std::ranges::stable_sort(sites, {}, [](const ResolvedSite& site) { return std::pair(site.address(), site.view); });
+  sites.erase(
+      std::unique(sites.begin(), sites.end(), [](const auto& a, const auto& b) { return a.address() == b.address(); }),
+      sites.end());
+  if (resolver.options().on_notice) note_surprises(resolver, spec, sites);
+  return sites;
+}
+
+}  // namespace probeline

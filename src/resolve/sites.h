@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "resolve/resolver.h"
+#include "resolve/site.h"
+#include "spec/spec.h"
+
+namespace probeline {
+
+struct SiteFilter {
+  std::vector<std::string> inside;  ///< Globs; a site stays if its scope chain has a function of any of them.
+  bool no_inlines = false;
+};
+
+/// "Spec to sites" of Documentation/resolver.md: by address, one for each, and never none. An address in the spec is a
+/// link address here.
+Result<Sites> resolve_sites(Resolver& resolver, const Spec& spec, const SiteFilter& filter = {});
+
+}  // namespace probeline

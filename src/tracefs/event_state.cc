@@ -1,0 +1,84 @@
+// What the files under events/GROUP/EVENT say of an event's use.
+#include "base/path.h"
+#include "base/text.h"
+#include "tracefs/tracefs.h"
+
+namespace probeline {
+namespace {
+
+std::vector<std::string> triggers_in(const std::string& text) {
+  std::vector<std::string> triggers;
+  for (const std::string_view line : split_lines(text)) {
+    if (!trim(line).empty() && !line.starts_with('#')) triggers.emplace_back(trim(line));
+  }
+  return triggers;
+}
+
+/// Which event a descriptor counts cannot be read from outside, so these are suspects.
+std::vector<std::string> processes_with_perf_events() {
+  std::vector<std::string> processes;
+  for (const std::string& process : list_directory("/proc")) {
+    if (!parse_decimal(base_name(process))) continue;
+    const auto holds_event = [](const std::string& descriptor) {
+      const std::string target = link_target(descriptor);
+      return contains(target, "[perf_event]") || contains(target, "bpf_link");
+    };
+    if (std::ranges::any_of(list_directory(process + "/fd"), holds_event)) {
+      processes.push_back(fmt::format("{}/{}", trim(read_file(process + "/comm").value_or("")), base_name(process)));
+    }
+  }
+  return processes;
+}
+
+}  // namespace
+
+EventState Tracefs::state_of(const EventLine& line, std::size_t index) const {
+  const std::string folder = fmt::format("events/{}/{}/", line.group, line.event);
+  EventState state{.enabled = read_or_empty(folder + "enable").starts_with('1'),
+                   .filter = std::string(trim(read_or_empty(folder + "filter"))),
+                   .triggers = triggers_in(read_or_empty(folder + "trigger"))};
+  if (state.filter == "none") state.filter.clear();
+
+  // The profile has a line for each site, in the order of the events: `EVENT HITS MISSES`, or `PATH EVENT HITS`.
+  const std::string profile = read_or_empty(line.is_user() ? "uprobe_profile" : "kprobe_profile");
+  const auto lines = split(profile, "\r\n");
+  const auto words = split(index < lines.size() ? lines[index] : "");
+  if (words.size() == 3 && words[line.is_user() ? 1 : 0] == line.event) {
+    state.hits = parse_decimal(words[line.is_user() ? 2 : 1]);
+    if (!line.is_user()) state.misses = parse_decimal(words[2]);
+  }
+  return state;
+}
+
+std::string Tracefs::describe_holders(const EventLine& line) const {
+  std::vector<std::string> holders;
+  std::vector<std::string> instances = list_directory(path_ + "/instances");
+  instances.insert(instances.begin(), path_);
+  for (const std::string& instance : instances) {
+    const std::string folder = fmt::format("{}/events/{}/{}", instance, line.group, line.event);
+    const std::string enable = read_file(folder + "/enable").value_or("");
+    const auto triggers = triggers_in(read_file(folder + "/trigger").value_or(""));
+    if (enable.starts_with('1')) holders.push_back(fmt::format("It is enabled: echo 0 > {}/enable", folder));
+    for (const std::string& trigger : triggers)
+      holders.push_back(fmt::format("It has a trigger: echo '!{}' >> {}/trigger", trigger, folder));
+    if (contains(enable, "*") && triggers.empty()) {
+      holders.push_back(fmt::format("A trigger of another event switches it: grep -r {} {}/events/*/*/trigger",
+                                    line.full_name(), instance));
+    }
+  }
+  const std::string dynamic_events = read_or_empty("dynamic_events");
+  for (const std::string_view other : split_lines(dynamic_events)) {
+    const auto words = split(other);
+    if (other.starts_with("e:") && words.size() > 1 && words[1] == line.group + "." + line.event) {
+      holders.push_back(fmt::format("The event probe {} is attached to it.", words[0].substr(2)));
+    }
+  }
+  if (holders.empty()) {
+    const auto suspects = processes_with_perf_events();
+    holders.push_back("perf or a BPF program has it open" +
+                      (suspects.empty() ? "." : fmt::format(", perhaps {}.", list_some(suspects, 5))));
+  }
+  return join(holders, "\n  ");
+}
+
+}  // namespace probeline

@@ -1,0 +1,152 @@
+#include "tracefs/tracefs.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/file.h>
+#include <sys/mount.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+namespace probeline {
+namespace {
+
+constexpr const char* usual_mount_point = "/sys/kernel/tracing";
+
+bool is_tracefs(const std::string& path) {
+  struct statfs status {};
+  return statfs(path.c_str(), &status) == 0 && (status.f_type == TRACEFS_MAGIC || status.f_type == DEBUGFS_MAGIC);
+}
+
+std::string find_mount_point() {
+  if (is_tracefs(usual_mount_point)) return usual_mount_point;
+  const std::string mounts = read_file("/proc/mounts").value_or("");
+  for (const std::string_view line : split_lines(mounts)) {
+    const auto words = split(line);
+    if (words.size() > 2 && words[2] == "tracefs") return std::string(words[1]);
+    if (words.size() > 2 && words[2] == "debugfs") return fmt::format("{}/tracing", words[1]);
+  }
+  return usual_mount_point;
+}
+
+bool is_locked_down() { return contains(read_file("/sys/kernel/security/lockdown").value_or(""), "[confidentiality]"); }
+
+/// `-:[GROUP/]EVENT [LOCATION]`, as a plain folder keeps it.
+void apply_deletion(std::string_view text, std::vector<Installed>& installed) {
+  const auto words = split(text);
+  if (words.empty()) return;
+  const std::size_t slash = words[0].find('/');
+  const std::string_view group = slash == std::string_view::npos ? "" : words[0].substr(0, slash);
+  const std::string_view event = words[0].substr(slash + 1);
+  std::erase_if(installed, [&](const Installed& entry) {
+    return (group.empty() || group == entry.line.group) && (event.empty() || event == entry.line.event) &&
+           (words.size() == 1 || words[1] == entry.line.location);
+  });
+}
+
+}  // namespace
+
+Tracefs::Tracefs(const std::string& given) : path_(given) {
+  if (path_.empty()) path_ = environment("TRACEFS_PATH");
+  if (const std::string debugfs = environment("DEBUGFS_PATH"); path_.empty() && !debugfs.empty())
+    path_ = debugfs + "/tracing";
+  is_given_ = !path_.empty();
+  if (!is_given_) path_ = find_mount_point();
+  is_plain_folder_ = is_given_ && !is_tracefs(path_) && !real_path(path_).starts_with("/sys/");
+}
+
+Result<void> Tracefs::require() {
+  if (is_plain_folder_) {
+    if (is_directory(path_)) return {};
+    return fail(ENOENT, "The tracefs folder {} does not exist.", path_);
+  }
+  if (is_tracefs(path_) || (!is_given_ && mount("nodev", path_.c_str(), "tracefs", 0, nullptr) == 0)) return {};
+  if (geteuid() != 0)
+    return fail(EACCES, "No permission to use tracefs at {}. Please run this command again with sudo.", path_);
+  return fail(ENOENT, "tracefs is not mounted at {0}. Try: mount -t tracefs nodev {0}", path_);
+}
+
+Features Tracefs::features() const {
+  const std::string readme = read_or_empty("README");
+  return {.has_readme = !readme.empty(),
+          .hex_types = contains(readme, "x8/16/32/64,"),
+          .multi_probe_events = contains(readme, "Create/append/"),
+          .immediates = contains(readme, "imm-value,"),
+          .return_offsets = contains(readme, "place (kretprobe): "),
+          .user_memory = contains(readme, "u]<offset>"),
+          .semaphores = contains(readme, "ref_ctr_offset")};
+}
+
+std::string Tracefs::events_file(ProbeKind kind) const {
+  return path_ + (kind == ProbeKind::user ? "/uprobe_events" : "/kprobe_events");
+}
+
+Failure Tracefs::explain(const Error& error, ProbeKind kind) const {
+  if (is_plain_folder_) return fail(error);
+  if (error.code == ENOENT)
+    return fail(ENOTSUP, "{} does not exist: the kernel lacks CONFIG_{}PROBE_EVENTS.", events_file(kind),
+                kind == ProbeKind::user ? 'U' : 'K');
+  if (error.code == EPERM && (is_locked_down() || geteuid() == 0))
+    return fail(EPERM, "The kernel is locked down, which forbids probes and tracefs.");
+  if (error.code == EACCES)
+    return fail(EACCES, "No permission to use {}. Please run this command again with sudo.", events_file(kind));
+  return fail(error);
+}
+
+Result<std::vector<Installed>> Tracefs::read(ProbeKind kind) const {
+  std::vector<Installed> installed;
+  const auto text = read_file(events_file(kind));
+  // Under lockdown the kernel never creates the files.
+  if (!text && text.error().code == ENOENT && !is_plain_folder_ && is_locked_down()) return explain({EPERM}, kind);
+  if (!text && text.error().code == ENOENT) return installed;
+  if (!text) return explain(text.error(), kind);
+  if (contains(*text, std::string_view("\0", 1)))
+    return fail(EINVAL, "{} is not plain text; save it as UTF-8.", events_file(kind));
+  for (std::string_view line : split_lines(*text)) {
+    line = trim(line);
+    if (auto parsed = parse_event_line(line)) installed.push_back({std::string(line), std::move(*parsed)});
+    if (consume(line, "-:")) apply_deletion(line, installed);
+  }
+  return installed;
+}
+
+// An entry is `[TIME] SOURCE: error: REASON`, then `  Command: LINE`. Every tool's errors go to the same log.
+std::string Tracefs::logged_reason(const std::string& line) const {
+  const std::string log = read_or_empty("error_log");
+  const auto lines = split_lines(log);
+  for (std::size_t index = lines.size(); index-- > 1;) {
+    std::string_view command = trim(lines[index]);
+    constexpr std::string_view mark = "error: ";
+    const std::size_t reason = lines[index - 1].find(mark);
+    if (consume(command, "Command: ") && command == line && reason != std::string_view::npos) {
+      return std::string(lines[index - 1].substr(reason + mark.size()));
+    }
+  }
+  return "";
+}
+
+Result<void> Tracefs::write(ProbeKind kind, const std::string& line) {
+  // Never O_TRUNC: that deletes every tool's probes.
+  const auto file = open_file(events_file(kind), O_WRONLY | O_APPEND | (is_plain_folder_ ? O_CREAT : 0));
+  if (!file) return explain(file.error(), kind);
+  // A saved file may lack its last newline.
+  const off_t size = is_plain_folder_ ? lseek(file->get(), 0, SEEK_END) : 0;
+  char last = '\n';
+  if (size > 0) pread(open_file(events_file(kind), O_RDONLY).value_or(Descriptor()).get(), &last, 1, size - 1);
+  const std::string text = fmt::format("{}{}\n", last == '\n' ? "" : "\n", line);
+  errno = ENOSPC;
+  if (::write(file->get(), text.data(), text.size()) == std::ssize(text)) return {};
+  const int code = errno;
+  const std::string reason = logged_reason(line);
+  return fail(code, "Failed to write event: {}\n  {}{}", describe_errno(code), line,
+              reason.empty() ? "" : "\n  The kernel says: " + reason);
+}
+
+Descriptor Tracefs::lock() const {
+  Descriptor folder = open_file(path_, O_RDONLY | O_DIRECTORY).value_or(Descriptor());
+  if (folder) flock(folder.get(), LOCK_EX);
+  return folder;
+}
+
+}  // namespace probeline

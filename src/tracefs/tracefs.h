@@ -1,0 +1,70 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "probeline/probes.h"
+#include "tracefs/event_line.h"
+
+namespace probeline {
+
+/// What a kernel's tracefs accepts, going by its README.
+struct Features {
+  bool has_readme = false;
+  bool hex_types = false;
+  bool multi_probe_events = false;
+  bool immediates = false;
+  bool return_offsets = false;
+  bool user_memory = false;
+  bool semaphores = false;
+};
+
+enum class ProbeKind { kernel, user };
+inline ProbeKind kind_of(const EventLine& line) { return line.is_user() ? ProbeKind::user : ProbeKind::kernel; }
+
+struct Installed {
+  std::string text;
+  EventLine line;
+};
+
+/// The kernel's tracefs, or a plain folder that stands in for one. In a plain folder a missing file counts as empty,
+/// and the files are logs: a deletion is one more line, which reading takes into account.
+class Tracefs {
+ public:
+  /// `given` may be empty. Mounts nothing, and does not fail: without tracefs there are just no features.
+  explicit Tracefs(const std::string& given);
+
+  const std::string& path() const { return path_; }
+  bool is_plain_folder() const { return is_plain_folder_; }
+  /// Mounts tracefs if it is not, and says why it cannot be used, if so.
+  Result<void> require();
+  Features features() const;
+
+  /// In the order of the file.
+  Result<std::vector<Installed>> read(ProbeKind kind) const;
+  /// Adds one line, and leaves what is there. A refusal comes with the kernel's own reason.
+  Result<void> write(ProbeKind kind, const std::string& line);
+  Result<void> remove(const EventLine& event) {
+    return write(kind_of(event), fmt::format("-:{}/{}", event.group, event.event));
+  }
+  /// Keeps other runs of this program from choosing the same names, until the descriptor is closed.
+  Descriptor lock() const;
+
+  /// `index` is the line's place in its file.
+  EventState state_of(const EventLine& line, std::size_t index) const;
+  /// What keeps an event from being deleted, and how to let go of it.
+  std::string describe_holders(const EventLine& line) const;
+
+ private:
+  std::string events_file(ProbeKind kind) const;
+  std::string read_or_empty(const std::string& name) const { return read_file(path_ + "/" + name).value_or(""); }
+  Failure explain(const Error& error, ProbeKind kind) const;
+  std::string logged_reason(const std::string& line) const;
+
+  std::string path_;
+  bool is_given_ = false;
+  bool is_plain_folder_ = false;
+};
+
+}  // namespace probeline
