@@ -98,7 +98,15 @@ Texts row_without_owner(const Place& place) {
 }
 
 Texts bytes_from_symbol(const Place& place) {
-  return symbol_texts(place, fmt::format("+{}", place.address - place.symbol.address));
+  const std::string offset = fmt::format("+{}", place.address - place.symbol.address);
+  Texts texts = symbol_texts(place, offset);
+  // A function that GCC folds into an identical one keeps its rows, but has no ranges and so no file to show.
+  if (place.body == nullptr) {
+    for (const Symbol& alias : place.facts.symbols_at(place.symbol.address)) {
+      texts.push_back(std::string(alias.name) + offset);
+    }
+  }
+  return texts;
 }
 
 }  // namespace

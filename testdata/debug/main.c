@@ -1,0 +1,18 @@
+#include "ledger.h"
+
+volatile long last_seen;
+
+static __attribute__((noinline)) void tally(long value) {  // @main_tally
+  last_seen -= value;
+}
+
+__attribute__((noinline, used)) void record(long value) {  // @record
+  last_seen ^= value;
+}
+
+int main(int count, char** words) {  // @main
+  struct account account = {count, words[0][0]};
+  note(count);
+  tally(deposit(&account, count));
+  return account.balance == 0;
+}

@@ -1,0 +1,32 @@
+// A loopback HTTP server that answers each request with the bytes of a file, and then says nothing and never hangs up.
+// An empty file makes it silent; half a response makes it stall midway. It prints its port.
+// usage: stalling_server RESPONSE_FILE
+#include <arpa/inet.h>
+#include <err.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+int main(int count, char** words) {
+  if (count != 2) errx(2, "usage: stalling_server RESPONSE_FILE");
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  signal(SIGPIPE, SIG_IGN);
+  struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof address;
+  const int listener = socket(AF_INET, SOCK_STREAM, 0);
+  if (bind(listener, (struct sockaddr*)&address, size) != 0 || listen(listener, 16) != 0) err(1, "cannot listen");
+  getsockname(listener, (struct sockaddr*)&address, &size);
+  printf("%d\n", ntohs(address.sin_port));
+  fflush(stdout);
+  for (;;) {
+    char request[4096];
+    const int client = accept(listener, NULL, NULL);
+    if (read(client, request, sizeof request) <= 0) continue;
+    const int response = open(words[1], O_RDONLY);
+    sendfile(client, response, NULL, 1 << 30);
+    close(response);
+  }
+}

@@ -1,0 +1,12 @@
+#include "include/kernel.h"
+
+// fs/namei.c has another, without `label`.
+static noinline long may_create(long label) {  // @may_create
+  emit(label + 100);                           // @may_create_first
+  return label & 2;
+}
+
+long security_create(long label) {  // @security_create
+  outer(label);
+  return may_create(label) + 1;
+}

@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# A debuginfod server that stalls or sends the wrong file costs a bounded wait, and never gives a wrong line.
+# shellcheck source=tests/cli/debug_lib.bash
+source "$(dirname "$0")/../cli/debug_lib.bash"
+unset "${!DEBUGINFOD_@}" http_proxy all_proxy ALL_PROXY
+
+build_ledger whole
+build_ledger other -O0
+objcopy --strip-debug whole app
+ID=$(build_id_of whole)
+line=deposit:$DEPOSIT_BODY
+gcc "$SOURCES/stalling_server.c" -o stalling_server
+start ./stalling_server response
+SERVER=http://127.0.0.1:$started
+
+# serve FILE [BYTES]: promise the whole file, and send this much of it.
+serve() {
+  local size
+  size=$(stat -c %s "$1")
+  printf 'HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: %d\r\n\r\n' "$size" >response
+  head -c "${2:-$size}" "$1" >>response
+  rm -rf "$XDG_CACHE_HOME/debuginfod_client"
+}
+
+# online COMMAND...: as `run`, and set $seconds.
+online() {
+  local began=$SECONDS
+  run env DEBUGINFOD_URLS="$SERVER" DEBUGINFOD_TIMEOUT=1 timeout 30 "$@"
+  seconds=$((SECONDS - began))
+}
+expect_one_wait() { expect_match "$1" "$seconds s" '^[0-4] s'; }
+
+: >response
+online "$PROBE" -x app -D "$line"
+expect_error "a silent server times out" 195 "$ID" "timed out" DEBUGINFOD_TIMEOUT
+expect_one_wait "after DEBUGINFOD_TIMEOUT"
+online "$PROBE" -x app -D deposit
+expect_out "symbols still work after a time-out" "p:probe_app/deposit $SCRATCH/app:$(symbol_offset whole deposit)"
+expect_contains "with a warning, since inlined copies are missed" "$err" "timed out"
+
+events=()
+for copy in 1 2 3 4 5 6; do
+  gcc -shared -fPIC -Wl,--build-id=0xabcdef0$copy "$SOURCES/plugin.c" -o lib$copy.so
+  events+=("p:a/b$copy $SCRATCH/lib$copy.so:$(symbol_offset lib$copy.so plugin_work)")
+done
+set_uprobes "${events[@]}"
+online "$PROBE" -l
+expect_equal "-l names the probes of six files from symbols" "$(grep -c '(on plugin_work in' <<<"$out")" 6
+expect_one_wait "and waits for the server once, not once a file"
+
+serve whole 2000
+online "$PROBE" -x app -D "$line"
+expect_error "a server that stalls midway times out" 195 "timed out"
+expect_one_wait "after DEBUGINFOD_TIMEOUT too"
+online script -qec "$PROBE -x app -D $line" /dev/null
+expect_contains "a terminal shows the progress" "$out" Downloading
+
+serve other
+online "$PROBE" -x app -D "$line"
+expect_error "a download with another build-id is not used" 195 "$ID" "$(build_id_of other)"
+
+echo '<html>Please log in</html>' >page
+serve page
+online "$PROBE" -x app -D "$line"
+expect_error "a download that is no ELF file is named" 195 "$ID/debuginfo" ELF
+
+serve whole
+online "$PROBE" -x app -D "$line"
+expect_out "the same server works when it sends the right file" \
+  "p:probe_app/deposit_L$DEPOSIT_BODY $SCRATCH/app:$(line_offset whole ledger.c "${marked_line[deposit_body]}")"
