@@ -132,7 +132,7 @@ class Drafter {
   }
 
   Result<void> draft_sites(Resolver& resolver, Sites& sites) {
-    const ArgumentContext context{workspace_, resolver, spec_, features_, options_.allow_missing, anchor()};
+    const ArgumentContext context{resolver, spec_, features_, options_.allow_missing, anchor()};
     std::vector<std::vector<std::string>> arguments = TRY(tracefs_arguments(context, sites));
     for (std::size_t index = 0; index < sites.size(); ++index) {
       const Position& position = sites[index].position;
@@ -169,7 +169,7 @@ class Drafter {
       Probe& probe = add(*resolver, marker.site);
       if (spec_.group.empty()) probe.group = event_name("sdt_" + marker.provider);
       if (spec_.event.empty()) probe.event = event_name(marker.name);
-      const ArgumentContext context{workspace_, *resolver, spec_, features_, options_.allow_missing, anchor()};
+      const ArgumentContext context{*resolver, spec_, features_, options_.allow_missing, anchor()};
       TRY(define(probe, std::move(location), TRY(marker_arguments(context, marker))));
     }
     return {};

@@ -54,6 +54,36 @@ Result<std::vector<ImageSites>> resolve_in_target(Workspace& workspace, const Ta
   return found;
 }
 
+Result<std::vector<std::pair<Resolver*, Marker>>> find_markers(Workspace& workspace, const Target& target,
+                                                               const Spec& spec) {
+  const Place& place = spec.place;
+  std::vector<Resolver*> images;
+  if (!place.file.empty()) {
+    images.push_back(TRY(workspace.resolver({Target::Kind::program, place.file, target.pid})));
+  } else if (target.kind == Target::Kind::process && target.name.empty()) {
+    for (const Mapping& mapping : *TRY(workspace.mappings(target.pid))) {
+      if (const auto image = workspace.resolver(target.pid, mapping, Download::no)) images.push_back(*image);
+    }
+  } else if (target.kind == Target::Kind::program || target.kind == Target::Kind::process) {
+    images.push_back(TRY(workspace.resolver(target)));
+  } else {
+    return fail(ENOENT, "'{}' is no cached event. If it is an SDT marker, name its program with -x.", spec.place_text);
+  }
+  std::vector<std::pair<Resolver*, Marker>> found;
+  std::vector<std::string> others;
+  for (Resolver* image : images) {
+    for (Marker& marker : TRY(markers_matching(*image, place))) found.emplace_back(image, std::move(marker));
+  }
+  if (!found.empty()) return found;
+  for (Resolver* image : images) {
+    for (const Marker& marker : TRY(markers_matching(*image, {.function = "*", .provider = "*"})))
+      others.push_back(fmt::format("%{}:{}", marker.provider, marker.name));
+  }
+  sort_unique(others);
+  return fail(ENOENT, "No marker matches '{}'. {}", spec.place_text,
+              others.empty() ? "The target has none." : fmt::format("The target has {}.", list_some(others, 12)));
+}
+
 std::vector<SkippedSite> skip_refused(Resolver& resolver, const Spec& spec, Sites& sites) {
   std::vector<SkippedSite> skipped;
   std::map<Refusal, std::vector<std::string>> places;

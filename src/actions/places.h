@@ -3,6 +3,7 @@
 
 #include "actions/workspace.h"
 #include "probeline/point.h"
+#include "resolve/markers.h"
 #include "resolve/sites.h"
 
 namespace probeline {
@@ -15,6 +16,10 @@ struct ImageSites {
 /// The sites in each image of the target that has any. An address is a run-time one, or an offset in a program's file.
 Result<std::vector<ImageSites>> resolve_in_target(Workspace& workspace, const Target& target, const Spec& spec,
                                                   const SiteFilter& filter);
+
+/// The markers that a spec names, each with its image; never none.
+Result<std::vector<std::pair<Resolver*, Marker>>> find_markers(Workspace& workspace, const Target& target,
+                                                               const Spec& spec);
 
 struct SkippedSite {
   ResolvedSite site;

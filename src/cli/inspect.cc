@@ -1,6 +1,8 @@
 // -L, -V and -F.
 #include "probeline/inspect.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "cli/actions.h"
 #include "cli/json.h"

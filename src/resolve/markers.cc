@@ -1,0 +1,58 @@
+#include "resolve/markers.h"
+
+#include "base/cursor.h"
+#include "image/notes.h"
+#include "resolve/entry_sites.h"
+
+namespace probeline {
+namespace {
+
+constexpr std::uint32_t marker_note_type = 3;
+
+std::vector<std::string> split_operands(std::string_view text) {
+  std::vector<std::string> operands;
+  for (const std::string_view word : split(text)) {
+    // arm64 has a space inside an operand: `8@[sp, 16]`.
+    if (operands.empty() || !operands.back().ends_with(',')) operands.emplace_back();
+    operands.back() += word;
+  }
+  return operands;
+}
+
+}  // namespace
+
+Result<std::vector<Marker>> markers_matching(Resolver& resolver, const Place& place) {
+  const Image& image = resolver.image();
+  std::vector<Marker> markers;
+  if (image.layout() == nullptr) return markers;
+  const Buffer notes = TRY(image.layout()->contents(".note.stapsdt"));
+  const Section* base = image.layout()->find_section(".stapsdt.base");
+  for (const Note& entry : TRY(parse_notes(notes.all(), 4))) {
+    if (entry.owner != "stapsdt" || entry.type != marker_note_type) continue;
+    Cursor cursor(entry.description);
+    const LinkAddress address{cursor.u64()};
+    const LinkAddress base_when_noted{cursor.u64()};
+    const LinkAddress semaphore{cursor.u64()};
+    Marker marker{.provider = std::string(cursor.text()), .name = std::string(cursor.text())};
+    marker.operands = split_operands(cursor.text());
+    if (cursor.failed()) return fail(EBADMSG, "A marker's note in {} is cut short.", image.name);
+    if (!glob_matches(place.provider, marker.provider) || !glob_matches(place.function, marker.name)) continue;
+
+    // Prelinking moves the sections and leaves the notes alone.
+    const std::uint64_t moved = base == nullptr ? 0 : base->address - base_when_noted;
+    if (semaphore.value != 0) marker.semaphore = image.to_file_offset(semaphore + moved);
+    if (auto site = address_site(resolver, address + moved)) {
+      marker.site = std::move(*site);
+    } else if (image.to_file_offset(address + moved)) {
+      // A stripped program keeps its notes, and a uprobe needs no symbol.
+      static constexpr Symbol start_of_image{};
+      marker.site.position = {.address = address + moved, .symbol = &start_of_image};
+    } else {
+      continue;  // The linker discarded its function.
+    }
+    markers.push_back(std::move(marker));
+  }
+  return markers;
+}
+
+}  // namespace probeline

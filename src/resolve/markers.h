@@ -1,0 +1,25 @@
+// SDT markers: a NOP in a program, and a note that names it and says where its operands are.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "resolve/resolver.h"
+#include "resolve/site.h"
+#include "spec/spec.h"
+
+namespace probeline {
+
+struct Marker {
+  std::string provider;
+  std::string name;
+  ResolvedSite site;
+  std::optional<FileOffset> semaphore;  ///< A counter that the program tests before it works the operands out.
+  std::vector<std::string> operands;    ///< In the assembler's syntax: `-4@%edi`, `8@[sp, 16]`.
+};
+
+/// The image's markers whose provider and name match the place's globs.
+Result<std::vector<Marker>> markers_matching(Resolver& resolver, const Place& place);
+
+}  // namespace probeline
