@@ -1,8 +1,8 @@
 #include "include/kernel.h"
 
 // fs/namei.c has another, without `label`.
-static noinline long may_create(long label) {  // @may_create
-  emit(label + 100);                           // @may_create_first
+static noinline long may_create(long label) {  // @other_may_create
+  emit(label + 100);                           // @other_may_create_first
   return label & 2;
 }
 
