@@ -1,0 +1,72 @@
+#!/usr/bin/env bash
+# Names and paths come from files and users. None may add a tracefs line, steer the terminal or break JSON.
+# shellcheck source=tests/cli/facts.bash
+source "$(dirname "$0")/facts.bash"
+
+use_kernel "$(fixture vmlinux-gcc-x86_64-5)"
+
+# expect_harmless NAME: the last command said something, with no control character but newline and tab, and no name
+# started a line of its results.
+expect_harmless() {
+  if ((status == 0 || status == 129 || status > 160)) && [[ -n $out$err && ${out//[$'\t\n']/}${err//[$'\t\n']/} != *[[:cntrl:]]* &&
+    $out$err != *$'\x9b'* && $out != *$'\n'forged* ]]; then
+    pass "$1"
+  else
+    fail "$1" "$(cat -v <<<"$out$err")" "text with no control character, and no forged line"
+  fi
+}
+
+# The names keep their lengths, so the file stays sound: a function, a variable, a file and a member.
+sed 's/copy_through_locals/c\x1b[2J\nforged "\\\xc2\x9b\xff#/g; s/position/p\nforged/g; s/socket\.c/\x1b]0;\a".c/g; s/cookie/c\x1b[2Jk/g' \
+  "$image" >odd
+target=(-k odd)
+ODD=${address[copy_through_locals]}
+
+set_kprobes "p:t/function $ODD" "p:t/file send_message" $'p:t/e\e[2J missing\e[2J x\e=\\"\a"'
+for words in -l "-l --long" "-l --format=perf" "-v -l" -F "-L send_message" "-V read_file" "-V send_message" \
+  "-D c?[!ue]*" "-D send_message@read.c" "-D send_message:+99" "-n -a c?[!ue]*" "--bootconfig -D c?[!ue]*" "-n -d *"; do
+  read -ra arguments <<<"$words"
+  probe "${arguments[@]}"
+  expect_harmless "$words"
+  probe --format=json "${arguments[@]}"
+  [[ -z $out || $words == *boot* || $words == *perf ]] ||
+    expect_equal "$words is a JSON object a line" "$(jq -c 'objects | 1' <<<"$out" | wc -l):$(tr -d '\n -~' <<<"$out")" "$(wc -l <<<"$out"):"
+done
+probe --format=json -l function
+expect_json "JSON keeps the name" '.frames[0].function | startswith("c\u001b[2J\nforged \"\\")' true
+for spec in 'send_message socket->cooky' 'read_file positio' "read_file \$params"; do
+  probe -D "$spec"
+  expect_harmless "-D $spec"
+done
+
+set_kprobes
+probe -a 'c?[!ue]*' -a "read_file \$params"
+expect_match "an odd function and variable are added as two sound lines" "$(kprobes)" \
+  $'^p:probe/\\w+ _text\\+[0-9]+\np:probe/read_file _text\\+[0-9]+( \\w+=[!-~]+){2}$'
+
+target=(-k "$image")
+for spec in $'read_file\np:forged/e resume' $'read_file %di\n-:other/' $'e\nforged=read_file' 'read_file %di#x' \
+  $'read_file \\"a\e[2J"' $'read_file %di\xa0%si' $'missing\e[2J' $'"missing\nforged"'; do
+  set_kprobes
+  probe -a "$spec"
+  expect_harmless "the spec ${spec@Q}"
+  expect_match "adds no second line, and no odd character" "$(kprobes)" '^(p:probe/read_file [ !$-~]+)?$'
+done
+for option in -k -x -m -s --tracefs --kallsyms --format; do
+  run "$PROBE" $option $'./no\e[2J\nforged' -a missing
+  expect_harmless "an odd value of $option"
+done
+
+for name in 'a b' 'a#b' $'a\tb' $'a\nforged' $'a\e[2J'; do
+  cp "$(fixture server-pie)" "$name"
+  run "$PROBE" -x "./$name" serve
+  expect_harmless "a program called ${name@Q}"
+  expect_equal "is refused, since tracefs has no quoting" "$status:$(uprobes)" 234:
+done
+for name in 'a"b' "a'b" 'a\b' a:b 'é%{}'; do
+  cp "$(fixture server-pie)" "$name"
+  : >"$TRACEFS_PATH/uprobe_events"
+  run "$PROBE" -x "./$name" serve
+  run "$PROBE" --format=json -l serve
+  expect_json "a program called $name is added and listed" '.point, .image' serve@programs/server.c "$SCRATCH/$name"
+done
