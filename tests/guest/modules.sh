@@ -49,6 +49,8 @@ test_without_naming_the_module() {
 
 test_after_unloading() {
   echo 'p:hand/left tun:tun_chr_open' >>"$tracefs/kprobe_events"
+  # The interface is persistent, and holds the module.
+  tunctl -d probeline0 >/dev/null
   rmmod tun
   attempt probe -l
   check_match "a probe whose module is gone lists" "$(points)" '^hand:left \(on tun_chr_open.* in tun\)$'

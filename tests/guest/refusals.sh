@@ -33,10 +33,13 @@ drop_padding() {
     { split($2, place, "+") } place[2] + 0 < size[place[1]]' <(nm -S "$1") -
 }
 
+# A -D option for each site on stdin, with an event name of its own.
+as_options() { awk -F '\t' '{ print "--definition=site" NR "=" $(NF - 1) }'; }
+
 # judge VMLINUX: for the sites on stdin, print our verdict (a reason, or "kept") before each.
 judge() {
   cat >asked
-  define() { cut -f2 | sed 's/^/--definition=site=/' | xargs -d '\n' -n 2000 probe -k "$1" --format=json 2>judge.err; }
+  define() { as_options | xargs -d '\n' -n 2000 probe -k "$1" --format=json 2>judge.err; }
   # -D prints no definition unless every spec succeeds, so the sites that are not skipped are asked about again.
   { define "$1" <asked || true; } | jq -r 'select(.skipped) | [.address, .skipped] | @tsv' >verdicts.skipped
   gawk -F '\t' 'FILENAME != "asked" { skipped[$1]; next } !($3 in skipped)' verdicts.skipped asked | define "$1" |
@@ -99,7 +102,7 @@ check_kept_sites() {
 # The verdicts above are about the image alone. They must hold for the running kernel too, with KASLR.
 check_adding() {
   local specs
-  mapfile -t specs < <(awk -F '\t' '!seen[$1]++ { print "--definition=site=" $3 }' skipped.sites)
+  mapfile -t specs < <(awk -F '\t' '!seen[$1]++' skipped.sites | as_options)
   attempt probe --format=json "${specs[@]}"
   check_equal "the running kernel gets the same verdicts" "$(sed -n 's/.*"skipped": *"\([^"]*\)".*/\1/p' <<<"$out" | sort)" \
     "$(cut -f1 skipped.sites | sort -u)"
