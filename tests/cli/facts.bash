@@ -21,7 +21,7 @@ declare -A address
 read_image() {
   local value name
   image=$1 address=()
-  nm "$image" | awk 'NF == 3 { sub(/^0+/, "", $1); print "0x" $1, $3 }' >symbols
+  nm "$image" | awk 'NF == 3 { sub(/^0+/, "", $1); print "0x" ($1 == "" ? 0 : $1), $3 }' >symbols
   while read -r value name; do address[$name]=$value; done <symbols
   readelf -W --debug-dump=decodedline "$image" 2>/dev/null |
     awk '$NF == "x" && $2 != "-" { sub(".*/", "", $1); print $3, $1, $2 }' >rows
@@ -72,7 +72,7 @@ addresses_in() {
     case $location in
       '') ;;
       /*) echo "${location##*:}" ;;
-      *) at "${location%+*}" "${location##*+}" ;;
+      *) location=${location#*:} && at "${location%+*}" "${location##*+}" ;;
     esac
   done <<<"$1" | sort
 }
@@ -94,6 +94,22 @@ expect_point() {
   probe "${@:4}" -l
   expect_equal "$1" "$(points)" "$3"
 }
+
+# expect_fetch NAME SPEC ARGUMENTS [OPTION...]: each site of SPEC records exactly these.
+expect_fetch() {
+  probe "${@:4}" -D "$2"
+  expect_equal "$1" "$(cut -d' ' -f3- <<<"$out" | uniq)" "$3"
+}
+
+# define_each <SPECS: -D them all in one command, in JSON.
+define_each() {
+  local specs
+  mapfile -t specs
+  probe --format=json --force --max-probes=100000 "${specs[@]/#/--definition=}"
+}
+
+# numbered: the line numbers that the last -L printed.
+numbered() { sed -nE '/^ {7}/d; s/^ *([0-9]+)( .*)?$/\1/p' <<<"$out" | xargs; }
 
 # expect_json NAME FILTER LINE...: what jq makes of the last command's objects.
 expect_json() {

@@ -1,0 +1,83 @@
+#!/usr/bin/env bash
+# -L numbers the lines that --add accepts, and lazy patterns pick lines by their text.
+# shellcheck source=tests/cli/facts.bash
+source "$(dirname "$0")/facts.bash"
+
+ROOT=$TESTDATA/kernel
+READ=$ROOT/fs/read.c
+START=${line[read_file]}
+
+# lines_with_sites FIRST LAST BASE: of read.c, counted from BASE.
+lines_with_sites() {
+  awk -v first="$1" -v last="$2" -v base="$3" '$(NF - 1) == "read.c" && $NF >= first && $NF <= last { print $NF - base }' \
+    rows instances | sort -nu | xargs
+}
+source_shown() { tail -n +2 <<<"$out" | cut -c10-; }
+
+for toolchain in clang-arm64-5 gcc-x86_64-5; do
+  use_kernel "$(fixture vmlinux-$toolchain)"
+  probe -s "$ROOT" -L read_file
+  expect_equal "$toolchain: a function's lines" "$(numbered)" "$(lines_with_sites "$START" $((line[below] - 1)) "$START")"
+  probe -s "$ROOT" -L fs/read.c
+  offered=$(numbered)
+  expect_equal "$toolchain: a file's lines are those that -D takes" "$offered" \
+    "$(for n in $(seq "$(wc -l <"$READ")"); do ! "$PROBE" -q -k "$image" -D "read.c:$n" >/dev/null || echo "$n"; done | xargs)"
+done
+
+probe -s "$ROOT" -L read_file:1-3
+expect_out "perf's layout" "<read_file@$READ:1>" \
+  "      1  $(sed -n "$((START + 1))p" "$READ")" "         $(sed -n "$((START + 2))p" "$READ")" "      3  $(sed -n "$((START + 3))p" "$READ")"
+shown=$out
+for range in read_file:1+3 read_file@read.c:1-3; do
+  probe -s "$ROOT" -L $range
+  expect_out "the range $range" "$shown"
+done
+probe -s "$ROOT" -L "read.c:$START+4"
+expect_equal "a file's range" "$(head -n 1 <<<"$out") $(numbered)" "<$READ:$START> $(lines_with_sites "$START" $((START + 3)) 0)"
+expect_equal "has the source verbatim" "$(source_shown)" "$(sed -n "$START,+3p" "$READ")"
+probe -s "$ROOT" -L above
+expect_equal "an inlined function" "$(numbered)" "$(lines_with_sites "${line[above]}" $((START - 1)) "${line[above]}")"
+probe -s "$ROOT" -L may_create
+expect_contains "both functions of one name" "$out" "<may_create@$ROOT/fs/namei.c:0>" "<may_create@$ROOT/security/hooks.c:0>"
+probe -s "$ROOT" --format=json -L read_file:1-2
+expect_json JSON '[.line, .number, .probeable]' "[$((START + 1)),1,true]" "[$((START + 2)),2,false]"
+
+probe -L read_file
+expect_equal "without source, the numbers" "$status $(numbered)" "0 $(lines_with_sites "$START" $((line[below] - 1)) "$START")"
+expect_contains "and the path that was tried" "$err" /build/kernel/fs/read.c -s
+mkdir -p flat crlf/fs
+cp "$READ" flat
+probe -s flat -L read_file:1+1
+expect_contains "-s drops leading folders" "$out" "emit(position)"
+sed 's/$/\r/' "$READ" >crlf/fs/read.c
+probe -s crlf -L read_file:1+1
+expect_equal "source with CRLF" "$(source_shown)" "$(sed -n "$((START + 1))p" "$READ")"
+
+probe -s "$ROOT" -L start_kernel
+expect_match "init code has no number, and a reason" "$(numbered):$err" '^:.*init'
+probe -s "$ROOT" -L handle_trap
+expect_match "so has the blacklist" "$(numbered):$err" '^:.*blacklist'
+probe -s "$ROOT" -L red_file
+expect_match "a misspelt function" "$status:$out:$err" '^2[0-9][0-9]::.*read_file.*Error: Failed to show lines\.'
+probe -s "$ROOT" -L read.c:900-910
+expect_error "a range past the end" 254 "Specified source line is not found."
+
+expect_sites "a pattern in a function" 'read_file;*count-position*' "$(line_sites read.c "${line[read_last]}")" -s "$ROOT"
+expect_sites "is kept to that function" 'above;*emit*' \
+  "$(line_sites read.c "${line[above_first]}" && line_sites read.c "${line[above_second]}")" -s "$ROOT"
+expect_sites "a pattern in a file" 'read.c;*count\*9*' "$(line_sites read.c "${line[below_second]}")" -s "$ROOT"
+expect_sites "each file has its own matching lines" 'may_create;*emit(*' \
+  "$(line_sites namei.c "${line[may_create_first]}" && line_sites hooks.c "${line[other_may_create_first]}")" -s "$ROOT"
+expect_sites "a pattern in source with CRLF" 'read_file;returncount;' "$(line_sites read.c $((line[read_last] + 1)))" -s crlf
+probe -s "$ROOT" -D 'read_file;emit'
+expect_error "a pattern matches whole lines" 237 'read_file;emit'
+probe -D 'read_file;*emit*'
+expect_error "a pattern needs the source" 254 /build/kernel/fs/read.c -s
+
+# on_terminal VARIABLE=VALUE...: -L with a terminal for stdout.
+on_terminal() { run env TERM=xterm "$@" script -qec "${PROBE@Q} -k ${image@Q} -s ${ROOT@Q} -L read_file:1-2" /dev/null; }
+unset NO_COLOR PERF_PAGER
+on_terminal PAGER="sed s/^/paged:/"
+expect_contains "a terminal gets the pager, and colour" "$out" "paged:<read_file" $'\e[34m'
+on_terminal PAGER= NO_COLOR=1
+expect_match "unless they are turned off" "$out" $'^<read_file[^\e]*$'
