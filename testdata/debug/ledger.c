@@ -11,7 +11,7 @@ static __attribute__((noinline)) void tally(long value) {  // @ledger_tally
 __attribute__((noinline, used)) long deposit(struct account* account, long amount) {  // @deposit
   record(account->id);
   account->balance += amount;
-  note(amount);
+  note(amount);  // @deposit_note
   tally(amount);
   record(deposits++);
   record(amount);  // @deposit_body

@@ -1,3 +1,4 @@
+// Clang 14 starts a statement only where the line number changes, so `note` is not called from its own line number.
 #include "ledger.h"
 
 volatile long last_seen;
@@ -7,12 +8,12 @@ static __attribute__((noinline)) void tally(long value) {  // @main_tally
 }
 
 __attribute__((noinline, used)) void record(long value) {  // @record
-  last_seen ^= value;
+  last_seen ^= value;                                      // @record_body
 }
 
 int main(int count, char** words) {  // @main
   struct account account = {count, words[0][0]};
-  note(count);
+  note(count);  // @main_note
   tally(deposit(&account, count));
   return account.balance == 0;
 }

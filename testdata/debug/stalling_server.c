@@ -1,6 +1,6 @@
 // A loopback HTTP server that answers each request with the bytes of a file, and then says nothing and never hangs up.
 // An empty file makes it silent; half a response makes it stall midway. It prints its port.
-// usage: stalling_server RESPONSE_FILE
+// usage: stalling_server RESPONSE_FILE REQUEST_LOG
 #include <arpa/inet.h>
 #include <err.h>
 #include <fcntl.h>
@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 int main(int count, char** words) {
-  if (count != 2) errx(2, "usage: stalling_server RESPONSE_FILE");
+  if (count != 3) errx(2, "usage: stalling_server RESPONSE_FILE REQUEST_LOG");
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   signal(SIGPIPE, SIG_IGN);
   struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -21,10 +21,12 @@ int main(int count, char** words) {
   getsockname(listener, (struct sockaddr*)&address, &size);
   printf("%d\n", ntohs(address.sin_port));
   fflush(stdout);
+  const int log = open(words[2], O_WRONLY | O_CREAT | O_APPEND, 0600);
   for (;;) {
     char request[4096];
     const int client = accept(listener, NULL, NULL);
-    if (read(client, request, sizeof request) <= 0) continue;
+    const ssize_t length = read(client, request, sizeof request);
+    if (length <= 0 || write(log, request, length) != length) continue;
     const int response = open(words[1], O_RDONLY);
     sendfile(client, response, NULL, 1 << 30);
     close(response);

@@ -57,7 +57,7 @@ done
 ld -r --build-id=0x$ID plugin.o -o plugin.ko
 xz -k plugin.ko && gzip -k plugin.ko && zstd -q plugin.ko
 for module in plugin.ko{,.xz,.gz,.zst}; do
-  run "$PROBE" --build-id -m ./$module
+  run "$PROBE" --build-id -m "./$module"
   expect_out "the module $module" $ID
 done
 

@@ -23,7 +23,8 @@ build_id_of() { readelf -n "$1" 2>/dev/null | awk '/Build ID/ { print $3 }'; }
 file_offset() {
   local type offset address size
   while read -r type offset address _ size _; do
-    [[ $type == LOAD ]] && (($2 >= address && $2 < address + size)) || continue
+    [[ $type == LOAD ]] || continue
+    (($2 >= address && $2 < address + size)) || continue
     printf '0x%x\n' $(($2 - address + offset))
     return
   done < <(readelf -lW "$1")
@@ -69,3 +70,5 @@ start() {
   # shellcheck disable=SC2034 # The suites read it.
   read -r -t 30 -u "$output" started
 }
+
+forget_downloads() { rm -rf "$XDG_CACHE_HOME/debuginfod_client"; }

@@ -65,7 +65,7 @@ if [[ $out == p:* ]]; then
   run "$PROBE" -p "$started" --add "plugin_work:$PLUGIN_BODY"
   run "$PROBE" -l
   expect_contains "replaced: -l names the line" "$out" "(on plugin_work:+$PLUGIN_BODY@"
-  set_uprobes
+  : >"$TRACEFS_PATH/uprobe_events"
 fi
 run "$PROBE" -p "$started" -D plugin_setup
 expect_match "replaced: a function of the new release alone is not found" "$status '$out'" "^(237|254) ''"
@@ -148,7 +148,7 @@ hold_and_probe() {
   place old.so "$PLUGIN"
   # shellcheck disable=SC2016 # The inner shell expands them.
   run unshare --map-root-user --mount bash -c \
-    'read -r pid < <(exec ./holder load "$1") && eval "$2" && "${@:3}" -p "$pid"; exit' _ "$PLUGIN" "$@"
+    'read -r pid < <(exec ./holder load "$1") && eval "$2" && "$3" -p "$pid" "${@:4}"; exit' _ "$PLUGIN" "$@"
 }
 hold_and_probe 'mount --bind inside lib && mount --bind new.so lib/libplugin.so' "$PROBE" --build-id
 expect_contains "unopenable: the id comes from memory" "$out" "$OLD_ID $PLUGIN"

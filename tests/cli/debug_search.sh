@@ -92,7 +92,7 @@ cp wrong.debug bin/app.debug
 probe_app --find-debug
 expect_error "a matching CRC does not excuse another build-id" 195 "$OTHER_ID"
 
-objcopy --remove-section .note.gnu.build-id whole anonymous
+build_ledger anonymous -Wl,--build-id=none
 objcopy --only-keep-debug anonymous anonymous.debug
 install_app anonymous anonymous.debug
 cp anonymous.debug bin/app.debug

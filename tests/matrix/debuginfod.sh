@@ -37,7 +37,6 @@ for path in served/*; do
 done
 
 online() { run env DEBUGINFOD_URLS=$SERVER "$PROBE" "$@"; }
-forget_downloads() { rm -rf "$XDG_CACHE_HOME/debuginfod_client"; }
 line=deposit:$DEPOSIT_BODY
 definition="p:probe_whole/deposit_L$DEPOSIT_BODY $SCRATCH/bin/whole:$BODY"
 

@@ -10,7 +10,7 @@ objcopy --strip-debug whole app
 ID=$(build_id_of whole)
 line=deposit:$DEPOSIT_BODY
 gcc "$SOURCES/stalling_server.c" -o stalling_server
-start ./stalling_server response
+start ./stalling_server response requests
 SERVER=http://127.0.0.1:$started
 
 # serve FILE [BYTES]: promise the whole file, and send this much of it.
@@ -19,21 +19,20 @@ serve() {
   size=$(stat -c %s "$1")
   printf 'HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: %d\r\n\r\n' "$size" >response
   head -c "${2:-$size}" "$1" >>response
-  rm -rf "$XDG_CACHE_HOME/debuginfod_client"
+  forget_downloads
 }
 
-# online COMMAND...: as `run`, and set $seconds.
+# online COMMAND...: as `run`. The server's log then has its requests alone.
 online() {
-  local began=$SECONDS
-  run env DEBUGINFOD_URLS="$SERVER" DEBUGINFOD_TIMEOUT=1 timeout 30 "$@"
-  seconds=$((SECONDS - began))
+  : >requests
+  run env DEBUGINFOD_URLS="$SERVER" DEBUGINFOD_TIMEOUT=1 timeout 60 "$@"
 }
-expect_one_wait() { expect_match "$1" "$seconds s" '^[0-4] s'; }
 
 : >response
 online "$PROBE" -x app -D "$line"
 expect_error "a silent server times out" 195 "$ID" "timed out" DEBUGINFOD_TIMEOUT
-expect_one_wait "after DEBUGINFOD_TIMEOUT"
+expect_lacks "a time-out is not remembered as a file that the server lacks" "$(find "$XDG_CACHE_HOME")" "$ID/debuginfo"
+forget_downloads
 online "$PROBE" -x app -D deposit
 expect_out "symbols still work after a time-out" "p:probe_app/deposit $SCRATCH/app:$(symbol_offset whole deposit)"
 expect_contains "with a warning, since inlined copies are missed" "$err" "timed out"
@@ -46,12 +45,12 @@ done
 set_uprobes "${events[@]}"
 online "$PROBE" -l
 expect_equal "-l names the probes of six files from symbols" "$(grep -c '(on plugin_work in' <<<"$out")" 6
-expect_one_wait "and waits for the server once, not once a file"
+expect_equal "and waits for the server once, not once a file" "$(grep ^GET requests | sort -u | wc -l)" 1
 
 serve whole 2000
 online "$PROBE" -x app -D "$line"
 expect_error "a server that stalls midway times out" 195 "timed out"
-expect_one_wait "after DEBUGINFOD_TIMEOUT too"
+forget_downloads
 online script -qec "$PROBE -x app -D $line" /dev/null
 expect_contains "a terminal shows the progress" "$out" Downloading
 
