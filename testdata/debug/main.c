@@ -1,4 +1,3 @@
-// Clang 14 starts a statement only where the line number changes, so `note` is not called from its own line number.
 #include "ledger.h"
 
 volatile long last_seen;

@@ -23,7 +23,7 @@ for kernel in 6.12-amd64 6.12-arm64 6.1-amd64; do
     expect_equal "$name: a function's file and line" "$(jq -r '.frames[0] | "\(.file):\(.line)"' <<<"$out")" \
       "drivers/net/tun.c:$declared"
     expect_match "$name: a member of its parameter" "$(jq -r .definition <<<"$out")" \
-      '^p:probe/tun_net_xmit tun:tun_net_xmit\+0 len=\+[0-9]+\(%(di|x0)\):u32$'
+      '^p:probe/tun_net_xmit tun:tun_net_xmit\+0 len=\+[0-9]+\(%(di|x0)\):x32$'
   done
 
   set_kprobes "p:a/b tun:tun_net_xmit"
