@@ -13,7 +13,7 @@ objects = $(patsubst %.cc,$(BUILD)/%.o,$(1))
 LIBRARY_OBJECTS := $(call objects,$(filter-out src/cli/%,$(wildcard src/*/*.cc)))
 COMMAND_OBJECTS := $(call objects,$(wildcard src/cli/*.cc))
 AUDIT_OBJECTS := $(call objects,$(wildcard tests/audit/*.cc))
-TEST_OBJECTS := $(call objects,$(filter-out tests/audit/% tests/guest/%,$(wildcard tests/*/*.cc)))
+TEST_OBJECTS := $(call objects,$(filter-out tests/audit/% tests/guest/% tests/fuzz/%,$(wildcard tests/*/*.cc)))
 
 # Any change to the code that fills the index makes a new format, so a stale index is never read.
 INDEXED_SOURCES := $(sort $(wildcard $(addprefix src/,base/* arch/* image/* dwarf/* code/*)))
@@ -36,7 +36,7 @@ $(BUILD)/audit: $(AUDIT_OBJECTS) $(BUILD)/libprobeline.a
 	$(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/unit-tests: $(TEST_OBJECTS) $(BUILD)/libprobeline.a
-	$(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ -lgtest_main -lgmock -lgtest $(LIBRARIES)
+	$(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ -lrapidcheck -lgtest_main -lgmock -lgtest $(LIBRARIES)
 
 $(BUILD)/src/base/cache.o: CPPFLAGS += $(INDEX_FORMAT)
 $(BUILD)/src/base/cache.o: $(INDEXED_SOURCES)

@@ -53,12 +53,7 @@ class Drafter {
         options_(options),
         purpose_(purpose),
         probes_(probes),
-        features_(workspace.tracefs().features()) {
-    // Without a README, perf takes the kernel for one from before 2019. Its spelling works on every kernel, so that is
-    // kept, but nothing is refused on a guess.
-    if (!features_.has_readme && options.style == Style::native)
-      features_.immediates = features_.user_memory = features_.semaphores = true;
-  }
+        features_(features_for(workspace, options.style)) {}
 
   Result<void> draft(const Target& target) {
     if (spec_.place.kind == Place::Kind::marker) return draft_markers(target);
@@ -106,6 +101,10 @@ class Drafter {
     return is_offline ? Anchor::symbol : Anchor::text;
   }
 
+  ArgumentContext context_for(Resolver& resolver) const {
+    return {workspace_, resolver, features_, anchor(), options_.allow_missing};
+  }
+
   Probe& add(const Resolver& resolver, const ResolvedSite& site) {
     const Image& image = resolver.image();
     Probe& probe = add(image.is_in_kernel() ? "probe" : program_group_name(image.installed_path),
@@ -132,8 +131,7 @@ class Drafter {
   }
 
   Result<void> draft_sites(Resolver& resolver, Sites& sites) {
-    const ArgumentContext context{resolver, spec_, features_, options_.allow_missing, anchor()};
-    std::vector<std::vector<std::string>> arguments = TRY(tracefs_arguments(context, sites));
+    std::vector<std::vector<std::string>> arguments = TRY(tracefs_arguments(context_for(resolver), spec_, sites));
     for (std::size_t index = 0; index < sites.size(); ++index) {
       const Position& position = sites[index].position;
       if (spec_.place.is_return && !position.is_at_entry()) {
@@ -169,8 +167,7 @@ class Drafter {
       Probe& probe = add(*resolver, marker.site);
       if (spec_.group.empty()) probe.group = event_name("sdt_" + marker.provider);
       if (spec_.event.empty()) probe.event = event_name(marker.name);
-      const ArgumentContext context{*resolver, spec_, features_, options_.allow_missing, anchor()};
-      TRY(define(probe, std::move(location), TRY(marker_arguments(context, marker))));
+      TRY(define(probe, std::move(location), TRY(marker_arguments(context_for(*resolver), spec_, marker))));
     }
     return {};
   }

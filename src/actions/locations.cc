@@ -1,7 +1,5 @@
 #include "actions/locations.h"
 
-#include "actions/workspace.h"
-
 namespace probeline {
 namespace {
 
@@ -31,7 +29,52 @@ Result<std::string> program_location(const Image& image, LinkAddress address) {
   return fmt::format("{}:{:#x}", image.name, offset->value);
 }
 
+/// `@SYMBOL` cannot name a module, so the symbol has to be the only one of its name in the kernel and all its modules.
+const Symbol* module_data_anchor(Workspace& workspace, const Image& module, LinkAddress address) {
+  const auto kernel = workspace.resolver({}, Download::no);
+  const Result<Kallsyms>& kallsyms = workspace.kernel().kallsyms();
+  const auto is_taken = [&](std::string_view name) {
+    return (kernel && !(*kernel)->symbols().named(name).empty()) ||
+           (kallsyms && std::ranges::any_of(kallsyms->named(name),
+                                            [&](const Kallsyms::Entry& entry) { return entry.module != module.name; }));
+  };
+  const Section* section = module.layout()->section_at(address);
+  const auto distance = [&](const Symbol& symbol) { return address - symbol.address; };  // Any below before any above.
+  std::vector<const Symbol*> candidates;
+  for (const Symbol& symbol : module.symbols().all()) {
+    if (section != nullptr && section->holds(symbol.address) && !module.symbols().name(symbol).starts_with('.'))
+      candidates.push_back(&symbol);
+  }
+  std::ranges::stable_sort(candidates, {}, [&](const Symbol* symbol) { return distance(*symbol); });
+  const auto found = std::ranges::find_if(candidates, [&](const Symbol* symbol) {
+    return is_unique(module.symbols(), *symbol) && !is_taken(module.symbols().name(*symbol));
+  });
+  return found == candidates.end() ? nullptr : *found;
+}
+
 }  // namespace
+
+Result<std::string> static_memory_of(Workspace& workspace, const Image& image, LinkAddress address,
+                                     const Position& position, Anchor anchor) {
+  if (image.kind == Image::Kind::program) {
+    // The kernel adds this to the probe's address less its file offset, as if the file were mapped in one piece.
+    const FileOffset probe = image.to_file_offset(position.address).value_or(FileOffset{position.address.value});
+    return fmt::format("@+{:#x}", (probe + (address - position.address)).value);
+  }
+  const Symbols& symbols = image.symbols();
+  const Symbol* from = nullptr;
+  if (image.kind == Image::Kind::module) {
+    from = module_data_anchor(workspace, image, address);
+  } else {
+    const auto nearest = symbols.nearest(address);
+    const auto own = std::ranges::find_if(
+        nearest, [&](const Symbol& symbol) { return symbol.holds(address) && is_unique(symbols, symbol); });
+    from = anchor == Anchor::symbol && own != nearest.end() ? &*own : text_symbol(*TRY(workspace.resolver({})));
+  }
+  if (from == nullptr)
+    return fail(ENOTSUP, "no symbol near it has a name that is unique in the kernel, as tracefs needs");
+  return fmt::format("@{}{:+}", symbols.name(*from), static_cast<std::int64_t>(address - from->address));
+}
 
 Result<std::string> location_of(const Resolver& resolver, const Position& position, Anchor anchor) {
   const Image& image = resolver.image();

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "resolve/resolver.h"
+#include "actions/workspace.h"
 
 namespace probeline {
 
@@ -12,6 +12,10 @@ enum class Anchor { text, symbol };
 
 /// `_text+N`, `SYMBOL+N`, `MODULE:SYMBOL+N` or `PATH:0xOFFSET`. An ambiguous symbol is never used.
 Result<std::string> location_of(const Resolver& resolver, const Position& position, Anchor anchor);
+
+/// The operand with which the probe at a position reads memory of an image: `@_text+N`, `@SYMBOL+N` or `@+OFFSET`.
+Result<std::string> static_memory_of(Workspace& workspace, const Image& image, LinkAddress address,
+                                     const Position& position, Anchor anchor);
 
 /// What `-l` and `--add` show after "in": a module's name or a program's path, and nothing for the kernel.
 std::string image_label(const Image& image);

@@ -57,18 +57,10 @@ Result<std::vector<ImageSites>> resolve_in_target(Workspace& workspace, const Ta
 Result<std::vector<std::pair<Resolver*, Marker>>> find_markers(Workspace& workspace, const Target& target,
                                                                const Spec& spec) {
   const Place& place = spec.place;
-  std::vector<Resolver*> images;
-  if (!place.file.empty()) {
-    images.push_back(TRY(workspace.resolver({Target::Kind::program, place.file, target.pid})));
-  } else if (target.kind == Target::Kind::process && target.name.empty()) {
-    for (const Mapping& mapping : *TRY(workspace.mappings(target.pid))) {
-      if (const auto image = workspace.resolver(target.pid, mapping, Download::no)) images.push_back(*image);
-    }
-  } else if (target.kind == Target::Kind::program || target.kind == Target::Kind::process) {
-    images.push_back(TRY(workspace.resolver(target)));
-  } else {
+  if (place.file.empty() && (target.kind == Target::Kind::kernel || target.kind == Target::Kind::module))
     return fail(ENOENT, "'{}' is no cached event. If it is an SDT marker, name its program with -x.", spec.place_text);
-  }
+  const std::vector<Resolver*> images =
+      TRY(workspace.resolvers_of(place.file.empty() ? target : Target{Target::Kind::program, place.file, target.pid}));
   std::vector<std::pair<Resolver*, Marker>> found;
   std::vector<std::string> others;
   for (Resolver* image : images) {

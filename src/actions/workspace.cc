@@ -76,6 +76,15 @@ Result<Resolver*> Workspace::resolver(const Target& target, Download download) {
   }
 }
 
+Result<std::vector<Resolver*>> Workspace::resolvers_of(const Target& target) {
+  if (target.kind != Target::Kind::process) return std::vector{TRY(resolver(target))};
+  std::vector<Resolver*> images;
+  for (const Mapping* mapping : TRY(mappings_of(target))) {
+    if (const auto image = resolver(target.pid, *mapping, Download::no)) images.push_back(*image);
+  }
+  return images;
+}
+
 std::vector<Resolver*> Workspace::modules_with(const std::string& function, const std::string& file) {
   // kallsyms says at once which module has a symbol. Only an inlined function or a file takes a look into each.
   std::vector<std::string> names;

@@ -26,6 +26,9 @@ class Workspace {
   Result<Resolver*> resolver(int pid, const Mapping& mapping, Download download = Download::yes);
   Result<const std::vector<Mapping>*> mappings(int pid);
 
+  /// All images of a process, and the one image of any other target.
+  Result<std::vector<Resolver*>> resolvers_of(const Target& target);
+
   /// The images of a target that have a function or, if `function` is empty, a file; else its main image, for the
   /// error.
   Result<std::vector<Resolver*>> resolvers_with(const Target& target, const std::string& function,

@@ -30,6 +30,7 @@ struct Arch {
   std::span<const std::string_view> registers;  ///< tracefs's names, by DWARF number.
   unsigned stack_pointer;
   std::uint32_t load_time_relocation;   ///< The type that adds the load address to its addend.
+  std::uint32_t slot_relocation;        ///< The type that fills a slot of the GOT with a variable's address.
   std::uint8_t fixed_instruction_size;  ///< 0 if it varies.
   RelocationKind (*relocation)(std::uint32_t type);
   std::optional<Instruction> (*decode)(Bytes code, LinkAddress address);

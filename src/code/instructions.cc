@@ -25,6 +25,17 @@ std::optional<Range> instruction_holding(const Image& image, const Symbol& funct
   return last.holds(address) ? std::optional(last) : std::nullopt;
 }
 
+LinkAddress behind_ftrace_hook(const Image& image, const Symbol& function) {
+  if (!image.is_in_kernel() || image.arch != &x86_64) return function.address;
+  const LinkAddress first = function.address + image.arch->entry_padding(image.bytes_at(function.address));
+  const auto hook = image.arch->decode(image.bytes_at(first), first);
+  if (!hook || hook->flow != Instruction::Flow::call || !hook->target) return function.address;
+  // In a module the call still waits for its relocation.
+  const bool is_hook = image.kind == Image::Kind::module ? hook->target == first + hook->size
+                                                         : hook->target == image.symbols().address_of("__fentry__");
+  return is_hook ? first + hook->size : function.address;
+}
+
 // Proved only for the code from the entry to the address as one region: nothing in it writes the register, and nothing
 // behind it can jump back in.
 bool is_unchanged_since_entry(const Image& image, const Symbol& function, LinkAddress address,
@@ -40,17 +51,11 @@ bool is_unchanged_since_entry(const Image& image, const Symbol& function, LinkAd
   });
   if (has_cold_part) return false;
 
+  const LinkAddress body = behind_ftrace_hook(image, function);  // The hook keeps every register.
   const Range region{function.address + 1, address + 1};
   return std::ranges::none_of(decoded, [&](const PlacedInstruction& placed) {
     const Instruction& instruction = placed.instruction;
-    // A kernel's first instruction is ftrace's hook, which keeps every register.
-    const bool is_hook =
-        image.is_in_kernel() &&
-        placed.address == function.address + image.arch->entry_padding(image.bytes_at(function.address));
-    if (placed.address < address) {
-      return (instruction.may_write >> dwarf_register & 1) != 0 &&
-             !(is_hook && image.arch == &x86_64 && instruction.flow == Instruction::Flow::call);
-    }
+    if (placed.address < address) return placed.address >= body && (instruction.may_write >> dwarf_register & 1) != 0;
     if (instruction.flow == Instruction::Flow::jump && !instruction.target) return true;
     return instruction.flow != Instruction::Flow::call && instruction.target && region.holds(*instruction.target);
   });

@@ -61,7 +61,7 @@ std::uint32_t line_number_of(const ResolvedSite& site, bool from_function) {
 }
 
 Sites probeable_line_sites(Resolver& resolver, const std::vector<Selection>& selections) {
-  Sites sites = line_sites(resolver, selections, [](const Unit&, SourceLine, std::uint32_t) { return true; });
+  Sites sites = line_sites(resolver, selections, every_line);
   std::erase_if(sites, [&](const ResolvedSite& site) { return resolver.refusals().at(site.address()).has_value(); });
   return sites;
 }

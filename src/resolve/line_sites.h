@@ -11,6 +11,8 @@ namespace probeline {
 /// `number` is the line as a spec counts it: from the function's declaration if one is selected, else in the file.
 using LineFilter = std::function<bool(const Unit& unit, SourceLine source, std::uint32_t number)>;
 
+inline bool every_line(const Unit& /*unit*/, SourceLine /*source*/, std::uint32_t /*number*/) { return true; }
+
 /// The sites of each selected line that passes.
 Sites line_sites(const Resolver& resolver, const std::vector<Selection>& selections, const LineFilter& passes);
 

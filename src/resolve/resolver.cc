@@ -1,5 +1,7 @@
 #include "resolve/resolver.h"
 
+#include "dwarf/call_frames.h"
+#include "dwarf/variables.h"
 #include "image/demangle.h"
 
 namespace probeline {
@@ -7,10 +9,22 @@ namespace probeline {
 Resolver::Resolver(Image image, const Options& options, Resolver* kernel)
     : image_(std::move(image)), options_(options), kernel_(kernel), sources_(image_, options) {}
 
+Resolver::~Resolver() = default;
+
 Result<DebugInfo*> Resolver::debug() {
   if (!debug_) debug_ = DebugInfo::open(image_, options_);
   if (!*debug_) return fail(debug_->error());
   return (*debug_)->get();
+}
+
+Result<VariableReader*> Resolver::variables() {
+  if (!variables_) variables_ = std::make_unique<VariableReader>(TRY(debug())->file());
+  return variables_.get();
+}
+
+CallFrames& Resolver::call_frames() {
+  if (!call_frames_) call_frames_ = std::make_unique<CallFrames>(image_);
+  return *call_frames_;
 }
 
 const RefusalCheck& Resolver::refusals() {

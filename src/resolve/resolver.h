@@ -10,11 +10,15 @@
 
 namespace probeline {
 
+class CallFrames;
+class VariableReader;
+
 /// One image with all that is read from it, each part when it is first needed.
 class Resolver {
  public:
   /// For a module, `kernel` is the resolver of its kernel, if there is one.
   Resolver(Image image, const Options& options, Resolver* kernel = nullptr);
+  ~Resolver();
   Resolver(const Resolver&) = delete;
   Resolver& operator=(const Resolver&) = delete;
 
@@ -25,6 +29,8 @@ class Resolver {
   Sources& sources() { return sources_; }
   /// Fails with what to install if the image has none.
   Result<DebugInfo*> debug();
+  Result<VariableReader*> variables();
+  CallFrames& call_frames();
   const RefusalCheck& refusals();
 
   /// Demangled if the options say so, and without a default version.
@@ -44,6 +50,8 @@ class Resolver {
   Resolver* kernel_;
   Sources sources_;
   std::optional<Result<std::unique_ptr<DebugInfo>>> debug_;
+  std::unique_ptr<VariableReader> variables_;
+  std::unique_ptr<CallFrames> call_frames_;
   std::optional<RefusalCheck> refusals_;
 };
 

@@ -89,15 +89,18 @@ Result<void> keep_inside(Sites& sites, const Spec& spec, const std::vector<std::
   std::vector<std::string> hosts;
   for (const ResolvedSite& site : sites) hosts.push_back(site.position.symbol_name);
   sort_unique(hosts);
-  std::erase_if(sites, [&](const ResolvedSite& site) {
-    return std::ranges::none_of(globs, [&](const std::string& glob) { return is_inside(site, NamePattern(glob)); });
-  });
+  std::erase_if(sites, [&](const ResolvedSite& site) { return !is_inside_any(site, globs); });
   if (!sites.empty()) return {};
   return point_not_found(
       spec, fmt::format("None of its sites is in {}. They are in {}.", join(globs, " or "), list_some(hosts, 8)));
 }
 
 }  // namespace
+
+bool is_inside_any(const ResolvedSite& site, const std::vector<std::string>& globs) {
+  return globs.empty() ||
+         std::ranges::any_of(globs, [&](const std::string& glob) { return is_inside(site, NamePattern(glob)); });
+}
 
 Result<Sites> resolve_sites(Resolver& resolver, const Spec& spec, const SiteFilter& filter) {
   Sites sites = TRY(sites_by_kind(resolver, spec, filter));

@@ -14,6 +14,9 @@ struct SiteFilter {
   bool no_inlines = false;
 };
 
+/// Whether the scope chain has a function that matches one of the globs; true if there are none.
+bool is_inside_any(const ResolvedSite& site, const std::vector<std::string>& globs);
+
 /// "Spec to sites" of Documentation/resolver.md: by address, one for each, and never none. An address in the spec is a
 /// link address here.
 Result<Sites> resolve_sites(Resolver& resolver, const Spec& spec, const SiteFilter& filter = {});

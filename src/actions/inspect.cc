@@ -1,0 +1,100 @@
+// -V and -F.
+#include "probeline/inspect.h"
+
+#include <dwarf.h>
+
+#include "actions/arguments.h"
+#include "actions/places.h"
+#include "resolve/site_variables.h"
+#include "spec/filter.h"
+
+namespace probeline {
+namespace {
+
+/// What is not recordable itself may be in part: a structure in pieces, or what a computed pointer points to.
+Result<void> check_recordable(const Fetch& fetch, const FetchSyntax& syntax, int depth = 0) {
+  const auto whole = to_fetch_text(fetch, {}, syntax);
+  if (whole) return {};
+  if (depth < 2) {
+    const auto target = follow_path(fetch, {.path = {{Access::Kind::dereference}}});
+    if (target && check_recordable(*target, syntax, depth + 1)) return {};
+    for (const Member& member : fetch.storage.size() > 1 ? fetch.type.members() : std::vector<Member>()) {
+      if (check_recordable(member_of(fetch, member), syntax, depth + 1)) return {};
+    }
+  }
+  return fail(whole.error());
+}
+
+std::vector<std::pair<std::uint64_t, std::uint64_t>> offsets_of(const Variable& variable, const ResolvedSite& site) {
+  const Symbol& symbol = *site.position.symbol;
+  std::vector<Range> ranges;
+  for (const LiveRange& live : live_ranges(variable.die)) ranges.push_back({live.from.address, live.to.address});
+  if (!has_location_list(variable.die) && (!ranges.empty() || number_of(variable.die, DW_AT_const_value))) {
+    const auto whole_scope = site.position.unit->ranges_of(site.scope);
+    ranges.assign(whole_scope.begin(), whole_scope.end());
+  }
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> offsets;
+  for (const Range& range : ranges) {
+    if (!range.empty() && symbol.holds(range.low))
+      offsets.emplace_back(range.low - symbol.address, range.high - symbol.address);
+  }
+  return offsets;
+}
+
+Result<SiteVariables> variables_of(const ArgumentContext& context, const ResolvedSite& site, const Filter& filter,
+                                   bool externals) {
+  VariablesAt scope = TRY(VariablesAt::open(context.resolver, site));
+  const FetchSyntax syntax = context.syntax_at(site.position);
+  SiteVariables listed{to_public(site)};
+  const auto add = [&](const std::vector<VariablesAt::Visible>& variables, bool are_external) {
+    for (const auto& [variable, fetch] : variables) {
+      if (!filter.matches({variable->name})) continue;
+      const auto recordable = check_recordable(fetch, syntax);
+      listed.variables.push_back({std::string(variable->name), fetch.type.name(), recordable.has_value(), are_external,
+                                  recordable ? "" : recordable.error().message});
+      if (!are_external) listed.variables.back().ranges = offsets_of(*variable, site);
+    }
+  };
+  add(scope.locals(), false);
+  add(scope.locals_out_of_scope(), false);
+  if (externals) add(TRY(scope.file_scope()), true);
+  return listed;
+}
+
+}  // namespace
+
+Result<std::vector<SiteVariables>> list_variables(Session& session, const Request& request,
+                                                  const VariableOptions& wanted, const ProbeOptions& options) {
+  Workspace& workspace = session.workspace();
+  const Spec spec = TRY(parse_spec(request.spec));
+  const Filter filter = TRY(Filter::parse(wanted.filter));
+  if (spec.place.is_return) return fail(EINVAL, "At a return, a function's variables are gone. Only $retval is there.");
+  auto found = resolve_in_target(workspace, request.target, spec, {options.inside, options.no_inlines});
+  if (!found && found.error().code == ENODEV)
+    return fail(ENOENT, "Failed to find the address of {}\n{}", spec.place_text, found.error().message);
+  std::vector<SiteVariables> listed;
+  for (auto& [resolver, sites] : TRY(std::move(found))) {
+    TRY(skip_prologues(*resolver, spec, sites));
+    const ArgumentContext context{workspace, *resolver, features_for(workspace, Style::native)};
+    for (const ResolvedSite& site : sites) listed.push_back(TRY(variables_of(context, site, filter, wanted.externals)));
+  }
+  return listed;
+}
+
+Result<std::vector<std::string>> list_functions(Session& session, const Target& target,
+                                                const std::string& filter_text) {
+  const Filter filter = TRY(Filter::parse(filter_text));
+  std::vector<std::string> names;
+  for (const Resolver* resolver : TRY(session.workspace().resolvers_of(target))) {
+    for (const Symbol& symbol : resolver->symbols().all()) {
+      if (!symbol.is_code() || symbol.size == 0 || (symbol.kind == Symbol::Kind::label && !symbol.has_stated_size))
+        continue;
+      if (const std::string name = resolver->shown_name(symbol); filter.matches({name}))
+        names.push_back(quote_function(name));
+    }
+  }
+  sort_unique(names);
+  return names;
+}
+
+}  // namespace probeline

@@ -1,0 +1,110 @@
+// -L: a function or file, with the lines that --add accepts.
+#include "actions/workspace.h"
+#include "base/report.h"
+#include "probeline/inspect.h"
+#include "resolve/advice.h"
+#include "resolve/entry_sites.h"
+#include "resolve/line_sites.h"
+#include "resolve/sites.h"
+
+namespace probeline {
+namespace {
+
+constexpr std::uint32_t lines_after_the_last = 3;
+
+/// The lines with code of one function or file.
+struct Subject {
+  std::string function;
+  std::string file;
+  std::set<std::uint32_t> probeable;
+  std::set<std::uint32_t> refused;
+  std::set<Refusal> refusals;
+};
+/// The full path, and the line that numbers count from.
+using Origin = std::pair<std::string, std::uint32_t>;
+
+Result<std::map<Origin, Subject>> find_subjects(Resolver& resolver, const LineRange& range,
+                                                const ProbeOptions& options) {
+  const bool is_function = !range.function.empty();
+  const auto selections = TRY(is_function ? select_functions(resolver, NamePattern(range.function), range.file)
+                                          : select_files(resolver, range.file));
+  if (selections.empty())
+    return fail(ENOENT, "Specified source line is not found.\n  {}",
+                describe_unknown_name(resolver, range.function, range.file));
+  std::map<Origin, Subject> subjects;
+  for (const ResolvedSite& site : line_sites(resolver, selections, every_line)) {
+    if (!is_inside_any(site, options.inside)) continue;
+    const Unit& unit = *site.position.unit;
+    const std::uint32_t number = line_number_of(site, is_function);
+    Subject& subject = subjects[{std::string(unit.text(unit.files[site.source.file].full)), site.source.line - number}];
+    if (subject.file.empty())
+      subject = {is_function ? site.function_name() : "", std::string(unit.path(site.source.file))};
+    const auto refusal = resolver.refusals().at(site.address());
+    (refusal ? subject.refused : subject.probeable).insert(number);
+    if (refusal) subject.refusals.insert(*refusal);
+  }
+  // `f:0` is the entry, whether or not a row has the declaration's line.
+  for (const Selection& selection : selections) {
+    for (const std::uint32_t function : selection.functions) {
+      const SourceLine declaration = selection.unit->functions[function].declaration;
+      const auto subject = subjects.find(
+          {std::string(selection.unit->text(selection.unit->files[declaration.file].full)), declaration.line});
+      for (const ResolvedSite& entry :
+           subject == subjects.end() ? Sites() : entries_of(resolver, selection, function)) {
+        if (!resolver.refusals().at(entry.address()) && is_inside_any(entry, options.inside))
+          subject->second.probeable.insert(0);
+      }
+    }
+  }
+  return subjects;
+}
+
+std::optional<Listing> list_subject(Resolver& resolver, const Origin& origin, const Subject& subject,
+                                    const LineRange& range) {
+  const auto& [path, base] = origin;
+  const std::uint32_t first = std::max<std::uint32_t>(range.start, base == 0 ? 1 : 0);
+  const auto last_in_range = [&](const std::set<std::uint32_t>& lines) -> std::optional<std::uint32_t> {
+    const auto above = lines.upper_bound(range.end.value_or(UINT32_MAX));
+    return above != lines.begin() && *std::prev(above) >= first ? std::optional(*std::prev(above)) : std::nullopt;
+  };
+  const auto last_code = std::max(last_in_range(subject.probeable), last_in_range(subject.refused));
+  if (!last_code) return std::nullopt;
+  if (!last_in_range(subject.probeable)) {
+    const Refusal refusal = *subject.refusals.begin();
+    warn(resolver.options(), "{} cannot be probed{} ({}: {}).",
+         subject.function.empty() ? subject.file : subject.function, subject.probeable.empty() ? "" : " in these lines",
+         name_of(refusal), explain(refusal));
+  }
+  const auto source = resolver.sources().find(path);
+  if (!source) warn(resolver.options(), "{}", source.error().message);
+  Listing listing{subject.function, subject.file, source ? (*source)->path : "", range.start};
+  const std::uint64_t last = range.end.value_or(*last_code + lines_after_the_last);
+  if (source && (*source)->lines.size() < base + *last_code)
+    warn(resolver.options(), "{} is shorter than the file that was compiled: it is of another version.", listing.path);
+  for (std::uint32_t number = first; number <= last; ++number) {
+    const bool has_text = source && base + number <= (*source)->lines.size();
+    if (!has_text && number > *last_code) break;
+    if (!has_text && !subject.probeable.contains(number)) continue;
+    listing.lines.push_back({base + number, number, subject.probeable.contains(number),
+                             has_text ? std::optional(std::string((*source)->line(base + number))) : std::nullopt});
+  }
+  return listing;
+}
+
+}  // namespace
+
+Result<std::vector<Listing>> list_lines(Session& session, const Target& target, const std::string& range_text,
+                                        const ProbeOptions& options) {
+  const LineRange range = TRY(parse_line_range(range_text));
+  std::vector<Listing> listings;
+  for (Resolver* resolver : TRY(session.workspace().resolvers_with(target, range.function, range.file))) {
+    for (const auto& [origin, subject] : TRY(find_subjects(*resolver, range, options))) {
+      if (auto listing = list_subject(*resolver, origin, subject, range)) listings.push_back(std::move(*listing));
+    }
+  }
+  if (listings.empty())
+    return fail(ENOENT, "Specified source line is not found.\n  No line of {} has code.", range_text);
+  return listings;
+}
+
+}  // namespace probeline

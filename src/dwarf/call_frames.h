@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "dwarf/libdw.h"
+#include "image/image.h"
+
+namespace probeline {
+
+/// An image's call frame information, from .eh_frame or .debug_frame.
+class CallFrames {
+ public:
+  explicit CallFrames(const Image& image);
+
+  /// How the caller's stack pointer (the CFA) is found at an address; empty if nothing says.
+  std::vector<Dwarf_Op> rule_at(LinkAddress address);
+
+ private:
+  const Image& image_;
+  ElfHandle binary_;
+  std::unique_ptr<Dwarf_CFI, ReleaseWith<dwarf_cfi_end>> eh_frame_;
+  std::optional<std::shared_ptr<Libdw>> debug_frame_;
+};
+
+}  // namespace probeline

@@ -1,0 +1,58 @@
+// libdw reads types, variables and locations. It is handed sections that are unpacked and relocated already: on its own
+// it skips zstd sections without a word, and leaves a module's addresses at zero.
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/file.h"
+#include "dwarf/dwarf_file.h"
+
+namespace probeline {
+
+using ElfHandle = std::unique_ptr<Elf, ReleaseWith<elf_end>>;
+
+/// libelf's view of a file's bytes, which have to outlive it. Null if they are no ELF file.
+ElfHandle elf_in_memory(Bytes bytes);
+
+class Libdw {
+ public:
+  using Sections = std::map<std::string, Buffer>;
+
+  /// Split units are looked for beside `origin`.
+  static Result<std::shared_ptr<Libdw>> open(const ElfFile& origin, Sections sections);
+  /// Those that entries and locations need.
+  static Result<Sections> sections_of(const DwarfFile& file);
+
+  Dwarf* get() const { return dwarf_.get(); }
+  void set_alternate(std::shared_ptr<Libdw> alternate);
+
+ private:
+  Sections sections_;
+  std::string section_names_;
+  std::shared_ptr<Libdw> alternate_;
+  Descriptor file_;
+  ElfHandle elf_;
+  std::unique_ptr<Dwarf, ReleaseWith<dwarf_end>> dwarf_;
+};
+
+// These follow DW_AT_abstract_origin and DW_AT_specification.
+std::string_view name_of(Dwarf_Die die);
+std::optional<std::uint64_t> number_of(Dwarf_Die die, unsigned attribute);
+std::optional<Dwarf_Die> reference_of(Dwarf_Die die, unsigned attribute);
+
+template <class Visit>
+void each_child(Dwarf_Die parent, Visit visit) {
+  Dwarf_Die child;
+  for (int status = dwarf_child(&parent, &child); status == 0; status = dwarf_siblingof(&child, &child))
+    visit(child, dwarf_tag(&child));
+}
+
+/// How deep types and blocks are followed. Real ones nest a dozen deep; damaged ones may be circular.
+inline constexpr int deepest_nesting = 64;
+
+}  // namespace probeline

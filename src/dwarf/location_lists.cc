@@ -1,0 +1,63 @@
+#include <dwarf.h>
+#include <gelf.h>
+
+#include "base/cursor.h"
+#include "dwarf/storage.h"
+
+namespace probeline {
+namespace {
+
+Bytes section_of(Dwarf* dwarf, std::string_view name) {
+  Elf* elf = dwarf_getelf(dwarf);
+  std::size_t names = 0;
+  if (elf_getshdrstrndx(elf, &names) != 0) return {};
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    GElf_Shdr header;
+    const char* found = gelf_getshdr(section, &header) == nullptr ? nullptr : elf_strptr(elf, names, header.sh_name);
+    if (found == nullptr || (found != name && found != fmt::format("{}.dwo", name))) continue;
+    if (const Elf_Data* data = elf_getdata(section, nullptr))
+      return {static_cast<std::uint8_t*>(data->d_buf), data->d_size};
+  }
+  return {};
+}
+
+/// GCC keeps a pair of view numbers for each entry of the list, which libdw does not read.
+std::optional<Cursor> views_of(Dwarf_Die variable) {
+  Dwarf_Attribute views;
+  Dwarf_Half version = 0;
+  std::uint8_t offset_size = 0;
+  if (dwarf_attr(&variable, DW_AT_GNU_locviews, &views) == nullptr ||
+      dwarf_cu_info(variable.cu, &version, nullptr, nullptr, nullptr, nullptr, nullptr, &offset_size) != 0)
+    return std::nullopt;
+  return Cursor(section_of(dwarf_cu_getdwarf(variable.cu), version >= 5 ? ".debug_loclists" : ".debug_loc"),
+                Cursor({views.valp, offset_size}).number(offset_size));
+}
+
+}  // namespace
+
+bool has_location_list(Dwarf_Die variable) {
+  Dwarf_Attribute location;
+  Dwarf_Block block;
+  return dwarf_attr(&variable, DW_AT_location, &location) != nullptr && dwarf_formblock(&location, &block) != 0;
+}
+
+std::vector<LiveRange> live_ranges(Dwarf_Die variable) {
+  std::vector<LiveRange> ranges;
+  Dwarf_Attribute location;
+  if (dwarf_attr_integrate(&variable, DW_AT_location, &location) == nullptr) return ranges;
+  std::optional<Cursor> views = views_of(variable);
+  const auto next_view = [&] { return views ? static_cast<std::uint32_t>(views->uleb()) : 0; };
+  Dwarf_Addr base = 0;
+  Dwarf_Addr start = 0;
+  Dwarf_Addr end = 0;
+  Dwarf_Op* operations = nullptr;
+  std::size_t count = 0;
+  for (std::ptrdiff_t at = 0; (at = dwarf_getlocations(&location, at, &base, &start, &end, &operations, &count)) > 0;) {
+    const LiveRange range{{{start}, next_view()}, {{end}, next_view()}, {operations, count}};
+    if (views && views->failed()) break;
+    if (count != 0) ranges.push_back(range);
+  }
+  return ranges;
+}
+
+}  // namespace probeline

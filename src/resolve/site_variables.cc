@@ -1,0 +1,221 @@
+#include "resolve/site_variables.h"
+
+#include <set>
+
+#include "base/report.h"
+#include "code/instructions.h"
+#include "resolve/globals.h"
+
+namespace probeline {
+namespace {
+
+Fetch out_of_scope(const Variable& variable) {
+  return {Type::of(variable.die),
+          missing_storage({ENOENT, fmt::format("it is declared at line {}, and not in scope here", variable.line)})};
+}
+
+}  // namespace
+
+VariablesAt::VariablesAt(Resolver& resolver, const ResolvedSite& site, std::vector<Level> levels)
+    : resolver_(&resolver),
+      site_(&site),
+      levels_(std::move(levels)),
+      state_(resolver, site.position, levels_.empty() ? nullptr : levels_.back().locals) {}
+
+Result<VariablesAt> VariablesAt::open(Resolver& resolver, const ResolvedSite& site) {
+  VariableReader& reader = *TRY(resolver.variables());
+  std::vector<Level> levels;
+  SourceLine source = site.source;
+  // An offset stands for an instruction, which the scheduler may have moved far from its line.
+  bool trusts_line = site.view != Row::last_view;
+  for (std::uint32_t scope = site.scope; scope != none; trusts_line = true) {
+    const Unit& unit = *site.position.unit;
+    const Scope& entry = unit.scopes[scope];
+    levels.push_back({scope, TRY(reader.locals(unit, scope)),
+                      trusts_line && unit.function_of(scope).owns(source) ? source.line : 0});
+    source = entry.call;
+    scope = entry.parent;
+  }
+  return VariablesAt(resolver, site, std::move(levels));
+}
+
+Moment VariablesAt::moment_for(const Variable& variable) const {
+  const Position& position = site_->position;
+  const Moment moment{position.described, position.described == position.address ? site_->view : 0};
+  if (!variable.is_parameter || !position.is_at_entry() || site_->scope != position.real ||
+      !has_location_list(variable.die))
+    return moment;
+  // Clang starts a parameter's list behind the call to ftrace's hook, which leaves the registers as they are.
+  const auto ranges = live_ranges(variable.die);
+  const Moment behind_hook{behind_ftrace_hook(resolver_->image(), *position.symbol), 0};
+  return !ranges.empty() && ranges.front().from == behind_hook && moment < behind_hook ? behind_hook : moment;
+}
+
+Fetch VariablesAt::fetch_local(const Level& level, const Variable& variable) {
+  if (variable.is_declaration) return fetch_global(*resolver_, variable);
+  Fetch fetch{Type::of(variable.die), compile_storage(variable.die, moment_for(variable), state_)};
+  if (level.scope == site_->position.real && state_.awaits_prologue(variable, fetch.storage))
+    fetch.storage = missing_storage({ENOENT, "the function's prologue has not stored it yet"});
+  return fetch;
+}
+
+std::uint32_t VariablesAt::last_line_of(const Level& level, const Block& block) const {
+  const Unit& unit = *site_->position.unit;
+  std::uint32_t last = block.last_call_line;
+  for (const Range& range : block.ranges) {
+    const auto rows = unit.rows_in(range);
+    for (const Row& row : rows) {
+      const bool is_in_force = &row == &rows.back() || (&row)[1].address != row.address;
+      if (is_in_force && unit.function_of(level.scope).owns(row.source())) last = std::max(last, row.line);
+    }
+  }
+  return last;
+}
+
+// DWARF gives a block's addresses, and no lines. A statement's address can lie in a block that its line is not in, and
+// the other way round. So a variable is surely in scope only where both agree, and a guess never picks between two.
+std::optional<VariablesAt::Visible> VariablesAt::find_local(const Level& level, std::string_view name) {
+  const Variable* sure = nullptr;
+  std::vector<const Variable*> doubtful;
+  const auto depth_of = [&](const Variable* variable) { return level.locals->blocks[variable->block].depth; };
+  for (const Variable& variable : level.locals->variables) {
+    if (variable.name != name || (!variable.is_parameter && level.line != 0 && variable.line > level.line)) continue;
+    const Block& block = level.locals->blocks[variable.block];
+    const bool by_address = block.depth == 0 || std::ranges::any_of(block.ranges, [&](const Range& range) {
+                              return range.holds(site_->position.described);
+                            });
+    const bool by_line = block.depth == 0 || level.line == 0
+                             ? by_address
+                             : block.ranges.empty() || level.line <= last_line_of(level, block);
+    if (by_address != by_line) doubtful.push_back(&variable);
+    if (by_address && by_line && (sure == nullptr || depth_of(&variable) > depth_of(sure))) sure = &variable;
+  }
+  std::erase_if(doubtful,
+                [&](const Variable* variable) { return sure != nullptr && depth_of(variable) <= depth_of(sure); });
+  const Variable* chosen = sure != nullptr || doubtful.empty() ? sure : doubtful.front();
+  if (chosen == nullptr) return std::nullopt;
+  Visible visible{chosen, fetch_local(level, *chosen)};
+  if (doubtful.size() + (sure != nullptr ? 1 : 0) > 1)
+    visible.fetch.storage = missing_storage(
+        {ENOENT, "the function has several of that name, and DWARF does not tell which is in scope here"});
+  return visible;
+}
+
+Result<std::optional<VariablesAt::Visible>> VariablesAt::find_in_unit(std::string_view name) {
+  if (!site_->position.unit) return std::nullopt;
+  const auto [first, last] =
+      TRY(TRY(resolver_->variables())->file_scope(site_->position.unit->offset))->equal_range(name);
+  // A definition before a declaration; after LTO, one of the function's own source file before the others.
+  const auto rank = [&](const Variable& variable) {
+    return std::pair(!variable.is_declaration,
+                     !levels_.empty() && is_from_same_unit(variable.die, levels_.front().locals->function));
+  };
+  const Variable* best = nullptr;
+  bool is_tied = false;
+  for (auto entry = first; entry != last; ++entry) {
+    if (best != nullptr && rank(entry->second) < rank(*best)) continue;
+    is_tied = best != nullptr && rank(entry->second) == rank(*best) && !best->is_declaration;
+    best = &entry->second;
+  }
+  if (best == nullptr) return std::nullopt;
+  Visible visible{best, fetch_global(*resolver_, *best)};
+  if (is_tied)
+    visible.fetch.storage = missing_storage({ENOENT, "several namespaces or files have a variable of that name"});
+  return visible;
+}
+
+Failure VariablesAt::explain_unknown(const std::string& name) {
+  std::string reason;
+  SimilarNames similar(name);
+  std::vector<std::string> names;
+  for (const Visible& visible : locals()) names.emplace_back(visible.variable->name);
+  for (const Level& level : levels_) {
+    for (const Variable& variable : level.locals->variables) similar.consider(variable.name);
+  }
+  if (levels_.empty()) reason = "The debug information describes no function here.";
+  if (reason.empty()) reason = similar.suggestion();
+  if (reason.empty())
+    reason = names.empty() ? "It has no variables here." : fmt::format("It has {}.", list_some(names, 12));
+  return fail(ENOENT, "Failed to find '{}' in this function.\n  That is {}. {}", name, site_->function_name(), reason);
+}
+
+Result<Fetch> VariablesAt::find(const std::string& name) {
+  if (const auto local = levels_.empty() ? std::nullopt : find_local(levels_.front(), name)) return local->fetch;
+  if (const auto global = TRY(find_in_unit(name))) return global->fetch;
+  for (const Level& level : levels_) {
+    if (const auto callers = find_local(level, name)) return callers->fetch;
+  }
+  for (const Level& level : levels_) {
+    const auto other = std::ranges::find(level.locals->variables, name, &Variable::name);
+    if (other != level.locals->variables.end()) return out_of_scope(*other);
+  }
+  if (auto task = name == "current" ? fetch_current_task(*resolver_) : std::nullopt) return *task;
+  if (auto global = TRY(find_global(*resolver_, name))) return *global;
+  return explain_unknown(name);
+}
+
+Result<Fetch> VariablesAt::fetch(const Argument& argument) {
+  return follow_path(TRY(find(argument.variable)), argument);
+}
+
+std::vector<VariablesAt::Visible> VariablesAt::locals() {
+  std::vector<Visible> visible;
+  if (levels_.empty()) return visible;
+  std::set<std::string_view> seen;
+  for (const Variable& variable : levels_.front().locals->variables) {
+    if (variable.is_declaration || !seen.insert(variable.name).second) continue;
+    if (auto found = find_local(levels_.front(), variable.name)) visible.push_back(std::move(*found));
+  }
+  // GCC lists the parameters of an inlined copy backwards.
+  std::ranges::stable_sort(
+      visible, {}, [](const Visible& one) { return std::pair(!one.variable->is_parameter, one.variable->order); });
+  return visible;
+}
+
+std::vector<VariablesAt::Visible> VariablesAt::locals_out_of_scope() {
+  std::vector<Visible> hidden;
+  if (levels_.empty()) return hidden;
+  std::set<std::string_view> seen;
+  for (const Variable& variable : levels_.front().locals->variables) {
+    if (variable.is_declaration || !seen.insert(variable.name).second || find_local(levels_.front(), variable.name))
+      continue;
+    if (levels_.front().locals->blocks[variable.block].depth <= 1)
+      hidden.push_back({&variable, out_of_scope(variable)});
+  }
+  return hidden;
+}
+
+Result<std::vector<VariablesAt::Visible>> VariablesAt::file_scope() {
+  std::vector<Visible> visible;
+  if (!site_->position.unit) return visible;
+  std::string_view previous;
+  for (const auto& [name, variable] : *TRY(TRY(resolver_->variables())->file_scope(site_->position.unit->offset))) {
+    if (std::exchange(previous, name) == name || (!levels_.empty() && find_local(levels_.front(), name))) continue;
+    if (auto found = TRY(find_in_unit(name))) visible.push_back(std::move(*found));
+  }
+  return visible;
+}
+
+bool VariablesAt::is_before_prologue() {
+  if (levels_.size() != 1 || !site_->position.is_at_entry() || !state_.keeps_parameters_in_frame()) return false;
+  return std::ranges::any_of(levels_.front().locals->variables, [&](const Variable& variable) {
+    return state_.awaits_prologue(variable, compile_storage(variable.die, moment_for(variable), state_));
+  });
+}
+
+Result<void> skip_prologues(Resolver& resolver, const Spec& spec, Sites& sites) {
+  const Place::Kind kind = spec.place.kind;
+  if (kind == Place::Kind::offset || kind == Place::Kind::address || spec.place.is_return) return {};
+  for (ResolvedSite& site : sites) {
+    const auto body =
+        TRY(VariablesAt::open(resolver, site)).is_before_prologue() ? prologue_end(site.position) : std::nullopt;
+    if (!body) continue;
+    note(resolver.options(),
+         "{} is not optimized, so its parameters are in place only after its prologue. The probe is at +{}.",
+         site.position.symbol_name, *body - site.position.symbol->address);
+    site.position.address = site.position.described = *body;
+  }
+  return {};
+}
+
+}  // namespace probeline

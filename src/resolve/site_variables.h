@@ -1,0 +1,63 @@
+// Which variable a name means at a site, and how to read it there.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "resolve/fetch.h"
+#include "resolve/machine_state.h"
+#include "resolve/site.h"
+#include "spec/spec.h"
+
+namespace probeline {
+
+class VariablesAt {
+ public:
+  /// The site has to outlive it. Fails without debug information.
+  static Result<VariablesAt> open(Resolver& resolver, const ResolvedSite& site);
+
+  /// Looks where the compiler would, then in the functions that this one is inlined in, then in all other units.
+  Result<Fetch> fetch(const Argument& argument);
+
+  struct Visible {
+    const Variable* variable;
+    Fetch fetch;
+  };
+  /// The parameters and locals of the site's own function that are in scope, in the order of their declarations.
+  std::vector<Visible> locals();
+  /// Those of the function's body that are declared further down.
+  std::vector<Visible> locals_out_of_scope();
+  /// The unit's variables outside functions that no local hides.
+  Result<std::vector<Visible>> file_scope();
+
+  /// Whether the site is the entry of an unoptimized function, whose parameters are in place only after the prologue.
+  bool is_before_prologue();
+
+ private:
+  /// One function of the scope chain.
+  struct Level {
+    std::uint32_t scope;
+    const Locals* locals;
+    std::uint32_t line;  ///< Where it has got to; 0 if only the address can tell.
+  };
+
+  VariablesAt(Resolver& resolver, const ResolvedSite& site, std::vector<Level> levels);
+
+  Result<Fetch> find(const std::string& name);
+  std::optional<Visible> find_local(const Level& level, std::string_view name);
+  Result<std::optional<Visible>> find_in_unit(std::string_view name);
+  Fetch fetch_local(const Level& level, const Variable& variable);
+  Moment moment_for(const Variable& variable) const;
+  std::uint32_t last_line_of(const Level& level, const Block& block) const;
+  Failure explain_unknown(const std::string& name);
+
+  Resolver* resolver_;
+  const ResolvedSite* site_;
+  std::vector<Level> levels_;  ///< Innermost first.
+  MachineState state_;
+};
+
+/// Moves entries behind their prologue where the arguments need it, and says so.
+Result<void> skip_prologues(Resolver& resolver, const Spec& spec, Sites& sites);
+
+}  // namespace probeline

@@ -1,0 +1,178 @@
+#include "tracefs/fetch_text.h"
+
+#include <bit>
+
+#include "base/cursor.h"
+#include "base/text.h"
+
+namespace probeline {
+namespace {
+
+constexpr std::size_t longest_fetch = 63;
+
+Failure inexpressible(std::string_view what) {
+  return fail(ENOTSUP, "{}, which tracefs cannot record (--trace can)", what);
+}
+
+Result<std::string> value_text(const Expression& value, const FetchSyntax& syntax);
+
+Result<std::string> memory_text(const Expression& address, bool is_user_memory, const FetchSyntax& syntax) {
+  const auto [base, offset] = split_offset(address);
+  if (base->operation == Operation::image_address)
+    return syntax.static_memory(*base->image, {base->number + static_cast<std::uint64_t>(offset)});
+  if (is_user_memory && !syntax.features.user_memory)
+    return fail(ENOTSUP, "this kernel's tracefs cannot read user memory");
+  if (base->operation == Operation::constant)
+    return fmt::format("+{}0({})", is_user_memory ? "u" : "", TRY(value_text(base, syntax)));
+  return fmt::format("{}{}{}({})", offset < 0 ? '-' : '+', is_user_memory ? "u" : "",
+                     offset < 0 ? -static_cast<std::uint64_t>(offset) : static_cast<std::uint64_t>(offset),
+                     TRY(value_text(base, syntax)));
+}
+
+Result<std::string> value_text(const Expression& value, const FetchSyntax& syntax) {
+  switch (value->operation) {
+    case Operation::read_register:
+      return fmt::format("%{}", syntax.arch.registers[value->number]);
+    case Operation::constant:
+      if (!syntax.features.immediates)
+        return fail(ENOTSUP, "it is a constant, which this kernel's tracefs cannot record");
+      return fmt::format("\\{}", static_cast<std::int64_t>(value->number));
+    case Operation::load:
+      if (value->number != 8) break;
+      return memory_text(value->left, value->is_user_memory, syntax);
+    case Operation::current_task:
+      return inexpressible("it is reached through the current task");
+    default:
+      break;
+  }
+  return inexpressible(split_offset(value).first->operation == Operation::image_address
+                           ? "it is the address of a static object"
+                           : "it has to be computed");
+}
+
+/// Looks through the shifts and masks that only move the wanted bits. `count` shrinks where the top ones are known to
+/// be zero.
+Bits without_masks(Bits bits) {
+  while (const auto number = constant_in(bits.container->right)) {
+    const Operation operation = bits.container->operation;
+    const Expression inner = bits.container->left;
+    if (operation == Operation::bit_and && (*number & (*number + 1)) == 0 &&
+        static_cast<std::uint64_t>(std::popcount(*number)) > bits.shift) {
+      bits.count = std::min(bits.count, static_cast<std::uint64_t>(std::popcount(*number)) - bits.shift);
+    } else if ((operation == Operation::shift_right && *number < 64 - bits.shift) ||
+               (operation == Operation::shift_right_signed && *number <= 64 - bits.shift - bits.count)) {
+      bits.shift += *number;
+      bits.count = std::min(bits.count, 64 - bits.shift);
+    } else if (operation == Operation::shift_left && *number <= bits.shift) {
+      bits.shift -= *number;
+    } else {
+      break;
+    }
+    bits.container = inner;
+  }
+  return bits;
+}
+
+/// Of something larger than a word, or of an odd size, tracefs records the front.
+std::uint64_t recorded_bits(const Fetch& fetch) {
+  if (fetch.bitfield_size != 0) return std::min<std::uint64_t>(fetch.bitfield_size, 64);
+  return std::bit_floor(std::min<std::uint64_t>(fetch.type.size() == 0 ? 8 : fetch.type.size(), 8)) * 8;
+}
+
+bool is_style(std::string_view cast) { return cast == "s" || cast == "u" || cast == "x"; }
+bool is_text(std::string_view cast) { return cast == "string" || cast == "ustring"; }
+
+Result<FetchText> scalar_text(const Fetch& fetch, const Argument& argument, const FetchSyntax& syntax) {
+  const std::string type = plain_type(fetch, argument, syntax.features);
+  const std::uint64_t wanted = recorded_bits(fetch);
+  const Bits bits = without_masks(TRY(bits_of(fetch, wanted)));
+  const Node& source = *bits.container;
+  if (source.operation == Operation::constant)
+    return FetchText{
+        TRY(value_text(extract(bits.container, bits.shift, bits.count, fetch.type.is_signed() && bits.count == wanted),
+                       syntax)),
+        type};
+
+  const bool is_load = source.operation == Operation::load;
+  const std::uint64_t container = is_load ? source.number * 8 : 64;
+  if (!std::has_single_bit(container) || bits.shift >= container) return inexpressible("it has to be computed");
+  const std::uint64_t count = std::min(bits.count, container - bits.shift);
+  std::string text =
+      TRY(is_load ? memory_text(source.left, source.is_user_memory, syntax) : value_text(bits.container, syntax));
+  if (bits.shift == 0 && count == wanted && fetch.bitfield_size == 0) return FetchText{text, type};
+  if (count == wanted && (argument.type.empty() ? fetch.type.is_signed() : type.starts_with('s')))
+    return inexpressible("it is a signed field of bits (a cast to :u gives those)");
+  return FetchText{text, fmt::format("b{}@{}/{}", count, bits.shift, container)};
+}
+
+/// `rbp`, `ebp`, `r8d` and `w3` are parts of the registers that tracefs knows.
+std::optional<std::string> register_text(std::string_view name, const Arch& arch) {
+  consume(name, "%");
+  for (const std::string_view known : arch.registers) {
+    const std::string whole(known);
+    const bool is_part = name == "r" + whole || name == "e" + whole || name == whole + "d" || name == whole + "w" ||
+                         name == whole + "b" || name == whole + "l" ||
+                         (whole.ends_with('x') && name == whole.substr(0, 1) + "l") ||
+                         (whole.starts_with('x') && name == "w" + whole.substr(1)) || (whole == "lr" && name == "x30");
+    if (name == known || is_part) return "%" + whole;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::int64_t> signed_number(std::string_view text) {
+  const bool is_negative = consume(text, "-");
+  const auto number = text.empty() ? 0 : parse_number(text);
+  if (!number) return std::nullopt;
+  return static_cast<std::int64_t>(is_negative ? -*number : *number);
+}
+
+}  // namespace
+
+std::string plain_type(const Fetch& fetch, const Argument& argument, const Features& features) {
+  if (!argument.type.empty() && !is_style(argument.type)) return argument.type;
+  if (fetch.type.size() == 0 && argument.type.empty()) return "";
+  char style = argument.type.empty() ? (fetch.type.is_signed() ? 's' : 'x') : argument.type.front();
+  if (style == 'x' && !features.hex_types) style = 'u';
+  return fmt::format("{}{}", style, std::max<std::uint64_t>(std::bit_ceil(recorded_bits(fetch)), 8));
+}
+
+Result<FetchText> to_fetch_text(const Fetch& fetch, const Argument& argument, const FetchSyntax& syntax) {
+  FetchText text{.type = argument.type};
+  if (is_text(argument.type) || argument.type.ends_with(']')) {
+    const Piece memory = TRY(is_text(argument.type) ? text_of(fetch, argument.reads_user_memory) : memory_of(fetch));
+    const auto [base, offset] = split_offset(memory.expression);
+    text.fetch =
+        base->operation == Operation::current_task && argument.path.size() == 1 && argument.path.front().name == "comm"
+            ? "$comm"
+            : TRY(memory_text(memory.expression, memory.is_user_memory, syntax));
+  } else {
+    text = TRY(scalar_text(fetch, argument, syntax));
+  }
+  if (text.fetch.size() + 1 + text.type.size() > longest_fetch) return inexpressible("it is behind too many pointers");
+  return text;
+}
+
+std::optional<FetchText> marker_operand_text(std::string_view operand, const Arch& arch) {
+  const std::size_t at = operand.find('@');
+  const auto size = at == std::string_view::npos ? 8 : signed_number(operand.substr(0, at));
+  if (!size || *size < -8 || *size > 8 || !std::has_single_bit(static_cast<std::uint64_t>(std::abs(*size))))
+    return std::nullopt;
+  const std::string type = fmt::format("{}{}", *size < 0 ? 's' : 'u', std::abs(*size) * 8);
+  operand.remove_prefix(at + 1);
+  if (const auto name = register_text(operand, arch)) return FetchText{*name, type};
+  if (const bool is_constant = consume(operand, "$") || &arch == &arm64;
+      is_constant && !operand.empty() && signed_number(operand))
+    return FetchText{fmt::format("\\{}", *signed_number(operand)), type};
+
+  // `OFFSET(%REGISTER)` or `[REGISTER,OFFSET]`
+  if (!operand.ends_with(')') && !operand.ends_with(']')) return std::nullopt;
+  std::vector<std::string_view> parts = split(operand, &arch == &arm64 ? "[,#]" : "()");
+  if (parts.empty() || parts.size() > 2) return std::nullopt;
+  if (&arch != &arm64) std::ranges::reverse(parts);
+  const auto base = register_text(parts.front(), arch);
+  const auto offset = signed_number(parts.size() == 2 ? parts.back() : "");
+  if (!base || !offset) return std::nullopt;
+  return FetchText{fmt::format("{:+}({})", *offset, *base), type};
+}
+
+}  // namespace probeline
