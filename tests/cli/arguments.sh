@@ -55,7 +55,8 @@ expect_refusal "a variable that has no value any more" "drop_message:+$(below dr
 expect_refusal "a variable of one of two functions" "may_create label" label --allow-missing
 expect_fetch "--allow-missing marks the other" "may_create label" $'label=\\0xdeade12d:s64\nlabel=%di:s64' --allow-missing
 probe -D "may_create \$params"
-expect_equal "sites with other arguments get another event" "$(cut -d' ' -f1 <<<"$out" | xargs)" "p:probe/may_create p:probe/may_create_1"
+expect_contains "\$params says what it leaves out, so that sites can share an event" "$status $err" "0 " "mode is left out" \
+  "label is left out"
 
 use_program "$(fixture server-O0)"
 expect_sites "at -O0 a variable moves the probe past the prologue" "serve code" \

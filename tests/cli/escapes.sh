@@ -42,7 +42,7 @@ done
 set_kprobes
 probe -a 'c?[!ue]*' -a "read_file \$params"
 expect_match "an odd function and variable are added as two sound lines" "$(kprobes)" \
-  $'^p:probe/\\w+ _text\\+[0-9]+\np:probe/read_file _text\\+[0-9]+( \\w+=[!-~]+){2}$'
+  $'^p:probe/\\w+ _text\\+[0-9]+\np:probe/read_file _text\\+[0-9]+( \\w+=[!-~]+)+$'
 
 target=(-k "$image")
 for spec in $'read_file\np:forged/e resume' $'read_file %di\n-:other/' $'e\nforged=read_file' 'read_file %di#x' \

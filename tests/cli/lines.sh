@@ -52,6 +52,10 @@ expect_contains "-s drops leading folders" "$out" "emit(position)"
 sed 's/$/\r/' "$READ" >crlf/fs/read.c
 probe -s crlf -L read_file:1+1
 expect_equal "source with CRLF" "$(source_shown)" "$(sed -n "$((START + 1))p" "$READ")"
+mkdir shifted
+tail -n +7 "$READ" >shifted/read.c
+probe -s shifted -L read_file
+expect_match "source of another version draws a warning" "$status $err" '^0 .*(another version|does not match)'
 
 probe -s "$ROOT" -L start_kernel
 expect_match "init code has no number, and a reason" "$(numbered):$err" '^:.*init'

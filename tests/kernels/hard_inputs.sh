@@ -32,12 +32,19 @@ read -ra specs <<<"$(numbered)"
 probe "${specs[@]/#/-Dbuild_open_flags:+}"
 expect_status "and each line that is offered resolves" 0
 
+probe -D "vfs_read jiffies"
+expect_match "a global that only the linker defines" "$out" ' jiffies=@jiffies(_64)?\+0:x64$'
+
 probe -D start_kernel
 expect_error "init code" 237 "start_kernel is out of .text, skip it."
 probe -D do_int3
 expect_error "the blacklist" 237 "do_int3 is blacklisted function, skip it."
 probe -D vfs_raed
 expect_error "a misspelt name" 237 vfs_read
+probe -D sys_openat
+expect_error "a system call by its old name" 237 __x64_sys_openat
+probe -D kmalloc
+expect_error "a macro around a function" 237 kmalloc_noprof
 probe -D "vfs_read file->f_mod"
 expect_match "a misspelt member" "$status $err" '^2[0-9][0-9] .*f_mode'
 
