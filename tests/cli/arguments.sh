@@ -36,6 +36,8 @@ for name in packets_sent sink; do
 done
 probe -D "send_message socket->state socket->next->state"
 expect_equal "two members of one name get two names" "$(grep -oE '\w+=' <<<"$out" | sort -u | wc -l)" 2
+probe -D "above position" --in read_file
+expect_match "a variable of the function that an inline sits in" "$out" ' position=%[a-z0-9]+:s64$'
 expect_fetch "a constant of a .constprop clone" "scaled factor" 'factor=\42:s64'
 
 # expect_refusal NAME SPEC TEXT...
@@ -48,6 +50,7 @@ expect_refusal "an unknown variable" "send_message lenght" "Failed to find 'leng
 expect_refusal "an unknown member" "send_message socket->stat" "struct socket" state
 expect_refusal "a member of a nested structure" "send_message socket->host" local.host
 expect_refusal "a member of a number" "send_message length->x" length int
+expect_refusal "an index outside its array" "send_message socket->grid[3][0]" outside "3 elements"
 expect_refusal "a number as a string" "send_message length:string" length char
 expect_refusal "an address that needs a sum" "send_message &socket->peer" peer tracefs
 expect_refusal "a variable that has no value any more" "drop_message:+$(below drop_late drop_message) reason" \
@@ -61,10 +64,16 @@ expect_contains "\$params says what it leaves out, so that sites can share an ev
 use_program "$(fixture server-O0)"
 expect_sites "at -O0 a variable moves the probe past the prologue" "serve code" \
   "$(cut -d' ' -f1 rows | within serve | sort -u | sed -n 2p)"
-use_program "$(fixture server-pie)"
-expect_fetch "a program's string" "serve p=path:string" 'p=+0(%si):string'
-probe -D "serve requests"
-expect_match "a global of a PIE is read relative to the probe" "$out" ' requests=@\+0x[0-9a-f]+:s64$'
+for build in pie fixed clang split; do
+  use_program "$(fixture server-$build)"
+  # The kernel adds @+N to the probe's address less its file offset.
+  bias=$((address[serve] - $(symbol_offset "$image" serve)))
+  expect_fetch "$build: a program's parameters and global" "serve code p=path:string requests" \
+    "code=%di:s32 p=+0(%si):string requests=@+$(printf '0x%x' $((address[requests] - bias))):s64"
+done
+use_program "$(fixture overloads)"
+probe -D "n::W::f(int) this->total"
+expect_match "a member of this" "$out" ' total=\+0\([-+][0-9]+\(%[bs]p\)\):s32$'
 
 use_kernel "$(fixture vmlinux-gcc-x86_64-5)"
 : >"$TRACEFS_PATH/README"
