@@ -43,5 +43,6 @@ $(OUT)/lto: programs/lto_first.c programs/lto_second.c
 $(OUT)/discarded: programs/discarded.c
 	gcc -O1 -g -fpie -pie -ffunction-sections -Wl,--gc-sections -o $@ $<
 
+# Debian's rustc: one from rustup does not start in the scratch home of a suite.
 $(OUT)/shapes: programs/shapes.rs
-	rustc -g -C prefer-dynamic -o $@ $<
+	/usr/bin/rustc -g -C prefer-dynamic -o $@ $<

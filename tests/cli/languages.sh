@@ -26,7 +26,7 @@ point=$(points)
 probe -D "${point% in *}"
 expect_contains "and its point is a spec" "$out" ":$(file_offset "$image" "$F_INT")"
 
-if ! command -v rustc >/dev/null; then
+if [[ ! -x /usr/bin/rustc ]]; then
   skip Rust "there is no rustc"
   exit
 fi
