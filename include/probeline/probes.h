@@ -23,6 +23,7 @@ struct ProbeOptions {
   bool force = false;               ///< Number an event whose name is taken, instead of failing.
   bool dry_run = false;             ///< Do everything but write.
   bool cache = false;               ///< Also keep the definitions, for use where debug information is missing.
+  bool portable = false;  ///< Never write a run-time address, which is another instruction after the next boot.
   Style style = Style::native;
 };
 
@@ -59,6 +60,7 @@ Result<std::vector<Probe>> apply_probes(Session& session, std::vector<Probe> pro
 /// What tracefs says of an event's use.
 struct EventState {
   bool enabled = false;
+  bool awaits_module = false;         ///< Its module is not loaded, so it cannot fire.
   std::optional<std::uint64_t> hits;  ///< Of this site.
   std::optional<std::uint64_t> misses;
   std::string filter;
@@ -67,6 +69,8 @@ struct EventState {
 
 /// One line of tracefs, whoever wrote it.
 struct InstalledProbe {
+  std::string
+      kind;  ///< `kprobe` or `uprobe`; with the state, also `fprobe`, `tprobe`, `eprobe`, `synthetic` or `user`.
   std::string group;
   std::string event;
   std::string location;  ///< As the kernel has it.
@@ -80,8 +84,8 @@ struct InstalledProbe {
 };
 
 struct ListOptions {
-  bool with_state = false;
-  std::string module;  ///< The file of a module that cannot be found by its name.
+  bool with_state = false;  ///< Also lists the dynamic events that are no kprobes or uprobes.
+  std::string module;       ///< The file of a module that cannot be found by its name.
 };
 
 /// `filter` is globs with `!`, `&`, `|` and parentheses, over `EVENT` and `GROUP:EVENT`.

@@ -75,6 +75,8 @@ Result<void> check_build(Session& session, Probe& probe) {
   } else if (const auto kernel = parse_kernel_location(line->location); kernel && !kernel->module.empty()) {
     target = {Target::Kind::module, kernel->module};
   }
+  if (!line->is_user() && line->location.starts_with("0x"))
+    return fail(EINVAL, "'{}' has a run-time address, which holds for one boot only.", probe.definition);
   if (!line->is_user() && !session.workspace().tracefs().is_plain_folder())
     TRY(session.workspace().kernel().require_running());
   const std::string here = TRY(build_id(session, target));
@@ -111,7 +113,7 @@ Result<std::vector<Probe>> add_probes(Session& session, const std::vector<Reques
   }
   if (!errors.empty()) return fail(combine(errors));
   std::vector<Probe> probes = TRY(install(workspace, batches, options));
-  for (std::size_t index = 0; options.cache && index < batches.size(); ++index) {
+  for (std::size_t index = 0; options.cache && !options.dry_run && index < batches.size(); ++index) {
     if (const auto kept = cache_probes(batches[index]); !kept)
       warn(workspace.options(), "Failed to add event to probe cache. {}", kept.error().message);
   }

@@ -138,8 +138,8 @@ class Drafter {
         return fail(EINVAL, "A return probe has to be at a function's entry, which '{}' is not.", spec_.place_text);
       }
       // tracefs reads a bare address back hashed, so one that is installed is written as an offset.
-      const bool stays_absolute =
-          spec_.place.kind == Place::Kind::address && resolver.image().is_in_kernel() && purpose_ == Purpose::print;
+      const bool stays_absolute = spec_.place.kind == Place::Kind::address && resolver.image().is_in_kernel() &&
+                                  purpose_ == Purpose::print && !options_.portable;
       std::string location =
           stays_absolute ? fmt::format("{:#x}", spec_.place.number) : TRY(location_of(resolver, position, anchor()));
       TRY(define(add(resolver, sites[index]), std::move(location), std::move(arguments[index])));
@@ -148,6 +148,7 @@ class Drafter {
   }
 
   Result<void> draft_unplaced_address(const Error& why) {
+    if (purpose_ == Purpose::print && options_.portable) return fail(why);
     if (is_live()) TRY(workspace_.kernel().require_running());
     note(workspace_.options(), "{} It is passed to the kernel unchecked.", why.message);
     Probe& probe = add("probe", wanted_event_name(spec_, {}, options_.style));
@@ -219,8 +220,9 @@ Result<void> name_events(std::vector<Probe>& probes, TakenNames& taken, bool for
     if (!features.multi_probe_events || !shared.contains(key)) {
       if (is_first && !force && taken.contains({kind_of(*line), line->event})) {
         return fail(EEXIST,
-                    "Error: event \"{0}\" already exists.\n Hint: Remove it with 'probe -d {0}', force a numbered name "
-                    "with -f, or name the new one: NAME={1}",
+                    "Error: event \"{0}\" already exists.\n Hint: Force a numbered name with -f, or name the new one: "
+                    "NAME={1}\n"
+                    " If the other one is installed, 'probe -d {0}' removes it.",
                     line->event, probe.requested_point);
       }
       shared[key] = TRY(free_name(line->event, kind_of(*line), taken));

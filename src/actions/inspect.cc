@@ -46,18 +46,17 @@ Result<SiteVariables> variables_of(const ArgumentContext& context, const Resolve
   VariablesAt scope = TRY(VariablesAt::open(context.resolver, site));
   const FetchSyntax syntax = context.syntax_at(site.position);
   SiteVariables listed{to_public(site)};
-  const auto add = [&](const std::vector<VariablesAt::Visible>& variables, bool are_external) {
-    for (const auto& [variable, fetch] : variables) {
+  const auto add = [&](const std::vector<VariablesAt::Visible>& variables) {
+    for (const auto& [variable, fetch, is_global] : variables) {
       if (!filter.matches({variable->name})) continue;
       const auto recordable = check_recordable(fetch, syntax);
-      listed.variables.push_back({std::string(variable->name), fetch.type.name(), recordable.has_value(), are_external,
+      listed.variables.push_back({std::string(variable->name), fetch.type.name(), recordable.has_value(), is_global,
                                   recordable ? "" : recordable.error().message});
-      if (!are_external) listed.variables.back().ranges = offsets_of(*variable, site);
+      if (!is_global) listed.variables.back().ranges = offsets_of(*variable, site);
     }
   };
-  add(scope.locals(), false);
-  add(scope.locals_out_of_scope(), false);
-  if (externals) add(TRY(scope.file_scope()), true);
+  add(TRY(scope.all_locals()));
+  if (externals) add(TRY(scope.file_scope()));
   return listed;
 }
 

@@ -6,6 +6,7 @@
 #include "resolve/entry_sites.h"
 #include "resolve/line_sites.h"
 #include "resolve/sites.h"
+#include "resolve/source_lines.h"
 
 namespace probeline {
 namespace {
@@ -35,6 +36,7 @@ Result<std::map<Origin, Subject>> find_subjects(Resolver& resolver, const LineRa
   for (const ResolvedSite& site : line_sites(resolver, selections, every_line)) {
     if (!is_inside_any(site, options.inside)) continue;
     const Unit& unit = *site.position.unit;
+    if (site.scope != none) check_source_version(resolver, unit, unit.function_of(site.scope));
     const std::uint32_t number = line_number_of(site, is_function);
     Subject& subject = subjects[{std::string(unit.text(unit.files[site.source.file].full)), site.source.line - number}];
     if (subject.file.empty())
@@ -79,8 +81,6 @@ std::optional<Listing> list_subject(Resolver& resolver, const Origin& origin, co
   if (!source) warn(resolver.options(), "{}", source.error().message);
   Listing listing{subject.function, subject.file, source ? (*source)->path : "", range.start};
   const std::uint64_t last = range.end.value_or(*last_code + lines_after_the_last);
-  if (source && (*source)->lines.size() < base + *last_code)
-    warn(resolver.options(), "{} is shorter than the file that was compiled: it is of another version.", listing.path);
   for (std::uint32_t number = first; number <= last; ++number) {
     const bool has_text = source && base + number <= (*source)->lines.size();
     if (!has_text && number > *last_code) break;

@@ -40,8 +40,8 @@ Result<Placed> place_in_kernel(Workspace& workspace, KernelLocation location, co
       TRY(workspace.resolver(location.module.empty() ? Target{} : Target{Target::Kind::module, location.module}));
   const auto symbols = resolver->symbols().named(location.symbol);
   if (symbols.size() != 1)
-    return fail(ENOENT, "{} has {} called {}.", resolver->image().name, counted(symbols.size(), "symbol"),
-                location.symbol);
+    return fail(ENOENT, "{} is the name of {} in {}.", location.symbol,
+                symbols.empty() ? "no symbol" : "several symbols", resolver->image().name);
   if (resolver->image().has_made_up_addresses) return fail(EACCES, "kallsyms hides its addresses.");
   return Placed(resolver, symbols.front()->address + location.offset);
 }
@@ -55,7 +55,8 @@ Result<Placed> place(Workspace& workspace, const EventLine& line, const ListOpti
 }
 
 InstalledProbe as_the_kernel_has_it(const EventLine& line) {
-  InstalledProbe probe{.group = line.group,
+  InstalledProbe probe{.kind = line.is_user() ? "uprobe" : "kprobe",
+                       .group = line.group,
                        .event = line.event,
                        .location = line.location,
                        .is_return = line.is_return,
@@ -66,6 +67,15 @@ InstalledProbe as_the_kernel_has_it(const EventLine& line) {
       probe.arguments[index].insert(0, fmt::format("arg{}=", index + 1));
   }
   return probe;
+}
+
+EventState state_of(Workspace& workspace, const EventLine& line, std::size_t index) {
+  EventState state = workspace.tracefs().state_of(line, index);
+  const auto location =
+      line.is_user() || workspace.tracefs().is_plain_folder() ? std::nullopt : parse_kernel_location(line.location);
+  state.awaits_module = location && !location->module.empty() &&
+                        std::ranges::count(workspace.kernel().loaded_modules(), location->module) == 0;
+  return state;
 }
 
 /// Reads the units that the probes are in on all cores, so that resolving them one by one finds each at hand.
@@ -95,7 +105,8 @@ void resolve_all(Workspace& workspace, const std::vector<Result<Placed>>& places
       continue;
     }
     const Image& image = placed->first->image();
-    if (const auto debug = placed->first->debug(); !debug && image.is_in_kernel()) say_once(debug.error());
+    if (const auto debug = placed->first->debug(); !debug && (image.is_in_kernel() || image.debug))
+      say_once(debug.error());
     if (image.kind == Image::Kind::module) probe.image = image.name;
     if (image.kind == Image::Kind::program) probe.image = parse_user_location(probe.location)->path;
     probe.address = position->address;
@@ -122,7 +133,10 @@ Result<std::vector<InstalledProbe>> list_probes(Session& session, const std::str
   std::vector<InstalledProbe> probes;
   std::vector<Result<Placed>> places;
   for (const ProbeKind kind : {ProbeKind::kernel, ProbeKind::user}) {
-    const std::vector<Installed> installed = TRY(tracefs.read(kind));
+    const std::vector<Installed> installed = TRY(tracefs.read(kind, [&](const std::string& text) {
+      note(workspace.options(), "This line of the {}probe_events defines no named probe: {}",
+           kind == ProbeKind::user ? 'u' : 'k', text);
+    }));
     std::vector<std::pair<std::string_view, std::size_t>> order;
     for (const Installed& entry : installed) order.emplace_back(entry.text, order.size());
     std::ranges::sort(order);
@@ -130,7 +144,7 @@ Result<std::vector<InstalledProbe>> list_probes(Session& session, const std::str
       const EventLine& line = installed[index].line;
       if (!filter.matches({line.event, line.full_name()})) continue;
       probes.push_back(as_the_kernel_has_it(line));
-      if (options.with_state) probes.back().state = tracefs.state_of(line, index);
+      if (options.with_state) probes.back().state = state_of(workspace, line, index);
       places.push_back(
           knows_kernel || line.is_user() || (!options.module.empty() && contains(line.location, ":"))
               ? place(workspace, line, options)
@@ -138,6 +152,15 @@ Result<std::vector<InstalledProbe>> list_probes(Session& session, const std::str
     }
   }
   resolve_all(workspace, places, probes);
+  for (const auto& [kind, line] : options.with_state ? tracefs.other_events() : std::vector<OtherEvent>()) {
+    if (!filter.matches({line.event, line.full_name()})) continue;
+    probes.push_back({.kind = kind,
+                      .group = line.group,
+                      .event = line.event,
+                      .location = line.location,
+                      .arguments = line.arguments,
+                      .state = tracefs.state_of(line, SIZE_MAX)});
+  }
   return probes;
 }
 

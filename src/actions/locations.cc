@@ -3,7 +3,12 @@
 namespace probeline {
 namespace {
 
-bool is_unique(const Symbols& symbols, const Symbol& symbol) { return symbols.named(symbols.name(symbol)).size() == 1; }
+/// Also that tracefs would read the name as one: it has no quoting.
+bool is_unique(const Symbols& symbols, const Symbol& symbol) {
+  const std::string_view name = symbols.name(symbol);
+  return std::ranges::all_of(name, [](char c) { return is_word_character(c) || c == '.' || c == '$'; }) &&
+         symbols.named(name).size() == 1;
+}
 
 /// A module has no `_text`, but the sections of its file are loaded whole, so any symbol above in the same one will do.
 const Symbol* unique_symbol_above(const Image& image, const Position& position) {

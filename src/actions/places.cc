@@ -1,5 +1,6 @@
 #include "actions/places.h"
 
+#include "actions/addresses.h"
 #include "base/report.h"
 #include "resolve/advice.h"
 #include "resolve/frames.h"
@@ -8,26 +9,14 @@
 namespace probeline {
 namespace {
 
-Result<std::pair<Resolver*, LinkAddress>> place_address(Workspace& workspace, const Target& target,
-                                                        std::uint64_t number) {
-  if (target.kind == Target::Kind::process && target.name.empty()) {
-    for (const Mapping& mapping : *TRY(workspace.mappings(target.pid))) {
-      if (number < mapping.image.start.value || number >= mapping.image.end.value) continue;
-      return std::pair(TRY(workspace.resolver(target.pid, mapping)), mapping.to_link({number}));
-    }
-    return fail(ENOENT, "No program or library of process {} is mapped at {:#x}.", target.pid, number);
-  }
-  Resolver* resolver = TRY(workspace.resolver(target));
-  if (resolver->image().kind == Image::Kind::program) {
-    const auto address = resolver->image().from_file_offset({number});
-    if (!address)
-      return fail(EINVAL, "The offset {:#x} is outside the loaded parts of {}.", number, resolver->image().name);
-    return std::pair(resolver, *address);
-  }
-  // An image that is not running was never moved, as far as anybody can know.
-  if (workspace.options().kallsyms.empty() && !workspace.kernel().is_running())
-    return std::pair(resolver, LinkAddress{number});
-  return workspace.from_runtime({number});
+/// As place_number, except that a spec counts a program's bytes in its file, as perf does.
+Result<ImageAddress> place_address(Workspace& workspace, const Target& target, std::uint64_t number) {
+  const ImageAddress placed = TRY(place_number(workspace, target, number));
+  const Image& image = placed.resolver->image();
+  if (image.is_in_kernel() || takes_runtime_addresses(workspace, target)) return placed;
+  const auto address = image.from_file_offset({number});
+  if (!address) return fail(EINVAL, "The offset {:#x} is outside the loaded parts of {}.", number, image.name);
+  return ImageAddress{placed.resolver, *address};
 }
 
 }  // namespace

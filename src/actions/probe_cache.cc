@@ -116,6 +116,8 @@ std::vector<Probe> find_cached_probes(Workspace& workspace, const Target& target
           is_by_name ? glob_matches(spec.place.function, line.event) && glob_matches(spec.place.provider, line.group)
                      : !image.debug && entry.spec == one_line(spec.text);
       if (!is_wanted) continue;
+      if (is_by_name && !spec.group.empty()) line.group = spec.group;
+      if (is_by_name && !spec.event.empty()) line.event = spec.event;
       // The same build may be at another path by now.
       if (line.is_user()) line.location = image.name + line.location.substr(line.location.rfind(':'));
       probes.push_back({.spec = spec.text,

@@ -29,7 +29,8 @@ Result<Resolver*> Workspace::load_once(const std::string& key, Download download
     if (download <= known->second.download || !resolver || (*resolver)->image().debug) return resolver;
   }
   const auto make = [&]() -> Result<Resolver*> {
-    Image image = TRY(load());
+    Image image = TRY(load(has_download_timed_out_ ? Download::no : download));
+    has_download_timed_out_ |= image.download_timed_out;
     // A module given by path alone may be for any kernel, so it is not judged by the running one's rules.
     const bool knows_kernel =
         image.kind == Image::Kind::module && (!options_.vmlinux.empty() || kernel_.is_loaded(image));
@@ -58,19 +59,21 @@ Result<std::vector<const Mapping*>> Workspace::mappings_of(const Target& target)
 
 Result<Resolver*> Workspace::resolver(int pid, const Mapping& mapping, Download download) {
   return load_once(fmt::format("mapping {} {:x}", pid, mapping.image.start.value), download,
-                   [&] { return load_mapped_program(pid, mapping, download, options_); });
+                   [&](Download allowed) { return load_mapped_program(pid, mapping, allowed, options_); });
 }
 
 Result<Resolver*> Workspace::resolver(const Target& target, Download download) {
   switch (target.kind) {
     case Target::Kind::kernel:
-      return load_once("kernel", download, [&] { return kernel_.load_vmlinux(download); });
+      return load_once("kernel", download, [&](Download allowed) { return kernel_.load_vmlinux(allowed); });
     case Target::Kind::module:
-      return load_once("module " + target.name, download, [&] { return kernel_.load_module(target.name, download); });
+      return load_once("module " + target.name, download,
+                       [&](Download allowed) { return kernel_.load_module(target.name, allowed); });
     case Target::Kind::program:
-      return load_once(fmt::format("program {} {}", target.pid, target.name), Download::yes, [&]() -> Result<Image> {
-        return load_program(TRY(find_program(target.name, target.pid, options_)), target.pid, options_);
-      });
+      return load_once(
+          fmt::format("program {} {}", target.pid, target.name), download, [&](Download allowed) -> Result<Image> {
+            return load_program(TRY(find_program(target.name, target.pid, options_)), target.pid, allowed, options_);
+          });
     default:
       return resolver(target.pid, *TRY(mappings_of(target)).front(), download);
   }
@@ -128,12 +131,38 @@ Result<std::vector<Resolver*>> Workspace::resolvers_with(const Target& target, c
   return found;
 }
 
-Result<std::pair<Resolver*, LinkAddress>> Workspace::from_runtime(RuntimeAddress address) {
+Result<const Kallsyms*> Workspace::kallsyms_with_addresses() {
   const Result<Kallsyms>& kallsyms = kernel_.kallsyms();
   if (!kallsyms) return fail(kallsyms.error());
   if (kallsyms->hides_addresses())
-    return fail(EACCES, "kallsyms hides its addresses (see kernel.kptr_restrict), so {:#x} cannot be placed.",
-                address.value);
+    return fail(EACCES,
+                "kallsyms hides its addresses (see kernel.kptr_restrict), so run-time addresses cannot be placed.");
+  return &*kallsyms;
+}
+
+Result<RuntimeAddress> Workspace::to_runtime(const Resolver& resolver, LinkAddress address, int pid) {
+  const Image& image = resolver.image();
+  if (!image.is_in_kernel()) {
+    for (const Mapping& mapping : *TRY(mappings(pid))) {
+      if (mapping.image.build_id == image.build_id && mapping.image.path == image.installed_path)
+        return RuntimeAddress{address.value + mapping.bias};
+    }
+    return fail(ENOENT, "Process {} has not mapped {}.", pid, image.name);
+  }
+  // The kernel moves as a whole, and a module section by section.
+  const bool is_module = image.kind == Image::Kind::module;
+  const Section* section = is_module && image.layout() != nullptr ? image.layout()->section_at(address) : nullptr;
+  for (const Kallsyms::Entry& entry : TRY(kallsyms_with_addresses())->entries()) {
+    if (is_module ? entry.module != image.name : entry.name != "_text" && entry.name != "_stext") continue;
+    const auto symbols = resolver.symbols().named(entry.name);
+    if (symbols.size() == 1 && (section == nullptr || section->holds(symbols.front()->address)))
+      return entry.address + (address - symbols.front()->address);
+  }
+  return fail(ENOENT, "kallsyms does not say where {} is loaded.", image.name);
+}
+
+Result<std::pair<Resolver*, LinkAddress>> Workspace::from_runtime(RuntimeAddress address) {
+  const Kallsyms* kallsyms = TRY(kallsyms_with_addresses());
   const auto nearest = kallsyms->nearest(address);
   if (nearest && !nearest->module.empty()) {
     Resolver* module = TRY(resolver({Target::Kind::module, std::string(nearest->module)}));
@@ -143,11 +172,8 @@ Result<std::pair<Resolver*, LinkAddress>> Workspace::from_runtime(RuntimeAddress
                 nearest->name, nearest->module);
   }
   Resolver* kernel = TRY(resolver({}));
-  const Symbol* text = text_symbol(*kernel);
-  const auto loaded = kallsyms->named(text == nullptr ? "_text" : kernel->symbols().name(*text));
-  if (text == nullptr || loaded.empty())
-    return fail(ENOENT, "Without _text in both the image and kallsyms, {:#x} cannot be placed.", address.value);
-  return std::pair(kernel, text->address + (address - loaded.front().address));
+  if (!kernel_slide_) kernel_slide_ = TRY(to_runtime(*kernel, {})).value;
+  return std::pair(kernel, LinkAddress{address.value - *kernel_slide_});
 }
 
 }  // namespace probeline

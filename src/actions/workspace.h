@@ -36,6 +36,8 @@ class Workspace {
 
   /// The image and link address of a run-time address of the kernel or a module. It takes kallsyms.
   Result<std::pair<Resolver*, LinkAddress>> from_runtime(RuntimeAddress address);
+  /// The other way. `pid` is the process that has a program mapped.
+  Result<RuntimeAddress> to_runtime(const Resolver& image, LinkAddress address, int pid = 0);
 
  private:
   struct Loaded {
@@ -46,6 +48,7 @@ class Workspace {
   template <class Load>
   Result<Resolver*> load_once(const std::string& key, Download download, Load load);
   Result<std::vector<const Mapping*>> mappings_of(const Target& target);
+  Result<const Kallsyms*> kallsyms_with_addresses();
   std::vector<Resolver*> modules_with(const std::string& function, const std::string& file);
 
   Options options_;
@@ -54,6 +57,8 @@ class Workspace {
   std::vector<std::unique_ptr<Resolver>> resolvers_;
   std::map<std::string, Loaded> loaded_;
   std::map<int, std::vector<Mapping>> mappings_;
+  std::optional<std::uint64_t> kernel_slide_;
+  bool has_download_timed_out_ = false;
 };
 
 /// The symbol that kernel addresses are written from: `_text`, or else `_stext`. Null if the image has neither.

@@ -15,6 +15,7 @@ struct Instruction {
   std::uint8_t size = 0;
   Flow flow = Flow::next;
   std::optional<LinkAddress> target;  ///< Of a direct call, jump or branch.
+  std::optional<LinkAddress> data;    ///< An address that it reads, writes or computes, if it is fixed.
   std::uint32_t may_write = 0;        ///< A bit for each DWARF register that it may change.
   bool can_step = true;               ///< Whether the kernel can run it out of line, as a kprobe has to.
 };
@@ -36,6 +37,8 @@ struct Arch {
   std::optional<Instruction> (*decode)(Bytes code, LinkAddress address);
   /// The length of the landing pad and tracing hooks that start a function and leave all registers alone.
   std::size_t (*entry_padding)(Bytes code);
+  /// The slot of the GOT that a stub of the PLT jumps through.
+  std::optional<LinkAddress> (*slot_of_stub)(Bytes code, LinkAddress address);
 };
 
 extern const Arch x86_64;

@@ -100,6 +100,18 @@ std::size_t entry_padding(Bytes code) {
   return size;
 }
 
+/// `adrp x16, PAGE; ldr x17, [x16, OFFSET]`
+std::optional<LinkAddress> slot_of_stub(Bytes code, LinkAddress address) {
+  Cursor words(code, entry_padding(code));
+  const std::uint64_t page = (address.value + words.offset()) >> 12;
+  const std::uint32_t first = words.u32();
+  const std::uint32_t second = words.u32();
+  if (!Encoding{0x9f000000, 0x90000000}.has(first) || !Encoding{0xffc00000, 0xf9400000}.has(second))
+    return std::nullopt;
+  const auto pages = static_cast<std::uint64_t>(sign_extend((first >> 5 & 0x7ffff) << 2 | (first >> 29 & 3), 21));
+  return LinkAddress{((page + pages) << 12) + std::uint64_t{second >> 10 & 0xfff} * 8};
+}
+
 }  // namespace
 
 const Arch arm64{.name = "arm64",
@@ -110,6 +122,7 @@ const Arch arm64{.name = "arm64",
                  .fixed_instruction_size = 4,
                  .relocation = relocation,
                  .decode = decode,
-                 .entry_padding = entry_padding};
+                 .entry_padding = entry_padding,
+                 .slot_of_stub = slot_of_stub};
 
 }  // namespace probeline

@@ -70,6 +70,8 @@ std::optional<Instruction> decode(Bytes code, LinkAddress address) {
       instruction.may_write |= register_bit(operand.reg.value);
     } else if (operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand.imm.is_relative != 0) {
       instruction.target = address + decoded.length + operand.imm.value.u;
+    } else if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.base == ZYDIS_REGISTER_RIP) {
+      instruction.data = address + decoded.length + static_cast<std::uint64_t>(operand.mem.disp.value);
     }
   }
   return instruction;
@@ -79,6 +81,12 @@ std::size_t entry_padding(Bytes code) {
   std::string_view rest = as_text(code);
   consume(rest, "\xf3\x0f\x1e\xfa");  // endbr64
   return code.size() - rest.size();
+}
+
+std::optional<LinkAddress> slot_of_stub(Bytes code, LinkAddress address) {
+  const std::size_t padding = entry_padding(code);
+  const auto jump = decode(code.subspan(padding), address + padding);
+  return jump ? jump->data : std::nullopt;
 }
 
 }  // namespace
@@ -91,6 +99,7 @@ const Arch x86_64{.name = "x86-64",
                   .fixed_instruction_size = 0,
                   .relocation = relocation,
                   .decode = decode,
-                  .entry_padding = entry_padding};
+                  .entry_padding = entry_padding,
+                  .slot_of_stub = slot_of_stub};
 
 }  // namespace probeline

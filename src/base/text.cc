@@ -21,18 +21,30 @@ std::optional<std::uint64_t> parse_in_base(std::string_view text, int base) {
 
 bool consume_hex_prefix(std::string_view& text) { return consume(text, "0x") || consume(text, "0X"); }
 
+/// Two letters swapped count as one edit.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char from : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t column = 1; column <= b.size(); ++column) {
-      const std::size_t replaced = diagonal + (from == b[column - 1] ? 0 : 1);
-      diagonal = row[column];
-      row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
+  std::vector<std::size_t> previous = row;
+  std::vector<std::size_t> earlier = row;
+  for (std::size_t i = 1; i <= a.size(); ++i) {
+    earlier.swap(previous);
+    previous.swap(row);
+    row[0] = i;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      row[j] = std::min({previous[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1), previous[j] + 1, row[j - 1] + 1});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) row[j] = std::min(row[j], earlier[j - 2] + 1);
     }
   }
   return row.back();
+}
+
+/// Whether a name is the wanted one with what the kernel's macros add: `__x64_sys_openat`, `kmalloc_noprof`.
+bool is_decorated_form(std::string_view name, std::string_view wanted) {
+  consume_while(name, [](char c) { return c == '_'; });
+  if (consume(name, "x64_") || consume(name, "arm64_"))
+    return name == wanted || (consume(name, "sys_") && name == wanted);
+  return consume(name, wanted) && (name.empty() || name == "_noprof");
 }
 
 }  // namespace
@@ -125,6 +137,7 @@ bool glob_matches(const std::string& pattern, std::string_view text) {
 }
 
 void SimilarNames::consider(std::string_view name, std::string_view shown) {
+  if (is_decorated_form(name, wanted_)) return static_cast<void>(by_distance_.emplace_back(0, shown));
   const std::size_t tolerance = std::clamp<std::size_t>(wanted_.size() / 3, 1, 3);
   const std::size_t gap = std::max(name.size(), wanted_.size()) - std::min(name.size(), wanted_.size());
   const std::size_t distance = gap <= tolerance ? edit_distance(wanted_, to_lower(name)) : gap;

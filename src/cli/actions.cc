@@ -1,8 +1,10 @@
 #include "cli/actions.h"
 
-#include <csignal>
+#include <fmt/format.h>
 
-#include "base/file.h"
+#include <csignal>
+#include <span>
+
 #include "base/text.h"
 
 namespace probeline::cli {
@@ -22,24 +24,23 @@ std::string event_row(std::string_view group, std::string_view event, std::strin
                      image, arguments.empty() ? "" : " with ", join(arguments, " "));
 }
 
+void append_frame(std::string& out, const Frame& frame) {
+  append_printable(out, frame.function);
+  if (!frame.file.empty()) append_printable(out.append(" at "), frame.file);
+  if (!frame.file.empty() && frame.line != 0) out.append(":").append(fmt::format_int(frame.line).c_str());
+  if (frame.inlined) out += " (inlined)";
+}
+
 std::string describe(const Frame& frame) {
-  std::string text = frame.function;
-  if (!frame.file.empty()) text.append(" at ").append(frame.file);
-  if (!frame.file.empty() && frame.line != 0) text.append(":").append(std::to_string(frame.line));
-  return frame.inlined ? text.append(" (inlined)") : text;
+  std::string text;
+  append_frame(text, frame);
+  return text;
 }
 
 Result<void> report_errors(const Context& context, const std::vector<Error>& errors) {
   if (errors.empty()) return {};
   for (const Error& error : std::span(errors).first(errors.size() - 1)) context.console.say(error.message);
   return fail(Error{errors.front().code, errors.back().message});
-}
-
-Result<std::string> read_input(const std::string& path) {
-  std::string text = TRY(read_file(path == "-" ? "/dev/stdin" : path));
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
-    return fail(EINVAL, "{} is UTF-16 text; save it as UTF-8.", path);
-  return text;
 }
 
 }  // namespace probeline::cli

@@ -40,11 +40,9 @@ std::string event_row(std::string_view group, std::string_view event, std::strin
 
 /// `function at file:line (inlined)`
 std::string describe(const Frame& frame);
+void append_frame(std::string& out, const Frame& frame);
 
 /// Says all but the last of some errors, and fails with that.
 Result<void> report_errors(const Context& context, const std::vector<Error>& errors);
-
-/// `-` is standard input.
-Result<std::string> read_input(const std::string& path);
 
 }  // namespace probeline::cli

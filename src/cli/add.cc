@@ -1,4 +1,5 @@
 #include "cli/actions.h"
+#include "cli/input.h"
 #include "cli/json.h"
 
 namespace probeline::cli {

@@ -69,6 +69,7 @@ class Parser {
     TRY(take_words());
     TRY(check());
     command_.probe.style = command_.format == Format::perf ? Style::perf : Style::native;
+    command_.probe.portable = command_.format == Format::json;
     return std::move(command_);
   }
 
@@ -122,8 +123,16 @@ class Parser {
     std::vector<std::string>& words = command_.words;
     if (words.empty() || command_.action == Action::resolve) return {};
     if (words.front() == "-") return usage_error("'-' is not supported.");
+    const bool takes_one_word =
+        command_.action == Action::list || command_.action == Action::functions || command_.action == Action::decode;
+    if (takes_one_word && command_.requests.empty() && words.size() == 1) {
+      command_.requests.push_back({command_.target, words.front()});
+      return {};
+    }
     if (command_.action != Action::none && command_.action != Action::add)
-      return usage_error("another command except --add is set.");
+      return usage_error(
+          "another command except --add is set.\n  '{}' is left over. Put a spec that has spaces in quotes.",
+          words.front());
     if (words.size() > 1 && words.front().starts_with('/') && command_.target.kind == Target::Kind::kernel &&
         !contains(words.front(), ":")) {
       command_.target.kind = contains(base_name(words.front()), ".ko") ? Target::Kind::module : Target::Kind::program;
@@ -144,7 +153,8 @@ class Parser {
     if (action == Action::none) return usage_error("no action was given.");
     if (command_.is_target_unused && (action == Action::add || action == Action::define))
       return usage_error(
-          "-x/-m must follow the probe definitions.\n  A target applies to the definitions after it, and none is.");
+          "-x/-m must follow the probe definitions.\n  -x, -m and -p apply to the definitions after them, so put the "
+          "target first.");
     if (action == Action::list && command_.target.kind == Target::Kind::program)
       return usage_error("Don't use --list with --exec.");
     if (command_.bootconfig && action != Action::define) return usage_error("--bootconfig goes with -D.");
@@ -166,6 +176,11 @@ Result<Command> parse_command(std::string_view program, const std::vector<std::s
 std::string either_filter(const std::vector<std::string>& filters, const std::string& otherwise) {
   if (filters.size() < 2) return filters.empty() ? otherwise : filters.front();
   return fmt::format("({})", join(filters, ") | ("));
+}
+
+Target target_for(const Command& command) {
+  const bool came_first = !command.requests.empty() && command.requests.front().target.kind != Target::Kind::kernel;
+  return came_first ? command.requests.front().target : command.target;
 }
 
 std::vector<std::string> values_of(const std::vector<Request>& requests) {

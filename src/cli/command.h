@@ -58,6 +58,8 @@ std::string help_text();
 
 /// The filters of an action's options as one; `otherwise` if there are none.
 std::string either_filter(const std::vector<std::string>& filters, const std::string& otherwise);
+/// perf lets the target follow an action that has only one.
+Target target_for(const Command& command);
 std::vector<std::string> values_of(const std::vector<Request>& requests);
 
 }  // namespace probeline::cli

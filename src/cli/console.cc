@@ -29,6 +29,12 @@ std::string printable(std::string_view text, std::string_view kept) {
   return safe;
 }
 
+void append_printable(std::string& out, std::string_view text) {
+  bool is_plain = true;
+  for (const char c : text) is_plain &= static_cast<unsigned char>(c - ' ') < 0x7f - ' ';
+  is_plain ? out.append(text) : out.append(printable(text));
+}
+
 Console::Console(const Command& command)
     : command_(command),
       is_terminal_(isatty(STDOUT_FILENO) != 0),

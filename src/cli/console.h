@@ -13,6 +13,7 @@ namespace probeline::cli {
 /// Names, paths and source come from other people's files. This keeps them from steering the terminal: control
 /// characters other than `kept` become `\xNN`.
 std::string printable(std::string_view text, std::string_view kept = "\t");
+void append_printable(std::string& out, std::string_view text);
 
 enum class Colour { plain, blue, green, red, dim };
 

@@ -76,12 +76,6 @@ void print_variables(const Context& context, const SiteVariables& found) {
   for (const std::string& row : rows) context.console.print("\t\t" + row);
 }
 
-/// perf lets a target follow the option here, since these actions have only one.
-Target target_for(const Command& command) {
-  const bool came_first = !command.requests.empty() && command.requests.front().target.kind != Target::Kind::kernel;
-  return came_first ? command.requests.front().target : command.target;
-}
-
 }  // namespace
 
 Result<void> run_lines(const Context& context) {

@@ -6,6 +6,7 @@ namespace probeline::cli {
 namespace {
 
 std::string point_text(const InstalledProbe& probe, Style style) {
+  if (probe.kind != "kprobe" && probe.kind != "uprobe") return std::string(trim(probe.kind + " " + probe.location));
   return probe.point ? to_string(*probe.point, style) : probe.location + (probe.is_return ? "%return" : "");
 }
 
@@ -14,10 +15,15 @@ std::string to_json_line(const InstalledProbe& probe) {
   object.text("group", probe.group).text("event", probe.event);
   object.address("address", probe.address ? std::optional(probe.address->value) : std::nullopt);
   object.text("point", point_text(probe, Style::native)).frames(probe.frames).text_or_null("image", probe.image);
-  object.text("location", probe.location).flag("return", probe.is_return).texts("arguments", probe.arguments);
+  object.text("kind", probe.kind)
+      .text("location", probe.location)
+      .flag("return", probe.is_return)
+      .texts("arguments", probe.arguments);
   if (const auto& state = probe.state) {
     object.flag("enabled", state->enabled).number("hits", state->hits).number("misses", state->misses);
-    object.text_or_null("filter", state->filter).texts("triggers", state->triggers);
+    object.flag("awaits_module", state->awaits_module)
+        .text_or_null("filter", state->filter)
+        .texts("triggers", state->triggers);
   }
   return object.line();
 }
@@ -26,11 +32,12 @@ void print_details(Console& console, const InstalledProbe& probe, const EventSta
   const auto row = [&](std::string_view label, std::string_view text) {
     console.print(fmt::format("      {:9} {}", label, text));
   };
-  row("location", probe.location);
+  if (!probe.location.empty()) row("location", probe.location);
   for (const Frame& frame : probe.frames) row(&frame == probe.frames.data() ? "frames" : "", describe(frame));
   for (const std::string& argument : probe.arguments)
     row(&argument == probe.arguments.data() ? "records" : "", argument);
   std::vector<std::string> facts{state.enabled ? "enabled" : "disabled"};
+  if (state.awaits_module) facts.emplace_back("its module is not loaded");
   if (state.hits) facts.push_back(counted(*state.hits, "hit"));
   if (state.misses) facts.push_back(counted(*state.misses, "miss", "misses"));
   row("state", join(facts, ", "));

@@ -1,5 +1,7 @@
 #include "code/instructions.h"
 
+#include "image/imports.h"
+
 namespace probeline {
 
 std::vector<PlacedInstruction> decode_range(const Image& image, Range range) {
@@ -21,19 +23,25 @@ std::optional<Range> instruction_holding(const Image& image, const Symbol& funct
   }
   const auto decoded = decode_range(image, {function.address, address + 1});
   if (decoded.empty()) return std::nullopt;
-  const Range last{decoded.back().address, decoded.back().address + decoded.back().instruction.size};
+  const Range last{decoded.back().address, decoded.back().end()};
   return last.holds(address) ? std::optional(last) : std::nullopt;
 }
 
 LinkAddress behind_ftrace_hook(const Image& image, const Symbol& function) {
-  if (!image.is_in_kernel() || image.arch != &x86_64) return function.address;
   const LinkAddress first = function.address + image.arch->entry_padding(image.bytes_at(function.address));
   const auto hook = image.arch->decode(image.bytes_at(first), first);
-  if (!hook || hook->flow != Instruction::Flow::call || !hook->target) return function.address;
+  if (!image.is_in_kernel() || !hook || hook->flow != Instruction::Flow::call || !hook->target) return first;
   // In a module the call still waits for its relocation.
   const bool is_hook = image.kind == Image::Kind::module ? hook->target == first + hook->size
                                                          : hook->target == image.symbols().address_of("__fentry__");
-  return is_hook ? first + hook->size : function.address;
+  return is_hook ? first + hook->size : first;
+}
+
+std::string_view import_through(const Image& image, LinkAddress address) {
+  const Section* section = image.binary ? image.binary->section_at(address) : nullptr;
+  if (section == nullptr || !section->name.starts_with(".plt")) return symbol_in_slot(image, address);
+  const auto slot = image.arch->slot_of_stub(image.bytes_at(address), address);
+  return slot ? symbol_in_slot(image, *slot) : "";
 }
 
 // Proved only for the code from the entry to the address as one region: nothing in it writes the register, and nothing
@@ -44,8 +52,7 @@ bool is_unchanged_since_entry(const Image& image, const Symbol& function, LinkAd
   if (is_piece_symbol(symbols.name(function)) && contains(symbols.name(function), ".cold")) return false;
   if (address == function.address) return true;
   const auto decoded = decode_range(image, {function.address, function.address + function.size});
-  if (decoded.empty() || decoded.back().address + decoded.back().instruction.size < function.address + function.size)
-    return false;
+  if (decoded.empty() || decoded.back().end() < function.address + function.size) return false;
   const bool has_cold_part = std::ranges::any_of(symbols.family(symbols.name(function)), [&](const Symbol* other) {
     return contains(symbols.name(*other), ".cold");
   });

@@ -11,6 +11,8 @@ namespace probeline {
 struct PlacedInstruction {
   LinkAddress address;
   Instruction instruction;
+
+  LinkAddress end() const { return address + instruction.size; }
 };
 
 /// From the start of a range to its end, or to the first bytes that are no instruction or not in the image.
@@ -19,8 +21,11 @@ std::vector<PlacedInstruction> decode_range(const Image& image, Range range);
 /// The instruction of a function that holds an address; nothing if the function cannot be decoded that far.
 std::optional<Range> instruction_holding(const Image& image, const Symbol& function, LinkAddress address);
 
-/// The address behind the call to ftrace that starts an x86-64 kernel function; without one, the symbol's.
+/// The address behind the landing pad and ftrace's NOPs or call, which start a function and keep every register.
 LinkAddress behind_ftrace_hook(const Image& image, const Symbol& function);
+
+/// The symbol of another image that a slot of the GOT or a stub of the PLT leads to; else empty.
+std::string_view import_through(const Image& image, LinkAddress address);
 
 /// Whether a register is sure to hold at `address` what it held when the function was entered.
 bool is_unchanged_since_entry(const Image& image, const Symbol& function, LinkAddress address, unsigned dwarf_register);

@@ -17,16 +17,21 @@ std::size_t first_array_of(std::size_t unit_number) {
 std::string find_source_root(const DwarfFile& file) {
   constexpr int units_to_try = 16;  // The first few are assembly, with no headers in their tables.
   constexpr std::string_view landmark = "/include/linux";
+  std::string root_of_assembly;  // Debian makes the paths of C files relative, and misses these.
   std::uint64_t offset = 0;
   for (int tried = 0; tried < units_to_try; ++tried) {
     const auto unit = UnitReader::open(file, offset, UnitReader::Extent::root_only);
     const auto table = unit ? LineTable::open(*unit) : fail(unit.error());
     if (!table) break;
     for (const LineTable::File& entry : table->files()) {
+      if (const std::string path = entry.name.ends_with(".S") ? table->path_of(entry) : "";
+          path.starts_with('/') && contains(path, "/arch/"))
+        root_of_assembly = path.substr(0, path.rfind("/arch/"));
       if (entry.name.empty() || (!entry.name.ends_with("types.h") && !entry.name.ends_with("list.h"))) continue;
       const std::string directory = "/" + directory_of(table->path_of(entry));
-      if (directory.ends_with(landmark))
-        return directory.substr(1, std::max<std::size_t>(directory.size() - landmark.size(), 1) - 1);
+      if (!directory.ends_with(landmark)) continue;
+      const std::string root = directory.substr(1, std::max<std::size_t>(directory.size() - landmark.size(), 1) - 1);
+      return root.starts_with('/') ? root : root_of_assembly;
     }
     offset = unit->end();
   }
@@ -80,11 +85,13 @@ std::string_view DebugInfo::source_root() {
   return source_root_;
 }
 
+void DebugInfo::open_stored_units() {
+  stored_ = image_.cache.open("units");
+  if (stored_ && !stored_->load(directory_)) stored_.reset();
+}
+
 bool DebugInfo::has_stored_units() {
-  std::call_once(stored_once_, [this] {
-    stored_ = image_.cache.open("units");
-    if (stored_ && !stored_->load(directory_)) stored_.reset();
-  });
+  std::call_once(stored_once_, [this] { open_stored_units(); });
   return stored_.has_value();
 }
 
@@ -130,7 +137,7 @@ std::vector<Unit::Shared> DebugInfo::units(const std::vector<std::uint64_t>& off
   return read;
 }
 
-Result<void> DebugInfo::store_units(const std::function<void(const Unit&)>& use) {
+Result<void> DebugInfo::store_units(const std::function<void(Unit::Shared)>& use) {
   UnitDirectory directory{FlatArray(file_->unit_offsets())};
   const std::size_t count = directory.offsets.size();
   CacheWriter writer = image_.cache.create("units", first_array_of(count));
@@ -142,10 +149,12 @@ Result<void> DebugInfo::store_units(const std::function<void(const Unit&)>& use)
         auto unit = scan_unit(*file_, directory.offsets[number], source_root());
         if (!unit) return;
         writer.store(*unit, first_array_of(number));
-        if (use) use(*unit);
+        if (use) use(std::make_shared<const Unit>(std::move(*unit)));
       },
       [&](std::size_t done) { progress(options_, "Indexing addresses", done, count); });
-  return writer.commit();
+  TRY(writer.commit());
+  open_stored_units();
+  return {};
 }
 
 Result<void> DebugInfo::build_whole_index() {

@@ -40,7 +40,7 @@ class DebugInfo {
   /// Writes every index, the decoded units among them.
   Result<void> build_whole_index();
   /// Writes the decoded units, and hands each to `use`, from any thread, as it goes.
-  Result<void> store_units(const std::function<void(const Unit&)>& use = {});
+  Result<void> store_units(const std::function<void(Unit::Shared)>& use = {});
   bool has_stored_units();
   std::size_t unit_count() const { return file_->unit_offsets().size(); }
 
@@ -58,6 +58,7 @@ class DebugInfo {
   const NameIndex& name_index(std::optional<NameIndex>& index, std::string_view kind, NameIndex::Scan scan);
   const AddressMap& listed_addresses();
   const AddressMap& other_addresses();
+  void open_stored_units();
   std::optional<Unit> stored_unit(std::uint64_t offset);
   std::string_view source_root();
 

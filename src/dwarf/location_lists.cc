@@ -25,12 +25,15 @@ Bytes section_of(Dwarf* dwarf, std::string_view name) {
 std::optional<Cursor> views_of(Dwarf_Die variable) {
   Dwarf_Attribute views;
   Dwarf_Half version = 0;
+  std::uint8_t unit_type = 0;
   std::uint8_t offset_size = 0;
   if (dwarf_attr(&variable, DW_AT_GNU_locviews, &views) == nullptr ||
-      dwarf_cu_info(variable.cu, &version, nullptr, nullptr, nullptr, nullptr, nullptr, &offset_size) != 0)
+      dwarf_cu_info(variable.cu, &version, &unit_type, nullptr, nullptr, nullptr, nullptr, &offset_size) != 0)
     return std::nullopt;
+  // In a .dwo file of DWARF 5, GCC counts from the end of the section's header.
+  const std::uint64_t header = version < 5 || unit_type != DW_UT_split_compile ? 0 : offset_size == 8 ? 20 : 12;
   return Cursor(section_of(dwarf_cu_getdwarf(variable.cu), version >= 5 ? ".debug_loclists" : ".debug_loc"),
-                Cursor({views.valp, offset_size}).number(offset_size));
+                Cursor({views.valp, offset_size}).number(offset_size) + header);
 }
 
 }  // namespace

@@ -20,7 +20,9 @@ Result<ElfFile::Shared> open_split_file(const ElfFile& linked, std::string_view 
        {join_path(directory, name), join_path(beside, name), join_path(beside, base_name(name))}) {
     if (is_regular_file(path)) return ElfFile::open(path);
   }
-  if (const std::string package = linked.path() + ".dwp"; is_regular_file(package)) {
+  for (const std::string& package :
+       {linked.path() + ".dwp", linked.path().substr(0, linked.path().rfind(".debug")) + ".dwp"}) {
+    if (!is_regular_file(package)) continue;
     return fail(ENOTSUP, "{} is a DWARF package (.dwp), which is not supported. Keep the .dwo files, such as {}.",
                 package, name);
   }

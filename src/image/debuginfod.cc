@@ -1,6 +1,7 @@
 #include "image/debuginfod.h"
 
 #include <elfutils/debuginfod.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <cstdlib>
@@ -32,15 +33,29 @@ int on_transfer(debuginfod_client* client, long done, long total) {
   if (total > 0 && done != transfer.done) {
     transfer.done = done;
     transfer.last_change = Clock::now();
-    progress(transfer.options, "Downloading", static_cast<std::uint64_t>(done), static_cast<std::uint64_t>(total));
   }
+  progress(transfer.options, "Downloading", total > 0 ? static_cast<std::uint64_t>(done) : 1,
+           static_cast<std::uint64_t>(std::max(total, 0L)));
   transfer.stalled = Clock::now() - transfer.last_change > transfer.patience;
   return transfer.stalled ? 1 : 0;
 }
 
+/// libdebuginfod takes a transfer that we gave up for "no server has it", and keeps that as an empty file. Every tool
+/// would believe it for ten minutes.
+void forget_misses(const std::string& build_id) {
+  const std::string home = environment("HOME");
+  for (const std::string& cache :
+       {environment("DEBUGINFOD_CACHE_PATH"), home + "/.debuginfod_client_cache",
+        environment("XDG_CACHE_HOME") + "/debuginfod_client", home + "/.cache/debuginfod_client"}) {
+    for (const std::string& path : list_directory(fmt::format("{}/{}", cache, build_id))) {
+      if (const auto status = file_status(path); !cache.empty() && status && status->st_size == 0) unlink(path.c_str());
+    }
+  }
+}
+
 /// `find(library, client, &path)` is one of libdebuginfod's queries.
 template <class Find>
-Result<std::string> download(const Options& options, Find find) {
+Result<std::string> download(const std::string& build_id, const Options& options, Find find) {
   if (trim(environment("DEBUGINFOD_URLS")).empty()) return fail(ENOENT, "DEBUGINFOD_URLS is not set");
   const SharedLibrary library(DEBUGINFOD_SONAME);
   auto* const begin = FIND_FUNCTION(library, debuginfod_begin);
@@ -57,9 +72,10 @@ Result<std::string> download(const Options& options, Find find) {
   const int result = find(library, client.get(), &path);
   const Descriptor file(result);
   const std::unique_ptr<char, ReleaseWith<std::free>> owned_path(path);
-  if (transfer.done != 0) progress(options, "Downloading", 1, 1);
+  progress(options, "Downloading", 1, 1);
   if (file) return std::string(path);
   if (transfer.stalled || result == -ETIME) {
+    forget_misses(build_id);
     return fail(ETIMEDOUT, "timed out: the server sent nothing for {} s (see DEBUGINFOD_TIMEOUT)",
                 transfer.patience.count());
   }
@@ -73,19 +89,19 @@ const unsigned char* hex_id(const std::string& build_id) {
 }  // namespace
 
 Result<std::string> download_debug_file(const std::string& build_id, const Options& options) {
-  return download(options, [&](const SharedLibrary& library, debuginfod_client* client, char** path) {
+  return download(build_id, options, [&](const SharedLibrary& library, debuginfod_client* client, char** path) {
     return FIND_FUNCTION(library, debuginfod_find_debuginfo)(client, hex_id(build_id), 0, path);
   });
 }
 
 Result<std::string> download_executable(const std::string& build_id, const Options& options) {
-  return download(options, [&](const SharedLibrary& library, debuginfod_client* client, char** path) {
+  return download(build_id, options, [&](const SharedLibrary& library, debuginfod_client* client, char** path) {
     return FIND_FUNCTION(library, debuginfod_find_executable)(client, hex_id(build_id), 0, path);
   });
 }
 
 Result<std::string> download_source(const std::string& build_id, const std::string& path, const Options& options) {
-  return download(options, [&](const SharedLibrary& library, debuginfod_client* client, char** found) {
+  return download(build_id, options, [&](const SharedLibrary& library, debuginfod_client* client, char** found) {
     return FIND_FUNCTION(library, debuginfod_find_source)(client, hex_id(build_id), 0, path.c_str(), found);
   });
 }

@@ -66,6 +66,7 @@ Result<Image> load_image(Image::Kind kind, const std::string& name, const DebugQ
   image.build_id = query.build_id;
   image.roots = query.roots;
   image.debug = search.debug;
+  image.download_timed_out = search.timed_out;
   image.symbol_file = search.debug || search.symbols ? search.symbols : query.binary;
   if (!image.debug) image.no_debug = missing_debug_error(image, query, search, package);
 

@@ -28,7 +28,8 @@ struct Image {
   std::vector<Segment> segments;
   std::vector<std::string> roots;  ///< Where its other files are looked for.
   Cache cache;
-  bool is_reachable = true;            ///< Whether `name` opens the program, as a uprobe needs.
+  bool is_reachable = true;  ///< Whether `name` opens the program, as a uprobe needs.
+  bool download_timed_out = false;
   bool has_made_up_addresses = false;  ///< Symbols came from a kallsyms that hides theirs.
 
   /// Read on first use, which must not race with another.

@@ -27,6 +27,7 @@ Result<Kallsyms> Kallsyms::read(const std::string& path) {
   }
   if (kallsyms.entries_.empty())
     return fail(EINVAL, "{} has no lines of the form ADDRESS TYPE NAME, as kallsyms has.", path);
+  std::ranges::stable_sort(kallsyms.entries_, {}, &Entry::address);
   return kallsyms;
 }
 
@@ -37,11 +38,10 @@ std::vector<Kallsyms::Entry> Kallsyms::named(std::string_view name) const {
 }
 
 std::optional<Kallsyms::Entry> Kallsyms::nearest(RuntimeAddress address) const {
-  std::optional<Entry> best;
-  for (const Entry& entry : entries_) {
-    if (entry.address <= address && (!best || entry.address > best->address)) best = entry;
-  }
-  return best && best->is_code() && !hides_addresses_ ? best : std::nullopt;
+  const auto above = std::ranges::upper_bound(entries_, address, {}, &Entry::address);
+  if (above == entries_.begin() || hides_addresses_) return std::nullopt;
+  const Entry& first_alias = *std::ranges::lower_bound(entries_, above[-1].address, {}, &Entry::address);
+  return first_alias.is_code() ? std::optional(first_alias) : std::nullopt;
 }
 
 Symbols Kallsyms::symbols_of(std::string_view module) const {

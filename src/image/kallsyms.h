@@ -23,6 +23,7 @@ class Kallsyms {
 
   static Result<Kallsyms> read(const std::string& path);
 
+  /// By address.
   const std::vector<Entry>& entries() const { return entries_; }
   std::vector<Entry> named(std::string_view name) const;
   /// The code symbol at or below an address.

@@ -101,6 +101,8 @@ class Search {
     if (path) return try_path(*path);
     if (environment("DEBUGINFOD_URLS").empty()) return detail(options_, "debuginfod: {}", path.error().message);
     pass_over("debuginfod", path.error().message);
+    found_.timed_out = path.error().code == ETIMEDOUT;
+    if (found_.timed_out) warn(options_, "debuginfod {}. It is not asked again.", path.error().message);
   }
 
   void try_mini_debug_info() {

@@ -24,6 +24,7 @@ struct DebugQuery {
 struct DebugSearch {
   ElfFile::Shared debug;                 ///< Has DWARF.
   ElfFile::Shared symbols;               ///< Failing that, a file of the same build with a symbol table.
+  bool timed_out = false;                ///< debuginfod did.
   std::vector<std::string> passed_over;  ///< "PATH: why", for what exists or was asked and did not serve.
 };
 

@@ -25,7 +25,7 @@ std::string real_path_under(const std::string& root, const std::string& path) {
       rest = fmt::format("{}/{}", target, rest);
     }
   }
-  return root + done;
+  return under_root(root, done);
 }
 
 std::vector<std::string> library_directories() {
@@ -48,7 +48,11 @@ std::string package_advice(std::string_view path) {
 
 std::vector<std::string> roots_for(int pid, const Options& options) {
   std::vector<std::string> roots{options.symfs};
-  if (pid != 0 && !is_same_file(root_of(pid), "/")) roots.insert(roots.begin(), root_of(pid));
+  // A namespace can have the host's root folder, and other things mounted below it.
+  const auto is_like_ours = [&] {
+    return is_same_file(root_of(pid), "/") && is_same_file(fmt::format("/proc/{}/ns/mnt", pid), "/proc/self/ns/mnt");
+  };
+  if (pid != 0 && !is_like_ours()) roots.insert(roots.begin(), root_of(pid));
   return roots;
 }
 
@@ -70,6 +74,7 @@ Result<std::string> find_program(const std::string& name, int pid, const Options
   };
   if (is_regular_file(resolved(name))) return resolved(name);
   if (pid == 0 && is_regular_file(name)) return real_path(name);
+  if (contains(name, "/") && is_directory(resolved(name))) return fail(EISDIR, "{} is a folder, not a program.", name);
   if (contains(name, "/")) return fail(ENOENT, "Failed to get the absolute path of {}: there is no such file.", name);
 
   const std::string commands = environment("PATH");
@@ -86,8 +91,9 @@ Result<std::string> find_program(const std::string& name, int pid, const Options
   return fail(ENOENT, "There is no program or library called {} here, in $PATH or in the library folders.", name);
 }
 
-Result<Image> load_program(const std::string& path, int pid, const Options& options) {
-  DebugQuery query{.binary = TRY(ElfFile::open(path)), .path = path, .roots = roots_for(pid, options)};
+Result<Image> load_program(const std::string& path, int pid, Download download, const Options& options) {
+  DebugQuery query{
+      .binary = TRY(ElfFile::open(path)), .path = path, .roots = roots_for(pid, options), .download = download};
   if (query.binary->is_relocatable())
     return fail(EINVAL, "{} is a module or an object file, not a program. Use -m.", path);
   query.build_id = query.binary->build_id().value_or("");

@@ -11,7 +11,7 @@ namespace probeline {
 /// With a `pid`, as that process sees the file system.
 Result<std::string> find_program(const std::string& name, int pid, const Options& options);
 
-Result<Image> load_program(const std::string& path, int pid, const Options& options);
+Result<Image> load_program(const std::string& path, int pid, Download download, const Options& options);
 Result<Image> load_mapped_program(int pid, const Mapping& mapping, Download download, const Options& options);
 
 /// Whether a file is what somebody means by `libc`, `libc.so.6`, or its whole path.

@@ -26,7 +26,7 @@ void link_to_functions(std::vector<Symbol>& symbols) {
     const Symbol& open = symbols[current];
     Symbol& symbol = symbols[index];
     const bool is_inner_label = open.is_code() && open.has_stated_size && open.holds(symbol.address) &&
-                                !(symbol.kind == Symbol::Kind::function && symbol.has_stated_size);
+                                !(symbol.is_code() && symbol.has_stated_size);
     if (symbol.address != open.address && !is_inner_label) current = index;
     symbol.enclosing = current;
   }
@@ -78,7 +78,11 @@ const Symbol* Symbols::function_at(LinkAddress address) const {
   const auto above = nearest(address);
   if (above.empty()) return nullptr;
   const Symbol& symbol = symbols_[above.front().enclosing];
-  return symbol.is_code() && symbol.holds(address) ? &symbol : nullptr;
+  if (symbol.is_code() && symbol.holds(address)) return &symbol;
+  // Assembly can have one function inside another, which goes on behind it.
+  const auto before = symbol.address.value == 0 ? above.first(0) : nearest(symbol.address - 1);
+  const Symbol* outer = before.empty() ? nullptr : &symbols_[before.front().enclosing];
+  return outer != nullptr && outer->is_code() && outer->holds(address) ? outer : nullptr;
 }
 
 std::vector<const Symbol*> Symbols::family(std::string_view name) const {

@@ -104,15 +104,28 @@ std::string describe_unknown_name(Resolver& resolver, const std::string& functio
                                                              : "{} is a variable, not a function."),
                        function);
   }
-  SimilarNames similar(search_key(function));
+  if (contains(function, "/") || function.ends_with(".c") || function.ends_with(".h"))
+    return fmt::format("A file needs a line, as in {0}:123. -L {0} shows those that can be probed.", function);
+  if (function.size() == 16 && parse_hex(function)) return fmt::format("An address starts with 0x: 0x{}.", function);
+  const auto debug = resolver.debug();
+  if (debug && is_identifier(function) && !(*debug)->functions().units_with(function).empty())
+    return fmt::format("{} was compiled, but has no code in {}: the linker discarded it.", function,
+                       resolver.image().name);
+
+  const std::string_view key = search_key(function);
+  SimilarNames similar(key);
   for (const Symbol& symbol : symbols.all()) {
     const std::string_view name = symbols.name(symbol);
     if (symbol.is_code() && !is_padding_symbol(name) && !is_mangled(name)) similar.consider(symbol_stem(name));
   }
-  if (const auto debug = resolver.debug())
-    (*debug)->functions().each_name([&](std::string_view name) { similar.consider(name); });
-  const std::string_view verb = is_glob(function) ? "matches" : "is called";
-  return with_suggestion(fmt::format("No function in {} {} {}.", resolver.image().name, verb, function), similar);
+  const std::string scopes = function.substr(0, static_cast<std::size_t>(key.data() - function.data()));
+  if (debug)
+    (*debug)->functions().each_name([&](std::string_view name) {
+      similar.consider(name, name == key ? std::string(name) : scopes + std::string(name));
+    });
+  if (is_glob(function)) return fmt::format("No function in {} matches {}.", resolver.image().name, function);
+  return with_suggestion(fmt::format("No function with code in {} is called {}.", resolver.image().name, function),
+                         similar);
 }
 
 Failure explain_unknown_name(Resolver& resolver, const Spec& spec) {

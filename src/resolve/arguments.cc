@@ -10,11 +10,16 @@ namespace {
 
 constexpr std::size_t longest_name = 32;
 
-void give_unique_names(std::vector<Column>& columns) {
+Result<void> give_unique_names(std::vector<Column>& columns) {
   // The kernel keeps these for the fields that every event has.
   std::set<std::string> taken{"common_type", "common_flags", "common_preempt_count", "common_pid",
                               "common_tgid", "__probe_ip",   "__probe_ret_ip",       "__probe_func"};
-  for (const Column& column : columns) taken.insert(column.argument.name);
+  for (const Column& column : columns) {
+    const std::string& name = column.argument.name;
+    if (!name.empty() && (name.size() > longest_name || !taken.insert(name).second))
+      return fail(EINVAL, "The argument name '{}' is used twice, reserved by the kernel, or over {} characters long.",
+                  name, longest_name);
+  }
   for (Column& column : columns) {
     Argument& argument = column.argument;
     if (!argument.name.empty() || argument.kind == Argument::Kind::raw) continue;
@@ -24,12 +29,13 @@ void give_unique_names(std::vector<Column>& columns) {
       argument.name = wanted.substr(0, longest_name - suffix.size()) + suffix;
     }
   }
+  return {};
 }
 
 void expand(std::vector<VariablesAt>& scopes, bool parameters_only, std::vector<Column>& columns) {
   const std::size_t first = columns.size();
   for (std::size_t index = 0; index < scopes.size(); ++index) {
-    for (auto& [variable, fetch] : scopes[index].locals()) {
+    for (auto& [variable, fetch, is_global] : scopes[index].locals()) {
       if (parameters_only && !variable->is_parameter) continue;
       const std::string name(variable->name);
       if (!is_identifier(name)) continue;  // The compiler's own, such as `.omp_data`.
@@ -100,6 +106,8 @@ Result<std::vector<Column>> resolve_arguments(Resolver& resolver, const Spec& sp
   }
   std::vector<Column> columns;
   for (const Argument& argument : spec.arguments) {
+    if (argument.expression == "$retval" && !spec.place.is_return)
+      return fail(EINVAL, "$retval is there only at a return. Probe FUNC%return.");
     if (argument.kind == Argument::Kind::raw) {
       columns.push_back({argument});
     } else if (argument.kind == Argument::Kind::variable) {
@@ -108,7 +116,7 @@ Result<std::vector<Column>> resolve_arguments(Resolver& resolver, const Spec& sp
       expand(scopes, argument.kind == Argument::Kind::parameters, columns);
     }
   }
-  give_unique_names(columns);
+  TRY(give_unique_names(columns));
   return columns;
 }
 

@@ -21,6 +21,7 @@ std::vector<Frame> frames_from(const Position& position, std::uint32_t scope, So
   const Unit& unit = *position.unit;
   if (scope == none) return {{position.symbol_name, std::string(unit.path(source.file)), source.line}};
   std::vector<Frame> frames;
+  frames.reserve(4);
   for (; scope != none; scope = unit.scopes[scope].parent) {
     frames.push_back({position.function_name(scope), std::string(unit.path(source.file)), source.line,
                       unit.scopes[scope].is_inlined()});

@@ -1,32 +1,12 @@
 #include "resolve/globals.h"
 
 #include <dwarf.h>
-#include <elf.h>
 
-#include "base/cursor.h"
+#include "image/imports.h"
 #include "resolve/machine_state.h"
 
 namespace probeline {
 namespace {
-
-/// The slot through which a library reaches an exported variable. The program may have taken a copy of it, which leaves
-/// the library's own one stale.
-std::optional<LinkAddress> loader_slot_of(const Image& image, std::string_view name) {
-  if (image.kind != Image::Kind::program || !image.binary) return std::nullopt;
-  const auto section = [&](std::string_view section_name) {
-    return image.binary->contents(section_name).value_or(Buffer());
-  };
-  const Buffer relocations = section(".rela.dyn");
-  const Buffer symbols = section(".dynsym");
-  const Buffer names = section(".dynstr");
-  for (Cursor cursor(relocations.all()); !cursor.at_end();) {
-    const auto entry = cursor.read<Elf64_Rela>();
-    if (ELF64_R_TYPE(entry.r_info) != image.arch->slot_relocation) continue;
-    const auto symbol = Cursor(symbols.all(), ELF64_R_SYM(entry.r_info) * sizeof(Elf64_Sym)).read<Elf64_Sym>();
-    if (Cursor(names.all(), symbol.st_name).text() == name) return LinkAddress{entry.r_offset};
-  }
-  return std::nullopt;
-}
 
 std::string_view symbol_name_of(const Variable& variable) {
   Dwarf_Die die = variable.die;
@@ -53,7 +33,8 @@ Storage in_memory(const Result<Expression>& address) {
 Fetch fetch_global(Resolver& resolver, const Variable& variable) {
   const Type type = Type::of(variable.die);
   const std::string_view symbol = symbol_name_of(variable);
-  if (const auto slot = variable.is_external ? loader_slot_of(resolver.image(), symbol) : std::nullopt)
+  // A program may have taken a copy of a library's variable, which leaves the library's own one stale.
+  if (const auto slot = variable.is_external ? slot_of_variable(resolver.image(), symbol) : std::nullopt)
     return {type, in_memory(load(image_address(resolver.image(), *slot), 8))};
   Dwarf_Die die = variable.die;
   if (variable.is_external && dwarf_hasattr_integrate(&die, DW_AT_location) == 0 &&
@@ -74,6 +55,13 @@ Result<std::optional<Fetch>> find_global(Resolver& resolver, std::string_view na
       if (entry->second.is_declaration) continue;
       if (entry->second.is_external) return fetch_global(resolver, entry->second);
       statics.push_back(&entry->second);
+    }
+  }
+  // The linker makes `jiffies` another name of `jiffies_64`.
+  for (const Symbol* symbol : statics.empty() ? resolver.symbols().named(name) : std::vector<const Symbol*>()) {
+    for (const Symbol& alias : resolver.symbols().nearest(symbol->address)) {
+      if (&alias < symbol && resolver.symbols().name(alias).starts_with(name) && resolver.symbols().name(alias) != name)
+        return find_global(resolver, resolver.symbols().name(alias));
     }
   }
   if (statics.size() > 1)

@@ -4,6 +4,7 @@
 
 #include "resolve/entry_sites.h"
 #include "resolve/line_scopes.h"
+#include "resolve/source_lines.h"
 
 namespace probeline {
 namespace {
@@ -75,6 +76,14 @@ Result<Sites> pattern_sites(Resolver& resolver, const std::vector<Selection>& se
     return text && glob_matches(glob, without_spaces((*text)->line(source.line)));
   });
   if (missing_source) return fail(*missing_source);
+  for (const Selection& selection : selections) {
+    for (const std::uint32_t function : selection.functions)
+      check_source_version(resolver, *selection.unit, selection.unit->functions[function]);
+  }
+  for (const ResolvedSite& site : sites) {
+    if (site.scope != none)
+      check_source_version(resolver, *site.position.unit, site.position.unit->function_of(site.scope));
+  }
   return sites;
 }
 

@@ -1,5 +1,6 @@
 #include "resolve/resolver.h"
 
+#include "base/report.h"
 #include "dwarf/call_frames.h"
 #include "dwarf/variables.h"
 #include "image/demangle.h"
@@ -65,7 +66,15 @@ Result<Position> Resolver::locate(LinkAddress address) {
   Unit::Shared unit;
   if (const auto offset = unit_offset_for(address)) unit = TRY(TRY(debug())->unit(*offset));
   if (auto position = locate_in(std::move(unit), address)) return std::move(*position);
+  return no_function_at(address);
+}
+
+Failure Resolver::no_function_at(LinkAddress address) const {
   return fail(ENOENT, "No function of {} holds the address {:#x}.", image_.name, address.value);
+}
+
+void Resolver::warn_once(const std::string& text) {
+  if (warnings_.insert(text).second) warn(options_, "{}", text);
 }
 
 }  // namespace probeline

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "code/refusals.h"
 #include "dwarf/debug_info.h"
@@ -33,6 +34,9 @@ class Resolver {
   CallFrames& call_frames();
   const RefusalCheck& refusals();
 
+  /// For what would otherwise be said of each address.
+  void warn_once(const std::string& text);
+
   /// Demangled if the options say so, and without a default version.
   std::string shown_name(const Symbol& symbol) const;
 
@@ -41,6 +45,7 @@ class Resolver {
   /// In a unit that is known already. Nothing if no symbol holds the address: the body of an overridden weak function
   /// is still in the image, but nothing calls it. Safe on any thread, once `symbols` has been called.
   std::optional<Position> locate_in(Unit::Shared unit, LinkAddress address) const;
+  Failure no_function_at(LinkAddress address) const;
   /// The unit that describes an address or, for the padding at a function's start, the function.
   std::optional<std::uint64_t> unit_offset_for(LinkAddress address);
 
@@ -53,6 +58,7 @@ class Resolver {
   std::unique_ptr<VariableReader> variables_;
   std::unique_ptr<CallFrames> call_frames_;
   std::optional<RefusalCheck> refusals_;
+  std::set<std::string> warnings_;
 };
 
 }  // namespace probeline

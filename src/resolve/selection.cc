@@ -80,9 +80,12 @@ bool NamePattern::matches_qualified(std::string_view name) const {
 
 bool NamePattern::matches_mangled(std::string_view linkage_name) const {
   if (!is_mangled(linkage_name)) return false;
-  // Demangling takes microseconds, and a plain last name appears in the mangled one as it is.
+  // Demangling takes microseconds, and a plain last name appears in the mangled one as it is, but for a few
+  // classes of the standard library, which have two letters: `_ZNSdC1Ev`.
   const std::string_view key = search_key(text_);
-  if (is_identifier(key) && key != "operator" && !contains(linkage_name, key)) return false;
+  if (is_identifier(key) && key != "operator" && !contains(linkage_name, key) &&
+      (!linkage_name.starts_with("_ZNS") || linkage_name.starts_with("_ZNSt")))
+    return false;
   const std::string name = demangle(linkage_name);
   return matches_qualified(name) || matches_qualified(without_template_arguments(name)) ||
          (contains(text_, "(") && matches_qualified(demangle_signature(linkage_name)));

@@ -20,7 +20,10 @@ VariablesAt::VariablesAt(Resolver& resolver, const ResolvedSite& site, std::vect
     : resolver_(&resolver),
       site_(&site),
       levels_(std::move(levels)),
-      state_(resolver, site.position, levels_.empty() ? nullptr : levels_.back().locals) {}
+      state_(resolver, site.position, levels_.empty() ? nullptr : levels_.back().locals) {
+  // Whoever types FUNC+OFF means the variables of FUNC, and cannot see what happens to be inlined there.
+  if (is_by_offset() && !levels_.empty()) std::rotate(levels_.begin(), levels_.end() - 1, levels_.end());
+}
 
 Result<VariablesAt> VariablesAt::open(Resolver& resolver, const ResolvedSite& site) {
   VariableReader& reader = *TRY(resolver.variables());
@@ -118,7 +121,7 @@ Result<std::optional<VariablesAt::Visible>> VariablesAt::find_in_unit(std::strin
     best = &entry->second;
   }
   if (best == nullptr) return std::nullopt;
-  Visible visible{best, fetch_global(*resolver_, *best)};
+  Visible visible{best, fetch_global(*resolver_, *best), true};
   if (is_tied)
     visible.fetch.storage = missing_storage({ENOENT, "several namespaces or files have a variable of that name"});
   return visible;
@@ -139,12 +142,17 @@ Failure VariablesAt::explain_unknown(const std::string& name) {
   return fail(ENOENT, "Failed to find '{}' in this function.\n  That is {}. {}", name, site_->function_name(), reason);
 }
 
-Result<Fetch> VariablesAt::find(const std::string& name) {
-  if (const auto local = levels_.empty() ? std::nullopt : find_local(levels_.front(), name)) return local->fetch;
-  if (const auto global = TRY(find_in_unit(name))) return global->fetch;
+Result<std::optional<VariablesAt::Visible>> VariablesAt::find_visible(std::string_view name) {
   for (const Level& level : levels_) {
-    if (const auto callers = find_local(level, name)) return callers->fetch;
+    if (auto local = find_local(level, name)) return local;
+    if (&level != levels_.data() || is_by_offset()) continue;
+    if (auto global = TRY(find_in_unit(name))) return global;
   }
+  return find_in_unit(name);
+}
+
+Result<Fetch> VariablesAt::find(const std::string& name) {
+  if (const auto visible = TRY(find_visible(name))) return visible->fetch;
   for (const Level& level : levels_) {
     const auto other = std::ranges::find(level.locals->variables, name, &Variable::name);
     if (other != level.locals->variables.end()) return out_of_scope(*other);
@@ -172,17 +180,19 @@ std::vector<VariablesAt::Visible> VariablesAt::locals() {
   return visible;
 }
 
-std::vector<VariablesAt::Visible> VariablesAt::locals_out_of_scope() {
-  std::vector<Visible> hidden;
-  if (levels_.empty()) return hidden;
+Result<std::vector<VariablesAt::Visible>> VariablesAt::all_locals() {
+  std::vector<Visible> all;
   std::set<std::string_view> seen;
-  for (const Variable& variable : levels_.front().locals->variables) {
-    if (variable.is_declaration || !seen.insert(variable.name).second || find_local(levels_.front(), variable.name))
-      continue;
-    if (levels_.front().locals->blocks[variable.block].depth <= 1)
-      hidden.push_back({&variable, out_of_scope(variable)});
+  for (const Level& level : levels_) {
+    for (const Variable& variable : level.locals->variables) {
+      if (variable.is_declaration || !seen.insert(variable.name).second) continue;
+      auto found = TRY(find_visible(variable.name));
+      if (found && !found->is_global) all.push_back(std::move(*found));
+      if (!found && &level == levels_.data() && level.locals->blocks[variable.block].depth <= 1)
+        all.push_back({&variable, out_of_scope(variable)});
+    }
   }
-  return hidden;
+  return all;
 }
 
 Result<std::vector<VariablesAt::Visible>> VariablesAt::file_scope() {
@@ -190,8 +200,8 @@ Result<std::vector<VariablesAt::Visible>> VariablesAt::file_scope() {
   if (!site_->position.unit) return visible;
   std::string_view previous;
   for (const auto& [name, variable] : *TRY(TRY(resolver_->variables())->file_scope(site_->position.unit->offset))) {
-    if (std::exchange(previous, name) == name || (!levels_.empty() && find_local(levels_.front(), name))) continue;
-    if (auto found = TRY(find_in_unit(name))) visible.push_back(std::move(*found));
+    if (std::exchange(previous, name) == name) continue;
+    if (auto found = TRY(find_visible(name)); found && found->is_global) visible.push_back(std::move(*found));
   }
   return visible;
 }

@@ -22,11 +22,12 @@ class VariablesAt {
   struct Visible {
     const Variable* variable;
     Fetch fetch;
+    bool is_global = false;
   };
   /// The parameters and locals of the site's own function that are in scope, in the order of their declarations.
   std::vector<Visible> locals();
-  /// Those of the function's body that are declared further down.
-  std::vector<Visible> locals_out_of_scope();
+  /// With those of the functions around it, and those that its body declares further down.
+  Result<std::vector<Visible>> all_locals();
   /// The unit's variables outside functions that no local hides.
   Result<std::vector<Visible>> file_scope();
 
@@ -43,7 +44,9 @@ class VariablesAt {
 
   VariablesAt(Resolver& resolver, const ResolvedSite& site, std::vector<Level> levels);
 
+  bool is_by_offset() const { return site_->view == Row::last_view; }
   Result<Fetch> find(const std::string& name);
+  Result<std::optional<Visible>> find_visible(std::string_view name);
   std::optional<Visible> find_local(const Level& level, std::string_view name);
   Result<std::optional<Visible>> find_in_unit(std::string_view name);
   Fetch fetch_local(const Level& level, const Variable& variable);
@@ -53,7 +56,7 @@ class VariablesAt {
 
   Resolver* resolver_;
   const ResolvedSite* site_;
-  std::vector<Level> levels_;  ///< Innermost first.
+  std::vector<Level> levels_;  ///< In the order of look-up.
   MachineState state_;
 };
 

@@ -59,7 +59,9 @@ std::string quote(std::string_view name, std::string_view marks) {
 
 Result<std::uint32_t> parse_line_number(std::string_view text) {
   const auto number = parse_number(text);
-  if (!number) return semantic_error("There is non-digit char in line number '{}'.", text);
+  if (!number)
+    return semantic_error("There is non-digit char in line number '{}'.{}", text,
+                          is_identifier(text) ? " For a module's function, write -m MODULE FUNC." : "");
   if (*number > INT32_MAX) return semantic_error("The line number {} is too large.", text);
   return static_cast<std::uint32_t>(*number);
 }
@@ -79,7 +81,8 @@ Result<void> parse_offset(std::string_view text, Suffixes& suffixes) {
   suffixes.offset = parse_number(offset);
   if (offset != text) suffixes.size = parse_number(text.substr(offset.size() + 1));
   if (!suffixes.offset || (offset != text && !suffixes.size)) {
-    return semantic_error("There is non-digit character in offset '{}'.", text);
+    return semantic_error("There is non-digit character in offset '{}'.{}", text,
+                          text.empty() ? " Put a name with + in double quotes." : "");
   }
   return {};
 }
@@ -91,7 +94,7 @@ Result<Suffixes> parse_suffixes(std::string_view text, bool after_function) {
       if (text.empty()) return semantic_error("There is no pattern after ';'.");
       suffixes.pattern = std::exchange(text, {});
     } else if (consume(text, ":")) {
-      if (suffixes.line) return semantic_error("There are two line numbers.");
+      if (suffixes.line) return semantic_error("There are two line numbers. Leave a column out.");
       const bool has_plus = after_function && consume(text, "+");
       const std::uint32_t line = TRY(parse_line_number(consume_until_mark(text, place_marks)));
       if (line != 0 || has_plus) suffixes.line = line;  // `f:0` is the entry; `f:+0` is the declaration's line.
@@ -160,6 +163,8 @@ Result<Place> parse_place(std::string_view text) {
   const bool is_file = starts_with_file(text);
   const std::string_view first = consume_until_mark(text, place_marks);
   if (first.empty() && !text.starts_with('@')) return semantic_error("There is no function or file to probe.");
+  if (!first.empty() && is_quote(first.front()) && (first.size() < 2 || first.back() != first.front()))
+    return semantic_error("The quote in {} is not closed.", first);
   const Suffixes suffixes = TRY(parse_suffixes(text, !is_file && !first.empty()));
 
   Place place;

@@ -7,6 +7,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <map>
+
 #include "base/text.h"
 
 namespace probeline {
@@ -94,7 +96,8 @@ Failure Tracefs::explain(const Error& error, ProbeKind kind) const {
   return fail(error);
 }
 
-Result<std::vector<Installed>> Tracefs::read(ProbeKind kind) const {
+Result<std::vector<Installed>> Tracefs::read(ProbeKind kind,
+                                             const std::function<void(const std::string&)>& on_stray) const {
   std::vector<Installed> installed;
   const auto text = read_file(events_file(kind));
   // Under lockdown the kernel never creates the files.
@@ -103,12 +106,42 @@ Result<std::vector<Installed>> Tracefs::read(ProbeKind kind) const {
   if (!text) return explain(text.error(), kind);
   if (contains(*text, std::string_view("\0", 1)))
     return fail(EINVAL, "{} is not plain text; save it as UTF-8.", events_file(kind));
-  for (std::string_view line : split_lines(*text)) {
+  std::string_view rest = *text;
+  consume(rest, "\xef\xbb\xbf");
+  for (std::string_view line : split(rest, "\r\n")) {
     line = trim(line);
-    if (auto parsed = parse_event_line(line)) installed.push_back({std::string(line), std::move(*parsed)});
-    if (consume(line, "-:")) apply_deletion(line, installed);
+    if (auto parsed = parse_event_line(line)) {
+      installed.push_back({std::string(line), std::move(*parsed)});
+    } else if (consume(line, "-:")) {
+      apply_deletion(line, installed);
+    } else if (on_stray && !line.empty() && !line.starts_with('#')) {
+      on_stray(std::string(line));
+    }
   }
   return installed;
+}
+
+std::vector<OtherEvent> Tracefs::other_events() const {
+  static const std::map<char, std::string> kinds{
+      {'f', "fprobe"}, {'t', "tprobe"}, {'e', "eprobe"}, {'s', "synthetic"}, {'u', "user"}};
+  std::vector<OtherEvent> events;
+  const std::string text = read_or_empty("dynamic_events");
+  for (const std::string_view line : split_lines(text)) {
+    const auto words = split(line);
+    const auto kind = words.empty() || !contains(words[0], ":") ? kinds.end() : kinds.find(words[0].front());
+    if (kind == kinds.end()) continue;
+    const std::string_view name = words[0].substr(words[0].find(':') + 1);
+    EventLine event{.group = std::string(contains(name, "/") ? before_any(name, "/") : "user_events"),
+                    .event = std::string(name.substr(name.find('/') + 1))};
+    // A synthetic or user event has no place, and its fields are C declarations.
+    const bool has_place = contains_any(words[0].substr(0, 1), "fte") && words.size() > 1;
+    if (has_place) event.location = words[1];
+    if (has_place) event.arguments.assign(words.begin() + 2, words.end());
+    for (const std::string_view field : split(has_place ? "" : trim(line).substr(words[0].size()), ";"))
+      event.arguments.emplace_back(trim(field));
+    events.push_back({kind->second, std::move(event)});
+  }
+  return events;
 }
 
 // An entry is `[TIME] SOURCE: error: REASON`, then `  Command: LINE`. Every tool's errors go to the same log.

@@ -28,6 +28,12 @@ struct Installed {
   EventLine line;
 };
 
+/// A dynamic event that is no kprobe or uprobe.
+struct OtherEvent {
+  std::string kind;
+  EventLine line;
+};
+
 /// The kernel's tracefs, or a plain folder that stands in for one. In a plain folder a missing file counts as empty,
 /// and the files are logs: a deletion is one more line, which reading takes into account.
 class Tracefs {
@@ -41,8 +47,10 @@ class Tracefs {
   Result<void> require();
   Features features() const;
 
-  /// In the order of the file.
-  Result<std::vector<Installed>> read(ProbeKind kind) const;
+  /// In the order of the file. A saved one may have lines that are no probe; `on_stray` hears of each.
+  Result<std::vector<Installed>> read(ProbeKind kind,
+                                      const std::function<void(const std::string&)>& on_stray = {}) const;
+  std::vector<OtherEvent> other_events() const;
   /// Adds one line, and leaves what is there. A refusal comes with the kernel's own reason.
   Result<void> write(ProbeKind kind, const std::string& line);
   Result<void> remove(const EventLine& event) {
