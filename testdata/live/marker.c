@@ -9,7 +9,10 @@ static volatile int change = -7;
 static volatile long price = 5000000000;
 
 int main(void) {
-  if (shop_sale_semaphore) STAP_PROBE2(shop, sale, change + 0, price + 0);
+  // Copies, so that the operands are registers.
+  const int first = change;
+  const long second = price;
+  if (shop_sale_semaphore) STAP_PROBE2(shop, sale, first, second);
   printf("semaphore=%d\n", shop_sale_semaphore);
   return 0;
 }
