@@ -16,7 +16,7 @@ namespace {
 using probeline::Frame;
 using probeline::Point;
 
-constexpr std::size_t failures_shown = 5;
+constexpr std::size_t failures_shown = 20;
 constexpr double least_percent_with_line = 99;
 
 constexpr const char* negative_line = "negative line";
@@ -143,7 +143,15 @@ class Audit {
     // Without a body, the site is in a unit outside the sample, or in assembly that only has labels.
     if (body == nullptr || point.kind == Point::Kind::bytes) return false;
     if (symbol == nullptr) return body->front().function->declared.number != 0;
-    if (point.kind != Point::Kind::entry) return !starts_line(facts_, site, {point.file, point.line});
+    if (point.kind == Point::Kind::file_line) return !starts_line(facts_, site, {point.file, point.line});
+    // A file can define one name twice, on the two sides of an #if, and the spec then means both.
+    if (point.kind == Point::Kind::line) {
+      return std::none_of(body->begin(), body->end(), [&](const Scope& scope) {
+        const Line declared = scope.function->declared;
+        return scope.function->name == point.function && declared.file == point.file &&
+               starts_line(facts_, site, {point.file, declared.number + point.line_offset});
+      });
+    }
     if (site == symbol->address && !is_piece(*symbol)) return false;
     return std::none_of(body->begin() + 1, body->end(), [&](const Scope& scope) {
       return scope.entry == site && scope.function->name == point.function && !is_piece(scope);
@@ -178,11 +186,9 @@ class Audit {
       expected.front().line = static_cast<std::uint32_t>(row.line.number);
     }
     // Assembly has a function for each alias, and any of them is right.
-    if (innermost->declared.number == 0 && !frames->empty()) {
-      for (const Symbol& alias : facts_.symbols_at(body.front().entry)) {
-        if (alias.name == frames->front().function) expected.front().function = alias.name;
-      }
-    }
+    if (innermost->declared.number == 0 && !frames->empty() &&
+        has(facts_.names_at(body.front().entry), frames->front().function))
+      expected.front().function = frames->front().function;
     if (*frames != expected) fail(other_frames, address, describe(*frames), describe(expected));
   }
 

@@ -69,6 +69,14 @@ const Symbol* Facts::symbol_holding(Address address) const {
 
 std::span<const Symbol> Facts::symbols_at(Address address) const { return items_in(symbols, {address, address + 1}); }
 
+std::vector<std::string_view> Facts::names_at(Address address) const {
+  std::vector<std::string_view> names;
+  for (const Symbol& symbol : symbols_at(address)) names.push_back(symbol.name);
+  for (auto [extent, end] = extents_.equal_range(address); extent != end; ++extent)
+    names.push_back(extent->second.body->front().function->name);
+  return names;
+}
+
 const Body* Facts::body_holding(Address address) const {
   const auto next = extents_.upper_bound(address);
   int looked = 0;

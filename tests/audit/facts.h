@@ -82,6 +82,8 @@ class Facts {
   /// The innermost symbol whose size covers the address.
   [[nodiscard]] const Symbol* symbol_holding(Address address) const;
   [[nodiscard]] std::span<const Symbol> symbols_at(Address address) const;
+  /// Of the symbols and real functions that start here. They differ in arm64's hypervisor, whose symbols get a prefix.
+  [[nodiscard]] std::vector<std::string_view> names_at(Address address) const;
   /// The real function whose ranges hold the address, or whose symbol does ahead of its entry.
   [[nodiscard]] const Body* body_holding(Address address) const;
   [[nodiscard]] std::span<const Row> rows_in(Range range) const;

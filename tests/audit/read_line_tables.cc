@@ -113,9 +113,9 @@ void mark_rows_before_padding(Facts& facts) {
     return body != nullptr && body->front().function->declared.number != 0 && holds(body->front(), address);
   };
   for (Row& row : facts.rows) {
-    if (row.kind == Row::Kind::statement && !is_code(row.address) && is_code(row.address - 1)) {
-      row.kind = Row::Kind::trailing;
-    }
+    // Assembly can start right behind a C function.
+    const bool is_padding = !is_code(row.address) && facts.symbols_at(row.address).empty();
+    if (row.kind == Row::Kind::statement && is_padding && is_code(row.address - 1)) row.kind = Row::Kind::trailing;
   }
 }
 

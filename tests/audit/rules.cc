@@ -36,9 +36,9 @@ Texts symbol_texts(const Place& place, std::string_view offset) {
   std::string_view file = place.statements.empty() ? "" : place.statements.front().file;
   if (place.has_declaration()) file = place.body->front().function->declared.file;
   Texts texts;
-  for (const Symbol& alias : place.facts.symbols_at(place.symbol.address)) {
-    const bool is_the_functions = place.body != nullptr && alias.name == place.body->front().function->name;
-    texts.insert(is_the_functions ? texts.begin() : texts.end(), fmt::format("{}{}@{}", alias.name, offset, file));
+  for (const std::string_view alias : place.facts.names_at(place.symbol.address)) {
+    const bool is_the_functions = place.body != nullptr && alias == place.body->front().function->name;
+    texts.insert(is_the_functions ? texts.begin() : texts.end(), fmt::format("{}{}@{}", alias, offset, file));
   }
   return texts;
 }
