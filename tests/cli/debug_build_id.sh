@@ -103,5 +103,8 @@ expect_out "a damaged note does not stop a probe from the file's own DWARF" \
 cp good headless
 drop_section_headers headless
 run "$PROBE" -x headless -D plugin_work
-expect_out "without section headers, an exported function is found through PT_DYNAMIC" \
+expect_error "without section headers there are no symbols, and the failure names the build-id" 254 plugin_work $ID
+place good "$(by_build_id root $ID)"
+run "$PROBE" --debug-dir root -x headless -D plugin_work
+expect_out "without section headers, the debug file gives the function" \
   "p:probe_headless/plugin_work $SCRATCH/headless:$(symbol_offset good plugin_work)"
