@@ -1,0 +1,62 @@
+# shellcheck shell=bash disable=SC2154
+# What the rows work on. Each function makes its file in the current folder, for the kernel in $vmlinux.
+
+# use_kernel NAME: sets $vmlinux and $sources, and $probe and $perf, which start the commands on that kernel.
+# shellcheck disable=SC2034
+use_kernel() {
+  vmlinux=$("$root/scripts/kernels" "$1")/vmlinux
+  sources=$("$root/scripts/kernels" "${1%-*}-source")
+  probe="probe -k $vmlinux" perf="perf probe -k $vmlinux"
+}
+
+# with_index [OPTION...]: of the kernel, or of this target.
+with_index() {
+  index=present
+  if (($#)); then probe -q "$@" --index; else probe -q -k "$vmlinux" --index; fi
+}
+without_index() { index=absent; }
+
+# make_addresses COUNT: the file addresses-COUNT.
+make_addresses() { random_addresses "$vmlinux" "$1" >"addresses-$1"; }
+
+# make_probes COUNT: the tracefs folder probes-COUNT, with a probe at each of addresses-COUNT.
+make_probes() {
+  local text address number=0
+  text=0x$(nm "$vmlinux" | gawk '$3 == "_text" { print $1 }')
+  make_addresses "$1"
+  mkdir -p "probes-$1"
+  while read -r address; do
+    echo "p:bench/event$((number++)) _text+$((address - text))"
+  done <"addresses-$1" >"probes-$1/kprobe_events"
+}
+
+# specs COUNT: print that many -D options, for seeded global functions that take a probe and share their name with none.
+specs() {
+  local name left=$1
+  while ((left)) && read -r name; do
+    [[ $(probe -k "$vmlinux" -D "$name" 2>&1 </dev/null) == "p:probe/$name $name+0" ]] || continue
+    printf ' -D %s' "$name"
+    left=$((left - 1))
+  done < <(nm "$vmlinux" | gawk 'BEGIN { srand(1) } $2 == "T" && $3 ~ /^[a-z]/ { print rand(), $3 }' | sort |
+    cut -d' ' -f2)
+}
+
+# make_library UNITS: library-UNITS.so. One unit is compiled; the others are copies of its object file with another
+# number, of the same length, in every name.
+make_library() {
+  [[ ! -f library-$1.so ]] || return 0
+  mkdir objects
+  cp "$root/testdata/bench/unit.cc" unit00000.cc
+  g++ -O2 -g -fpic -c unit00000.cc -o template.o
+  gawk -b -v units="$1" 'BEGIN { RS = "^$" } {
+    for (unit = 0; unit < units; unit++) {
+      name = sprintf("unit%05d", unit)
+      path = "objects/" name ".o"
+      printf "%s", gensub(/unit00000/, name, "g") >path
+      close(path)
+      print path
+    }
+  }' template.o >object-list
+  ld.lld -shared --build-id -o "library-$1.so" @object-list
+  rm -r objects
+}
