@@ -114,7 +114,8 @@ void mark_rows_before_padding(Facts& facts) {
   };
   for (Row& row : facts.rows) {
     // Assembly can start right behind a C function.
-    const bool is_padding = !is_code(row.address) && facts.symbols_at(row.address).empty();
+    const Body* body = facts.body_holding(row.address);
+    const bool is_padding = body == nullptr || !holds(body->front(), row.address);
     if (row.kind == Row::Kind::statement && is_padding && is_code(row.address - 1)) row.kind = Row::Kind::trailing;
   }
 }
