@@ -20,7 +20,7 @@ frame_at() {
   local start name end
   read -r start name end < <(nm -n "$image" | awk -v address="$(printf %016x "$1")" '
     NF != 3 || $3 ~ /^\$/ { next }
-    $1 "" > address { print "0x" start, name, "0x" $1; exit }
+    $1 "" > address && !found++ { print "0x" start, name, "0x" $1 }
     $2 ~ /[tT]/ { start = $1; name = $3 }')
   printf '%s+0x%x/0x%x\n' "$name" $(($1 - start)) $((end - start))
 }
@@ -28,7 +28,7 @@ frame_at() {
 # instructions SYMBOL: "ADDRESS MNEMONIC OPERANDS" for each.
 instructions() {
   local start size
-  read -r start size < <(nm -S "$image" | awk -v name="$1" '$4 == name { print "0x" $1, "0x" $2; exit }')
+  read -r start size < <(nm -S "$image" | awk -v name="$1" '$4 == name { print "0x" $1, "0x" $2 }')
   llvm-objdump -dz --no-show-raw-insn --start-address="$start" --stop-address="$(printf 0x%x $((start + size)))" \
     "$image" | sed -nE 's/^ *([0-9a-f]+):\s+/0x\1 /p' | tr '\t' ' '
 }
