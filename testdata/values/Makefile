@@ -11,7 +11,7 @@ values_%: $(addprefix $(sources),$(cases) program.c)
 	$(compile) -o $@ $^
 
 # Kbuild knows one compiler and cannot do without optimization, so it compiles module.c only. The kernel refuses a
-# probe in a function that has no ftrace site; objtool lists those sites, which clang cannot.
+# probe in a function that has no ftrace site; recordmcount lists those sites, which clang cannot.
 kernel_flags := -ffreestanding -mcmodel=kernel -mno-red-zone -mgeneral-regs-only -fno-pic -fno-stack-protector \
   -fno-asynchronous-unwind-tables -fcf-protection=branch -pg -mfentry
 
@@ -19,7 +19,7 @@ cases_%.o: $(addprefix $(sources),$(cases))
 	mkdir -p $*
 	cd $* && $(compile) $(kernel_flags) -c $^
 	ld -r -o $@ $(addprefix $*/,$(cases:.c=.o))
-	SRCARCH=x86 $(HEADERS)/tools/objtool/objtool --link --mcount $@
+	$(HEADERS)/scripts/recordmcount $@
 	touch .$@.cmd
 
 modules: $(MODULES:%=cases_%.o)
