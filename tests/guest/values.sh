@@ -6,10 +6,10 @@ source "$library/known_values.sh"
 
 # The targets, and how many values each must record, so that refusing everything does not pass.
 declare -A floors=(
-  [values_gcc_O0_dwarf4]=100 [values_gcc_O0_dwarf5]=100 [values_gcc_O2_dwarf4]=100 [values_gcc_O2_dwarf5]=100
-  [values_clang_O0_dwarf4]=100 [values_clang_O0_dwarf5]=100 [values_clang_O2_dwarf4]=100 [values_clang_O2_dwarf5]=100
-  [values_gcc_O0_dwarf4.ko]=100 [values_gcc_O2_dwarf5.ko]=100
-  [values_clang_O0_dwarf5.ko]=100 [values_clang_O2_dwarf4.ko]=100
+  [values_gcc_O0_dwarf4]=165 [values_gcc_O0_dwarf5]=165 [values_gcc_O2_dwarf4]=145 [values_gcc_O2_dwarf5]=145
+  [values_clang_O0_dwarf4]=165 [values_clang_O0_dwarf5]=165 [values_clang_O2_dwarf4]=135 [values_clang_O2_dwarf5]=135
+  [values_gcc_O0_dwarf4.ko]=165 [values_gcc_O2_dwarf5.ko]=145
+  [values_clang_O0_dwarf5.ko]=165 [values_clang_O2_dwarf4.ko]=135
 )
 
 targets() { printf '%s\n' "${!floors[@]}" | sort; }
