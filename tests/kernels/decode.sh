@@ -26,6 +26,15 @@ for kernel in 6.1-arm64 6.12-arm64 6.1-amd64 6.12-amd64; do
   other_heading=$heading
 done
 
+# The exception strikes where a line starts, so that a look-up one byte earlier would show.
+use_debian 6.12-arm64
+entry=$(frame_at "$(calls el1h_64_sync | tail -n 1 | cut -d' ' -f2)")
+instructions vfs_read | cut -d' ' -f1 >starts
+struck=$(paste starts <(llvm_frames <starts) | awk -F'\t' 'NR > 8 && $2 != previous && !found++ { print $1 } { previous = $2 }')
+decode_lines " $entry" " $(frame_at "$struck")"
+expect_json "the frame under an exception entry is exact" "select(.symbol == \"vfs_read\") | $FRAMES" "$(llvm_frames "$struck")"
+
+use_debian 6.12-amd64
 cp "$image" vmlinux-bisect
 run "$PROBE" -k vmlinux-bisect --format=json --decode - <<<"$heading"$'\n'" $frame"
 expect_frames "the release comes from the image, not from its name" "$call"
