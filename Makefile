@@ -7,7 +7,7 @@ CXXFLAGS ?= -O2 -g1
 WARNINGS := -Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers
 INCLUDES := -Iinclude -Isrc -isystem /usr/lib/llvm-14/include
 COMPILE_FLAGS = -std=c++20 $(WARNINGS) $(INCLUDES) $(CPPFLAGS)
-LIBRARIES := -ldw -lelf -lfmt -lZydis -lzstd -llzma -lz -liberty -pthread
+LIBRARIES := -lbpf -ldw -lelf -lfmt -lZydis -lzstd -llzma -lz -liberty -pthread
 
 objects = $(patsubst %.cc,$(BUILD)/%.o,$(1))
 LIBRARY_OBJECTS := $(call objects,$(filter-out src/cli/%,$(wildcard src/*/*.cc)))

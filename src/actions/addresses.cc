@@ -1,8 +1,19 @@
 #include "actions/addresses.h"
 
+#include "code/instructions.h"
+#include "resolve/frames.h"
 #include "resolve/selection.h"
 
 namespace probeline {
+namespace {
+
+bool follows_call(const Image& image, const Symbol& symbol, std::uint64_t offset) {
+  const auto decoded = decode_range(image, {symbol.address, symbol.address + offset});
+  return !decoded.empty() && decoded.back().instruction.flow == Instruction::Flow::call &&
+         decoded.back().end() == symbol.address + offset;
+}
+
+}  // namespace
 
 bool takes_runtime_addresses(Workspace& workspace, const Target& target) {
   if (target.kind == Target::Kind::process) return target.name.empty();
@@ -38,12 +49,33 @@ Result<std::vector<const Symbol*>> symbols_of_frame(Resolver& resolver, const Te
                 "The frame says that {} is {:#x} bytes long, but in {} it is {:#x}. The frame is from another build.",
                 frame.symbol, *frame.size, resolver.image().name, size_here);
   }
+  if (frame.symbol == "_text" || frame.symbol == "_stext") return symbols;  // tracefs counts from these.
   // A call that never returns can be a function's last instruction.
   std::erase_if(symbols, [&](const Symbol* symbol) {
     return frame.offset - (frame.is_return_address ? 1 : 0) >= std::max(symbol->size, symbol->kallsyms_size);
   });
   if (symbols.empty()) return fail(ERANGE, "The offset {:#x} is outside {}.", frame.offset, frame.symbol);
   return symbols;
+}
+
+Result<Position> locate_frame(Resolver& resolver, const TextFrame& frame) {
+  std::vector<const Symbol*> symbols = TRY(symbols_of_frame(resolver, frame));
+  const auto is_no_return = [&](const Symbol* symbol) {
+    return !follows_call(resolver.image(), *symbol, frame.offset);
+  };
+  if (symbols.size() > 1 && frame.is_return_address && !std::ranges::all_of(symbols, is_no_return))
+    std::erase_if(symbols, is_no_return);
+  // The kernel takes every word on the stack for a return address, so a pointer to a function shows as the end of the
+  // one before it.
+  const bool is_pointer = !frame.is_reliable && frame.offset == frame.size && is_no_return(symbols.front());
+  const std::uint64_t offset = frame.offset - (frame.is_return_address && !is_pointer ? 1 : 0);
+  Position position = TRY(resolver.locate(symbols.front()->address + offset));
+  for (const Symbol* other : std::span(symbols).subspan(1)) {
+    // Copies of one function from a header give the same answer.
+    if (frames_of(TRY(resolver.locate(other->address + offset))) != frames_of(position))
+      return fail(EADDRNOTAVAIL, "{} different functions have this name and size.", symbols.size());
+  }
+  return position;
 }
 
 Result<Resolver*> image_of_frame(Workspace& workspace, const Target& target, const TextFrame& frame) {

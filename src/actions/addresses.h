@@ -19,6 +19,9 @@ Result<ImageAddress> place_number(Workspace& workspace, const Target& target, st
 /// The symbols that a frame can mean. EINVAL if the name is there with another size, which means another build.
 Result<std::vector<const Symbol*>> symbols_of_frame(Resolver& resolver, const TextFrame& frame);
 
+/// The instruction that a frame of a kernel's stack means: for a return address, the call.
+Result<Position> locate_frame(Resolver& resolver, const TextFrame& frame);
+
 /// The image that a frame's `[module]` names, or else the target's that has its symbol.
 Result<Resolver*> image_of_frame(Workspace& workspace, const Target& target, const TextFrame& frame);
 

@@ -25,7 +25,7 @@ Result<void> count_samples(Workspace& workspace, const Target& target, Resolver&
     const LinkAddress address = instruction.site.address;
     if (instruction.site.offset == 0) {
       if (takes_runtime_addresses(workspace, target))
-        moved = TRY(workspace.to_runtime(resolver, address, target.pid)).value - address.value;
+        moved = TRY(workspace.to_runtime(resolver.image(), address, target.pid)).value - address.value;
       by_address.emplace(address.value + moved + resolver.symbols().function_at(address)->size, nullptr);
     }
     by_address[address.value + moved] = &instruction;

@@ -38,10 +38,16 @@ Result<std::vector<FetchText>> column_texts(const ArgumentContext& context, cons
     return {};
   }
   if (available < sites.size() && !may_pad) {
-    return explain_unavailable(context.resolver, spec, sites, column,
-                               [&](const ResolvedSite& site, const Fetch& fetch) {
-                                 return text_at(site, fetch).map([](const FetchText& /*text*/) {});
-                               });
+    Error error =
+        describe_unavailable(context.resolver, spec, sites, column, [&](const ResolvedSite& site, const Fetch& fetch) {
+          return text_at(site, fetch).map([](const FetchText& /*text*/) {});
+        });
+    if (available != 0) {
+      error.message +=
+          fmt::format("\n  That is {} of {}. Leave them out with --in FUNC, or install anyway with --allow-missing.",
+                      sites.size() - available, counted(sites.size(), "site"));
+    }
+    return fail(error);
   }
   const Fetch& typed = **std::ranges::find_if(column.fetches, is_there);
   if (available < sites.size())

@@ -1,37 +1,10 @@
 #include "actions/addresses.h"
-#include "code/instructions.h"
 #include "probeline/symbolize.h"
 #include "resolve/frames.h"
 #include "resolve/source_lines.h"
 
 namespace probeline {
 namespace {
-
-bool follows_call(const Image& image, const Symbol& symbol, std::uint64_t offset) {
-  const auto decoded = decode_range(image, {symbol.address, symbol.address + offset});
-  return !decoded.empty() && decoded.back().instruction.flow == Instruction::Flow::call &&
-         decoded.back().end() == symbol.address + offset;
-}
-
-Result<Position> locate_frame(Resolver& resolver, const TextFrame& frame) {
-  std::vector<const Symbol*> symbols = TRY(symbols_of_frame(resolver, frame));
-  const auto is_no_return = [&](const Symbol* symbol) {
-    return !follows_call(resolver.image(), *symbol, frame.offset);
-  };
-  if (symbols.size() > 1 && frame.is_return_address && !std::ranges::all_of(symbols, is_no_return))
-    std::erase_if(symbols, is_no_return);
-  // The kernel takes every word on the stack for a return address, so a pointer to a function shows as the end of the
-  // one before it.
-  const bool is_pointer = !frame.is_reliable && frame.offset == frame.size && is_no_return(symbols.front());
-  const std::uint64_t offset = frame.offset - (frame.is_return_address && !is_pointer ? 1 : 0);
-  Position position = TRY(resolver.locate(symbols.front()->address + offset));
-  for (const Symbol* other : std::span(symbols).subspan(1)) {
-    // Copies of one function from a header give the same answer.
-    if (frames_of(TRY(resolver.locate(other->address + offset))) != frames_of(position))
-      return fail(EADDRNOTAVAIL, "{} different functions have this name and size.", symbols.size());
-  }
-  return position;
-}
 
 /// Decodes the lines that one kernel wrote: a journal has those of several boots.
 class Decoder {

@@ -25,25 +25,6 @@ std::string requested_point(const Spec& spec, Style style) {
   return place.function.empty() ? file + suffix : place.function + suffix + file;
 }
 
-std::string wanted_event_name(const Spec& spec, const ResolvedSite& site, Style style) {
-  const Place& place = spec.place;
-  const std::string_view return_suffix = place.is_return ? "__return" : "";
-  if (!spec.event.empty()) return event_name(spec.event, return_suffix);
-  if (place.kind == Place::Kind::address) return event_name(fmt::format("abs_{:x}", place.number), return_suffix);
-  const bool is_typed = !place.function.empty() && (!is_glob(place.function) || contains(place.function, "operator"));
-  const bool is_symbol_entry =
-      site.is_entry && site.scope == site.position.real && glob_matches(place.function, site.position.symbol_name);
-  const std::string function = is_typed          ? place.function
-                               : is_symbol_entry ? site.position.symbol_name
-                                                 : site.function_name();
-  if (place.kind != Place::Kind::line || site.scope == none || (place.function.empty() && style == Style::perf))
-    return event_name(function, return_suffix);
-  const Function& definition = site.position.unit->function_of(site.scope);
-  return event_name(function, definition.owns(site.source)
-                                  ? fmt::format("_L{}", site.source.line - definition.declaration.line)
-                                  : "");
-}
-
 class Drafter {
  public:
   Drafter(Workspace& workspace, const Spec& spec, const ProbeOptions& options, Purpose purpose,
@@ -73,12 +54,7 @@ class Drafter {
       total += sites.size();
     }
     if (total == 0) return nothing_left(*found->front().resolver, spec_, skipped);
-    if (total > options_.max_probes) {
-      return fail(ERANGE,
-                  "Too many( > {}) probe point found.\n  {} has {} sites. Pick some with --in FUNC or @FILE, or allow "
-                  "all with --max-probes={}.",
-                  options_.max_probes, spec_.place_text, total, total);
-    }
+    if (total > options_.max_probes) return too_many_sites(spec_, total, options_.max_probes);
     for (auto& [resolver, sites] : *found) TRY(draft_sites(*resolver, sites));
     return {};
   }
@@ -191,6 +167,25 @@ Result<std::string> free_name(const std::string& wanted, ProbeKind kind, const T
 }
 
 }  // namespace
+
+std::string wanted_event_name(const Spec& spec, const ResolvedSite& site, Style style) {
+  const Place& place = spec.place;
+  const std::string_view return_suffix = place.is_return ? "__return" : "";
+  if (!spec.event.empty()) return event_name(spec.event, return_suffix);
+  if (place.kind == Place::Kind::address) return event_name(fmt::format("abs_{:x}", place.number), return_suffix);
+  const bool is_typed = !place.function.empty() && (!is_glob(place.function) || contains(place.function, "operator"));
+  const bool is_symbol_entry =
+      site.is_entry && site.scope == site.position.real && glob_matches(place.function, site.position.symbol_name);
+  const std::string function = is_typed          ? place.function
+                               : is_symbol_entry ? site.position.symbol_name
+                                                 : site.function_name();
+  if (place.kind != Place::Kind::line || site.scope == none || (place.function.empty() && style == Style::perf))
+    return event_name(function, return_suffix);
+  const Function& definition = site.position.unit->function_of(site.scope);
+  return event_name(function, definition.owns(site.source)
+                                  ? fmt::format("_L{}", site.source.line - definition.declaration.line)
+                                  : "");
+}
 
 Draft draft_probes(Workspace& workspace, const Request& request, const ProbeOptions& options, Purpose purpose) {
   Draft draft;

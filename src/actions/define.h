@@ -5,6 +5,7 @@
 
 #include "actions/workspace.h"
 #include "probeline/probes.h"
+#include "resolve/site.h"
 
 namespace probeline {
 
@@ -15,6 +16,8 @@ struct Draft {
   std::vector<Probe> probes;
   std::optional<Error> error;
 };
+
+std::string wanted_event_name(const Spec& spec, const ResolvedSite& site, Style style);
 
 Draft draft_probes(Workspace& workspace, const Request& request, const ProbeOptions& options, Purpose purpose);
 

@@ -113,6 +113,13 @@ Failure nothing_left(Resolver& resolver, const Spec& spec, const std::vector<Ski
   return failure;
 }
 
+Failure too_many_sites(const Spec& spec, std::size_t count, std::size_t allowed) {
+  return fail(ERANGE,
+              "Too many( > {}) probe point found.\n  {} has {} sites. Pick some with --in FUNC or @FILE, or allow all "
+              "with --max-probes={}.",
+              allowed, spec.place_text, count, count);
+}
+
 Site to_public(const ResolvedSite& site) {
   const Position& position = site.position;
   return {position.address, position.symbol_name, position.address - position.symbol->address,

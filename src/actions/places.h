@@ -32,6 +32,8 @@ std::vector<SkippedSite> skip_refused(Resolver& resolver, const Spec& spec, Site
 /// For a spec whose sites were all skipped.
 Failure nothing_left(Resolver& resolver, const Spec& spec, const std::vector<SkippedSite>& skipped);
 
+Failure too_many_sites(const Spec& spec, std::size_t count, std::size_t allowed);
+
 Site to_public(const ResolvedSite& site);
 
 }  // namespace probeline

@@ -13,6 +13,7 @@ using Answers = std::vector<Result<ResolvedAddress>>;
 std::optional<std::uint64_t> address_in(Workspace& workspace, const Target& target, std::string_view text) {
   // `add` and `f` are hex too.
   constexpr std::size_t longest_likely_name = 7;
+  if (text.ends_with(">]") && consume(text, "[<")) text.remove_suffix(2);
   const auto number = parse_hex(text);
   if (!number || is_digit(text.front()) || text.size() > longest_likely_name) return number;
   const auto resolver = workspace.resolver(target);

@@ -4,6 +4,25 @@
 #include "resolve/selection.h"
 
 namespace probeline {
+namespace {
+
+/// A saved kallsyms has no build-id, but another build has its functions at other distances.
+Result<void> check_same_build(const Kallsyms& kallsyms, const Image& kernel, std::uint64_t slide) {
+  constexpr std::size_t samples = 256;
+  const std::vector<Kallsyms::Entry>& entries = kallsyms.entries();
+  for (std::size_t index = 0; index < entries.size(); index += entries.size() / samples + 1) {
+    const Kallsyms::Entry& entry = entries[index];
+    const auto symbols =
+        entry.is_code() && entry.module.empty() ? kernel.symbols().named(entry.name) : std::vector<const Symbol*>();
+    if (symbols.size() == 1 && symbols.front()->has_stated_size &&
+        symbols.front()->address.value + slide != entry.address.value)
+      return fail(EINVAL, "The kallsyms is of another build than the kernel's image: they disagree on where {} is.",
+                  entry.name);
+  }
+  return {};
+}
+
+}  // namespace
 
 Session::Session(Options options) : workspace_(std::make_unique<Workspace>(std::move(options))) {}
 Session::Session(Session&&) noexcept = default;
@@ -58,7 +77,10 @@ Result<std::vector<const Mapping*>> Workspace::mappings_of(const Target& target)
 }
 
 Result<Resolver*> Workspace::resolver(int pid, const Mapping& mapping, Download download) {
-  return load_once(fmt::format("mapping {} {:x}", pid, mapping.image.start.value), download,
+  // Processes that run the same file share one image.
+  const std::string build =
+      mapping.image.build_id.empty() ? fmt::format("{} {:x}", pid, mapping.image.start.value) : mapping.image.build_id;
+  return load_once(fmt::format("mapping {} {} {}", build, mapping.image.path, mapping.file), download,
                    [&](Download allowed) { return load_mapped_program(pid, mapping, allowed, options_); });
 }
 
@@ -140,8 +162,7 @@ Result<const Kallsyms*> Workspace::kallsyms_with_addresses() {
   return &*kallsyms;
 }
 
-Result<RuntimeAddress> Workspace::to_runtime(const Resolver& resolver, LinkAddress address, int pid) {
-  const Image& image = resolver.image();
+Result<RuntimeAddress> Workspace::to_runtime(const Image& image, LinkAddress address, int pid) {
   if (!image.is_in_kernel()) {
     for (const Mapping& mapping : *TRY(mappings(pid))) {
       if (mapping.image.build_id == image.build_id && mapping.image.path == image.installed_path)
@@ -154,14 +175,21 @@ Result<RuntimeAddress> Workspace::to_runtime(const Resolver& resolver, LinkAddre
   const Section* section = is_module && image.layout() != nullptr ? image.layout()->section_at(address) : nullptr;
   for (const Kallsyms::Entry& entry : TRY(kallsyms_with_addresses())->entries()) {
     if (is_module ? entry.module != image.name : entry.name != "_text" && entry.name != "_stext") continue;
-    const auto symbols = resolver.symbols().named(entry.name);
-    if (symbols.size() == 1 && (section == nullptr || section->holds(symbols.front()->address)))
-      return entry.address + (address - symbols.front()->address);
+    const auto symbols = image.symbols().named(entry.name);
+    if (symbols.size() != 1 || (section != nullptr && !section->holds(symbols.front()->address))) continue;
+    if (!is_module)
+      TRY(check_same_build(*kernel_.kallsyms(), image, entry.address.value - symbols.front()->address.value));
+    return entry.address + (address - symbols.front()->address);
   }
   return fail(ENOENT, "kallsyms does not say where {} is loaded.", image.name);
 }
 
 Result<std::pair<Resolver*, LinkAddress>> Workspace::from_runtime(RuntimeAddress address) {
+  if (kernel_slide_) {
+    Resolver* kernel = TRY(resolver({}));
+    const LinkAddress linked{address.value - *kernel_slide_};
+    if (kernel->symbols().function_at(linked) != nullptr) return std::pair(kernel, linked);
+  }
   const Kallsyms* kallsyms = TRY(kallsyms_with_addresses());
   const auto nearest = kallsyms->nearest(address);
   if (nearest && !nearest->module.empty()) {
@@ -172,7 +200,7 @@ Result<std::pair<Resolver*, LinkAddress>> Workspace::from_runtime(RuntimeAddress
                 nearest->name, nearest->module);
   }
   Resolver* kernel = TRY(resolver({}));
-  if (!kernel_slide_) kernel_slide_ = TRY(to_runtime(*kernel, {})).value;
+  if (!kernel_slide_) kernel_slide_ = TRY(to_runtime(kernel->image(), {})).value;
   return std::pair(kernel, LinkAddress{address.value - *kernel_slide_});
 }
 

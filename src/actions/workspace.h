@@ -37,7 +37,9 @@ class Workspace {
   /// The image and link address of a run-time address of the kernel or a module. It takes kallsyms.
   Result<std::pair<Resolver*, LinkAddress>> from_runtime(RuntimeAddress address);
   /// The other way. `pid` is the process that has a program mapped.
-  Result<RuntimeAddress> to_runtime(const Resolver& image, LinkAddress address, int pid = 0);
+  Result<RuntimeAddress> to_runtime(const Image& image, LinkAddress address, int pid = 0);
+  /// For one who knows how far the kernel was moved. Then only the addresses of modules take kallsyms.
+  void set_kernel_slide(std::uint64_t slide) { kernel_slide_ = slide; }
 
  private:
   struct Loaded {

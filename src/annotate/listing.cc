@@ -51,8 +51,10 @@ Result<Annotation> annotate_function(Resolver& resolver, const Position& entry) 
     AnnotatedInstruction& shown = annotation.instructions.emplace_back();
     shown.site = {linked.address, linked.part == entry.symbol ? entry.symbol_name : resolver.shown_name(*linked.part),
                   linked.address - linked.part->address, frames_of(position)};
-    shown.text = disassembler->text(image.bytes_at(linked.address), linked.address);
-    if (shown.text.empty()) shown.text = "(not an instruction)";
+    shown.text = disassembler->text(image.bytes_at(linked.address),
+                                    image.kind == Image::Kind::module ? std::nullopt : std::optional(linked.address));
+    if (shown.text.empty())
+      shown.text = linked.is_valid ? "(an instruction without a known name)" : "(not an instruction)";
     shown.target = name_target(resolver, linked);
     // Before relocation a module's branch leads to itself, and LLVM prints a distance. Neither is worth showing.
     if (linked.instruction.flow != Instruction::Flow::next && !shown.target.empty() && !linked.instruction.data)

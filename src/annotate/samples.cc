@@ -1,22 +1,45 @@
+#include <algorithm>
+
 #include "base/result.h"
 #include "base/text.h"
 #include "probeline/symbolize.h"
 
 namespace probeline {
+namespace {
+
+/// With call chains, perf prints each sample's address and its callers behind tabs, and then a blank line.
+bool has_call_chains(const std::vector<std::string_view>& lines) {
+  return std::ranges::adjacent_find(lines, [](std::string_view line, std::string_view next) {
+           return line.starts_with('\t') && trim(next).empty();
+         }) != lines.end();
+}
+
+bool looks_like_address(std::string_view word) {
+  return word.starts_with("0x") || std::ranges::count_if(word, is_digit) >= 4;
+}
+
+/// Behind a space may come perf's symbol and image. Behind a spreadsheet's separator there is a count and nothing else.
+std::optional<std::uint64_t> count_in(std::string_view line, const std::vector<std::string_view>& words) {
+  if (words.size() == 1) return 1;
+  const bool is_table = contains_any(trim(line).substr(words[0].size(), 2), ",;\"");
+  if (!is_table && !is_digit(words[1].front()) && words[1].front() != '-') return 1;
+  return words.size() > 2 && is_digit(words[2].front()) ? std::nullopt : parse_decimal(words[1]);
+}
+
+}  // namespace
 
 Result<std::vector<Sample>> parse_samples(std::string_view text) {
   const std::vector<std::string_view> lines = split_lines(text);
-  // With call chains, perf prints a blank line before each sample, then its address and its callers behind a tab.
-  const bool has_chains = lines.size() > 1 && trim(lines[0]).empty() && lines[1].starts_with('\t');
+  const bool has_chains = has_call_chains(lines);
   std::vector<Sample> samples;
-  bool is_in_chain = false;
   for (std::size_t index = 0; index < lines.size(); ++index) {
-    const auto words = split(before_any(lines[index], "#"), " \t\r,;\"");
-    if (std::exchange(is_in_chain, has_chains && !words.empty()) || words.empty()) continue;
+    const auto words = split(before_any(lines[index], "#"), " \t,;\"");
+    if (words.empty() ||
+        (has_chains && index > 0 && lines[index - 1].starts_with('\t') && !trim(lines[index - 1]).empty()))
+      continue;
     const auto address = parse_hex(words[0]);
-    const bool has_count = words.size() > 1 && (is_digit(words[1].front()) || words[1].starts_with('-'));
-    const auto count = has_count ? parse_decimal(words[1]) : 1;
-    if (!address && samples.empty()) continue;  // A heading.
+    if (!address && samples.empty() && !looks_like_address(words[0])) continue;  // A heading.
+    const auto count = count_in(lines[index], words);
     if (!address || !count || *count > UINT32_MAX)
       return fail(EINVAL, "Line {} of the samples is not ADDRESS [COUNT]: {}", index + 1,
                   trim(lines[index]).substr(0, 80));

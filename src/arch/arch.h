@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "arch/effect.h"
 #include "base/flat_array.h"
 #include "probeline/address.h"
 
@@ -28,8 +29,12 @@ struct RelocationKind {
 
 struct Arch {
   std::string_view name;
-  std::span<const std::string_view> registers;  ///< tracefs's names, by DWARF number.
+  std::span<const std::string_view> registers;     ///< tracefs's names, by DWARF number.
+  std::span<const std::uint16_t> saved_registers;  ///< Where the kernel's pt_regs has them, by DWARF number.
+  std::uint16_t saved_instruction_pointer;
+  std::span<const unsigned> argument_registers;
   unsigned stack_pointer;
+  unsigned frame_pointer;
   std::uint32_t load_time_relocation;   ///< The type that adds the load address to its addend.
   std::uint32_t slot_relocation;        ///< The type that fills a slot of the GOT with a variable's address.
   std::uint8_t fixed_instruction_size;  ///< 0 if it varies.
@@ -39,6 +44,8 @@ struct Arch {
   std::size_t (*entry_padding)(Bytes code);
   /// The slot of the GOT that a stub of the PLT jumps through.
   std::optional<LinkAddress> (*slot_of_stub)(Bytes code, LinkAddress address);
+  Effect (*effect)(Bytes code);
+  std::vector<JumpTable> (*jump_tables)(Bytes code, LinkAddress address);
 };
 
 extern const Arch x86_64;
@@ -47,5 +54,8 @@ extern const Arch arm64;
 /// Null for an ELF machine that is not supported.
 const Arch* find_arch(unsigned elf_machine);
 const Arch& host_arch();
+
+/// The DWARF number of a register or a part of one, with or without `%`: `di`, `rdi`, `r8d`, `w3`.
+std::optional<unsigned> register_number(std::string_view name, const Arch& arch);
 
 }  // namespace probeline

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "arch/arch.h"
+#include "arch/arm64_encoding.h"
 #include "base/cursor.h"
 
 namespace probeline {
@@ -12,20 +13,19 @@ constexpr std::array<std::string_view, 32> register_names{
     "x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",  "x7",  "x8",  "x9",  "x10", "x11", "x12", "x13", "x14", "x15",
     "x16", "x17", "x18", "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27", "x28", "x29", "lr",  "sp"};
 
-/// A class of instructions in the architecture manual's encoding tables.
-struct Encoding {
-  std::uint32_t mask;
-  std::uint32_t value;
+using Encoding = Arm64Encoding;
 
-  bool has(std::uint32_t word) const { return (word & mask) == value; }
-};
+constexpr auto saved_registers = [] {
+  std::array<std::uint16_t, 32> offsets{};
+  for (std::size_t number = 0; number < offsets.size(); ++number)
+    offsets[number] = static_cast<std::uint16_t>(8 * number);
+  return offsets;
+}();
+constexpr std::array<unsigned, 8> argument_registers{0, 1, 2, 3, 4, 5, 6, 7};
 
-constexpr Encoding branch_immediate{0x7c000000, 0x14000000};    // b, bl
-constexpr Encoding branch_conditional{0xff000000, 0x54000000};  // b.cond
-constexpr Encoding compare_and_branch{0x7e000000, 0x34000000};  // cbz, cbnz
-constexpr Encoding test_and_branch{0x7e000000, 0x36000000};     // tbz, tbnz
-constexpr Encoding branch_register{0xfe000000, 0xd6000000};     // br, blr, ret, eret
-constexpr Encoding exception{0xff000000, 0xd4000000};           // svc, hvc, smc, brk
+constexpr Encoding branch_immediate{0x7c000000, 0x14000000};  // b, bl
+constexpr Encoding branch_register{0xfe000000, 0xd6000000};   // br, blr, ret, eret
+constexpr Encoding exception{0xff000000, 0xd4000000};         // svc, hvc, smc, brk
 constexpr Encoding breakpoint{0xffe0001f, 0xd4200000};
 constexpr Encoding hint{0xfffff01f, 0xd503201f};  // nop, bti, paciasp
 constexpr Encoding landing_pad{0xffffff3f, 0xd503241f};
@@ -34,7 +34,6 @@ constexpr Encoding write_system_register{0xfff00000, 0xd5100000};
 constexpr Encoding write_processor_state{0xfff8f01f, 0xd500401f};
 constexpr Encoding read_interrupt_mask{0xffffffe0, 0xd53b4220};
 constexpr Encoding exclusive_access{0x3f800000, 0x08000000};
-constexpr Encoding load_or_store{0x0a000000, 0x08000000};
 
 RelocationKind relocation(std::uint32_t type) {
   switch (type) {
@@ -106,23 +105,27 @@ std::optional<LinkAddress> slot_of_stub(Bytes code, LinkAddress address) {
   const std::uint64_t page = (address.value + words.offset()) >> 12;
   const std::uint32_t first = words.u32();
   const std::uint32_t second = words.u32();
-  if (!Encoding{0x9f000000, 0x90000000}.has(first) || !Encoding{0xffc00000, 0xf9400000}.has(second))
-    return std::nullopt;
-  const auto pages = static_cast<std::uint64_t>(sign_extend((first >> 5 & 0x7ffff) << 2 | (first >> 29 & 3), 21));
-  return LinkAddress{((page + pages) << 12) + std::uint64_t{second >> 10 & 0xfff} * 8};
+  if (!page_address.has(first) || !Encoding{0xffc00000, 0xf9400000}.has(second)) return std::nullopt;
+  return LinkAddress{((page + address_distance(first)) << 12) + std::uint64_t{second >> 10 & 0xfff} * 8};
 }
 
 }  // namespace
 
 const Arch arm64{.name = "arm64",
                  .registers = register_names,
+                 .saved_registers = saved_registers,
+                 .saved_instruction_pointer = 256,
+                 .argument_registers = argument_registers,
                  .stack_pointer = 31,
+                 .frame_pointer = 29,
                  .load_time_relocation = R_AARCH64_RELATIVE,
                  .slot_relocation = R_AARCH64_GLOB_DAT,
                  .fixed_instruction_size = 4,
                  .relocation = relocation,
                  .decode = decode,
                  .entry_padding = entry_padding,
-                 .slot_of_stub = slot_of_stub};
+                 .slot_of_stub = slot_of_stub,
+                 .effect = arm64_effect,
+                 .jump_tables = arm64_jump_tables};
 
 }  // namespace probeline

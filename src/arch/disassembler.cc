@@ -1,11 +1,11 @@
 #include "arch/disassembler.h"
 
-#include <Zydis/Zydis.h>
 #include <llvm-c/Disassembler.h>
 #include <llvm/Config/llvm-config.h>
 
 #include <array>
 
+#include "arch/zydis.h"
 #include "base/shared_library.h"
 #include "base/text.h"
 
@@ -17,7 +17,6 @@ using Line = std::array<char, 256>;
 class X86Disassembler : public Disassembler {
  public:
   X86Disassembler() {
-    ZydisDecoderInit(&decoder_, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     ZydisFormatterInit(&formatter_, ZYDIS_FORMATTER_STYLE_ATT);
     ZydisFormatterSetProperty(&formatter_, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
     for (const auto padding : {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_FORMATTER_PROP_DISP_PADDING,
@@ -25,18 +24,17 @@ class X86Disassembler : public Disassembler {
       ZydisFormatterSetProperty(&formatter_, padding, ZYDIS_PADDING_DISABLED);
   }
 
-  std::string text(Bytes code, LinkAddress address) override {
-    ZydisDecodedInstruction decoded;
-    std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
+  std::string text(Bytes code, std::optional<LinkAddress> address) override {
     Line line{};
-    if (ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder_, code.data(), code.size(), &decoded, operands.data())))
-      ZydisFormatterFormatInstruction(&formatter_, &decoded, operands.data(), decoded.operand_count_visible,
-                                      line.data(), line.size(), address.value, nullptr);
+    if (const auto found = decode_x86(code)) {
+      ZydisFormatterFormatInstruction(&formatter_, &found->decoded, found->operands.data(),
+                                      found->decoded.operand_count_visible, line.data(), line.size(),
+                                      address ? address->value : ZYDIS_RUNTIME_ADDRESS_NONE, nullptr);
+    }
     return line.data();
   }
 
  private:
-  ZydisDecoder decoder_{};
   ZydisFormatter formatter_{};
 };
 
@@ -64,10 +62,10 @@ class Arm64Disassembler : public Disassembler {
   Arm64Disassembler(Context context, decltype(&LLVMDisasmInstruction) disassemble)
       : context_(std::move(context)), disassemble_(disassemble) {}
 
-  std::string text(Bytes code, LinkAddress address) override {
+  std::string text(Bytes code, std::optional<LinkAddress> address) override {
     Line line{};
-    disassemble_(context_.get(), const_cast<std::uint8_t*>(code.data()), code.size(), address.value, line.data(),
-                 line.size());
+    disassemble_(context_.get(), const_cast<std::uint8_t*>(code.data()), code.size(),
+                 address.value_or(LinkAddress{}).value, line.data(), line.size());
     std::string text(trim(line.data()));
     std::ranges::replace(text, '\t', ' ');
     return text;

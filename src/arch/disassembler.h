@@ -15,8 +15,8 @@ class Disassembler {
   static Result<std::unique_ptr<Disassembler>> open(const Arch& arch);
   virtual ~Disassembler() = default;
 
-  /// Of the first instruction; empty if it is none.
-  virtual std::string text(Bytes code, LinkAddress address) = 0;
+  /// Of the first instruction; empty if it is none. Without its address, a relative operand is shown as such.
+  virtual std::string text(Bytes code, std::optional<LinkAddress> address) = 0;
 };
 
 }  // namespace probeline

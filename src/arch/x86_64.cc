@@ -1,9 +1,9 @@
-#include <Zydis/Zydis.h>
 #include <elf.h>
 
 #include <array>
 
 #include "arch/arch.h"
+#include "arch/zydis.h"
 #include "base/text.h"
 
 namespace probeline {
@@ -11,6 +11,10 @@ namespace {
 
 constexpr std::array<std::string_view, 16> register_names{"ax", "dx", "cx",  "bx",  "si",  "di",  "bp",  "sp",
                                                           "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15"};
+
+constexpr std::array<std::uint16_t, 16> saved_registers{80, 96, 88, 40, 104, 112, 32, 152,
+                                                        72, 64, 56, 48, 24,  16,  8,  0};
+constexpr std::array<unsigned, 6> argument_registers{5, 4, 1, 2, 8, 9};
 
 RelocationKind relocation(std::uint32_t type) {
   switch (type) {
@@ -27,14 +31,6 @@ RelocationKind relocation(std::uint32_t type) {
     default:
       return {};
   }
-}
-
-std::uint32_t register_bit(ZydisRegister name) {
-  // The processor numbers its first eight registers in another order than DWARF does.
-  constexpr std::array<unsigned, 16> dwarf_numbers{0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
-  const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
-  if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15) return 0;
-  return 1U << dwarf_numbers[static_cast<std::size_t>(whole - ZYDIS_REGISTER_RAX)];
 }
 
 Instruction::Flow flow_of(const ZydisDecodedInstruction& decoded) {
@@ -55,17 +51,16 @@ Instruction::Flow flow_of(const ZydisDecodedInstruction& decoded) {
 }
 
 std::optional<Instruction> decode(Bytes code, LinkAddress address) {
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  ZydisDecodedInstruction decoded;
-  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
-  if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &decoded, operands.data()))) {
-    return std::nullopt;
-  }
+  // `lkgs %reg` is newer than Zydis 4.0.
+  if (code.size() >= 4 && as_text(code).starts_with(std::string_view("\xf2\x0f\x00", 3)) && code[3] >> 3 == 0x1e)
+    return Instruction{.size = 4};
+  const auto found = decode_x86(code);
+  if (!found) return std::nullopt;
+  const ZydisDecodedInstruction& decoded = found->decoded;
   Instruction instruction{.size = decoded.length, .flow = flow_of(decoded)};
   instruction.can_step = decoded.mnemonic != ZYDIS_MNEMONIC_INT3 && decoded.mnemonic != ZYDIS_MNEMONIC_IRETQ;
   if (instruction.flow == Instruction::Flow::call) instruction.may_write = UINT32_MAX;
-  for (const ZydisDecodedOperand& operand : std::span(operands).first(decoded.operand_count)) {
+  for (const ZydisDecodedOperand& operand : found->all_operands()) {
     if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0) {
       instruction.may_write |= register_bit(operand.reg.value);
     } else if (operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand.imm.is_relative != 0) {
@@ -91,15 +86,39 @@ std::optional<LinkAddress> slot_of_stub(Bytes code, LinkAddress address) {
 
 }  // namespace
 
+std::optional<X86Instruction> decode_x86(Bytes code) {
+  ZydisDecoder decoder;
+  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+  X86Instruction instruction;
+  if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &instruction.decoded,
+                                         instruction.operands.data())))
+    return std::nullopt;
+  return instruction;
+}
+
+std::optional<unsigned> dwarf_number_of(ZydisRegister name) {
+  // The processor numbers its first eight registers in another order than DWARF does.
+  constexpr std::array<unsigned, 16> dwarf_numbers{0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
+  const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
+  if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15) return std::nullopt;
+  return dwarf_numbers[static_cast<std::size_t>(whole - ZYDIS_REGISTER_RAX)];
+}
+
 const Arch x86_64{.name = "x86-64",
                   .registers = register_names,
+                  .saved_registers = saved_registers,
+                  .saved_instruction_pointer = 128,
+                  .argument_registers = argument_registers,
                   .stack_pointer = 7,
+                  .frame_pointer = 6,
                   .load_time_relocation = R_X86_64_RELATIVE,
                   .slot_relocation = R_X86_64_GLOB_DAT,
                   .fixed_instruction_size = 0,
                   .relocation = relocation,
                   .decode = decode,
                   .entry_padding = entry_padding,
-                  .slot_of_stub = slot_of_stub};
+                  .slot_of_stub = slot_of_stub,
+                  .effect = x86_64_effect,
+                  .jump_tables = x86_64_jump_tables};
 
 }  // namespace probeline

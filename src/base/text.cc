@@ -90,11 +90,13 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 
 std::vector<std::string_view> split_lines(std::string_view text) {
   consume(text, "\xef\xbb\xbf");
+  const bool has_line_feeds = contains(text, "\n");
   std::vector<std::string_view> lines;
   while (!text.empty()) {
     std::string_view line = text.substr(0, text.find('\n'));
+    if (!has_line_feeds) line = before_any(line, "\r");
     text.remove_prefix(std::min(line.size() + 1, text.size()));
-    if (line.ends_with('\r')) line.remove_suffix(1);
+    while (line.ends_with('\r')) line.remove_suffix(1);  // A serial console's capture has two.
     lines.push_back(line);
   }
   return lines;
@@ -122,6 +124,13 @@ std::string counted(std::size_t count, std::string_view noun, std::string_view p
 std::optional<std::uint64_t> parse_number(std::string_view text) {
   if (consume_hex_prefix(text)) return parse_in_base(text, 16);
   return parse_in_base(text, text.starts_with('0') ? 8 : 10);
+}
+
+std::optional<std::int64_t> parse_signed(std::string_view text) {
+  const bool is_negative = !consume(text, "+") && consume(text, "-");
+  const auto number = parse_number(text);
+  if (!number) return std::nullopt;
+  return static_cast<std::int64_t>(is_negative ? -*number : *number);
 }
 
 std::optional<std::uint64_t> parse_decimal(std::string_view text) { return parse_in_base(text, 10); }

@@ -37,7 +37,7 @@ std::string_view consume_while(std::string_view& text, bool (*passes)(char));
 
 /// The non-empty parts between any of `separators`.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators = whitespace);
-/// Every line, blank ones too, without its LF or CRLF, and without a byte order mark before the first.
+/// Every line, blank ones too, without its LF, CRLF or CR, and without a byte order mark before the first.
 std::vector<std::string_view> split_lines(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 /// "a, b, c and 4 more".
@@ -47,6 +47,8 @@ std::string counted(std::size_t count, std::string_view noun, std::string_view p
 
 /// All of `text` as a number in C notation.
 std::optional<std::uint64_t> parse_number(std::string_view text);
+/// The same, after an optional sign.
+std::optional<std::int64_t> parse_signed(std::string_view text);
 std::optional<std::uint64_t> parse_decimal(std::string_view text);
 /// With or without `0x`.
 std::optional<std::uint64_t> parse_hex(std::string_view text);

@@ -39,7 +39,8 @@ std::string describe(const Frame& frame) {
 
 Result<void> report_errors(const Context& context, const std::vector<Error>& errors) {
   if (errors.empty()) return {};
-  for (const Error& error : std::span(errors).first(errors.size() - 1)) context.console.say(error.message);
+  for (const Error& error : std::span(errors).first(errors.size() - 1))
+    context.console.say(context.console.as_much_as_wanted(error.message));
   return fail(Error{errors.front().code, errors.back().message});
 }
 

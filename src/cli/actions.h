@@ -11,6 +11,7 @@ struct Context {
   const Command& command;
   Session& session;
   Console& console;
+  int& exit_status;  ///< After success.
 
   bool is_json() const { return command.format == Format::json; }
 };
@@ -29,6 +30,10 @@ Result<void> run_index(const Context& context);
 Result<void> run_resolve(const Context& context);
 Result<void> run_decode(const Context& context);
 Result<void> run_annotate(const Context& context);
+Result<void> run_trace(const Context& context);
+Result<void> run_stacks(const Context& context);
+Result<void> run_why(const Context& context);
+Result<void> run_time(const Context& context);
 
 /// Whether SIGINT, SIGTERM or SIGHUP has come. The first call starts to hold them back, so that a command can be
 /// stopped at once until it starts to write, and cleanly after that.

@@ -64,8 +64,16 @@ class Parser {
         TRY(consume(word, "--") ? parse_long(word) : parse_letters(word.substr(1)));
       }
     }
-    command_.words.insert(command_.words.end(), rest_.begin() + (!rest_.empty() && rest_.front() == "--" ? 1 : 0),
-                          rest_.end());
+    const bool has_separator = !rest_.empty() && rest_.front() == "--";
+    std::vector<std::string>& words =
+        has_separator && runs_probes(command_.action) ? command_.scope.command : command_.words;
+    words.insert(words.end(), rest_.begin() + (has_separator ? 1 : 0), rest_.end());
+    // One who traces means a target wherever it stands.
+    for (Request& request : command_.requests) {
+      if (runs_probes(command_.action) && command_.is_target_unused && request.target == Target{} &&
+          !command_.target.name.empty())
+        request.target = command_.target;
+    }
     TRY(take_words());
     TRY(check());
     command_.probe.style = command_.format == Format::perf ? Style::perf : Style::native;
@@ -103,6 +111,7 @@ class Parser {
       command_.action = option.action;
       action_label_ = label;
     }
+    if (option.goes_with != nullptr) restricted_.push_back(&option);
     const bool next_is_value =
         !rest_.empty() &&
         (option.value() == Option::Value::required ||
@@ -131,7 +140,8 @@ class Parser {
     }
     if (command_.action != Action::none && command_.action != Action::add)
       return usage_error(
-          "another command except --add is set.\n  '{}' is left over. Put a spec that has spaces in quotes.",
+          "another command except --add is set.\n  '{}' is left over. Put a spec that has spaces in quotes, and a "
+          "command behind --.",
           words.front());
     if (words.size() > 1 && words.front().starts_with('/') && command_.target.kind == Target::Kind::kernel &&
         !contains(words.front(), ":")) {
@@ -158,13 +168,28 @@ class Parser {
     if (action == Action::list && command_.target.kind == Target::Kind::program)
       return usage_error("Don't use --list with --exec.");
     if (command_.bootconfig && action != Action::define) return usage_error("--bootconfig goes with -D.");
-    if (!command_.samples.empty() && action != Action::annotate) return usage_error("--samples goes with --annotate.");
+    for (const Option* option : restricted_) {
+      std::vector<std::string> actions;
+      for (const Option& other : option_table()) {
+        if (other.action != Action::none && option->goes_with(other.action))
+          actions.push_back(fmt::format("--{}", other.name));
+      }
+      if (!option->goes_with(action)) return usage_error("--{} goes with {}.", option->name, join(actions, " or "));
+    }
+    if (command_.format == Format::folded &&
+        ((action != Action::trace && action != Action::stacks) || !command_.count_by.empty() || !command_.hist.empty()))
+      return usage_error("--format=folded goes with --trace or --stacks, and counts by stack alone.");
+    if ((action == Action::why || action == Action::time) && command_.requests.size() > 1)
+      return usage_error("{} takes one function.", action_label_);
+    if (command_.scope.pid != 0 && !command_.scope.command.empty())
+      return usage_error("-p and a command exclude each other.");
     return {};
   }
 
   Command command_;
   std::span<const std::string> rest_;
   std::string action_label_;
+  std::vector<const Option*> restricted_;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "probeline/probes.h"
+#include "probeline/trace.h"
 
 namespace probeline::cli {
 
@@ -25,11 +25,19 @@ enum class Action {
   resolve,
   decode,
   annotate,
+  trace,
+  stacks,
+  why,
+  time,
   help,
   version
 };
 
-enum class Format { text, perf, json };
+enum class Format { text, perf, json, folded };
+
+constexpr bool runs_probes(Action action) {
+  return action == Action::trace || action == Action::why || action == Action::time;
+}
 
 struct Command {
   Action action = Action::none;
@@ -44,6 +52,11 @@ struct Command {
   std::vector<std::string> words;    ///< What follows the options.
   std::vector<std::string> filters;  ///< Of `--filter`.
   std::string samples;
+  TraceScope scope;
+  std::vector<std::string> conditions, count_by;
+  std::string hist, returns;
+  bool stack = false;
+  bool privacy = false;
   bool long_list = false;
   bool externs = false;
   bool range = false;

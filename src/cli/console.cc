@@ -81,10 +81,19 @@ void Console::say(std::string_view lines) {
   std::fputs((printable(lines, "\t\n") + "\n").c_str(), stderr);
 }
 
+std::string Console::as_much_as_wanted(std::string_view message) const {
+  if (command_.format != Format::perf || command_.verbosity > 0) return std::string(message);
+  std::vector<std::string> lines;
+  for (const std::string_view line : split_lines(message)) {
+    if (!line.starts_with("  ")) lines.emplace_back(line);
+  }
+  return join(lines, "\n");
+}
+
 void Console::notice(const Notice& notice) {
   const bool is_wanted = notice.kind == Notice::Kind::warning || command_.verbosity > 0 ||
                          (notice.kind == Notice::Kind::note && command_.format != Format::perf);
-  if (is_wanted) say(notice.kind == Notice::Kind::note ? "Note: " + notice.text : notice.text);
+  if (is_wanted) say(notice.kind == Notice::Kind::note ? "Note: " + notice.text : as_much_as_wanted(notice.text));
 }
 
 void Console::progress(std::string_view what, std::uint64_t done, std::uint64_t total) {

@@ -12,12 +12,6 @@ namespace {
 
 constexpr int definitions_version = 1;
 
-std::string quoted(std::string_view text) {
-  const bool is_plain = std::ranges::all_of(text, [](char c) { return c >= ' ' && c < 0x7f && c != '"' && c != '\\'; });
-  if (is_plain) return std::string(1, '"').append(text).append(1, '"');
-  return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
-}
-
 Result<Probe> parse_probe(const nlohmann::json& object) {
   if (!object.is_object() || !object.contains("version"))
     return fail(EINVAL, "it is not an object that -D --format=json wrote");
@@ -40,12 +34,18 @@ Result<Probe> parse_probe(const nlohmann::json& object) {
 
 }  // namespace
 
+std::string json_string(std::string_view text) {
+  const bool is_plain = std::ranges::all_of(text, [](char c) { return c >= ' ' && c < 0x7f && c != '"' && c != '\\'; });
+  if (is_plain) return std::string(1, '"').append(text).append(1, '"');
+  return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+}
+
 JsonObject& JsonObject::raw(std::string_view key, std::string_view json) {
   json_.append(json_.size() > 1 ? ",\"" : "\"").append(key).append("\":").append(json);
   return *this;
 }
 
-JsonObject& JsonObject::text(std::string_view key, std::string_view value) { return raw(key, quoted(value)); }
+JsonObject& JsonObject::text(std::string_view key, std::string_view value) { return raw(key, json_string(value)); }
 
 JsonObject& JsonObject::address(std::string_view key, std::optional<std::uint64_t> value) {
   return raw(key, value ? fmt::format("\"{:#x}\"", *value) : "null");
@@ -53,21 +53,21 @@ JsonObject& JsonObject::address(std::string_view key, std::optional<std::uint64_
 
 JsonObject& JsonObject::texts(std::string_view key, const std::vector<std::string>& values) {
   std::vector<std::string> items;
-  std::ranges::transform(values, std::back_inserter(items), quoted);
+  std::ranges::transform(values, std::back_inserter(items), json_string);
   return raw(key, fmt::format("[{}]", join(items, ",")));
+}
+
+JsonObject& JsonObject::frame(const Frame& frame) {
+  return text("function", frame.function)
+      .text("file", frame.file)
+      .number("line", frame.line)
+      .flag("inlined", frame.inlined);
 }
 
 JsonObject& JsonObject::frames(const std::vector<Frame>& frames) {
   raw("frames", "[");
-  for (const Frame& frame : frames) {
-    if (&frame != frames.data()) json_ += ',';
-    json_ += JsonObject()
-                 .text("function", frame.function)
-                 .text("file", frame.file)
-                 .number("line", frame.line)
-                 .flag("inlined", frame.inlined)
-                 .finish();
-  }
+  for (const Frame& one : frames)
+    json_.append(&one == frames.data() ? "" : ",").append(JsonObject().frame(one).finish());
   json_ += ']';
   return *this;
 }

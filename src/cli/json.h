@@ -9,6 +9,8 @@
 
 namespace probeline::cli {
 
+std::string json_string(std::string_view text);
+
 /// Writes an object key by key. A tree of nlohmann::json values would take longer than resolving an address does.
 class JsonObject {
  public:
@@ -24,6 +26,8 @@ class JsonObject {
   /// As a string, since JSON's numbers lose the low bits of an address.
   JsonObject& address(std::string_view key, std::optional<std::uint64_t> value);
   JsonObject& texts(std::string_view key, const std::vector<std::string>& values);
+  /// As keys of this object.
+  JsonObject& frame(const Frame& frame);
   JsonObject& frames(const std::vector<Frame>& frames);
   /// `json` is a finished value.
   JsonObject& raw(std::string_view key, std::string_view json);

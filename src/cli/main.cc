@@ -41,6 +41,10 @@ constexpr auto runners = std::to_array<Runner>({
     {Action::resolve, run_resolve, "resolve addresses"},
     {Action::decode, run_decode, "decode the trace"},
     {Action::annotate, run_annotate, "annotate"},
+    {Action::trace, run_trace, "trace"},
+    {Action::stacks, run_stacks, "collect stacks"},
+    {Action::why, run_why, "trace"},
+    {Action::time, run_time, "trace"},
     {Action::help, run_help, "show help"},
     {Action::version, run_version, "show the version"},
 });
@@ -60,17 +64,19 @@ int run(const Command& command) {
 
   const Runner& runner = *std::ranges::find(runners, command.action, &Runner::action);
   Result<void> result;
+  int exit_status = 0;
   try {
-    result = runner.run({command, session, console});
+    result = runner.run({command, session, console, exit_status});
   } catch (const std::bad_alloc&) {
     result = fail(ENOMEM, "There is not enough memory.");
   }
   if (!console.finish() && result) result = fail(EIO, "The output could not be written.");
-  if (result) return 0;
+  if (result) return exit_status;
   const Error& error = result.error();
   const std::string reason =
       command.verbosity > 0 ? fmt::format(" Reason: {} (Code: -{})", describe_errno(error.code), error.code) : "";
-  console.say(fmt::format("{}\n  Error: Failed to {}.{}", error.message, runner.task, reason));
+  console.say(
+      fmt::format("{}\n  Error: Failed to {}.{}", console.as_much_as_wanted(error.message), runner.task, reason));
   return status_of(error);
 }
 

@@ -1,9 +1,12 @@
 #include "cli/option_table.h"
 
+#include <algorithm>
 #include <array>
+#include <charconv>
 
 #include "base/result.h"
 #include "base/text.h"
+#include "spec/condition.h"
 #include "spec/filter.h"
 #include "spec/spec.h"
 
@@ -75,8 +78,36 @@ Result<void> set_program(Command& command, const std::string& value, bool /*is_o
 Result<void> set_process(Command& command, const std::string& value, bool /*is_on*/) {
   const bool narrows = command.target.kind == Target::Kind::program && command.is_target_unused;
   command.target = {Target::Kind::process, narrows ? command.target.name : "", TRY(parse_pid(value))};
+  command.scope.pid = command.target.pid;
   command.is_target_unused = true;
   return {};
+}
+
+Result<void> set_duration(Command& command, const std::string& value, bool /*is_on*/) {
+  constexpr double longest = 1e9;
+  double seconds = 0;
+  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), seconds);
+  const std::string_view unit(end);
+  if (error != std::errc() || !(seconds > 0 && seconds < longest) || (!unit.empty() && unit != "s" && unit != "ms"))
+    return fail(EINVAL, "  Error: --duration takes seconds, such as 5 or 0.5, not '{}'.", value);
+  command.scope.duration = std::chrono::nanoseconds(static_cast<std::int64_t>(seconds * (unit == "ms" ? 1e6 : 1e9)));
+  return {};
+}
+
+Result<void> set_max_hits(Command& command, const std::string& value, bool /*is_on*/) {
+  command.scope.max_hits = parse_decimal(value).value_or(0);
+  if (command.scope.max_hits == 0) return fail(EINVAL, "  Error: --max-hits takes a number above 0, not '{}'.", value);
+  return {};
+}
+
+Result<void> add_condition(Command& command, const std::string& value, bool /*is_on*/) {
+  command.conditions.push_back(value);
+  return parse_condition(value).map([](const Condition& /*condition*/) {});
+}
+
+Result<void> set_returns(Command& command, const std::string& value, bool /*is_on*/) {
+  command.returns = value;
+  return parse_wanted_return(value).map([](const auto& /*wanted*/) {});
 }
 
 Result<void> set_namespace(Command& command, const std::string& value, bool /*is_on*/) {
@@ -85,10 +116,10 @@ Result<void> set_namespace(Command& command, const std::string& value, bool /*is
 }
 
 Result<void> set_format(Command& command, const std::string& value, bool /*is_on*/) {
-  const std::string name = to_lower(value);
-  if (name != "text" && name != "perf" && name != "json")
-    return fail(EINVAL, "  Error: --format is text, perf or json, not '{}'.", value);
-  command.format = name == "json" ? Format::json : name == "perf" ? Format::perf : Format::text;
+  constexpr std::array<std::string_view, 4> names{"text", "perf", "json", "folded"};
+  const auto* const name = std::ranges::find(names, to_lower(value));
+  if (name == names.end()) return fail(EINVAL, "  Error: --format is text, perf, json or folded, not '{}'.", value);
+  command.format = static_cast<Format>(name - names.begin());
   return {};
 }
 
@@ -126,6 +157,12 @@ constexpr auto session = &Command::session;
 constexpr auto probe = &Command::probe;
 constexpr Action modifier = Action::none;
 constexpr bool perfs = true;
+constexpr bool ours = false;
+
+template <Action wanted>
+bool is(Action action) {
+  return action == wanted;
+}
 
 // clang-format off
 constexpr auto options = std::to_array<Option>({
@@ -140,6 +177,10 @@ constexpr auto options = std::to_array<Option>({
   {0, "resolve", "", "show the frames of each ADDRESS that follows, or of each line of input", Action::resolve},
   {0, "decode", "[FILE]", "copy a kernel log, adding source frames to its stack traces", Action::decode, take_optional},
   {0, "annotate", "FUNC", "show a function's instructions beside its source", Action::annotate, take_value},
+  {0, "trace", "SPEC", "print live hits, and leave nothing behind; repeatable", Action::trace, take_spec},
+  {0, "why", "FUNC", "show which line made each call return --returns", Action::why, take_value},
+  {0, "time", "FUNC[:A..B]", "time a function, or from one of its lines to another", Action::time, take_value},
+  {0, "stacks", "PID", "show every thread's stack, now", Action::stacks, set_process},
   {0, "build-id", "", "print the target's build-id", Action::build_id},
   {0, "find-debug", "", "print the path of the target's debug file; -v explains", Action::find_debug},
   {0, "index", "", "build the target's whole index now", Action::index},
@@ -168,10 +209,19 @@ constexpr auto options = std::to_array<Option>({
   {0, "externs", "", "with -V: file-scope variables too", modifier, set<&Command::externs>, perfs},
   {0, "range", "", "with -V: where each variable has a value", modifier, set<&Command::range>, perfs},
   {0, "filter", "FILTER", "with -V and -F: which names to show", modifier, add_filter, perfs},
-  {0, "samples", "FILE", "with --annotate: sampled addresses, one a line", modifier, set<&Command::samples>},
+  {0, "samples", "FILE", "with --annotate: sampled addresses, one a line", modifier, set<&Command::samples>, ours, is<Action::annotate>},
+  {0, "comm", "NAME", "trace only the tasks of this name", modifier, set<&Command::scope, &TraceScope::comm>, ours, runs_probes},
+  {0, "duration", "SECONDS", "end the trace after this time", modifier, set_duration, ours, runs_probes},
+  {0, "max-hits", "N", "end the trace after this many hits", modifier, set_max_hits, ours, runs_probes},
+  {0, "if", "CONDITION", "with --trace: only hits such as 'count > 4096 && comm == \"dd\"'", modifier, add_condition, ours, is<Action::trace>},
+  {0, "stack", "", "with --trace: each hit's kernel and user stack", modifier, set<&Command::stack>, ours, is<Action::trace>},
+  {0, "count-by", "ARGUMENT", "with --trace: count hits by a value, or comm, pid, tid, cpu or event", modifier, set<&Command::count_by>, ours, is<Action::trace>},
+  {0, "hist", "ARGUMENT", "with --trace: a histogram of a value", modifier, set<&Command::hist>, ours, is<Action::trace>},
+  {0, "returns", "VALUE", "with --why: EINVAL, -22, '<0' and so on (default: any error)", modifier, set_returns, ours, is<Action::why>},
+  {0, "privacy", "", "in stacks, withhold the dynamic strings of labels that are not public", modifier, set<&Command::privacy>},
   {0, "demangle", "", "demangle a program's symbols (the default)", modifier, set<session, &Options::demangle>, perfs},
   {0, "demangle-kernel", "", "demangle the kernel's symbols", modifier, set<session, &Options::demangle_kernel>, perfs},
-  {0, "format", "FORMAT", "text, perf (perf's exact text) or json (an object a line)", modifier, set_format},
+  {0, "format", "FORMAT", "text, perf (perf's exact text), json (an object a line) or folded (stacks)", modifier, set_format},
   {0, "no-index", "", "neither read nor write the index on disk", modifier, clear<session, &Options::use_index>},
   {'v', "verbose", "", "explain each step", modifier, change_verbosity<1>, perfs},
   {'q', "quiet", "", "print nothing but results", modifier, change_verbosity<-1>, perfs},
@@ -185,7 +235,8 @@ std::span<const Option> option_table() { return options; }
 std::string usage_text() {
   return "\n Usage: probe [OPTIONS] 'SPEC [ARGUMENT...]'\n"
          "    or: probe [OPTIONS] --add|-D SPEC | --del FILTER | --list | -L RANGE | -V SPEC | -F\n\n"
-         " probe --help shows examples and every option.\n";
+         " It takes the options of perf probe: --add, --del, --line, --vars, --externs, --range, --force, --verbose,\n"
+         " --quiet and the rest. probe --help shows examples and every option.\n";
 }
 
 std::string help_text() {
@@ -198,8 +249,10 @@ std::string help_text() {
       "  probe -l                                 list the probes\n"
       "  probe -d 'vfs_read*'                     delete them\n"
       "  probe -x libc 'malloc bytes'             probe a library\n"
+      "  probe --trace 'vfs_read count' -- ls     watch it live, for one command\n"
+      "  probe --why ksys_dup3 --returns EINVAL   which check failed\n"
       "  dmesg | probe --decode                   add source lines to a stack trace\n\n"
-      " Usage: probe [OPTIONS] ACTION\n\n"
+      " Usage: probe [OPTIONS] ACTION [-- COMMAND...]\n\n"
       "A SPEC is [[GROUP:]EVENT=]PLACE [ARGUMENT...], and a PLACE one of FUNC[@FILE], FUNC:+LINE, FUNC+OFFSET,\n"
       "FUNC%return, FUNC;PATTERN, FILE:LINE, 0xADDRESS or %PROVIDER:MARKER. A target applies to the specs after it.\n\n"
       "Actions:\n";

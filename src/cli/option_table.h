@@ -17,7 +17,8 @@ struct Option {
   std::string_view help;
   Action action = Action::none;
   Apply apply = nullptr;
-  bool is_perfs = false;  ///< An abbreviation that worked with perf keeps its meaning.
+  bool is_perfs = false;                ///< An abbreviation that worked with perf keeps its meaning.
+  bool (*goes_with)(Action) = nullptr;  ///< Null if any action may have it.
 
   Value value() const {
     return value_name.empty() ? Value::none : value_name.starts_with('[') ? Value::optional : Value::required;

@@ -83,7 +83,7 @@ Result<void> run_resolve(const Context& context) {
   std::string arguments;
   for (const std::string& word : context.command.words) {
     // An unquoted frame arrives as `symbol+1/2` and `[module]`.
-    if (word.starts_with('[') && !arguments.empty()) arguments.back() = ' ';
+    if (word.starts_with('[') && !word.starts_with("[<") && !arguments.empty()) arguments.back() = ' ';
     arguments.append(word).append("\n");
   }
   TRY(arguments.empty() ? each_batch_of_lines("-", std::chrono::milliseconds(0), answer_lines)

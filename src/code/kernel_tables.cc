@@ -100,16 +100,39 @@ class TableReader {
     return sites;
   }
 
-  std::vector<Range> patched() const {
-    const Table table = find(".altinstructions", "__alt_instructions", "__alt_instructions_end");
-    std::vector<Range> ranges;
-    if (image_.arch != &arm64) return ranges;
-    constexpr std::size_t entry_size = 12;
-    constexpr std::size_t length_offset = 10;
-    for (const LinkAddress site : relative(table, {entry_size})) {
-      ranges.push_back({site, site + table.bytes[ranges.size() * entry_size + length_offset]});
+  /// The same for entries that go on with the distance to a second place.
+  std::vector<Range> relative_pairs(const Table& table, std::initializer_list<std::size_t> sizes) const {
+    const std::vector<LinkAddress> sites = relative(table, sizes);
+    std::vector<Range> pairs;
+    for (const LinkAddress site : sites) {
+      const std::size_t offset = table.bytes.size() / sites.size() * pairs.size() + 4;
+      pairs.push_back({site, table.address + offset +
+                                 static_cast<std::uint64_t>(Cursor(table.bytes.all(), offset).read<std::int32_t>())});
     }
-    return ranges;
+    return pairs;
+  }
+
+  /// An entry has the original and its replacement, and ends with the length of each.
+  void read_alternatives(std::vector<Range>& patched, std::vector<Range>& detours) const {
+    const Table table = find(".altinstructions", "__alt_instructions", "__alt_instructions_end");
+    const Table replacements = find(".altinstr_replacement", "", "");
+    const std::vector<Range> pairs = relative_pairs(table, {12, 14, 13});
+    for (std::size_t end = 0; const auto& [site, replacement] : pairs) {
+      end += table.bytes.size() / pairs.size();
+      patched.push_back({site, site + table.bytes[end - 2]});
+      const Bytes moved = replacements.bytes.slice(replacement - replacements.address, table.bytes[end - 1]);
+      const auto jump_in = [&](Bytes code, LinkAddress address) {
+        // Decoding thousands of them would slow every first run, and only jumps matter.
+        const bool may_be_jump = !code.empty() && (image_.arch == &arm64 || code[0] == 0xe9 || code[0] == 0xeb);
+        const auto first = may_be_jump ? image_.arch->decode(code, address) : std::nullopt;
+        return first && first->flow == Instruction::Flow::jump ? first : std::nullopt;
+      };
+      const auto jump = table.bytes[end - 1] == 0
+                            ? std::nullopt
+                            : jump_in(moved.empty() ? file_.bytes_at(replacement) : moved, replacement);
+      if (jump && jump->target) detours.push_back({site, *jump->target});
+      if (const auto original = jump_in(file_.bytes_at(site), site)) detours.push_back({site, site + original->size});
+    }
   }
 
   /// CONFIG_KPROBE_EVENTS_ON_NOTRACE removes the check, and its message with it.
@@ -155,16 +178,27 @@ KernelTables KernelTables::read(const Image& image) {
   // A module's init code can be probed by an event that is there before the module is loaded.
   if (const auto text = reader.between("_stext", "_etext")) tables.text = merged({*text});
   tables.blacklist = merged(reader.blacklist());
-  tables.patched = merged(reader.patched());
+  std::vector<Range> patched;
+  std::vector<Range> detours;
+  reader.read_alternatives(patched, detours);
+  tables.patched = merged(patched);
+  const auto sites_with_detours = [&](const std::vector<Range>& pairs) {
+    std::vector<LinkAddress> sites;
+    std::ranges::transform(pairs, std::back_inserter(sites), &Range::low);
+    detours.insert(detours.end(), pairs.begin(), pairs.end());
+    return sorted(sites);
+  };
   tables.ftrace_sites = sorted(reader.ftrace_sites());
-  tables.jump_labels =
-      sorted(reader.relative(reader.find("__jump_table", "__start___jump_table", "__stop___jump_table"), {16}));
+  tables.jump_labels = sites_with_detours(
+      reader.relative_pairs(reader.find("__jump_table", "__start___jump_table", "__stop___jump_table"), {16}));
   tables.static_calls = sorted(
       reader.relative(reader.find(".static_call_sites", "__start_static_call_sites", "__stop_static_call_sites"), {8}));
   tables.bug_sites =
       sorted(reader.relative(reader.find("__bug_table", "__start___bug_table", "__stop___bug_table"), {12, 8, 16}));
-  tables.fault_fixups =
-      sorted(reader.relative(reader.find("__ex_table", "__start___ex_table", "__stop___ex_table"), {12, 8}));
+  tables.fault_fixups = sites_with_detours(
+      reader.relative_pairs(reader.find("__ex_table", "__start___ex_table", "__stop___ex_table"), {12, 8}));
+  std::ranges::sort(detours, {}, &Range::low);
+  tables.detours = FlatArray(std::move(detours));
   if (!tables.ftrace_sites.empty() && reader.checks_notrace())
     tables.checks_notrace = FlatArray(std::vector<std::uint8_t>{1});
   return tables;

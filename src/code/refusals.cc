@@ -74,6 +74,8 @@ bool RefusalCheck::is_notrace(const Symbol& symbol) const {
   return lacks_ftrace_site(*originals.front());
 }
 
+bool RefusalCheck::is_patched(LinkAddress address) const { return is_in(tables_.patched, address); }
+
 std::optional<Refusal> RefusalCheck::at(LinkAddress address) const {
   if (!image_.is_in_kernel() || !image_.binary) return std::nullopt;
   if (!tables_.text.empty() && !is_in(tables_.text, address)) return Refusal::outside_text;
@@ -89,7 +91,7 @@ std::optional<Refusal> RefusalCheck::at(LinkAddress address) const {
     if (is_in(tables_.fault_fixups, address)) return Refusal::fault_fixup;
   }
   const auto instruction = image_.arch->decode(image_.bytes_at(address), address);
-  if (instruction && !instruction->can_step && !is_in(tables_.patched, address)) return Refusal::instruction;
+  if (instruction && !instruction->can_step && !is_patched(address)) return Refusal::instruction;
   return std::nullopt;
 }
 

@@ -34,6 +34,7 @@ struct KernelTables {
   FlatArray<Range> text;       ///< Empty if all code can be probed.
   FlatArray<Range> blacklist;  ///< Without overlaps.
   FlatArray<Range> patched;    ///< Code that alternatives may replace at boot.
+  FlatArray<Range> detours;    ///< From an instruction to where a static key, an alternative or a fault can lead.
   FlatArray<LinkAddress> ftrace_sites, jump_labels, static_calls, bug_sites, fault_fixups;
   FlatArray<std::uint8_t> checks_notrace;  ///< One element if the kernel refuses functions without an ftrace site.
 
@@ -41,7 +42,7 @@ struct KernelTables {
 
   template <class Visit>
   void each_array(Visit&& visit) {
-    for (FlatArray<Range>* ranges : {&text, &blacklist, &patched}) visit(*ranges);
+    for (FlatArray<Range>* ranges : {&text, &blacklist, &patched, &detours}) visit(*ranges);
     for (FlatArray<LinkAddress>* sites : {&ftrace_sites, &jump_labels, &static_calls, &bug_sites, &fault_fixups})
       visit(*sites);
     visit(checks_notrace);
@@ -54,6 +55,8 @@ class RefusalCheck {
   RefusalCheck(const Image& image, const RefusalCheck* kernel);
 
   std::optional<Refusal> at(LinkAddress address) const;
+  bool is_patched(LinkAddress address) const;
+  const KernelTables& tables() const { return tables_; }
 
  private:
   bool is_blacklisted(LinkAddress address, const Symbol* symbol) const;

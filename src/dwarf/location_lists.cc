@@ -44,7 +44,9 @@ bool has_location_list(Dwarf_Die variable) {
   return dwarf_attr(&variable, DW_AT_location, &location) != nullptr && dwarf_formblock(&location, &block) != 0;
 }
 
-std::vector<LiveRange> live_ranges(Dwarf_Die variable) {
+bool has_views(Dwarf_Die variable) { return dwarf_hasattr(&variable, DW_AT_GNU_locviews) != 0; }
+
+std::vector<LiveRange> live_ranges(Dwarf_Die variable, std::optional<LinkAddress> wanted) {
   std::vector<LiveRange> ranges;
   Dwarf_Attribute location;
   if (dwarf_attr_integrate(&variable, DW_AT_location, &location) == nullptr) return ranges;
@@ -55,11 +57,18 @@ std::vector<LiveRange> live_ranges(Dwarf_Die variable) {
   Dwarf_Addr end = 0;
   Dwarf_Op* operations = nullptr;
   std::size_t count = 0;
-  for (std::ptrdiff_t at = 0; (at = dwarf_getlocations(&location, at, &base, &start, &end, &operations, &count)) > 0;) {
+  std::ptrdiff_t at = 0;
+  while ((at = dwarf_getlocations(&location, at, &base, &start, &end, &operations, &count)) > 0) {
     const LiveRange range{{{start}, next_view()}, {{end}, next_view()}, {operations, count}};
     if (views && views->failed()) break;
     if (count != 0) ranges.push_back(range);
   }
+  // libdw gives up on a list at an operation that it does not know, such as DW_OP_GNU_uninit. Asked for one address it
+  // skips the other entries, but tells no views. An entry that also covers the byte before holds in all of them.
+  Dwarf_Op* before = nullptr;
+  if (at < 0 && wanted && dwarf_getlocation_addr(&location, wanted->value - 1, &before, &count, 1) == 1 &&
+      dwarf_getlocation_addr(&location, wanted->value, &operations, &count, 1) == 1 && before == operations)
+    ranges.push_back({{*wanted, 0}, {*wanted + 1, 0}, {operations, count}});
   return ranges;
 }
 

@@ -46,6 +46,8 @@ struct Moment {
 class Surroundings {
  public:
   virtual ~Surroundings() = default;
+  /// The moment that a bound of a location list really means.
+  virtual Moment corrected(Moment bound) = 0;
   virtual Result<Expression> general_register(std::uint64_t dwarf_number) = 0;
   virtual Result<Expression> register_at_entry(std::uint64_t dwarf_number) = 0;
   virtual Result<Expression> frame_base() = 0;
@@ -62,8 +64,10 @@ struct LiveRange {
 
 /// Whether a variable's location differs from address to address.
 bool has_location_list(Dwarf_Die variable);
-/// A location that is no list gives one range, of all addresses.
-std::vector<LiveRange> live_ranges(Dwarf_Die variable);
+bool has_views(Dwarf_Die variable);
+/// A location that is no list gives one range, of all addresses. Of a list that libdw can read only in part, the
+/// range at `wanted` may still be found.
+std::vector<LiveRange> live_ranges(Dwarf_Die variable, std::optional<LinkAddress> wanted = {});
 
 Storage compile_storage(Dwarf_Die variable, Moment moment, Surroundings& surroundings);
 /// For operations that belong to no variable, such as the rule for a call frame.

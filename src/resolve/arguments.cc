@@ -82,17 +82,6 @@ std::set<std::uint32_t> lines_with(Resolver& resolver, const ResolvedSite& near,
 
 }  // namespace
 
-std::string default_name(const Argument& argument) {
-  const auto last =
-      std::find_if(argument.path.rbegin(), argument.path.rend(), [](const Access& step) { return !step.name.empty(); });
-  if (last != argument.path.rend()) return last->name;
-  if (argument.type.empty() || !argument.path.empty()) return argument.variable;
-  std::string name = argument.variable + "_" + argument.type;
-  std::ranges::replace_if(
-      name, [](char c) { return !is_word_character(c); }, '_');
-  return name;
-}
-
 Result<std::vector<Column>> resolve_arguments(Resolver& resolver, const Spec& spec, Sites& sites) {
   std::vector<VariablesAt> scopes;
   if (std::ranges::any_of(spec.arguments,
@@ -120,16 +109,15 @@ Result<std::vector<Column>> resolve_arguments(Resolver& resolver, const Spec& sp
   return columns;
 }
 
-Failure explain_unavailable(Resolver& resolver, const Spec& spec, const Sites& sites, const Column& column,
-                            const Recordable& recordable) {
+Error describe_unavailable(Resolver& resolver, const Spec& spec, const Sites& sites, const Column& column,
+                           const Recordable& recordable) {
   std::map<std::string, std::vector<std::string>> places_by_reason;
   const ResolvedSite* first = nullptr;
   int code = 0;
-  std::size_t count = 0;
   for (std::size_t index = 0; const ResolvedSite& site : sites) {
     const auto recorded = column.fetches[index++].and_then([&](const Fetch& fetch) { return recordable(site, fetch); });
     if (recorded) continue;
-    if (count++ == 0) std::tie(first, code) = std::pair(&site, recorded.error().code);
+    if (first == nullptr) std::tie(first, code) = std::pair(&site, recorded.error().code);
     places_by_reason[recorded.error().message].push_back(
         fmt::format("{}+{}", site.position.symbol_name, site.address() - site.position.symbol->address));
   }
@@ -150,11 +138,7 @@ Failure explain_unavailable(Resolver& resolver, const Spec& spec, const Sites& s
       message +=
           fmt::format("\n  In {} it is available at {}.", first->position.symbol_name, nearest_lines(lines, near));
   }
-  if (count < sites.size())
-    message +=
-        fmt::format("\n  That is {} of {}. Leave them out with --in FUNC, or install anyway with --allow-missing.",
-                    count, counted(sites.size(), "site"));
-  return fail(Error{code, message});
+  return {code, message};
 }
 
 }  // namespace probeline

@@ -20,14 +20,11 @@ struct Column {
 /// Fails on a mistake in an argument, such as a name that no site knows.
 Result<std::vector<Column>> resolve_arguments(Resolver& resolver, const Spec& spec, Sites& sites);
 
-/// The name that an argument has unless it is given one: `i_ino` for `file->f_inode->i_ino`.
-std::string default_name(const Argument& argument);
-
 /// Whether a back end can record an argument at a site, or why not.
 using Recordable = std::function<Result<void>(const ResolvedSite&, const Fetch&)>;
 
 /// For an argument that is unavailable at some sites: where, why, and the nearest lines where it is available.
-Failure explain_unavailable(Resolver& resolver, const Spec& spec, const Sites& sites, const Column& column,
-                            const Recordable& recordable);
+Error describe_unavailable(Resolver& resolver, const Spec& spec, const Sites& sites, const Column& column,
+                           const Recordable& recordable);
 
 }  // namespace probeline

@@ -37,6 +37,15 @@ Result<Expression> MachineState::static_address(LinkAddress address) {
   return static_address_in(resolver_.image(), address);
 }
 
+// GCC writes the landing pad and ftrace's hook without counting them as instructions. So it files the views of a
+// function's first statements under the address of the entry, while their rows are behind the hook.
+Moment MachineState::corrected(Moment bound) {
+  const Symbol& symbol = *position_.symbol;
+  if (bound.view == 0 || bound.address != symbol.address || !position_.unit) return bound;
+  if (position_.unit->rows_in({symbol.address, symbol.address + 1}).size() > bound.view) return bound;
+  return {behind_ftrace_hook(resolver_.image(), symbol), bound.view};
+}
+
 Result<Expression> MachineState::general_register(std::uint64_t dwarf_number) {
   if (dwarf_number >= resolver_.image().arch->registers.size())
     return fail(ENOTSUP, "it is in a floating-point or vector register, which a probe cannot read");

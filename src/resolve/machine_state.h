@@ -13,6 +13,7 @@ class MachineState : public Surroundings {
   MachineState(Resolver& resolver, const Position& position, const Locals* function)
       : resolver_(resolver), position_(position), function_(function) {}
 
+  Moment corrected(Moment bound) override;
   Result<Expression> general_register(std::uint64_t dwarf_number) override;
   Result<Expression> register_at_entry(std::uint64_t dwarf_number) override;
   Result<Expression> frame_base() override;

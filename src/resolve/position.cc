@@ -37,8 +37,13 @@ bool Position::is_at_entry() const {
 std::uint32_t Position::file() const {
   if (!unit) return none;
   if (real != none && unit->function_of(real).declaration.file != none) return unit->function_of(real).declaration.file;
-  const auto rows = unit->rows_covering(described);
-  return rows.empty() ? none : rows.back().file;
+  if (const auto rows = unit->rows_covering(described); !rows.empty()) return rows.back().file;
+  // A function that GCC folded into another keeps its rows, which start behind the padding.
+  const auto later =
+      unit->rows_in({described, symbol->address + std::min<std::uint64_t>(symbol->size, longest_entry_padding)});
+  return later.empty()                                        ? none
+         : unit->rows_covering(later.front().address).empty() ? none
+                                                              : unit->rows_covering(later.front().address).back().file;
 }
 
 std::string Position::function_name(std::uint32_t scope) const {

@@ -59,7 +59,27 @@ Fetch VariablesAt::fetch_local(const Level& level, const Variable& variable) {
   Fetch fetch{Type::of(variable.die), compile_storage(variable.die, moment_for(variable), state_)};
   if (level.scope == site_->position.real && state_.awaits_prologue(variable, fetch.storage))
     fetch.storage = missing_storage({ENOENT, "the function's prologue has not stored it yet"});
+  if (variable.is_parameter && site_->is_entry && level.scope == site_->position.real &&
+      has_taken_another_register(level, variable, fetch))
+    fetch.storage =
+        missing_storage({ENOENT, "the compiler describes only the value that the function's first lines assign to it"});
   return fetch;
+}
+
+// Clang has no views. Where `a = b` takes no instruction, it says that `a` is in the register of `b` from the entry on.
+bool VariablesAt::has_taken_another_register(const Level& level, const Variable& parameter, const Fetch& fetch) {
+  const auto register_of = [](const Storage& storage) {
+    const Piece& piece = storage.front();
+    return piece.kind == Piece::Kind::value && piece.expression->operation == Operation::read_register
+               ? piece.expression->number
+               : UINT64_MAX;
+  };
+  if (register_of(fetch.storage) == UINT64_MAX || !has_location_list(parameter.die) || has_views(parameter.die))
+    return false;
+  return std::ranges::any_of(level.locals->variables, [&](const Variable& other) {
+    return other.is_parameter && &other != &parameter &&
+           register_of(compile_storage(other.die, moment_for(other), state_)) == register_of(fetch.storage);
+  });
 }
 
 std::uint32_t VariablesAt::last_line_of(const Level& level, const Block& block) const {
@@ -145,7 +165,12 @@ Failure VariablesAt::explain_unknown(const std::string& name) {
 Result<std::optional<VariablesAt::Visible>> VariablesAt::find_visible(std::string_view name) {
   for (const Level& level : levels_) {
     if (auto local = find_local(level, name)) return local;
-    if (&level != levels_.data() || is_by_offset()) continue;
+    if (&level != levels_.data()) continue;
+    if (is_by_offset()) {
+      const auto own = std::ranges::find(level.locals->variables, name, &Variable::name);
+      if (own != level.locals->variables.end() && own->block == 0) return Visible{&*own, out_of_scope(*own)};
+      continue;
+    }
     if (auto global = TRY(find_in_unit(name))) return global;
   }
   return find_in_unit(name);

@@ -50,6 +50,7 @@ class VariablesAt {
   std::optional<Visible> find_local(const Level& level, std::string_view name);
   Result<std::optional<Visible>> find_in_unit(std::string_view name);
   Fetch fetch_local(const Level& level, const Variable& variable);
+  bool has_taken_another_register(const Level& level, const Variable& parameter, const Fetch& fetch);
   Moment moment_for(const Variable& variable) const;
   std::uint32_t last_line_of(const Level& level, const Block& block) const;
   Failure explain_unknown(const std::string& name);

@@ -1,5 +1,7 @@
 #include "spec/argument.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "spec/grammar.h"
 
@@ -44,6 +46,19 @@ Result<void> parse_expression(std::string_view& text, Argument& argument) {
 }
 
 }  // namespace
+
+std::string default_name(const Argument& argument) {
+  if (argument.kind == Argument::Kind::raw)
+    return argument.expression.substr(is_identifier(argument.expression.substr(1)) ? 1 : 0);
+  const auto last =
+      std::find_if(argument.path.rbegin(), argument.path.rend(), [](const Access& step) { return !step.name.empty(); });
+  if (last != argument.path.rend()) return last->name;
+  if (argument.type.empty() || !argument.path.empty()) return argument.variable;
+  std::string name = argument.variable + "_" + argument.type;
+  std::ranges::replace_if(
+      name, [](char c) { return !is_word_character(c); }, '_');
+  return name;
+}
 
 Result<Argument> parse_argument(std::string_view word) {
   if (word.size() > longest_expression)

@@ -42,4 +42,7 @@ struct Argument {
 
 Result<Argument> parse_argument(std::string_view word);
 
+/// The name that an argument has unless it is given one: `i_ino` for `file->f_inode->i_ino`, `retval` for `$retval`.
+std::string default_name(const Argument& argument);
+
 }  // namespace probeline

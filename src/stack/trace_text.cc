@@ -15,6 +15,23 @@ bool is_build_id(std::string_view word) {
   return word.size() == build_id_digits && std::ranges::all_of(word, is_hex_digit);
 }
 
+/// Web pages and mail put no-break spaces in, and `dmesg --color` its colours.
+std::string without_decoration(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    if (consume(text, "\033[")) {
+      consume_while(text, [](char c) { return is_digit(c) || c == ';'; });
+      consume(text, "m");
+    } else if (consume(text, "\xc2\xa0")) {
+      plain += ' ';
+    } else {
+      plain += text.front();
+      text.remove_prefix(1);
+    }
+  }
+  return plain;
+}
+
 void consume_module(std::string_view& rest, TextFrame& frame) {
   std::string_view text = trim(rest);
   if (!consume(text, "[") || !contains(text, "]")) return;
@@ -70,10 +87,11 @@ std::vector<TextFrame> frames_in(std::string_view rest) {
 /// `CPU: 0 PID: 1 Comm: sh Not tainted RELEASE #1 ... BUILD-ID`, or `Linux version RELEASE`.
 void read_identity(TraceLine& line) {
   constexpr std::string_view banner = "Linux version ";
-  const std::size_t taint = line.text.rfind("ainted");
-  const std::size_t version = line.text.find(banner);
+  const std::size_t taint = line.plain->rfind("ainted");
+  const std::size_t version = line.plain->find(banner);
   if (taint == std::string_view::npos && version == std::string_view::npos) return;
-  const auto words = split(line.text.substr(version != std::string_view::npos ? version + banner.size() : taint));
+  const auto words =
+      split(std::string_view(*line.plain).substr(version != std::string_view::npos ? version + banner.size() : taint));
   const auto is_release = [](std::string_view word) { return is_digit(word.front()) && contains(word, "."); };
   const auto release = std::ranges::find_if(words, is_release);
   // Mail wraps long lines, and prose names versions. The kernel's own has its build's number or builder behind it.
@@ -88,8 +106,11 @@ std::vector<TraceLine> parse_trace(std::string_view text) {
   std::vector<TraceLine> lines;
   TextFrame faulted;
   bool follows_exception = false;
-  for (const std::string_view source : split_lines(text)) {
-    TraceLine& line = lines.emplace_back(TraceLine{source, frames_in(source)});
+  for (const std::string_view pasted : split_lines(text)) {
+    TraceLine& line =
+        lines.emplace_back(TraceLine{pasted, std::make_shared<const std::string>(without_decoration(pasted))});
+    const std::string_view source = *line.plain;
+    line.frames = frames_in(source);
     read_identity(line);
     if (line.frames.empty() && (contains(source, "RIP: ") || contains(source, "race:"))) follows_exception = false;
     for (TextFrame& frame : line.frames) {
@@ -120,6 +141,10 @@ std::optional<TextFrame> parse_frame(std::string_view text) {
   const std::size_t plus = text.rfind('+');
   const bool has_offset = plus != std::string_view::npos && plus + 1 < text.size() && is_digit(text[plus + 1]);
   frame.symbol = has_offset ? text.substr(0, plus) : text;
+  // As tracefs writes it.
+  if (const std::size_t colon = frame.symbol.find(':');
+      frame.module.empty() && colon != std::string_view::npos && !contains(frame.symbol, "::"))
+    std::tie(frame.module, frame.symbol) = std::pair(frame.symbol.substr(0, colon), frame.symbol.substr(colon + 1));
   if (has_offset) {
     const std::string_view numbers = text.substr(plus + 1);
     const auto offset = parse_number(before_any(numbers, "/"));

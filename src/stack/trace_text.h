@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -22,6 +24,7 @@ struct TextFrame {
 
 struct TraceLine {
   std::string_view text;
+  std::shared_ptr<const std::string> plain;  ///< What the other members point into.
   std::vector<TextFrame> frames;
   std::string_view release;   ///< If the line says which kernel wrote it.
   std::string_view build_id;  ///< The same.

@@ -105,25 +105,9 @@ Result<FetchText> scalar_text(const Fetch& fetch, const Argument& argument, cons
   return FetchText{text, fmt::format("b{}@{}/{}", count, bits.shift, container)};
 }
 
-/// `rbp`, `ebp`, `r8d` and `w3` are parts of the registers that tracefs knows.
 std::optional<std::string> register_text(std::string_view name, const Arch& arch) {
-  consume(name, "%");
-  for (const std::string_view known : arch.registers) {
-    const std::string whole(known);
-    const bool is_part = name == "r" + whole || name == "e" + whole || name == whole + "d" || name == whole + "w" ||
-                         name == whole + "b" || name == whole + "l" ||
-                         (whole.ends_with('x') && name == whole.substr(0, 1) + "l") ||
-                         (whole.starts_with('x') && name == "w" + whole.substr(1)) || (whole == "lr" && name == "x30");
-    if (name == known || is_part) return "%" + whole;
-  }
-  return std::nullopt;
-}
-
-std::optional<std::int64_t> signed_number(std::string_view text) {
-  const bool is_negative = consume(text, "-");
-  const auto number = text.empty() ? 0 : parse_number(text);
-  if (!number) return std::nullopt;
-  return static_cast<std::int64_t>(is_negative ? -*number : *number);
+  const auto number = register_number(name, arch);
+  return number ? std::optional(fmt::format("%{}", arch.registers[*number])) : std::nullopt;
 }
 
 }  // namespace
@@ -154,15 +138,15 @@ Result<FetchText> to_fetch_text(const Fetch& fetch, const Argument& argument, co
 
 std::optional<FetchText> marker_operand_text(std::string_view operand, const Arch& arch) {
   const std::size_t at = operand.find('@');
-  const auto size = at == std::string_view::npos ? 8 : signed_number(operand.substr(0, at));
+  const auto size = at == std::string_view::npos ? 8 : parse_signed(operand.substr(0, at));
   if (!size || *size < -8 || *size > 8 || !std::has_single_bit(static_cast<std::uint64_t>(std::abs(*size))))
     return std::nullopt;
   const std::string type = fmt::format("{}{}", *size < 0 ? 's' : 'u', std::abs(*size) * 8);
   operand.remove_prefix(at + 1);
   if (const auto name = register_text(operand, arch)) return FetchText{*name, type};
   if (const bool is_constant = consume(operand, "$") || &arch == &arm64;
-      is_constant && !operand.empty() && signed_number(operand))
-    return FetchText{fmt::format("\\{}", *signed_number(operand)), type};
+      is_constant && !operand.empty() && parse_signed(operand))
+    return FetchText{fmt::format("\\{}", *parse_signed(operand)), type};
 
   // `OFFSET(%REGISTER)` or `[REGISTER,OFFSET]`
   if (!operand.ends_with(')') && !operand.ends_with(']')) return std::nullopt;
@@ -170,7 +154,7 @@ std::optional<FetchText> marker_operand_text(std::string_view operand, const Arc
   if (parts.empty() || parts.size() > 2) return std::nullopt;
   if (&arch != &arm64) std::ranges::reverse(parts);
   const auto base = register_text(parts.front(), arch);
-  const auto offset = signed_number(parts.size() == 2 ? parts.back() : "");
+  const auto offset = parse_signed(parts.size() == 2 ? parts.back() : "0");
   if (!base || !offset) return std::nullopt;
   return FetchText{fmt::format("{:+}({})", *offset, *base), type};
 }

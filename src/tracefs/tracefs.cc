@@ -32,8 +32,6 @@ std::string find_mount_point() {
   return usual_mount_point;
 }
 
-bool is_locked_down() { return contains(read_file("/sys/kernel/security/lockdown").value_or(""), "[confidentiality]"); }
-
 /// `-:[GROUP/]EVENT [LOCATION]`, as a plain folder keeps it.
 void apply_deletion(std::string_view text, std::vector<Installed>& installed) {
   const auto words = split(text);
@@ -48,6 +46,8 @@ void apply_deletion(std::string_view text, std::vector<Installed>& installed) {
 }
 
 }  // namespace
+
+bool is_locked_down() { return contains(read_file("/sys/kernel/security/lockdown").value_or(""), "[confidentiality]"); }
 
 Tracefs::Tracefs(const std::string& given) : path_(given) {
   if (path_.empty()) path_ = environment("TRACEFS_PATH");
@@ -106,9 +106,7 @@ Result<std::vector<Installed>> Tracefs::read(ProbeKind kind,
   if (!text) return explain(text.error(), kind);
   if (contains(*text, std::string_view("\0", 1)))
     return fail(EINVAL, "{} is not plain text; save it as UTF-8.", events_file(kind));
-  std::string_view rest = *text;
-  consume(rest, "\xef\xbb\xbf");
-  for (std::string_view line : split(rest, "\r\n")) {
+  for (std::string_view line : split_lines(*text)) {
     line = trim(line);
     if (auto parsed = parse_event_line(line)) {
       installed.push_back({std::string(line), std::move(*parsed)});

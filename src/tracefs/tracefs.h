@@ -20,6 +20,9 @@ struct Features {
   bool semaphores = false;
 };
 
+/// Whether lockdown forbids probes.
+bool is_locked_down();
+
 enum class ProbeKind { kernel, user };
 inline ProbeKind kind_of(const EventLine& line) { return line.is_user() ? ProbeKind::user : ProbeKind::kernel; }
 

@@ -1,0 +1,68 @@
+// Why calls returned what they did, and how long they took.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "probeline/trace.h"
+
+namespace probeline {
+
+struct Decision {
+  Point point;
+  std::vector<Frame> frames;  ///< The point's own, then those that it is inlined in.
+  std::string source;         ///< Empty if it is not at hand.
+  std::vector<Value> variables;
+};
+
+struct Call {
+  enum class Cause {
+    branch,     ///< The last of `path` decided.
+    constant,   ///< The function returns nothing else; the last of `path` sets the value.
+    callee,     ///< The value came from the call in the last of `path`.
+    no_branch,  ///< It was picked without a branch, by one of `candidates`.
+    computed,   ///< It was loaded or worked out in the last of `path`.
+    unknown,    ///< `caveats` say why. The last of `path` is just the last decision.
+  };
+  std::string function;
+  Task task;
+  std::vector<Value> arguments;
+  Value returned;
+  std::vector<Decision> path;
+  Cause cause = Cause::unknown;
+  std::string callee;                ///< Empty for an indirect call.
+  std::vector<Decision> candidates;  ///< Unless this is empty, any of these may be the deciding line.
+  std::vector<std::string> caveats;
+  std::size_t path_number = 0;  ///< The same for calls with the same lines, cause and value.
+};
+
+/// Reports each call of `FUNC[@FILE]` whose value matches `returns`: `EINVAL`, `-22`, `<0`; if empty, any error.
+Result<TraceSummary> explain_returns(Session& session, const Request& function, const std::string& returns,
+                                     const TraceScope& scope, const std::function<void(const Call&)>& on_call,
+                                     const ProbeOptions& options = {});
+
+struct Timing {
+  struct Bucket {
+    std::uint64_t low_ns = 0;
+    std::uint64_t high_ns = 0;  ///< Inclusive.
+    std::uint64_t count = 0;
+  };
+  TraceSummary summary;  ///< Its hits are the pairs that were timed.
+  std::uint64_t min_ns = 0;
+  std::uint64_t median_ns = 0;  ///< This and the percentile are within 2%.
+  std::uint64_t p99_ns = 0;
+  std::uint64_t max_ns = 0;
+  std::uint64_t total_ns = 0;
+  std::vector<Bucket> histogram;  ///< By powers of two, from the first that is not empty to the last.
+  std::uint64_t unpaired_starts = 0;
+  std::uint64_t unpaired_ends = 0;
+  std::optional<std::uint64_t> probe_cost_ns;  ///< What the same probes measure around an empty function.
+};
+
+/// `range` is `FUNC[@FILE]`, for the time from entry to return, or `FUNC[@FILE]:A..B`, from the start of line A to that
+/// of line B.
+Result<Timing> time_calls(Session& session, const Request& range, const TraceScope& scope,
+                          const ProbeOptions& options = {});
+
+}  // namespace probeline

@@ -1,0 +1,74 @@
+// Live tracing with BPF. Nothing outlives the call, or the process if it is killed.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "probeline/probes.h"
+#include "probeline/stack.h"
+
+namespace probeline {
+
+/// Whose hits count, and for how long. The calling process's never do. `Options::cancelled` ends a trace too.
+struct TraceScope {
+  int pid = 0;
+  std::string comm;
+  std::vector<std::string> command;  ///< Started once the probes are in place; it and its children are traced.
+  std::optional<std::chrono::nanoseconds> duration;
+  std::uint64_t max_hits = 0;                        ///< 0 for no limit.
+  std::function<void(std::size_t probes)> on_ready;  ///< No hit is missed from here on.
+  std::function<void()> on_idle;                     ///< All hits so far were delivered: a time to flush.
+};
+
+struct TraceSummary {
+  std::uint64_t hits = 0;
+  std::uint64_t lost = 0;               ///< For lack of room, while they came faster than they were read.
+  std::optional<std::uint64_t> missed;  ///< Probes that the kernel skipped. Before Linux 6.7 it does not tell.
+  std::optional<int> exit_status;       ///< Of the command, as a shell gives it; missing if the trace ended it.
+};
+
+struct Value {
+  enum class Kind {
+    signed_integer,
+    unsigned_integer,
+    boolean,
+    string,       ///< `bytes` has it as it was read.
+    other,        ///< A pointer, enumerator, float, structure or array.
+    unavailable,  ///< `<optimized out>` or `<fault>`
+  };
+  std::string name;
+  Kind kind = Kind::unavailable;
+  std::string text;          ///< As C shows it. Strings are quoted and escaped.
+  std::uint64_t number = 0;  ///< Of a scalar; a signed one is sign-extended.
+  std::string bytes;
+};
+
+struct Task {
+  int pid = 0;  ///< 0 for one outside the caller's PID namespace.
+  int tid = 0;
+  std::string comm;
+  unsigned cpu = 0;
+  std::uint64_t time_ns = 0;  ///< CLOCK_MONOTONIC
+};
+
+struct Hit {
+  std::string event;
+  Task task;
+  std::vector<Value> arguments;
+  std::vector<StackFrame> stack;
+  std::string stack_problem;  ///< Why the stack ends early, if it does.
+};
+
+struct TraceOptions {
+  std::string condition;  ///< Such as `count > 4096 && comm == "dd"`; evaluated in the kernel.
+  std::optional<StackFeatures> stack;
+};
+
+Result<TraceSummary> trace(Session& session, const std::vector<Request>& requests, const TraceScope& scope,
+                           const std::function<void(const Hit&)>& on_hit, const TraceOptions& options = {},
+                           const ProbeOptions& probe_options = {});
+
+}  // namespace probeline

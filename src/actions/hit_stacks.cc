@@ -1,0 +1,136 @@
+#include "actions/hit_stacks.h"
+
+#include <elf.h>
+#include <unistd.h>
+
+#include "actions/locations.h"
+#include "resolve/frames.h"
+
+namespace probeline {
+namespace {
+
+constexpr std::size_t most_known_processes = 1024;
+
+class HitCollector : public StackCollector {
+ public:
+  explicit HitCollector(Hit& hit) : hit_(hit) {}
+  void frame(const StackFrame& frame) override { hit_.stack.push_back(frame); }
+  void gap(std::string_view why) override { hit_.stack_problem = why; }
+
+ private:
+  Hit& hit_;
+};
+
+std::uint64_t page_start(std::uint64_t address) { return address & -static_cast<std::uint64_t>(getpagesize()); }
+
+}  // namespace
+
+Result<HitStacks> HitStacks::open(Workspace& workspace, const StackFeatures& features, int pid) {
+  HitStacks stacks(workspace, features, TRY(MappingLog::open()));
+  if (pid != 0) stacks.known(pid);
+  return stacks;
+}
+
+HitStacks::Known& HitStacks::known(int pid) {
+  const auto [entry, is_new] = processes_.try_emplace(pid);
+  if (!is_new) return entry->second;
+  // It was there before the trace. What it has mapped now is right, unless it has become another program.
+  std::vector<CodeRegion> regions = code_regions_of(workspace_, pid).value_or(std::vector<CodeRegion>());
+  if (!log_.has_later_exec(pid)) entry->second.regions = std::move(regions);
+  return entry->second;
+}
+
+void HitStacks::catch_up(std::uint64_t time_ns) {
+  using Kind = MappingChange::Kind;
+  for (MappingChange& change : log_.take_until(time_ns)) {
+    if (change.kind == Kind::lost) processes_.clear();
+    if (change.kind == Kind::exec) processes_[change.pid] = {};
+    if (change.kind == Kind::fork)
+      processes_[change.pid] = {known(change.parent).regions, known(change.parent).unopened};
+    const auto process = processes_.find(change.pid);
+    if (process == processes_.end()) continue;
+    process->second.has_exited |= change.kind == Kind::exit;
+    if (change.kind == Kind::map &&
+        (!change.build_id.empty() || change.path == "[vdso]" || is_regular_file(change.path)))
+      process->second.unopened.push_back(std::move(change));
+  }
+  if (processes_.size() > most_known_processes)
+    std::erase_if(processes_, [](const auto& entry) { return entry.second.has_exited; });
+}
+
+// The kernel reports the mapping of an image's code. Where the whole image lies follows from its program headers.
+CodeRegion HitStacks::region_of(const MappingChange& change) {
+  int pid = change.pid;
+  Mapping mapping{{change.path, change.build_id, change.start, change.end}, 0, {}, change.path};
+  if (change.path == "[vdso]") pid = getpid();
+  for (const Mapping& alive : read_mappings(pid).value_or(std::vector<Mapping>())) {
+    if (pid != change.pid ? alive.image.path == change.path
+                          : !change.build_id.empty() && alive.image.build_id == change.build_id)
+      mapping = alive;
+  }
+  CodeRegion region = code_region(workspace_, pid, mapping);
+  std::tie(region.start, region.end) = std::pair(change.start, change.end);
+  const Resolver* resolver = region.open(Download::no);
+  const ElfFile* file = resolver == nullptr        ? nullptr
+                        : resolver->image().binary ? resolver->image().binary.get()
+                                                   : resolver->image().layout();
+  if (file == nullptr) return region;
+  std::vector<Segment> loads = file->segments();
+  std::erase_if(loads, [](const Segment& segment) { return segment.type != PT_LOAD; });
+  const auto code = std::ranges::find_if(loads, [&](const Segment& segment) {
+    return (segment.flags & PF_X) != 0 &&
+           (!resolver->image().binary || page_start(segment.offset.value) == change.offset.value);
+  });
+  if (code == loads.end()) return {change.start, change.end, 0, change.path, [](Download) { return nullptr; }};
+  region.bias = change.start.value - page_start(code->address.value);
+  region.start = {region.bias + page_start(loads.front().address.value)};
+  region.end = std::max(change.end, RuntimeAddress{region.bias + loads.back().address.value + loads.back().file_size});
+  return region;
+}
+
+UserProcess& HitStacks::process(int pid) {
+  Known& entry = known(pid);
+  for (const MappingChange& change : std::exchange(entry.unopened, {})) {
+    const CodeRegion region = region_of(change);
+    std::erase_if(entry.regions,
+                  [&](const CodeRegion& old) { return old.start < change.end && change.start < old.end; });
+    entry.regions.push_back(region);
+    entry.process = nullptr;
+  }
+  if (!entry.process) entry.process = std::make_shared<UserProcess>(pid, entry.regions);
+  return *entry.process;
+}
+
+void HitStacks::collect_kernel(const std::vector<RuntimeAddress>& addresses, const Resolver& image,
+                               const ResolvedSite* site, StackCollector& collector) {
+  if (addresses.empty()) return;
+  if (site != nullptr) {
+    // A hit in the kernel itself shows how far KASLR moved it, which spares reading kallsyms.
+    if (image.image().kind == Image::Kind::kernel && !image.image().has_made_up_addresses)
+      workspace_.set_kernel_slide(page_start(addresses.front().value - site->address().value));
+    collect_kernel_frames(frames_from(site->position, site->scope, site->source), addresses.front(),
+                          image_label(image.image()), collector);
+  }
+  for (const RuntimeAddress address : std::span(addresses).subspan(site != nullptr ? 1 : 0)) {
+    const auto [cached, is_new] = kernel_frames_.try_emplace(address, std::vector<Frame>(1), "");
+    auto& [frames, module] = cached->second;
+    if (const auto placed = is_new ? workspace_.from_runtime(address - 1) : fail(Error())) {
+      frames = placed->first->locate(placed->second).map(frames_of).value_or(frames);
+      module = image_label(placed->first->image());
+    }
+    collect_kernel_frames(frames, address, module, collector);
+  }
+  if (addresses.size() == 1 && site != nullptr)
+    collector.gap("the kernel cannot unwind its stack from this instruction");
+}
+
+void HitStacks::fill(Hit& hit, const StackRecord& layout, Bytes record, const Resolver& image,
+                     const ResolvedSite* site) {
+  HitCollector collector(hit);
+  catch_up(hit.task.time_ns);
+  collect_kernel(layout.kernel_addresses(record), image, site, collector);
+  if (const auto snapshot = layout.user_snapshot(record))
+    collect_user_frames(process(hit.task.pid), *snapshot, features_, collector);
+}
+
+}  // namespace probeline

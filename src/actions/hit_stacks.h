@@ -1,0 +1,46 @@
+#pragma once
+
+#include "actions/stacks.h"
+#include "probeline/trace.h"
+#include "resolve/site.h"
+#include "trace/mapping_log.h"
+#include "trace/stack_record.h"
+
+namespace probeline {
+
+/// Names the stacks in the records of a trace.
+class HitStacks {
+ public:
+  /// `pid` is the one process that is traced, or 0.
+  static Result<HitStacks> open(Workspace& workspace, const StackFeatures& features, int pid);
+
+  /// `site` is null at a return, where the stack starts in the caller.
+  void fill(Hit& hit, const StackRecord& layout, Bytes record, const Resolver& image, const ResolvedSite* site);
+  /// Keeps up with the processes while there are no hits.
+  void catch_up(std::uint64_t time_ns);
+
+ private:
+  struct Known {
+    std::vector<CodeRegion> regions;
+    std::vector<MappingChange> unopened;
+    std::shared_ptr<UserProcess> process;
+    bool has_exited = false;
+  };
+
+  HitStacks(Workspace& workspace, const StackFeatures& features, MappingLog log)
+      : workspace_(workspace), features_(features), log_(std::move(log)) {}
+
+  Known& known(int pid);
+  UserProcess& process(int pid);
+  CodeRegion region_of(const MappingChange& change);
+  void collect_kernel(const std::vector<RuntimeAddress>& addresses, const Resolver& image, const ResolvedSite* site,
+                      StackCollector& collector);
+
+  Workspace& workspace_;
+  StackFeatures features_;
+  MappingLog log_;
+  std::map<int, Known> processes_;
+  std::map<RuntimeAddress, std::pair<std::vector<Frame>, std::string>> kernel_frames_;
+};
+
+}  // namespace probeline

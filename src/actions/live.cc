@@ -1,0 +1,106 @@
+#include "actions/live.h"
+
+#include "actions/locations.h"
+#include "base/report.h"
+#include "resolve/executions.h"
+#include "resolve/selection.h"
+
+namespace probeline {
+namespace {
+
+Result<void> check_is_running(Kernel& kernel, const Image& image) {
+  if (image.arch != &host_arch())
+    return fail(EINVAL, "{} is for {}, which this machine is not.", image.name, image.arch->name);
+  if (!image.is_in_kernel()) return {};
+  TRY(kernel.require_running());
+  if (image.kind != Image::Kind::module) return {};
+  TRY(kernel.require_loaded_build(image));
+  if (!kernel.is_loaded(image))
+    return fail(ENOENT, "The module {} is not loaded. Load it first, or use --add, which can wait for it.", image.name);
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<ImageSites>> resolve_live(Workspace& workspace, const Target& target, const Spec& spec,
+                                             const TraceScope& scope, const SiteFilter& filter) {
+  const auto has_it = [&](const Target& candidate) {
+    const auto images = workspace.resolvers_with(candidate, spec.place.function, spec.place.file);
+    return images && has_name(*images->front(), spec.place.function, spec.place.file);
+  };
+  const Target other = target.kind == Target::Kind::kernel ? Target{Target::Kind::process, "", scope.pid} : Target{};
+  const bool may_be_either = scope.pid != 0 && target.name.empty() && spec.place.kind != Place::Kind::address;
+  auto found = TRY(
+      resolve_in_target(workspace, may_be_either && !has_it(target) && has_it(other) ? other : target, spec, filter));
+  for (const ImageSites& one : found) TRY(check_is_running(workspace.kernel(), one.resolver->image()));
+  return found;
+}
+
+Result<std::vector<ImageSites>> probeable_live_sites(Workspace& workspace, const Target& target, const Spec& spec,
+                                                     const TraceScope& scope, const ProbeOptions& options) {
+  auto found = TRY(resolve_live(workspace, target, spec, scope, {options.inside, options.no_inlines}));
+  std::vector<SkippedSite> skipped;
+  std::size_t total = 0;
+  for (auto& [resolver, sites] : found) {
+    std::ranges::move(skip_refused(*resolver, spec, sites), std::back_inserter(skipped));
+    if (spec.place.kind == Place::Kind::line || spec.place.kind == Place::Kind::pattern)
+      keep_one_site_per_execution(*resolver, sites);
+    total += sites.size();
+  }
+  if (total == 0) return nothing_left(*found.front().resolver, spec, skipped);
+  if (total > options.max_probes) return too_many_sites(spec, total, options.max_probes);
+  std::erase_if(found, [](const ImageSites& one) { return one.sites.empty(); });
+  return found;
+}
+
+Result<std::vector<ImageSites>> whole_functions(Workspace& workspace, const Request& request, const TraceScope& scope,
+                                                const ProbeOptions& options) {
+  const Spec spec = TRY(parse_spec(request.spec));
+  if (spec.place.kind != Place::Kind::entry || spec.place.is_return || !spec.arguments.empty())
+    return fail(EINVAL, "'{}' is not a whole function: FUNC or FUNC@FILE.", request.spec);
+  auto found = TRY(resolve_live(workspace, request.target, spec, scope, {options.inside}));
+  std::vector<std::string> callers;
+  std::string obstacle = "it is only ever inlined, so it has no return of its own";
+  std::size_t total = 0;
+  for (ImageSites& image : found) {
+    std::erase_if(image.sites, [&](const ResolvedSite& site) {
+      const Position& position = site.position;
+      const auto refusal = image.resolver->refusals().at(position.symbol->address);
+      const bool is_inlined = site.scope != position.real;
+      if (is_inlined && !refusal) callers.emplace_back(symbol_stem(position.symbol_name));
+      if (!is_inlined && refusal)
+        obstacle = fmt::format("the kernel refuses probes in it ({}: {})", name_of(*refusal), explain(*refusal));
+      return is_inlined || refusal;
+    });
+    total += image.sites.size();
+  }
+  sort_unique(callers);
+  if (total == 0) {
+    return fail(
+        EINVAL, "Calls of {} cannot be followed: {}.\n  {}", spec.place_text, obstacle,
+        callers.empty() ? "Try its caller." : fmt::format("It is inlined in {}; try that.", list_some(callers, 5)));
+  }
+  if (total > options.max_probes) return too_many_sites(spec, total, options.max_probes);
+  if (!callers.empty())
+    note(workspace.options(), "The copies of {} that are inlined in {} are missed.", spec.place_text,
+         list_some(callers, 3));
+  std::erase_if(found, [](const ImageSites& one) { return one.sites.empty(); });
+  return found;
+}
+
+Result<bpf::Hook> hook_at(const Resolver& resolver, const Position& position, bool is_return) {
+  if (is_return && !position.is_at_entry()) return fail(EINVAL, "A return probe has to be at a function's entry.");
+  const std::string location = TRY(location_of(resolver, position, Anchor::text));
+  if (!resolver.image().is_in_kernel())
+    return bpf::Hook{true, is_return, resolver.image().name, resolver.image().to_file_offset(position.address)->value};
+  const std::size_t plus = location.rfind('+');
+  return bpf::Hook{false, is_return, location.substr(0, plus), *parse_decimal(location.substr(plus + 1))};
+}
+
+bpf::SiteProgram program_at(Workspace& workspace, const Resolver& resolver, std::optional<LinkAddress> address) {
+  return bpf::SiteProgram{
+      !resolver.image().is_in_kernel(), address ? &resolver.image() : nullptr, address.value_or(LinkAddress{}),
+      [&workspace](const Image& image, LinkAddress place) { return workspace.to_runtime(image, place); }};
+}
+
+}  // namespace probeline

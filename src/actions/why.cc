@@ -1,0 +1,159 @@
+#include "actions/live.h"
+#include "base/cursor.h"
+#include "base/report.h"
+#include "resolve/executions.h"
+#include "resolve/site_variables.h"
+#include "trace/call_explainer.h"
+#include "trace/call_key.h"
+#include "trace/call_recorder.h"
+
+namespace probeline {
+namespace {
+
+constexpr std::size_t ring_size = 4 << 20;
+constexpr std::size_t most_variables_of_a_line = 4;
+constexpr std::uint32_t largest_record = 12 << 10;
+// One function takes many more probes than one line.
+constexpr std::size_t probes_per_allowed_site = 4;
+
+/// The parameters of a function, or the `expressions` that are available at a branch.
+std::vector<Reading> plan_variables(Resolver& resolver, const ResolvedSite& site,
+                                    const std::vector<std::string>* expressions) {
+  std::vector<Reading> readings;
+  auto scope = site.scope == none ? fail(Error()) : VariablesAt::open(resolver, site);
+  if (!scope) return readings;
+  for (const VariablesAt::Visible& local : scope->locals()) {
+    const std::string name(local.variable->name);
+    if (expressions == nullptr && local.variable->is_parameter)
+      readings.push_back(*plan_reading(local.fetch, {.name = name}));
+    for (const std::string& expression : expressions == nullptr ? std::vector<std::string>() : *expressions) {
+      const auto argument = before_any(expression, "-") == name ? parse_argument(expression) : fail(Error());
+      const auto fetch = argument.and_then([&](const Argument& parsed) { return follow_path(local.fetch, parsed); });
+      if (!fetch || !fetch->type.is_scalar() || readings.size() == most_variables_of_a_line) continue;
+      if (Reading reading = *plan_reading(*fetch, {.name = expression}); availability(reading))
+        readings.push_back(std::move(reading));
+    }
+  }
+  return readings;
+}
+
+class Watcher {
+ public:
+  Watcher(Workspace& workspace, Tracer& tracer, WatchedFunction& function)
+      : workspace_(workspace), tracer_(tracer), function_(function), resolver_(*function.resolver) {}
+
+  Result<void> watch(std::uint32_t number, const WantedReturn& wanted, std::size_t most_probes) {
+    const Position& entry = function_.entry.position;
+    function_.result = plan_return_value(resolver_, function_.entry);
+    if (!function_.result.expression)
+      return fail(EINVAL, "--why cannot follow {}: {}.", entry.symbol_name,
+                  availability(function_.result) ? "it returns a structure" : function_.result.why_missing.message);
+    function_.graph = flow_graph_of(resolver_, entry);
+    const std::vector<Step>& steps = function_.graph.steps;
+    if (steps.empty())
+      return fail(ENODATA, "The instructions of {} are not at hand. {}", entry.symbol_name,
+                  resolver_.image().no_debug.message);
+    for (const std::string& blind : function_.graph.blind)
+      warn(workspace_.options(), "In {}, {}, so a way through it may be unknown.", entry.symbol_name, blind);
+    if (const auto decisions = static_cast<std::size_t>(std::ranges::count_if(steps, &Step::is_decision));
+        decisions > most_probes)
+      return fail(ERANGE, "{} has {} branches, each of which takes a probe. Allow that with --max-probes={}.",
+                  entry.symbol_name, decisions, decisions / probes_per_allowed_site + 1);
+    if (steps.size() > 1)
+      TRY(frame_address_at(resolver_, site_of_step(resolver_, entry, steps[steps.size() / 2]).position));
+
+    recorder_ = TRY(CallRecorder::create(tracer_, number, lay_out_record()));
+    bpf::SiteProgram at_entry = program_at(workspace_, resolver_, entry.address);
+    recorder_->write_entry(at_entry, function_.arguments);
+    TRY(tracer_.attach(TRY(hook_at(resolver_, entry)), at_entry));
+    bpf::SiteProgram at_return = program_at(workspace_, resolver_, std::nullopt);
+    recorder_->write_return(at_return, function_.result, wanted);
+    TRY(tracer_.attach(TRY(hook_at(resolver_, entry, true)), at_return));
+    function_.witnesses.emplace(function_.graph, [this](std::uint32_t step) { return watch_step(step); });
+    progress(workspace_.options(), "Attaching", 1, 1);
+    return failure_;
+  }
+
+ private:
+  std::uint32_t lay_out_record() {
+    std::uint32_t size = CallRecorder::fixed_size;
+    const bpf::SiteProgram program = program_at(workspace_, resolver_, function_.entry.address());
+    function_.arguments = plan_variables(resolver_, function_.entry, nullptr);
+    for (Reading& argument : function_.arguments) lay_out(argument, program, size);
+    for (std::uint32_t step = 1; step < function_.graph.steps.size() && size < largest_record; ++step) {
+      if (!function_.graph.steps[step].is_decision() || !can_probe(function_.graph.steps[step])) continue;
+      const BranchLines& lines = function_.branch(step);
+      for (Reading& variable : function_.variables[step] = plan_variables(resolver_, lines.site, &lines.operands))
+        lay_out(variable, program, size);
+    }
+    return size;
+  }
+
+  bool can_probe(const Step& step) const {
+    const Image& image = resolver_.image();
+    // A probe in the padding at the entry would be the entry's own.
+    const bool is_in_hook =
+        step.part == function_.entry.position.symbol && step.address < behind_ftrace_hook(image, *step.part);
+    return step.is_valid && !is_in_hook && !step.is_patched_edge && step.instruction.can_step &&
+           step.instruction.flow != Instruction::Flow::trap && !resolver_.refusals().at(step.address) &&
+           !resolver_.refusals().is_patched(step.address);
+  }
+
+  bool watch_step(std::uint32_t index) {
+    const Step& step = function_.graph.steps[index];
+    if (!failure_ || !can_probe(step)) return false;
+    progress(workspace_.options(), "Attaching", index, function_.graph.steps.size());
+    const Position position = site_of_step(resolver_, function_.entry.position, step).position;
+    const auto frame_address = frame_address_at(resolver_, position);
+    const auto hook = hook_at(resolver_, position);
+    if (!frame_address || !hook) return false;
+    bpf::SiteProgram program = program_at(workspace_, resolver_, step.address);
+    recorder_->write_step(program, *frame_address, index, function_.variables[index]);
+    const auto attached = tracer_.attach(*hook, program);
+    // The kernel may refuse an instruction that was patched at boot. The next one does as well.
+    if (!attached && attached.error().code != EILSEQ) failure_ = attached;
+    return attached.has_value();
+  }
+
+  Workspace& workspace_;
+  Tracer& tracer_;
+  WatchedFunction& function_;
+  Resolver& resolver_;
+  std::optional<CallRecorder> recorder_;
+  Result<void> failure_;
+};
+
+std::string path_key(const Call& call) {
+  std::string key = fmt::format("{} {} {}", call.function, call.returned.text, static_cast<int>(call.cause));
+  for (const Decision& decision : call.path) key += " " + to_string(decision.point);
+  return key;
+}
+
+}  // namespace
+
+Result<TraceSummary> explain_returns(Session& session, const Request& function, const std::string& returns,
+                                     const TraceScope& scope, const std::function<void(const Call&)>& on_call,
+                                     const ProbeOptions& options) {
+  Workspace& workspace = session.workspace();
+  WantedReturn wanted{.is_any_error = returns.empty()};
+  if (!returns.empty()) std::tie(wanted.relation, wanted.value) = TRY(parse_wanted_return(returns));
+  TRY(bpf::check_support());
+  std::vector<std::unique_ptr<WatchedFunction>> functions;
+  for (const auto& [resolver, sites] : TRY(whole_functions(workspace, function, scope, options))) {
+    for (const ResolvedSite& site : sites)
+      functions.push_back(std::make_unique<WatchedFunction>(WatchedFunction{resolver, site}));
+  }
+  const std::unique_ptr<Tracer> tracer = TRY(Tracer::open(scope, workspace.options(), ring_size));
+  for (std::uint32_t number = 0; number < functions.size(); ++number)
+    TRY(Watcher(workspace, *tracer, *functions[number])
+            .watch(number, wanted, options.max_probes * probes_per_allowed_site));
+
+  std::map<std::string, std::size_t> path_numbers;
+  return tracer->run({.take = [&](Bytes record) {
+    Call call = explain_call(*functions.at(Cursor(record).read<RecordHeader>().site), record);
+    call.path_number = path_numbers.try_emplace(path_key(call), path_numbers.size() + 1).first->second;
+    on_call(call);
+  }});
+}
+
+}  // namespace probeline

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+
+namespace probeline {
+
+/// A class of instructions in the architecture manual's encoding tables.
+struct Arm64Encoding {
+  std::uint32_t mask;
+  std::uint32_t value;
+
+  bool has(std::uint32_t word) const { return (word & mask) == value; }
+};
+
+inline constexpr Arm64Encoding branch_conditional{0xff000000, 0x54000000};  // b.cond
+inline constexpr Arm64Encoding compare_and_branch{0x7e000000, 0x34000000};  // cbz, cbnz
+inline constexpr Arm64Encoding test_and_branch{0x7e000000, 0x36000000};     // tbz, tbnz
+inline constexpr Arm64Encoding load_or_store{0x0a000000, 0x08000000};
+inline constexpr Arm64Encoding page_address{0x9f000000, 0x90000000};  // adrp
+
+/// What `adr` adds to its own address, and `adrp` to its page's number.
+inline std::uint64_t address_distance(std::uint32_t word) {
+  return static_cast<std::uint64_t>(
+      static_cast<std::int64_t>(std::uint64_t{(word >> 5 & 0x7ffff) << 2 | (word >> 29 & 3)} << 43) >> 43);
+}
+
+}  // namespace probeline

@@ -1,0 +1,73 @@
+// As much of what an instruction does as it takes to follow a return value: moves, comparisons and selections.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/flat_array.h"
+#include "probeline/address.h"
+
+namespace probeline {
+
+struct Operand {
+  enum class Kind { other, in_register, constant, memory };
+  Kind kind = Kind::other;
+  unsigned base = 0;        ///< A DWARF register: the operand itself, or what its address counts from.
+  std::int64_t number = 0;  ///< The constant or the displacement.
+};
+
+/// Each is followed by its opposite.
+enum class FlagTest {
+  equal,
+  not_equal,
+  less,
+  not_less,
+  greater,
+  not_greater,
+  below,
+  not_below,
+  above,
+  not_above,
+  negative,
+  not_negative,
+  other,
+  not_other
+};
+
+struct Effect {
+  enum class Kind {
+    other,    ///< Computes `to`, and all of `writes`, from `reads`.
+    move,     ///< `to = a`
+    select,   ///< `to = condition ? a : b`
+    compare,  ///< By `a - b`. arm64's `cbz` is this and a branch in one.
+    test,     ///< By `a & b`.
+  };
+  Kind kind = Kind::other;
+  Operand to, a, b;
+  unsigned bits = 64;  ///< Of `a` and `b`.
+  bool extends_sign = false;
+  FlagTest condition = FlagTest::other;  ///< Of a branch or selection.
+  bool sets_flags = false;
+  bool reads_flags = false;
+  std::uint32_t reads = 0;  ///< A bit for each DWARF register.
+  std::uint32_t writes = 0;
+};
+
+Effect x86_64_effect(Bytes code);
+Effect arm64_effect(Bytes code);
+
+/// The targets of a `switch`: entry `i` is `origin + scale * number`, with the number at `address + i * entry_size`.
+struct JumpTable {
+  LinkAddress address;
+  LinkAddress origin;
+  unsigned entry_size = 0;
+  unsigned scale = 1;
+  bool is_signed = true;
+  std::uint64_t count = UINT64_MAX;
+};
+
+/// The tables that the indirect jump which ends `code` may use, likeliest first. `code` starts at `address`.
+std::vector<JumpTable> x86_64_jump_tables(Bytes code, LinkAddress address);
+std::vector<JumpTable> arm64_jump_tables(Bytes code, LinkAddress address);
+
+}  // namespace probeline

@@ -1,0 +1,71 @@
+#include "cli/live.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace probeline::cli {
+
+TraceScope scope_of(const Context& context) {
+  TraceScope scope = context.command.scope;
+  scope.on_ready = [&context](std::size_t probes) {
+    context.console.say(fmt::format("Tracing with {}{}.", counted(probes, "probe"),
+                                    context.command.scope.command.empty() ? "; Ctrl-C ends it" : ""));
+  };
+  scope.on_idle = [&context] { context.console.flush(); };
+  return scope;
+}
+
+void report_end(const Context& context, const TraceSummary& summary, std::string_view noun) {
+  const std::string text = fmt::format("{}, {} lost, {}.", counted(summary.hits, noun), summary.lost,
+                                       summary.missed ? fmt::format("{} missed by the kernel", *summary.missed)
+                                                      : "and this kernel does not count the probes that it misses");
+  context.console.say(text);
+  context.exit_status = summary.exit_status.value_or(0);
+}
+
+std::string task_text(const Task& task) { return fmt::format("{}/{}", printable(task.comm, ""), task.tid); }
+
+JsonObject& add_task(JsonObject& object, const Task& task) {
+  object.number("pid", task.pid).number("tid", task.tid).text("comm", task.comm);
+  return object.number("cpu", task.cpu).number("time_ns", task.time_ns);
+}
+
+std::vector<std::string> value_texts(const std::vector<Value>& values) {
+  std::vector<std::string> texts;
+  for (const Value& value : values) texts.push_back(value.name + "=" + value.text);
+  return texts;
+}
+
+std::string to_json(const Value& value) {
+  switch (value.kind) {
+    case Value::Kind::signed_integer:
+      return std::to_string(static_cast<std::int64_t>(value.number));
+    case Value::Kind::unsigned_integer:
+      return std::to_string(value.number);
+    case Value::Kind::boolean:
+      return value.text;
+    default:
+      return json_string(value.kind == Value::Kind::string ? value.bytes : value.text);
+  }
+}
+
+std::string to_json(const std::vector<Value>& values) {
+  std::vector<std::string> members;
+  for (const Value& value : values) members.push_back(json_string(value.name) + ":" + to_json(value));
+  return "{" + join(members, ",") + "}";
+}
+
+void print_histogram(Console& console, const std::vector<std::pair<std::string, std::uint64_t>>& buckets) {
+  constexpr std::uint64_t longest_bar = 40;
+  std::uint64_t most = 1;
+  std::size_t width = 0;
+  for (const auto& [label, count] : buckets)
+    std::tie(most, width) = std::pair(std::max(most, count), std::max(width, label.size()));
+  for (const auto& [label, count] : buckets) {
+    const std::string bar((count * longest_bar + most - 1) / most, '#');
+    console.print(fmt::format("  {:>{}} {:9}{}{}", label, width, count, bar.empty() ? "" : " ", bar));
+  }
+}
+
+}  // namespace probeline::cli

@@ -1,0 +1,26 @@
+// What the actions that run probes share.
+#pragma once
+
+#include "cli/actions.h"
+#include "cli/json.h"
+#include "probeline/trace.h"
+
+namespace probeline::cli {
+
+/// The command line's scope, telling the person when the probes are in place.
+TraceScope scope_of(const Context& context);
+/// Says what was lost, and passes the command's exit status on. `noun` is what was counted.
+void report_end(const Context& context, const TraceSummary& summary, std::string_view noun);
+
+/// `comm/tid`
+std::string task_text(const Task& task);
+JsonObject& add_task(JsonObject& object, const Task& task);
+/// `a=1`, `b="x"`
+std::vector<std::string> value_texts(const std::vector<Value>& values);
+std::string to_json(const Value& value);
+std::string to_json(const std::vector<Value>& values);
+
+/// One row for each of `buckets`, which are a label and a count.
+void print_histogram(Console& console, const std::vector<std::pair<std::string, std::uint64_t>>& buckets);
+
+}  // namespace probeline::cli

@@ -1,0 +1,170 @@
+#include "code/flow_graph.h"
+
+#include <array>
+
+#include "base/cursor.h"
+
+namespace probeline {
+namespace {
+
+using Flow = Instruction::Flow;
+
+/// What follows a call to one of these is other code, which would look like its continuation.
+bool never_returns(std::string_view name) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"__stack_chk_fail", "__stack_chk_fail_local", "__chk_fail", "abort", "exit", "_exit", "__assert_fail", "longjmp",
+       "siglongjmp", "__longjmp_chk", "pthread_exit", "__cxa_throw", "__cxa_rethrow", "_Unwind_Resume", "panic",
+       "do_exit", "fortify_panic", "__fortify_panic", "usercopy_abort"});
+  return std::ranges::count(names, name) != 0 || (name.starts_with("_ZSt") && contains(name, "__throw_")) ||
+         name.starts_with("_ZN4core9panicking");
+}
+
+class GraphBuilder {
+ public:
+  GraphBuilder(const Image& image, const KernelTables& tables, FlowGraph& graph)
+      : image_(image), tables_(tables), graph_(graph), steps_(graph.steps) {}
+
+  void link() {
+    for (std::uint32_t index = 0; index < steps_.size(); ++index) link_step(index);
+    for (std::uint32_t index = 0; index < steps_.size(); ++index) {
+      for (const std::uint32_t next : steps_[index].next) {
+        if (next != exit_step) steps_[next].previous.push_back(index);
+      }
+    }
+    if (!unknown_jumps_.empty()) link_orphans();
+  }
+
+ private:
+  std::string name_at(LinkAddress address) const {
+    const Symbol* symbol = image_.symbols().function_at(address);
+    return std::string(symbol != nullptr ? without_version(image_.symbols().name(*symbol))
+                                         : import_through(image_, address));
+  }
+
+  static void add(Step& step, std::uint32_t next) {
+    if (std::ranges::count(step.next, next) == 0) step.next.push_back(next);
+  }
+
+  void add_within(Step& step, LinkAddress address) const {
+    if (const std::uint32_t next = graph_.step_at(address); next != none) add(step, next);
+  }
+
+  void link_step(std::uint32_t index) {
+    Step& step = steps_[index];
+    const Instruction& instruction = step.instruction;
+    const bool is_inner_jump = instruction.target && !step.is_call() && graph_.step_at(*instruction.target) != none;
+    if (instruction.flow != Flow::next && !is_inner_jump)
+      step.callee = instruction.target ? name_at(*instruction.target)
+                    : instruction.data ? std::string(import_through(image_, *instruction.data))
+                                       : step.import;
+    const bool is_return = instruction.flow == Flow::leave || step.callee.ends_with("return_thunk");
+    if (step.callee.starts_with("__x86_indirect_")) step.callee.clear();
+
+    // The kernel goes on behind the trap of a WARN.
+    const bool goes_on = instruction.flow == Flow::trap
+                             ? std::ranges::binary_search(tables_.bug_sites, step.address)
+                             : instruction.flow != Flow::jump && instruction.flow != Flow::leave &&
+                                   !(step.is_call() && never_returns(step.callee));
+    if (goes_on && step.part->holds(step.end())) add_within(step, step.end());
+    if (is_inner_jump) {
+      add_within(step, *instruction.target);
+    } else if (is_return) {
+      add(step, exit_step);
+    } else if ((instruction.flow == Flow::jump || instruction.flow == Flow::branch) && !is_boot_time_jump(step) &&
+               !link_table(step)) {
+      add(step, exit_step);
+      step.is_tail_call = true;
+      if (!instruction.target && !instruction.data && step.import.empty()) unknown_jumps_.push_back(index);
+    }
+    const Range* detour = std::ranges::lower_bound(tables_.detours, step.address, {}, &Range::low);
+    for (; detour != tables_.detours.end() && detour->low == step.address; ++detour) {
+      step.is_patched_edge = true;
+      if (instruction.flow == Flow::jump) add_within(step, step.end());
+      add_within(step, detour->high);
+    }
+  }
+
+  /// A test of a CPU feature jumps to code that is used only until alternatives are applied.
+  bool is_boot_time_jump(const Step& step) const {
+    const Section* section = step.instruction.target ? image_.binary->section_at(*step.instruction.target) : nullptr;
+    return section != nullptr && section->name == ".altinstr_aux";
+  }
+
+  bool link_table(Step& step) const {
+    if (step.instruction.target || step.instruction.data || !step.import.empty() || image_.kind == Image::Kind::module)
+      return false;
+    const std::vector<JumpTable> tables = image_.arch->jump_tables(
+        image_.bytes_at(step.part->address).first(step.end() - step.part->address), step.part->address);
+    for (const JumpTable& table : tables) {
+      Cursor entries(image_.bytes_at(table.address));
+      for (std::uint64_t index = 0; index < table.count && entries.remaining() >= table.entry_size; ++index) {
+        const std::uint64_t entry = entries.number(table.entry_size);
+        const std::uint64_t distance =
+            table.is_signed ? static_cast<std::uint64_t>(sign_extend(entry, table.entry_size * 8)) : entry;
+        const std::uint32_t target = graph_.step_at(table.origin + distance * table.scale);
+        if (target == none) break;
+        add(step, target);
+      }
+      if (!step.next.empty()) return true;
+    }
+    return false;
+  }
+
+  /// An indirect jump without a table that can be read may be a tail call, or lead to whatever nothing else leads to.
+  void link_orphans() {
+    bool has_orphans = false;
+    for (std::uint32_t index = 1; index < steps_.size(); ++index) {
+      Step& step = steps_[index];
+      const bool is_padding =
+          step.instruction.flow == Flow::trap ||
+          (step.instruction.flow == Flow::next && step.effect.writes == 0 && step.effect.reads == 0);
+      if (!step.previous.empty() || is_padding) continue;
+      has_orphans = true;
+      step.previous = unknown_jumps_;
+      for (const std::uint32_t jump : unknown_jumps_) add(steps_[jump], index);
+    }
+    for (const std::uint32_t jump : has_orphans ? unknown_jumps_ : std::vector<std::uint32_t>())
+      graph_.blind.push_back(fmt::format("the table of the jump at +{:#x} cannot be read",
+                                         steps_[jump].address - steps_[jump].part->address));
+  }
+
+  const Image& image_;
+  const KernelTables& tables_;
+  FlowGraph& graph_;
+  std::vector<Step>& steps_;
+  std::vector<std::uint32_t> unknown_jumps_;
+};
+
+}  // namespace
+
+FlowGraph FlowGraph::build(const Image& image, const KernelTables& tables, const Symbol& function,
+                           std::span<const Range> ranges) {
+  FlowGraph graph;
+  for (LinkedInstruction& linked : decode_function(image, function, ranges)) {
+    if (!linked.is_valid && graph.blind.empty())
+      graph.blind.push_back(
+          fmt::format("the bytes at +{:#x} are no instruction", linked.address - linked.part->address));
+    const Effect effect = image.arch->effect(image.bytes_at(linked.address));
+    graph.steps.push_back({std::move(linked), effect});
+  }
+  GraphBuilder(image, tables, graph).link();
+  return graph;
+}
+
+std::uint32_t FlowGraph::step_at(LinkAddress address) const {
+  for (auto first = steps.begin(); first != steps.end();) {
+    const auto last =
+        std::partition_point(first, steps.end(), [&](const Step& step) { return step.part == first->part; });
+    const auto found = std::partition_point(first, last, [&](const Step& step) { return step.address < address; });
+    if (found != last && found->address == address) return static_cast<std::uint32_t>(found - steps.begin());
+    first = last;
+  }
+  return none;
+}
+
+std::uint32_t FlowGraph::block_of(std::uint32_t step) const {
+  while (step > 0 && steps[step].previous == std::vector{step - 1} && !steps[step - 1].is_decision()) --step;
+  return step;
+}
+
+}  // namespace probeline

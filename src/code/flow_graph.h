@@ -1,0 +1,41 @@
+// A function's control flow, instruction by instruction.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "code/function_code.h"
+#include "code/refusals.h"
+
+namespace probeline {
+
+/// In place of an instruction's number: the way out of the function.
+inline constexpr std::uint32_t exit_step = none;
+
+struct Step : LinkedInstruction {
+  Effect effect;
+  std::vector<std::uint32_t> next;  ///< Of a branch, the next instruction comes first.
+  std::vector<std::uint32_t> previous;
+  std::string callee;         ///< What it calls or leaves the function for; empty if that is indirect.
+  bool is_tail_call = false;  ///< If it goes to `exit_step`.
+  bool is_patched_edge =
+      false;  ///< A static key, an alternative or a fault's handler gives it a way that its bytes do not show.
+
+  bool is_decision() const { return next.size() > 1; }
+  bool is_call() const { return instruction.flow == Instruction::Flow::call; }
+};
+
+struct FlowGraph {
+  std::vector<Step> steps;         ///< The first is the entry.
+  std::vector<std::string> blind;  ///< Where ways may be missing.
+
+  static FlowGraph build(const Image& image, const KernelTables& tables, const Symbol& function,
+                         std::span<const Range> ranges);
+
+  /// `none` if no instruction starts there.
+  std::uint32_t step_at(LinkAddress address) const;
+  /// The first instruction of the straight stretch that a step is in.
+  std::uint32_t block_of(std::uint32_t step) const;
+};
+
+}  // namespace probeline

@@ -1,0 +1,255 @@
+#include "code/value_flow.h"
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "base/cursor.h"
+
+namespace probeline {
+namespace {
+
+constexpr std::size_t never = SIZE_MAX;
+
+struct Source;
+using Known = std::shared_ptr<const Source>;  ///< Null if nothing is.
+
+struct Source {
+  Origin::Kind kind = Origin::Kind::computed;
+  std::size_t moment = never;
+  std::uint64_t number = 0;  ///< Of a constant.
+  Known first, second;       ///< What a selection picks from; both null if it is arithmetic on the flags.
+};
+
+bool is_constant(const Known& value) { return value && value->kind == Origin::Kind::constant; }
+std::uint64_t low_bits(std::uint64_t value, unsigned bits) {
+  return bits >= 64 ? value : value & ((std::uint64_t{1} << bits) - 1);
+}
+
+struct Flags {
+  std::size_t moment = never;
+  std::optional<std::pair<std::int64_t, std::int64_t>> compared;  ///< Sign-extended.
+};
+
+std::optional<bool> holds(FlagTest test, const Flags& flags) {
+  if (!flags.compared || test >= FlagTest::other) return std::nullopt;
+  const auto [a, b] = *flags.compared;
+  const auto [unsigned_a, unsigned_b] = std::pair(static_cast<std::uint64_t>(a), static_cast<std::uint64_t>(b));
+  const std::array truths{a == b, a<b, a> b, unsigned_a<unsigned_b, unsigned_a> unsigned_b,
+                          static_cast<std::int64_t>(unsigned_a - unsigned_b) < 0};
+  return truths.at(static_cast<std::size_t>(test) / 2) == (static_cast<int>(test) % 2 == 0);
+}
+
+class Machine {
+ public:
+  Machine(const Arch& arch, const KeepsResult& keeps_result) : arch_(&arch), keeps_result_(&keeps_result) {}
+
+  Known result() const { return read({Operand::Kind::in_register, 0}); }
+
+  /// Which way a branch goes, if constants settle it.
+  std::optional<bool> is_taken(const Step& step) const {
+    if (step.instruction.flow != Instruction::Flow::branch) return std::nullopt;
+    return holds(step.effect.condition, step.effect.reads_flags ? flags_ : compare(step.effect, never));
+  }
+
+  void run(const Step& step, std::size_t moment) {
+    const Effect& effect = step.effect;
+    if (step.is_call()) {
+      // Compiled code does not read what a call may have changed, so the other registers can stay as they are.
+      if (!(*keeps_result_)(step)) cells_[{0, in_register}] = make({Origin::Kind::call, moment});
+      flags_ = {moment};
+      return;
+    }
+    const Known value = evaluate(effect, moment);
+    if (effect.sets_flags) flags_ = compare(effect, moment);
+    for (unsigned number = 0; number < 32; ++number) {
+      if ((effect.writes >> number & 1) == 0) continue;
+      std::erase_if(cells_, [&](const auto& cell) { return cell.first.first == number; });
+      cells_[{number, in_register}] =
+          effect.kind == Effect::Kind::other ? value : make({Origin::Kind::computed, moment});
+    }
+    if (effect.to.kind == Operand::Kind::in_register || is_in_frame(effect.to)) cells_[cell_of(effect.to)] = value;
+  }
+
+  /// All that decides where it can still go, and what it returns.
+  std::vector<std::int64_t> constants() const {
+    std::vector<std::int64_t> all{flags_.compared ? 1 : 0, flags_.compared.value_or(std::pair(0, 0)).first,
+                                  flags_.compared.value_or(std::pair(0, 0)).second};
+    for (const auto& [cell, value] : cells_) {
+      if (is_constant(value))
+        all.insert(all.end(), {cell.first, cell.second, static_cast<std::int64_t>(value->number)});
+    }
+    return all;
+  }
+
+ private:
+  using Cell = std::pair<unsigned, std::int64_t>;
+  static constexpr std::int64_t in_register = INT64_MIN;
+
+  static Known make(Source source) { return std::make_shared<const Source>(std::move(source)); }
+  static Cell cell_of(const Operand& operand) {
+    return {operand.base, operand.kind == Operand::Kind::memory ? operand.number : in_register};
+  }
+
+  bool is_in_frame(const Operand& operand) const {
+    return operand.kind == Operand::Kind::memory &&
+           (operand.base == arch_->stack_pointer || operand.base == arch_->frame_pointer);
+  }
+
+  Known read(const Operand& operand, std::size_t moment = never) const {
+    if (operand.kind == Operand::Kind::constant)
+      return make({Origin::Kind::constant, moment, static_cast<std::uint64_t>(operand.number)});
+    const auto found = operand.kind == Operand::Kind::other ? cells_.end() : cells_.find(cell_of(operand));
+    if (found != cells_.end()) return found->second;
+    return operand.kind == Operand::Kind::in_register ? nullptr : make({Origin::Kind::computed, moment});
+  }
+
+  Flags compare(const Effect& effect, std::size_t moment) const {
+    const Known a = read(effect.a);
+    const Known b = read(effect.b);
+    // A callee can write a variable on the stack, so what was stored there settles no branch.
+    const bool is_settled = is_constant(a) && is_constant(b) && effect.a.kind != Operand::Kind::memory &&
+                            effect.b.kind != Operand::Kind::memory;
+    if (!is_settled || (effect.kind != Effect::Kind::compare && effect.kind != Effect::Kind::test)) return {moment};
+    if (effect.kind == Effect::Kind::test)
+      return {moment, std::pair(sign_extend(a->number & b->number, effect.bits), 0)};
+    return {moment, std::pair(sign_extend(a->number, effect.bits), sign_extend(b->number, effect.bits))};
+  }
+
+  Known evaluate(const Effect& effect, std::size_t moment) const {
+    if (effect.kind == Effect::Kind::move) {
+      Known value = read(effect.a, moment);
+      if (!is_constant(value)) return value;
+      return make({value->kind, value->moment,
+                   effect.extends_sign ? static_cast<std::uint64_t>(sign_extend(value->number, effect.bits))
+                                       : low_bits(value->number, effect.bits)});
+    }
+    if (effect.kind == Effect::Kind::select) {
+      if (const auto picks_first = holds(effect.condition, flags_))
+        return read(*picks_first ? effect.a : effect.b, moment);
+      const auto or_unknown = [&](const Known& value) {
+        return value ? value : make({Origin::Kind::computed, moment});
+      };
+      return make({Origin::Kind::selection, flags_.moment == never ? moment : flags_.moment, 0,
+                   or_unknown(read(effect.a, moment)), or_unknown(read(effect.b, moment))});
+    }
+    if (effect.reads_flags && flags_.moment != never) return make({Origin::Kind::selection, flags_.moment});
+    // `setcc; neg; and $-22` is a selection all the way.
+    for (unsigned number = 0; number < 32; ++number) {
+      const Known input = (effect.reads >> number & 1) != 0 ? read({Operand::Kind::in_register, number}) : nullptr;
+      if (input && input->kind == Origin::Kind::selection && !input->first) return input;
+    }
+    return make({Origin::Kind::computed, moment});
+  }
+
+  const Arch* arch_;
+  const KeepsResult* keeps_result_;
+  std::map<Cell, Known> cells_;
+  Flags flags_;
+};
+
+class OriginFinder {
+ public:
+  OriginFinder(const FlowGraph& graph, const Walk& walk, std::uint64_t returned, unsigned bits)
+      : graph_(graph), walk_(walk), returned_(returned), bits_(bits) {}
+
+  Origin find(const Machine& fresh) {
+    Machine machine = fresh;
+    std::vector<std::pair<std::size_t, Machine>> decisions;
+    for (std::size_t moment = 0; moment < walk_.steps.size(); ++moment) {
+      if (walk_.steps[moment] == none) {
+        machine = fresh;
+        decisions.clear();
+        continue;
+      }
+      const Step& step = graph_.steps[walk_.steps[moment]];
+      machine.run(step, moment);
+      if (step.is_decision() && !machine.is_taken(step)) decisions.emplace_back(moment, machine);
+    }
+    if (walk_.steps.back() == none) return {};
+    if (graph_.steps[walk_.steps.back()].is_tail_call) return {Origin::Kind::call, {walk_.steps.size() - 1}};
+
+    const Known value = machine.result();
+    if (!value || !can_be_it(value)) return {};
+    if (value->kind == Origin::Kind::selection) return of_selection(value);
+    if (!is_constant(value)) return {value->kind, {value->moment}};
+    for (auto decision = decisions.rbegin(); decision != decisions.rend(); ++decision) {
+      if (could_differ(decision->first, decision->second)) return {Origin::Kind::branch, {decision->first}};
+    }
+    return walk_.has_gaps() ? Origin() : Origin{Origin::Kind::constant, {value->moment}};
+  }
+
+ private:
+  bool can_be_it(const Known& value, int depth = 0) const {
+    if (is_constant(value)) return low_bits(value->number ^ returned_, bits_) == 0;
+    return !value->first || depth > 16 || can_be_it(value->first, depth + 1) || can_be_it(value->second, depth + 1);
+  }
+
+  /// A constant was picked by the comparison just above it; anything else is a candidate itself.
+  void collect(const Known& selection, std::vector<Known>& candidates, int depth = 0) const {
+    if (!selection->first || depth > 16) return candidates.push_back(selection);
+    for (const Known& input : {selection->first, selection->second}) {
+      if (!can_be_it(input)) continue;
+      if (input->kind == Origin::Kind::selection) {
+        collect(input, candidates, depth + 1);
+      } else {
+        candidates.push_back(is_constant(input) ? selection : input);
+      }
+    }
+  }
+
+  Origin of_selection(const Known& selection) const {
+    std::vector<Known> candidates;
+    collect(selection, candidates);
+    Origin origin{candidates.size() == 1 ? candidates.front()->kind : Origin::Kind::selection};
+    for (const Known& candidate : candidates) origin.moments.push_back(candidate->moment);
+    sort_unique(origin.moments);
+    return origin;
+  }
+
+  /// Whether a way that was not taken can return anything else. One that cannot, as in the code that unlocks and frees,
+  /// decided nothing.
+  bool could_differ(std::size_t moment, const Machine& after) const {
+    constexpr std::size_t most_states = 20000;
+    std::set<std::pair<std::uint32_t, std::vector<std::int64_t>>> seen;
+    std::vector<std::tuple<const Step*, std::uint32_t, Machine>> open;
+    const Step& decision = graph_.steps[walk_.steps[moment]];
+    for (const std::uint32_t next : decision.next) {
+      if (next != (moment + 1 < walk_.steps.size() ? walk_.steps[moment + 1] : exit_step))
+        open.emplace_back(&decision, next, after);
+    }
+    while (!open.empty() && seen.size() < most_states) {
+      auto [from, index, machine] = std::move(open.back());
+      open.pop_back();
+      if (index == exit_step) {
+        if (from->is_tail_call || !is_constant(machine.result()) || !can_be_it(machine.result())) return true;
+        continue;
+      }
+      const Step& step = graph_.steps[index];
+      if (step.instruction.flow == Instruction::Flow::trap ||
+          (step.previous.size() > 1 && !seen.emplace(index, machine.constants()).second))
+        continue;
+      machine.run(step, never);
+      const auto is_taken = step.next.size() == 2 ? machine.is_taken(step) : std::nullopt;
+      for (const std::uint32_t next : step.next) {
+        if (!is_taken || next == step.next[*is_taken ? 1 : 0]) open.emplace_back(&step, next, machine);
+      }
+    }
+    return !open.empty();
+  }
+
+  const FlowGraph& graph_;
+  const Walk& walk_;
+  std::uint64_t returned_;
+  unsigned bits_;
+};
+
+}  // namespace
+
+Origin find_origin(const FlowGraph& graph, const Arch& arch, const Walk& walk, std::uint64_t returned, unsigned bits,
+                   const KeepsResult& keeps_result) {
+  // Code for an `int` leaves the upper half to chance, and codes fit the lower one.
+  return OriginFinder(graph, walk, returned, std::min(bits, 32U)).find(Machine(arch, keeps_result));
+}
+
+}  // namespace probeline

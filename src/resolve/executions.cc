@@ -1,0 +1,35 @@
+#include "resolve/executions.h"
+
+#include <set>
+
+namespace probeline {
+
+FlowGraph flow_graph_of(Resolver& resolver, const Position& position) {
+  const auto ranges = position.real == none ? std::span<const Range>() : position.unit->ranges_of(position.real);
+  const Symbol* entry = position.symbol;
+  for (const Range& range : ranges) {
+    const Symbol* part = resolver.symbols().function_at(range.low);
+    if (part != nullptr && contains(resolver.symbols().name(*entry), ".cold")) entry = part;
+  }
+  return FlowGraph::build(resolver.image(), resolver.refusals().tables(), *entry, ranges);
+}
+
+void keep_one_site_per_execution(Resolver& resolver, Sites& sites) {
+  using Line = std::tuple<const Unit*, std::uint32_t, std::uint32_t, std::uint32_t>;
+  const auto line_of = [](const ResolvedSite& site) {
+    return Line(site.position.unit.get(), site.scope, site.source.file, site.source.line);
+  };
+  std::map<Line, std::size_t> counts;
+  for (const ResolvedSite& site : sites) ++counts[line_of(site)];
+  std::map<const Symbol*, FlowGraph> graphs;
+  std::set<std::tuple<Line, const Symbol*, std::uint32_t>> blocks;
+  std::erase_if(sites, [&](const ResolvedSite& site) {
+    if (counts[line_of(site)] < 2) return false;
+    const Symbol* symbol = site.position.symbol;
+    if (!graphs.contains(symbol)) graphs[symbol] = flow_graph_of(resolver, site.position);
+    const std::uint32_t step = graphs[symbol].step_at(site.address());
+    return step != none && !blocks.emplace(line_of(site), symbol, graphs[symbol].block_of(step)).second;
+  });
+}
+
+}  // namespace probeline

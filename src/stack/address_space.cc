@@ -1,0 +1,118 @@
+#include "stack/address_space.h"
+
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+
+#include "base/cursor.h"
+#include "dwarf/expression.h"
+#include "dwarf/libdw.h"
+
+namespace probeline {
+namespace {
+
+constexpr int the_thread = 1;
+constexpr std::size_t most_frames = 4096;
+
+const Image* image_of(void** user_data) {
+  const Resolver* resolver = static_cast<CodeRegion*>(*user_data)->open(Download::no);
+  return resolver == nullptr ? nullptr : &resolver->image();
+}
+
+int find_elf(Dwfl_Module* /*module*/, void** user_data, const char* /*name*/, Dwarf_Addr /*base*/, char** /*path*/,
+             Elf** elf) {
+  if (const Image* image = image_of(user_data); image != nullptr && image->layout() != nullptr)
+    *elf = elf_in_memory((image->binary ? *image->binary : *image->layout()).whole()).release();
+  return -1;
+}
+
+/// Only for .debug_frame: opening a debug file unpacks all of it.
+int find_debug_info(Dwfl_Module* /*module*/, void** user_data, const char* /*name*/, Dwarf_Addr /*base*/,
+                    const char* /*path*/, const char* /*link*/, GElf_Word /*crc*/, char** /*debug_path*/) {
+  const Image* image = image_of(user_data);
+  if (image == nullptr || !image->debug || image->debug->find_section(".debug_frame") == nullptr) return -1;
+  return open(image->debug->path().c_str(), O_RDONLY | O_CLOEXEC);
+}
+
+constexpr Dwfl_Callbacks file_callbacks{.find_elf = find_elf, .find_debuginfo = find_debug_info};
+
+int take_frame(Dwfl_Frame* state, void* unwound) {
+  std::vector<NativeFrame>& frames = static_cast<Unwound*>(unwound)->frames;
+  Dwarf_Addr address = 0;
+  Dwarf_Word stack_pointer = 0;
+  bool is_exact = false;
+  if (!dwfl_frame_pc(state, &address, &is_exact)) return -1;
+  dwfl_frame_reg(state, host_arch().stack_pointer, &stack_pointer);
+  // arm64 signs return addresses in the bits above the 48 of an address.
+  frames.push_back({{&host_arch() == &arm64 ? address & low_mask(48) : address}, stack_pointer, !is_exact});
+  return frames.size() < most_frames ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+}  // namespace
+
+struct UnwinderCallbacks {
+  static pid_t next_thread(Dwfl* /*unwinder*/, void* space, void** thread) {
+    return std::exchange(*thread, space) == nullptr ? the_thread : 0;
+  }
+
+  static bool read_word(Dwfl* /*unwinder*/, Dwarf_Addr address, Dwarf_Word* word, void* argument) {
+    auto& space = *static_cast<AddressSpace*>(argument);
+    Cursor cursor(space.snapshot_->memory.all(), address - space.snapshot_->start.value);
+    *word = cursor.u64();
+    space.has_left_snapshot_ |= cursor.failed();
+    return !cursor.failed();
+  }
+
+  static bool set_registers(Dwfl_Thread* thread, void* space) {
+    const Snapshot& snapshot = *static_cast<AddressSpace*>(space)->snapshot_;
+    const Arch& arch = host_arch();
+    for (unsigned number = 0; number < arch.saved_registers.size(); ++number) {
+      const Dwarf_Word value = snapshot.registers[arch.saved_registers[number] / 8];
+      if (snapshot.has_all_registers || number == arch.stack_pointer)
+        dwfl_thread_state_registers(thread, static_cast<int>(number), 1, &value);
+    }
+    dwfl_thread_state_register_pc(thread, snapshot.instruction_pointer());
+    return true;
+  }
+
+  static constexpr Dwfl_Thread_Callbacks all{
+      .next_thread = next_thread, .memory_read = read_word, .set_initial_registers = set_registers};
+};
+
+AddressSpace::AddressSpace(std::vector<CodeRegion> regions)
+    : regions_(std::move(regions)), unwinder_(dwfl_begin(&file_callbacks)) {
+  for (CodeRegion& region : regions_) {
+    void** user_data = nullptr;
+    dwfl_module_info(dwfl_report_module(unwinder_, region.path.c_str(), region.start.value, region.end.value),
+                     &user_data, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+    if (user_data != nullptr) *user_data = &region;
+  }
+  dwfl_report_end(unwinder_, nullptr, nullptr);
+  dwfl_attach_state(unwinder_, nullptr, the_thread, &UnwinderCallbacks::all, this);
+}
+
+AddressSpace::~AddressSpace() { dwfl_end(unwinder_); }
+
+const CodeRegion* AddressSpace::region_at(RuntimeAddress address) const {
+  const auto found = std::ranges::find_if(
+      regions_, [&](const CodeRegion& region) { return region.start <= address && address < region.end; });
+  return found == regions_.end() ? nullptr : &*found;
+}
+
+Unwound AddressSpace::unwind(const Snapshot& snapshot) {
+  snapshot_ = &snapshot;
+  has_left_snapshot_ = false;
+  Unwound unwound;
+  const int result = dwfl_getthread_frames(unwinder_, the_thread, take_frame, &unwound);
+  if (unwound.frames.empty()) unwound.frames.push_back({{snapshot.instruction_pointer()}, snapshot.stack_pointer()});
+  if (result > 0) {
+    unwound.problem = fmt::format("the stack has over {} frames", most_frames);
+  } else if (has_left_snapshot_) {
+    unwound.problem =
+        fmt::format("the next frame is outside the {} KiB of stack that were copied", snapshot.memory.size() / 1024);
+  } else if (result < 0 || region_at(unwound.frames.back().address) == nullptr) {
+    unwound.problem = "nothing says how to unwind the last frame";
+  }
+  return unwound;
+}
+
+}  // namespace probeline

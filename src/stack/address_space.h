@@ -1,0 +1,56 @@
+// The code in a process at one time, and the walk up a stack through it.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "resolve/resolver.h"
+#include "stack/snapshot.h"
+
+struct Dwfl;
+
+namespace probeline {
+
+struct CodeRegion {
+  RuntimeAddress start;
+  RuntimeAddress end;
+  std::uint64_t bias = 0;
+  std::string path;
+  /// Null if its files are gone. Debug information is worth a download only for the images that are on a stack.
+  std::function<Resolver*(Download)> open;
+};
+
+struct NativeFrame {
+  RuntimeAddress address;
+  std::uint64_t stack_pointer = 0;
+  bool is_return_address = false;
+};
+
+struct Unwound {
+  std::vector<NativeFrame> frames;
+  std::string problem;  ///< Why they end before the thread's first function.
+};
+
+class AddressSpace {
+ public:
+  explicit AddressSpace(std::vector<CodeRegion> regions);
+  AddressSpace(const AddressSpace&) = delete;
+  AddressSpace& operator=(const AddressSpace&) = delete;
+  ~AddressSpace();
+
+  const CodeRegion* region_at(RuntimeAddress address) const;
+  /// By call frame information, and by the frame pointer where there is none.
+  Unwound unwind(const Snapshot& snapshot);
+
+ private:
+  friend struct UnwinderCallbacks;
+
+  std::vector<CodeRegion> regions_;
+  Dwfl* unwinder_ = nullptr;
+  const Snapshot* snapshot_ = nullptr;
+  bool has_left_snapshot_ = false;
+};
+
+}  // namespace probeline

@@ -1,0 +1,37 @@
+// A thread's registers and a copy of its stack, taken at one instant. Everything else happens after it has resumed.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "base/flat_array.h"
+#include "base/result.h"
+#include "probeline/address.h"
+
+namespace probeline {
+
+/// As the kernel saves them, and as Arch::saved_registers finds them.
+using SavedRegisters = std::array<std::uint64_t, 34>;
+
+/// A leaf function may keep its variables this far below the stack pointer.
+inline constexpr std::uint64_t red_zone = 128;
+
+struct Snapshot {
+  SavedRegisters registers{};
+  bool has_all_registers = true;  ///< Else only the stack and instruction pointers.
+  RuntimeAddress start;           ///< Of `memory`.
+  Buffer memory;
+
+  std::uint64_t stack_pointer() const;
+  std::uint64_t instruction_pointer() const;
+};
+
+/// The stack pointer of a thread that is blocked in the kernel; nothing if it is running.
+std::optional<std::uint64_t> blocked_stack_pointer(int pid, int tid);
+
+Result<Snapshot> take_snapshot(int pid, int tid);
+
+/// Gives how much could be read. It neither allocates nor locks.
+std::size_t read_process_memory(int pid, RuntimeAddress address, std::span<std::uint8_t> into);
+
+}  // namespace probeline

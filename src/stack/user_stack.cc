@@ -1,0 +1,107 @@
+#include "stack/user_stack.h"
+
+#include "base/cursor.h"
+#include "probeline/label.h"
+#include "resolve/frames.h"
+
+namespace probeline {
+namespace {
+
+struct FoundLabel {
+  std::uint64_t address;
+  LabelRecord record;
+};
+
+/// A label lies in the frame of the function that pushed it, so its address is its place among the calls.
+std::vector<FoundLabel> find_labels(const Snapshot& snapshot) {
+  std::vector<FoundLabel> labels;
+  for (Cursor cursor(snapshot.memory.all(), -snapshot.start.value % 8); cursor.remaining() >= sizeof(LabelRecord);) {
+    const std::uint64_t address = snapshot.start.value + cursor.offset();
+    Cursor record = cursor;
+    if (cursor.u64() == (LabelRecord::key ^ address)) labels.push_back({address, record.read<LabelRecord>()});
+  }
+  return labels;
+}
+
+/// From the image's file where that has it, since the process may be gone by now.
+std::string static_text(UserProcess& process, const char* pointer) {
+  const RuntimeAddress address{reinterpret_cast<std::uintptr_t>(pointer)};
+  const CodeRegion* region = process.space.region_at(address);
+  const Resolver* resolver = region == nullptr ? nullptr : region->open(Download::no);
+  const Section* section = resolver != nullptr && resolver->image().binary
+                               ? resolver->image().binary->section_at({address.value - region->bias})
+                               : nullptr;
+  if (section != nullptr && section->name.starts_with(".rodata"))
+    return std::string(Cursor(resolver->image().bytes_at({address.value - region->bias})).text());
+  std::array<std::uint8_t, 256> bytes{};
+  read_process_memory(process.pid, address, std::span(bytes).first(bytes.size() - 1));
+  return std::string(Cursor(bytes).text());
+}
+
+StackFrame label_frame(UserProcess& process, const LabelRecord& record, const StackFeatures& features) {
+  StackFrame frame{.kind = StackFrame::Kind::label,
+                   .frame = {.function = static_text(process, record.text), .line = record.line},
+                   .category = static_text(process, record.category)};
+  if (!features.privacy || record.is_public == 1)
+    frame.dynamic.assign(record.dynamic, std::min<std::size_t>(record.dynamic_size, LabelRecord::capacity));
+  return frame;
+}
+
+std::vector<StackFrame> code_frames(UserProcess& process, const NativeFrame& native) {
+  const RuntimeAddress address = native.address - (native.is_return_address ? 1 : 0);
+  const CodeRegion* region = process.space.region_at(address);
+  if (region == nullptr) {
+    const std::string name = process.jit.name_at(address);
+    return {{name.empty() ? StackFrame::Kind::native : StackFrame::Kind::jit, {name}, native.address}};
+  }
+  std::vector<Frame> frames(1);
+  if (Resolver* resolver = region->open(Download::yes))
+    frames = resolver->locate({address.value - region->bias}).map(frames_of).value_or(frames);
+  std::vector<StackFrame> named;
+  for (Frame& frame : frames)
+    named.push_back({StackFrame::Kind::native, std::move(frame), native.address, region->path});
+  return named;
+}
+
+/// Puts each label just inside the function that pushed it, which may be an inlined one.
+void insert_labels(UserProcess& process, std::span<FoundLabel> labels, const StackFeatures& features,
+                   std::vector<StackFrame>& frames) {
+  std::ranges::sort(labels, std::greater(), [](const FoundLabel& label) { return label.record.depth; });
+  std::size_t first = 0;
+  for (const FoundLabel& label : labels) {
+    const std::string function = static_text(process, label.record.function);
+    while (first + 1 < frames.size() && search_key(frames[first].frame.function) != search_key(function)) ++first;
+    StackFrame frame = label_frame(process, label.record, features);
+    frames.insert(frames.begin() + static_cast<std::ptrdiff_t>(first++), std::move(frame));
+  }
+}
+
+}  // namespace
+
+void collect_user_frames(UserProcess& process, const Snapshot& snapshot, const StackFeatures& features,
+                         StackCollector& collector, std::uint64_t floor) {
+  const Unwound unwound = process.space.unwind(snapshot);
+  std::vector<FoundLabel> labels = features.labels ? find_labels(snapshot) : std::vector<FoundLabel>();
+  auto unplaced = labels.begin();
+  for (std::size_t index = 0; index < unwound.frames.size(); ++index) {
+    const NativeFrame& native = unwound.frames[index];
+    const std::uint64_t top = unwound.frames[std::min(index + 1, unwound.frames.size() - 1)].stack_pointer;
+    if (top <= floor) continue;
+    std::vector<StackFrame> frames = code_frames(process, native);
+    const auto own = unplaced;
+    unplaced = std::find_if(own, labels.end(), [&](const FoundLabel& label) { return label.address >= top; });
+    insert_labels(process, {own, unplaced}, features, frames);
+    for (const StackFrame& frame : frames) {
+      if (frame.kind == StackFrame::Kind::native ? features.native
+                                                 : frame.kind != StackFrame::Kind::jit || features.jit)
+        collector.frame(frame);
+    }
+  }
+  if (unwound.problem.empty()) return;
+  collector.gap(unwound.problem);
+  std::sort(unplaced, labels.end(),
+            [](const FoundLabel& a, const FoundLabel& b) { return a.record.depth > b.record.depth; });
+  for (; unplaced != labels.end(); ++unplaced) collector.frame(label_frame(process, unplaced->record, features));
+}
+
+}  // namespace probeline

@@ -1,0 +1,80 @@
+#include "trace/assembler.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace probeline::bpf {
+
+void Assembler::emit(int code, Register to, Register from, std::int64_t offset, std::int32_t number) {
+  if (!is_reachable_) return;
+  is_out_of_range_ |= !std::in_range<std::int16_t>(offset);
+  code_.push_back({static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(to & 0xfU),
+                   static_cast<std::uint8_t>(from & 0xfU), static_cast<std::int16_t>(offset), number});
+}
+
+void Assembler::set_wide(Register to, Register kind, std::uint64_t number) {
+  emit(BPF_LD | BPF_DW, to, kind, 0, static_cast<std::int32_t>(number));
+  emit(0, r0, r0, 0, static_cast<std::int32_t>(number >> 32));
+}
+
+void Assembler::set(Register to, std::uint64_t number) {
+  if (std::in_range<std::int32_t>(static_cast<std::int64_t>(number)))
+    return compute_with(BPF_MOV, to, static_cast<std::int32_t>(number));
+  set_wide(to, r0, number);
+}
+
+void Assembler::point(Register to, Register base, std::int64_t offset) {
+  move(to, base);
+  compute_with(BPF_ADD, to, static_cast<std::int32_t>(offset));
+}
+
+void Assembler::set_map(Register to, int map) {
+  set_wide(to, Register{BPF_PSEUDO_MAP_FD}, static_cast<std::uint32_t>(map));
+}
+void Assembler::set_map_value(Register to, int map) {
+  set_wide(to, Register{BPF_PSEUDO_MAP_VALUE}, static_cast<std::uint32_t>(map));
+}
+
+void Assembler::increment(Register base, std::int64_t offset) {
+  set(r2, 1);
+  add_atomically(base, offset, r2);
+}
+
+void Assembler::leave() {
+  set(r0, 0);
+  emit(BPF_JMP | BPF_EXIT, r0, r0, 0, 0);
+  is_reachable_ = false;
+}
+
+Mark Assembler::mark() {
+  places_.push_back(0);
+  return {places_.size() - 1};
+}
+
+// All jumps go forward, so by now it is known whether any leads here.
+void Assembler::place(Mark target) {
+  places_[target.number] = code_.size();
+  is_reachable_ = is_reachable_ ||
+                  std::ranges::any_of(jumps_, [&](const auto& jump) { return jump.second.number == target.number; });
+}
+
+void Assembler::jump_if(std::uint8_t test, Register left, std::int32_t right, Mark to) {
+  if (is_reachable_) jumps_.emplace_back(code_.size(), to);
+  emit(BPF_JMP | test | BPF_K, left, r0, 0, right);
+  if (test == BPF_JA) is_reachable_ = false;
+}
+
+void Assembler::jump_if_register(std::uint8_t test, Register left, Register right, Mark to) {
+  if (is_reachable_) jumps_.emplace_back(code_.size(), to);
+  emit(BPF_JMP | test | BPF_X, left, right, 0, 0);
+}
+
+Result<std::vector<bpf_insn>> Assembler::finish() const {
+  if (is_out_of_range_ || code_.size() > INT16_MAX)
+    return fail(E2BIG, "That is too much for one BPF program. Record fewer or smaller values.");
+  std::vector<bpf_insn> code = code_;
+  for (const auto& [at, target] : jumps_) code[at].off = static_cast<std::int16_t>(places_[target.number] - at - 1);
+  return code;
+}
+
+}  // namespace probeline::bpf

@@ -1,0 +1,78 @@
+// BPF instructions, written one by one: the traced machine needs no compiler.
+#pragma once
+
+#include <linux/bpf.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "base/result.h"
+
+namespace probeline::bpf {
+
+/// Helpers take r1 to r5 and give r0; the others survive a call.
+enum Register : std::uint8_t { r0, r1, r2, r3, r4, r5, context, record, saved, also_saved, frame };
+
+struct Mark {
+  std::size_t number;
+};
+
+class Assembler {
+ public:
+  void move(Register to, Register from) { compute(BPF_MOV, to, from); }
+  void set(Register to, std::uint64_t number);
+  /// `to = base + offset`
+  void point(Register to, Register base, std::int64_t offset);
+  void set_map(Register to, int map);
+  /// The address of the value of an array of one element.
+  void set_map_value(Register to, int map);
+
+  /// `operation` is BPF_ADD and the like.
+  void compute(std::uint8_t operation, Register to, Register from) {
+    emit(BPF_ALU64 | operation | BPF_X, to, from, 0, 0);
+  }
+  void compute_with(std::uint8_t operation, Register to, std::int32_t number) {
+    emit(BPF_ALU64 | operation | BPF_K, to, r0, 0, number);
+  }
+
+  /// `size` is BPF_DW and the like.
+  void load(Register to, Register base, std::int64_t offset, std::uint8_t size = BPF_DW) {
+    emit(BPF_LDX | BPF_MEM | size, to, base, offset, 0);
+  }
+  void store(Register base, std::int64_t offset, Register from, std::uint8_t size = BPF_DW) {
+    emit(BPF_STX | BPF_MEM | size, base, from, offset, 0);
+  }
+  void store_number(Register base, std::int64_t offset, std::int32_t number, std::uint8_t size = BPF_DW) {
+    emit(BPF_ST | BPF_MEM | size, base, r0, offset, number);
+  }
+  void add_atomically(Register base, std::int64_t offset, Register value) {
+    emit(BPF_STX | BPF_ATOMIC | BPF_DW, base, value, offset, BPF_ADD);
+  }
+  /// Atomically; it takes r2.
+  void increment(Register base, std::int64_t offset);
+
+  void call(bpf_func_id helper) { emit(BPF_JMP | BPF_CALL, r0, r0, 0, static_cast<std::int32_t>(helper)); }
+  void leave();
+
+  Mark mark();
+  void place(Mark target);
+  void jump(Mark to) { jump_if(BPF_JA, r0, 0, to); }
+  /// `test` is BPF_JEQ and the like.
+  void jump_if(std::uint8_t test, Register left, std::int32_t right, Mark to);
+  void jump_if_register(std::uint8_t test, Register left, Register right, Mark to);
+
+  /// Without the instructions that nothing reaches, which the verifier would refuse.
+  Result<std::vector<bpf_insn>> finish() const;
+
+ private:
+  void emit(int code, Register to, Register from, std::int64_t offset, std::int32_t number);
+  void set_wide(Register to, Register kind, std::uint64_t number);
+
+  std::vector<bpf_insn> code_;
+  std::vector<std::size_t> places_;
+  std::vector<std::pair<std::size_t, Mark>> jumps_;
+  bool is_reachable_ = true;
+  bool is_out_of_range_ = false;
+};
+
+}  // namespace probeline::bpf

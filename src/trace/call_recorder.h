@@ -1,0 +1,49 @@
+// Keeps a record for each call that is under way, in the kernel. Only those whose return value is wanted leave it.
+#pragma once
+
+#include "spec/condition.h"
+#include "trace/reading.h"
+#include "trace/record.h"
+#include "trace/tracer.h"
+
+namespace probeline {
+
+struct WantedReturn {
+  Relation relation = Relation::greater_or_equal;
+  std::int64_t value = 0;
+  bool is_any_error = false;
+};
+
+class CallRecorder {
+ public:
+  static constexpr std::uint32_t most_steps = 256;  ///< Of a longer call, the last ones are kept.
+  /// Where the room for readings starts.
+  static constexpr std::uint32_t fixed_size = sizeof(RecordHeader) + 16 + 4 * most_steps;
+
+  /// Records have `size` bytes, and carry `number` as their site.
+  static Result<CallRecorder> create(Tracer& tracer, std::uint32_t number, std::uint32_t size);
+
+  void write_entry(bpf::SiteProgram& program, const std::vector<Reading>& arguments) const;
+  void write_step(bpf::SiteProgram& program, const Expression& frame_address, std::uint32_t step,
+                  const std::vector<Reading>& variables) const;
+  void write_return(bpf::SiteProgram& program, const Reading& result, const WantedReturn& wanted) const;
+
+  struct Recorded {
+    std::uint64_t returned = 0;
+    std::vector<std::uint32_t> steps;
+    bool is_whole = true;
+  };
+  static Recorded read(Bytes record);
+
+ private:
+  CallRecorder(Tracer& tracer, std::uint32_t number, std::uint32_t size)
+      : tracer_(&tracer), number_(number), size_(size) {}
+  void emit_find(bpf::SiteProgram& program, const Expression& frame_address, bpf::Mark otherwise) const;
+
+  Tracer* tracer_;
+  std::uint32_t number_;
+  std::uint32_t size_;
+  Descriptor calls_, blank_;
+};
+
+}  // namespace probeline

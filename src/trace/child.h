@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+
+namespace probeline {
+
+/// A command that is forked at once, and held back until `release`. If it still runs when this goes, it is ended.
+class Child {
+ public:
+  static Result<std::unique_ptr<Child>> start(const std::vector<std::string>& command);
+  ~Child();
+
+  int pid() const { return pid_; }
+  /// Fails if it cannot be run.
+  Result<void> release();
+  /// Once it has ended: its exit status, or 128 plus its signal.
+  std::optional<int> status();
+
+ private:
+  std::string name_;
+  int pid_ = 0;
+  Descriptor channel_;
+  std::optional<int> status_;
+};
+
+}  // namespace probeline

@@ -1,0 +1,49 @@
+// What each process had mapped when a probe fired. By the time that a hit is read, the process may have exited or run
+// another program, so the kernel is asked to report each change, with the build-id of what it maps.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "probeline/address.h"
+
+namespace probeline {
+
+struct MappingChange {
+  enum class Kind { map, fork, exec, exit, lost };
+  Kind kind = Kind::map;
+  int pid = 0;
+  int parent = 0;
+  RuntimeAddress start;
+  RuntimeAddress end;
+  FileOffset offset;
+  std::string build_id;
+  std::string path;
+};
+
+class MappingLog {
+ public:
+  static Result<MappingLog> open();
+
+  /// Those up to a time, in order; each only once.
+  std::vector<MappingChange> take_until(std::uint64_t time_ns);
+  /// Whether the process has started another program since then.
+  bool has_later_exec(int pid);
+
+ private:
+  struct Ring {
+    Descriptor event;
+    std::shared_ptr<std::uint8_t> pages;
+  };
+
+  void read_rings();
+  void parse(Bytes record);
+
+  std::vector<Ring> rings_;
+  std::multimap<std::uint64_t, MappingChange> pending_;
+};
+
+}  // namespace probeline

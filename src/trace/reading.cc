@@ -1,0 +1,148 @@
+#include "trace/reading.h"
+
+#include "base/text.h"
+
+namespace probeline {
+namespace {
+
+using Shape = Reading::Shape;
+
+constexpr std::uint32_t longest_text = 255;
+constexpr std::size_t most_parts = 16;
+constexpr int most_scalars = 32;
+
+Reading planned(Shape shape, const Result<Expression>& expression, std::uint64_t size) {
+  if (!expression) return missing_reading("", expression.error());
+  return {.shape = shape, .expression = *expression, .size = static_cast<std::uint32_t>(size)};
+}
+
+/// `u8 *` and the like point to bytes that are no text.
+bool is_text(const Type& type) {
+  return (type.kind() == Type::Kind::pointer || type.kind() == Type::Kind::array) && type.target().is_character() &&
+         type.target().name().ends_with("char");
+}
+
+Result<Reading> plan_text(const Fetch& fetch) {
+  const auto memory = text_of(fetch, false);
+  if (!memory && memory.error().code == EINVAL) return fail(memory.error());
+  const std::uint64_t length = fetch.type.length().value_or(0);
+  Reading reading = planned(Shape::text, memory.map([](const Piece& piece) { return piece.expression; }),
+                            length > 1 ? std::min<std::uint64_t>(length, longest_text) : longest_text);
+  reading.is_bounded = length > 1 && length <= longest_text;
+  return reading;
+}
+
+Shape shape_of(const Type& type) {
+  switch (type.kind()) {
+    case Type::Kind::pointer:
+      return Shape::pointer;
+    case Type::Kind::boolean:
+      return Shape::boolean;
+    case Type::Kind::enumeration:
+      return Shape::enumeration;
+    case Type::Kind::floating:
+      return Shape::floating;
+    default:
+      return type.is_signed() ? Shape::signed_integer : Shape::unsigned_integer;
+  }
+}
+
+Reading plan_typed(const Fetch& fetch, int& scalars_left, int depth) {
+  const Type& type = fetch.type;
+  --scalars_left;
+  // Inside a structure, a pointer is not followed.
+  if (is_text(type) && (depth == 0 || type.kind() == Type::Kind::array)) {
+    if (Reading text = *plan_text(fetch); text.shape == Shape::text) return text;
+  }
+  if (type.is_scalar()) {
+    Reading reading = planned(shape_of(type), value_of(fetch), type.size());
+    reading.type = type;
+    return reading;
+  }
+  if (type.kind() != Type::Kind::record && type.kind() != Type::Kind::array)
+    return missing_reading("", {ENOTSUP, fmt::format("{} has no value", type.name())});
+
+  const bool is_record = type.kind() == Type::Kind::record;
+  const std::vector<Member> members = type.members();
+  const std::uint64_t count = is_record ? members.size() : type.length().value_or(0);
+  Reading whole{.shape = is_record ? Shape::record : Shape::array};
+  for (std::size_t index = 0; index < std::min(count, most_parts) && scalars_left > 0; ++index) {
+    whole.parts.push_back(
+        plan_typed(is_record ? member_of(fetch, members[index]) : element_of(fetch, index), scalars_left, depth + 1));
+    if (is_record) whole.parts.back().name = members[index].name;
+  }
+  whole.is_cut_short = whole.parts.size() < count || type.size() == 0;
+  return whole;
+}
+
+Result<Reading> plan_fetch(const Fetch& fetch, const std::string& cast) {
+  int scalars_left = most_scalars;
+  if (cast.empty()) return plan_typed(fetch, scalars_left, 0);
+  if (cast == "string" || cast == "ustring") return plan_text(fetch);
+  const std::uint64_t bits = std::clamp<std::uint64_t>(fetch.bit_size(), 1, 64);
+  const bool keeps_size = cast.size() == 1;
+  const auto value = bits_of(fetch, bits).map([&](const Bits& found) {
+    return extract(found.container, found.shift, found.count, keeps_size ? cast == "s" : fetch.type.is_signed());
+  });
+  Reading reading = TRY(plan_cast(value.value_or(constant(0)), keeps_size ? cast + "64" : cast));
+  return value ? reading : missing_reading("", value.error());
+}
+
+}  // namespace
+
+Reading missing_reading(std::string name, Error why) {
+  return {.name = std::move(name), .why_missing = std::move(why)};
+}
+
+Result<Reading> plan_cast(const Expression& value, std::string_view type) {
+  if (type == "string" || type == "ustring") return planned(Shape::text, value, longest_text);
+  const std::uint64_t bits = parse_decimal(type.substr(1)).value_or(0);
+  if (!contains("sux", type.substr(0, 1)) || (bits != 8 && bits != 16 && bits != 32 && bits != 64))
+    return fail(EINVAL, "--trace knows the types s, u and x with 8, 16, 32 or 64, and string; not '{}'.", type);
+  const Shape shape = type.front() == 's'   ? Shape::signed_integer
+                      : type.front() == 'u' ? Shape::unsigned_integer
+                                            : Shape::hex;
+  return planned(shape, extract(value, 0, bits, shape == Shape::signed_integer), bits / 8);
+}
+
+Result<Reading> plan_reading(const Fetch& fetch, const Argument& argument) {
+  Reading reading = TRY(plan_fetch(fetch, argument.type));
+  reading.name = argument.name;
+  return reading;
+}
+
+void lay_out(Reading& reading, const bpf::SiteProgram& program, std::uint32_t& size) {
+  for (Reading& part : reading.parts) lay_out(part, program, size);
+  if (const auto possible = program.check(reading.expression); !possible)
+    reading = missing_reading(reading.name, possible.error());
+  if (!reading.expression) return;
+  reading.offset = size;
+  // A text gets room for one more character, which shows whether it was cut, and for its NUL.
+  size +=
+      static_cast<std::uint32_t>(sizeof(Slot)) + (reading.shape == Shape::text ? (reading.size + 2 + 7) / 8 * 8 : 0);
+}
+
+Result<void> availability(const Reading& reading) {
+  if (reading.shape == Shape::missing) return fail(reading.why_missing);
+  const bool has_some =
+      std::ranges::any_of(reading.parts, [](const Reading& part) { return availability(part).has_value(); });
+  return has_some || reading.parts.empty() ? Result<void>() : availability(reading.parts.front());
+}
+
+void emit_reading(bpf::SiteProgram& program, const Reading& reading) {
+  using namespace bpf;
+  for (const Reading& part : reading.parts) emit_reading(program, part);
+  if (!reading.expression) return;
+  const Mark done = program.mark();
+  const std::int64_t slot = reading.offset;
+  program.store_number(record, slot, Slot::fault);
+  program.store_number(record, slot + 8, 1);  // Neither NULL nor an error, should the pointer itself be unreadable.
+  program.evaluate(reading.expression, done);
+  program.store(record, slot + 8, r0);
+  if (reading.shape == Shape::text)
+    program.read_text(record, slot + 16, reading.size + (reading.is_bounded ? 1 : 2), done);
+  program.store_number(record, slot, Slot::whole);
+  program.place(done);
+}
+
+}  // namespace probeline

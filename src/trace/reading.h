@@ -1,0 +1,70 @@
+// One value of a hit: what the program stores for it, and how those bytes are shown.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "probeline/trace.h"
+#include "resolve/fetch.h"
+#include "resolve/site.h"
+#include "trace/site_program.h"
+
+namespace probeline {
+
+struct Reading {
+  enum class Shape {
+    missing,
+    signed_integer,
+    unsigned_integer,
+    hex,
+    pointer,
+    boolean,
+    enumeration,
+    floating,
+    text,
+    comm,
+    record,
+    array
+  };
+  std::string name;
+  Shape shape = Shape::missing;
+  Expression expression;   ///< The value or, for a text, its address.
+  std::uint32_t size = 0;  ///< In bytes: of the scalar, or the most of a text.
+  bool is_return_value = false;
+  bool is_cut_short = false;  ///< An aggregate has more parts than these.
+  bool is_bounded = false;    ///< A text is an array, which need not have a NUL.
+  Type type;
+  Error why_missing;
+  std::vector<Reading> parts;
+  std::uint32_t offset = 0;  ///< In the record.
+};
+
+/// Of the argument it takes the name and the cast. Only a cast that does not fit is an error.
+Result<Reading> plan_reading(const Fetch& fetch, const Argument& argument);
+Reading missing_reading(std::string name, Error why);
+/// For tracefs's own syntax: `%di`, `$retval`, `$arg2`, `+8(%si):u32`, `@jiffies`.
+Result<Reading> plan_raw_reading(Resolver& resolver, const ResolvedSite& site, const Argument& argument);
+/// With the type of the site's function; plain hex without debug information.
+Reading plan_return_value(Resolver& resolver, const ResolvedSite& site);
+/// A scalar of a tracefs type such as `s32`, from its value or, for `string`, its address.
+Result<Reading> plan_cast(const Expression& value, std::string_view type);
+
+/// Makes what the program cannot evaluate missing, and gives the rest its place from `size` on.
+void lay_out(Reading& reading, const bpf::SiteProgram& program, std::uint32_t& size);
+/// Why nothing of it can be read, if so.
+Result<void> availability(const Reading& reading);
+/// Fills its place in the record.
+void emit_reading(bpf::SiteProgram& program, const Reading& reading);
+Value decode_value(const Reading& reading, Bytes record);
+
+/// A scalar that is at hand already.
+Value show_scalar(const Reading& reading, std::uint64_t number);
+
+/// In the record, each scalar and text starts with this.
+struct Slot {
+  enum Status : std::uint64_t { fault, whole };
+  std::uint64_t status = fault;
+  std::uint64_t number = 0;
+};
+
+}  // namespace probeline

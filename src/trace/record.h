@@ -1,0 +1,23 @@
+// What every record in the ring buffer starts with.
+#pragma once
+
+#include <array>
+
+#include "probeline/trace.h"
+#include "trace/site_program.h"
+
+namespace probeline {
+
+struct RecordHeader {
+  std::uint32_t site;
+  std::uint32_t cpu;
+  std::uint64_t time_ns;
+  std::int32_t tid;
+  std::int32_t pid;
+  std::array<char, 16> comm;
+};
+
+void emit_header(bpf::SiteProgram& program, std::uint32_t site);
+Task task_of(Bytes record);
+
+}  // namespace probeline

@@ -1,0 +1,118 @@
+#include "trace/site_program.h"
+
+namespace probeline::bpf {
+
+SiteProgram::SiteProgram(bool is_user, const Image* image, LinkAddress address, Placer placer)
+    : is_user_(is_user), image_(image), address_(address), placer_(std::move(placer)) {
+  move(context, r1);
+}
+
+Result<void> SiteProgram::check(const Expression& expression, int depth) const {
+  constexpr std::uint64_t heaviest = 2048;
+  if (!expression) return {};
+  if (stack::first_operand - 8 * depth < stack::last_operand || expression->weight > heaviest)
+    return fail(ENOTSUP, "it takes too long a computation");
+  if (expression->operation == Operation::image_address && !moves_with_site(*expression->image))
+    TRY(placer_(*expression->image, {expression->number}));
+  TRY(check(expression->left, depth));
+  return check(expression->right, depth + 1);
+}
+
+/// Takes the helper's arguments in r1 to r3.
+void SiteProgram::read_memory(bpf_func_id from_kernel, bpf_func_id from_user, Mark on_fault) {
+  const Mark in_user_memory = mark();
+  const Mark done = mark();
+  if (!is_user_) {
+    // This bit tells the halves of the address space apart on both machines, whatever tag is above it.
+    move(r0, r3);
+    compute_with(BPF_LSH, r0, &host_arch() == &arm64 ? 8 : 0);
+    jump_if(BPF_JSGE, r0, 0, in_user_memory);
+    call(from_kernel);
+    jump(done);
+  }
+  place(in_user_memory);
+  call(from_user);
+  place(done);
+  jump_if(BPF_JSLT, r0, 0, on_fault);
+}
+
+void SiteProgram::read_text(Register base, std::int64_t offset, std::uint32_t capacity, Mark on_fault) {
+  move(r3, r0);
+  point(r1, base, offset);
+  set(r2, capacity);
+  read_memory(BPF_FUNC_probe_read_kernel_str, BPF_FUNC_probe_read_user_str, on_fault);
+}
+
+// The instruction pointer is the site's address, or a few bytes past it, and images move by whole pages. So this needs
+// no kallsyms, and holds in every process.
+void SiteProgram::evaluate_address(const Node& node) {
+  constexpr std::int32_t page_mask = -4096;
+  if (!moves_with_site(*node.image))
+    return set(r0, placer_(*node.image, {node.number}).value_or(RuntimeAddress{}).value);
+  load(r0, context, host_arch().saved_instruction_pointer);
+  set(r1, address_.value);
+  compute(BPF_SUB, r0, r1);
+  compute_with(BPF_AND, r0, page_mask);
+  set(r1, node.number);
+  compute(BPF_ADD, r0, r1);
+}
+
+/// `r0 = r0 OPERATION r1`
+void SiteProgram::apply(Operation operation) {
+  static const std::map<Operation, std::uint8_t> codes{{Operation::add, BPF_ADD},
+                                                       {Operation::subtract, BPF_SUB},
+                                                       {Operation::multiply, BPF_MUL},
+                                                       {Operation::divide, BPF_DIV},
+                                                       {Operation::remainder, BPF_MOD},
+                                                       {Operation::bit_and, BPF_AND},
+                                                       {Operation::bit_or, BPF_OR},
+                                                       {Operation::bit_xor, BPF_XOR},
+                                                       {Operation::shift_left, BPF_LSH},
+                                                       {Operation::shift_right, BPF_RSH},
+                                                       {Operation::shift_right_signed, BPF_ARSH}};
+  const Mark done = mark();
+  if (operation == Operation::equal || operation == Operation::less) {
+    move(r2, r0);
+    set(r0, 1);
+    jump_if_register(operation == Operation::equal ? BPF_JEQ : BPF_JSLT, r2, r1, done);
+    set(r0, 0);
+  } else {
+    compute(codes.at(operation), r0, r1);
+  }
+  place(done);
+}
+
+void SiteProgram::evaluate(const Expression& expression, Mark on_fault, int depth) {
+  const Node& node = *expression;
+  switch (node.operation) {
+    case Operation::constant:
+      return set(r0, node.number);
+    case Operation::read_register:
+      return load(r0, context, host_arch().saved_registers[node.number]);
+    case Operation::image_address:
+      return evaluate_address(node);
+    case Operation::current_task:
+      return call(BPF_FUNC_get_current_task);
+    case Operation::load:
+      evaluate(node.left, on_fault, depth);
+      store_number(frame, stack::loaded, 0);
+      move(r3, r0);
+      point(r1, frame, stack::loaded);
+      set(r2, node.number);
+      read_memory(BPF_FUNC_probe_read_kernel, BPF_FUNC_probe_read_user, on_fault);
+      return load(r0, frame, stack::loaded);
+    default:
+      evaluate(node.left, on_fault, depth);
+      if (const auto number = constant_in(node.right)) {
+        set(r1, *number);
+      } else {
+        store(frame, stack::first_operand - 8 * depth, r0);
+        evaluate(node.right, on_fault, depth + 1);
+        move(r1, r0);
+        load(r0, frame, stack::first_operand - 8 * depth);
+      }
+      return apply(node.operation);
+  }
+}
+
+}  // namespace probeline::bpf

@@ -1,0 +1,83 @@
+#include "trace/stack_record.h"
+
+#include "base/cursor.h"
+
+namespace probeline {
+namespace {
+
+// Each part starts with the number of bytes that were filled.
+constexpr std::uint32_t kernel_bytes = 8 * 96;
+constexpr std::uint32_t user_bytes = 24 << 10;
+constexpr std::uint32_t user_memory_at = 8 + sizeof(SavedRegisters);
+// A read that runs past the top of the stack fails whole, so it goes in steps.
+constexpr std::uint32_t user_step = 1 << 10;
+
+}  // namespace
+
+StackRecord::StackRecord(const StackFeatures& features, bool is_user_probe, std::uint32_t& size) {
+  if (features.kernel && !is_user_probe) kernel_ = std::exchange(size, size + 8 + kernel_bytes);
+  if (features.native || features.jit || features.labels)
+    user_ = std::exchange(size, size + user_memory_at + user_bytes);
+}
+
+void StackRecord::emit_user(bpf::SiteProgram& program) const {
+  using namespace bpf;
+  const Arch& arch = host_arch();
+  const Mark done = program.mark();
+  program.point(also_saved, record, *user_);
+  program.store_number(also_saved, 0, 0);
+  program.move(r3, context);
+  if (!program.is_user()) {
+    program.call(BPF_FUNC_get_current_task_btf);
+    program.move(r1, r0);
+    program.call(BPF_FUNC_task_pt_regs);
+    program.move(r3, r0);
+  }
+  program.point(r1, also_saved, 8);
+  program.set(r2, std::max(arch.saved_instruction_pointer, arch.saved_registers[arch.stack_pointer]) + 8U);
+  program.call(BPF_FUNC_probe_read_kernel);
+  program.load(saved, also_saved, 8 + arch.saved_registers[arch.stack_pointer]);
+  for (std::uint32_t copied = 0; copied < user_bytes; copied += user_step) {
+    program.point(r1, also_saved, user_memory_at + copied);
+    program.set(r2, user_step);
+    program.point(r3, saved, std::int64_t{copied} - static_cast<std::int64_t>(red_zone));
+    program.call(BPF_FUNC_probe_read_user);
+    program.jump_if(BPF_JNE, r0, 0, done);
+    program.store_number(also_saved, 0, static_cast<std::int32_t>(copied + user_step));
+  }
+  program.place(done);
+}
+
+void StackRecord::emit(bpf::SiteProgram& program) const {
+  using namespace bpf;
+  if (kernel_) {
+    program.move(r1, context);
+    program.point(r2, record, *kernel_ + 8);
+    program.set(r3, kernel_bytes);
+    program.set(r4, 0);
+    program.call(BPF_FUNC_get_stack);
+    program.store(record, *kernel_, r0);
+  }
+  if (user_) emit_user(program);
+}
+
+std::vector<RuntimeAddress> StackRecord::kernel_addresses(Bytes record) const {
+  std::vector<RuntimeAddress> addresses;
+  if (!kernel_) return addresses;
+  Cursor cursor(record, *kernel_);
+  for (auto size = cursor.read<std::int64_t>(); size > 0; size -= 8) addresses.push_back({cursor.u64()});
+  return addresses;
+}
+
+std::optional<Snapshot> StackRecord::user_snapshot(Bytes record) const {
+  if (!user_) return std::nullopt;
+  Cursor cursor(record, *user_);
+  const std::uint64_t size = cursor.u64();
+  Snapshot snapshot{cursor.read<SavedRegisters>()};
+  if (snapshot.instruction_pointer() == 0) return std::nullopt;
+  snapshot.start = {snapshot.stack_pointer() - red_zone};
+  snapshot.memory = Buffer(cursor.bytes(size), nullptr);
+  return snapshot;
+}
+
+}  // namespace probeline

@@ -1,0 +1,26 @@
+// The stacks in a hit's record: the kernel's return addresses, and a copy of the user stack to unwind later.
+#pragma once
+
+#include "probeline/stack.h"
+#include "stack/snapshot.h"
+#include "trace/site_program.h"
+
+namespace probeline {
+
+class StackRecord {
+ public:
+  /// Takes its place from `size` on.
+  StackRecord(const StackFeatures& features, bool is_user_probe, std::uint32_t& size);
+
+  void emit(bpf::SiteProgram& program) const;
+  std::vector<RuntimeAddress> kernel_addresses(Bytes record) const;
+  /// Nothing for a kernel thread. It refers to the record's bytes.
+  std::optional<Snapshot> user_snapshot(Bytes record) const;
+
+ private:
+  void emit_user(bpf::SiteProgram& program) const;
+
+  std::optional<std::uint32_t> kernel_, user_;
+};
+
+}  // namespace probeline

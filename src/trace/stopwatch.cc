@@ -1,0 +1,183 @@
+#include "trace/stopwatch.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <elf.h>
+#include <unistd.h>
+
+#include <array>
+#include <bit>
+
+#include "image/process.h"
+#include "trace/call_key.h"
+
+namespace probeline {
+namespace {
+
+using namespace bpf;
+
+constexpr std::size_t most_open_starts = 16384;
+// Each power of two has 32 buckets, so the middle of one is within 2% of all that is in it.
+constexpr unsigned fine_bits = 5;
+constexpr std::uint64_t fine_buckets = 1U << fine_bits;
+constexpr std::uint32_t bucket_count = (64 - fine_bits + 1) * fine_buckets;
+
+/// One CPU's.
+struct Sums {
+  std::uint64_t starts, unpaired_ends, total, max;
+  std::uint64_t inverted_min;  ///< So that zero means none.
+  std::array<std::uint64_t, bucket_count> buckets;
+};
+
+std::uint64_t lowest_of(std::uint64_t bucket) {
+  return bucket < 2 * fine_buckets ? bucket : (fine_buckets + bucket % fine_buckets) << (bucket / fine_buckets - 1);
+}
+
+/// From the time in r0 to its bucket in r1.
+void emit_bucket(Assembler& program) {
+  program.set(r1, 0);
+  for (std::int32_t shift = 32; shift > 0; shift /= 2) {
+    const Mark is_small = program.mark();
+    program.move(r2, r0);
+    program.compute_with(BPF_RSH, r2, shift);
+    program.jump_if(BPF_JLT, r2, fine_buckets, is_small);
+    program.move(r0, r2);
+    program.compute_with(BPF_ADD, r1, shift * static_cast<std::int32_t>(fine_buckets));
+    program.place(is_small);
+  }
+  program.compute(BPF_ADD, r1, r0);
+}
+
+void emit_maximum(Assembler& program, std::int64_t offset, Register value) {
+  const Mark is_smaller = program.mark();
+  program.load(r1, record, offset);
+  program.jump_if_register(BPF_JGE, r1, value, is_smaller);
+  program.store(record, offset, value);
+  program.place(is_smaller);
+}
+
+[[gnu::noinline]] void do_nothing() { __asm__ volatile(""); }
+
+std::optional<Hook> hook_of_empty_function(bool is_user) {
+  if (!is_user) return Hook{.name = &host_arch() == &arm64 ? "__arm64_sys_getppid" : "__x64_sys_getppid"};
+  const RuntimeAddress address{reinterpret_cast<std::uintptr_t>(&do_nothing)};
+  for (const Mapping& mapping : read_mappings(getpid()).value_or(std::vector<Mapping>())) {
+    for (const Segment& segment : mapping.segments) {
+      const std::uint64_t inside = mapping.to_link(address) - segment.address;
+      if (segment.type == PT_LOAD && inside < segment.file_size)
+        return Hook{.is_user = true, .name = mapping.file, .offset = segment.offset.value + inside, .pid = getpid()};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Result<Stopwatch> Stopwatch::create() {
+  Stopwatch stopwatch;
+  stopwatch.starts_ = TRY(create_map(BPF_MAP_TYPE_HASH, call_key_size, 8, most_open_starts));
+  stopwatch.sums_ = TRY(create_map(BPF_MAP_TYPE_PERCPU_ARRAY, 4, sizeof(Sums), 1));
+  return stopwatch;
+}
+
+void Stopwatch::emit_sums(SiteProgram& program, Mark otherwise) const {
+  program.store_number(frame, stack::key, 0);
+  emit_map_call(program, BPF_FUNC_map_lookup_elem, sums_.get());
+  program.jump_if(BPF_JEQ, r0, 0, otherwise);
+  program.move(record, r0);
+}
+
+void Stopwatch::emit_start(SiteProgram& program, const Expression& frame_address, Mark done) const {
+  emit_sums(program, done);
+  program.increment(record, offsetof(Sums, starts));
+  emit_call_key(program, frame_address, done);
+  program.call(BPF_FUNC_ktime_get_ns);
+  program.store(frame, stack::value, r0);
+  program.point(r3, frame, stack::value);
+  program.set(r4, BPF_ANY);
+  emit_map_call(program, BPF_FUNC_map_update_elem, starts_.get());
+}
+
+void Stopwatch::emit_stop(SiteProgram& program, const Expression& frame_address, Mark done) const {
+  const Mark is_paired = program.mark();
+  program.call(BPF_FUNC_ktime_get_ns);
+  program.move(saved, r0);
+  emit_sums(program, done);
+  emit_call_key(program, frame_address, done);
+  emit_map_call(program, BPF_FUNC_map_lookup_elem, starts_.get());
+  program.jump_if(BPF_JNE, r0, 0, is_paired);
+  program.increment(record, offsetof(Sums, unpaired_ends));
+  program.jump(done);
+
+  program.place(is_paired);
+  program.load(r1, r0, 0);
+  program.compute(BPF_SUB, saved, r1);
+  emit_map_call(program, BPF_FUNC_map_delete_elem, starts_.get());
+  program.add_atomically(record, offsetof(Sums, total), saved);
+  emit_maximum(program, offsetof(Sums, max), saved);
+  program.move(r0, saved);
+  program.compute_with(BPF_XOR, r0, -1);
+  emit_maximum(program, offsetof(Sums, inverted_min), r0);
+  program.move(r0, saved);
+  emit_bucket(program);
+  program.jump_if(BPF_JGE, r1, bucket_count, done);
+  program.compute_with(BPF_LSH, r1, 3);
+  program.compute(BPF_ADD, record, r1);
+  program.increment(record, offsetof(Sums, buckets));
+}
+
+Timing Stopwatch::read() const {
+  std::vector<Sums> by_cpu(static_cast<std::size_t>(std::max(libbpf_num_possible_cpus(), 1)));
+  const std::uint32_t key = 0;
+  bpf_map_lookup_elem(sums_.get(), &key, by_cpu.data());
+  Timing timing{.min_ns = UINT64_MAX};
+  std::uint64_t& count = timing.summary.hits;
+  std::array<std::uint64_t, bucket_count> buckets{};
+  for (const Sums& sums : by_cpu) {
+    timing.unpaired_starts += sums.starts;
+    timing.unpaired_ends += sums.unpaired_ends;
+    timing.total_ns += sums.total;
+    timing.max_ns = std::max(timing.max_ns, sums.max);
+    timing.min_ns = std::min(timing.min_ns, ~sums.inverted_min);
+    for (std::size_t bucket = 0; bucket < bucket_count; ++bucket) {
+      buckets[bucket] += sums.buckets[bucket];
+      count += sums.buckets[bucket];
+    }
+  }
+  timing.unpaired_starts -= std::min(count, timing.unpaired_starts);
+  timing.min_ns = std::min(timing.min_ns, timing.max_ns);
+  for (std::uint64_t bucket = 0, below = 0; below < count; below += buckets[bucket++]) {
+    const std::uint64_t low = lowest_of(bucket);
+    const std::uint64_t middle = std::clamp(low + (lowest_of(bucket + 1) - low) / 2, timing.min_ns, timing.max_ns);
+    if (below * 2 < count) timing.median_ns = middle;
+    if (below * 100 < count * 99) timing.p99_ns = middle;
+    if (below + buckets[bucket] == 0) continue;
+    if (timing.histogram.empty() || low > timing.histogram.back().high_ns)
+      timing.histogram.push_back({std::bit_floor(low), std::max<std::uint64_t>(std::bit_floor(low) * 2, 1) - 1});
+    timing.histogram.back().count += buckets[bucket];
+  }
+  return timing;
+}
+
+std::optional<std::uint64_t> measure_probe_cost(bool is_user) {
+  constexpr int rounds = 200;
+  const auto stopwatch = Stopwatch::create();
+  auto hook = hook_of_empty_function(is_user);
+  if (!stopwatch || !hook) return std::nullopt;
+  std::vector<Result<Attachment>> attachments;
+  for (const bool is_return : {false, true}) {
+    SiteProgram program(is_user);
+    const Mark done = program.mark();
+    is_return ? stopwatch->emit_stop(program, frame_address_at_return(), done)
+              : stopwatch->emit_start(program, frame_address_at_entry(), done);
+    program.place(done);
+    program.leave();
+    hook->is_return = is_return;
+    attachments.push_back(attach(*hook, program));
+  }
+  for (int round = 0; round < rounds; ++round) is_user ? do_nothing() : static_cast<void>(getppid());
+  const Timing timing = stopwatch->read();
+  return timing.summary.hits == 0 ? std::nullopt : std::optional(timing.median_ns);
+}
+
+}  // namespace probeline

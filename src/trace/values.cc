@@ -1,0 +1,105 @@
+// From the bytes of a record to values as C shows them.
+#include <fmt/format.h>
+
+#include <bit>
+
+#include "base/cursor.h"
+#include "base/errno_names.h"
+#include "base/text.h"
+#include "trace/reading.h"
+#include "trace/record.h"
+
+namespace probeline {
+namespace {
+
+using Shape = Reading::Shape;
+
+std::string quoted(std::string_view bytes) {
+  std::string text = "\"";
+  for (const char c : bytes) {
+    const std::size_t special = std::string_view("\"\\\n\t\r").find(c);
+    if (special != std::string_view::npos) {
+      text += {'\\', "\"\\ntr"[special]};
+    } else {
+      text += c >= ' ' && c <= '~' ? std::string{c} : fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
+    }
+  }
+  return text + '"';
+}
+
+/// `-EINVAL`, or empty.
+std::string error_text(std::uint64_t number) {
+  const std::string_view name = -number <= largest_errno ? errno_name(static_cast<int>(-number)) : "";
+  return name.empty() ? "" : fmt::format("-{}", name);
+}
+
+std::string pointer_text(std::uint64_t number) {
+  if (number == 0) return "NULL";
+  return error_text(number).empty() ? fmt::format("{:#x}", number) : fmt::format("ERR_PTR({})", error_text(number));
+}
+
+Value show_text(const Reading& reading, const Slot& slot, Cursor cursor) {
+  if (slot.status != Slot::whole) {
+    const bool is_no_address = slot.number == 0 || !error_text(slot.number).empty();
+    return is_no_address ? Value{reading.name, Value::Kind::other, pointer_text(slot.number), slot.number}
+                         : Value{reading.name, Value::Kind::unavailable, "<fault>"};
+  }
+  const std::string_view bytes = cursor.text();
+  const std::string_view kept = bytes.substr(0, reading.size);
+  return {reading.name, Value::Kind::string, quoted(kept) + (kept == bytes ? "" : "..."), slot.number,
+          std::string(kept)};
+}
+
+Value show_aggregate(const Reading& reading, Bytes record) {
+  std::vector<std::string> parts;
+  for (const Reading& part : reading.parts) {
+    const std::string text = decode_value(part, record).text;
+    parts.push_back(part.name.empty() ? text : fmt::format(".{} = {}", part.name, text));
+  }
+  if (reading.is_cut_short) parts.emplace_back("...");
+  return {reading.name, Value::Kind::other, fmt::format("{{{}}}", join(parts, ", "))};
+}
+
+}  // namespace
+
+Value show_scalar(const Reading& reading, std::uint64_t number) {
+  const bool is_signed = reading.shape == Shape::signed_integer || reading.type.is_signed();
+  Value value{reading.name, is_signed ? Value::Kind::signed_integer : Value::Kind::unsigned_integer,
+              is_signed ? fmt::to_string(static_cast<std::int64_t>(number)) : fmt::to_string(number), number};
+  const auto show_as = [&](Value::Kind kind, std::string text) {
+    std::tie(value.kind, value.text) = std::pair(kind, std::move(text));
+  };
+  if (reading.shape == Shape::hex) show_as(Value::Kind::other, fmt::format("{:#x}", number));
+  if (reading.shape == Shape::pointer || reading.shape == Shape::text)
+    show_as(Value::Kind::other, pointer_text(number));
+  if (reading.shape == Shape::boolean && number <= 1) show_as(Value::Kind::boolean, number != 0 ? "true" : "false");
+  if (reading.shape == Shape::floating && reading.size == 8)
+    show_as(Value::Kind::other, fmt::to_string(std::bit_cast<double>(number)));
+  if (reading.shape == Shape::floating && reading.size == 4)
+    show_as(Value::Kind::other, fmt::to_string(std::bit_cast<float>(static_cast<std::uint32_t>(number))));
+  for (const auto& [name, enumerator] : reading.type.enumerators()) {
+    if (((enumerator ^ number) & low_mask(std::uint64_t{reading.size} * 8)) == 0 && value.kind != Value::Kind::other)
+      show_as(Value::Kind::other, name);
+  }
+  const bool is_integer = value.kind == Value::Kind::signed_integer || value.kind == Value::Kind::unsigned_integer;
+  if (reading.is_return_value && is_integer && !error_text(number).empty()) value.text = error_text(number);
+  return value;
+}
+
+Value decode_value(const Reading& reading, Bytes record) {
+  if (reading.shape == Shape::comm) {
+    const std::string comm = task_of(record).comm;
+    return {reading.name, Value::Kind::string, quoted(comm), 0, comm};
+  }
+  if (const auto available = availability(reading); !available)
+    return {reading.name, Value::Kind::unavailable,
+            available.error().code == ENOENT ? "<optimized out>" : "<unavailable>"};
+  if (!reading.expression) return show_aggregate(reading, record);
+  Cursor cursor(record, reading.offset);
+  const auto slot = cursor.read<Slot>();
+  if (reading.shape == Shape::text) return show_text(reading, slot, cursor);
+  return slot.status == Slot::whole ? show_scalar(reading, slot.number)
+                                    : Value{reading.name, Value::Kind::unavailable, "<fault>"};
+}
+
+}  // namespace probeline
