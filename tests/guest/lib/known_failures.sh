@@ -1,0 +1,65 @@
+# shellcheck shell=bash disable=SC2154
+# The fixtures of testdata/why: calls that fail for known reasons, and the judging of what --why says of them.
+
+# On the host.
+
+# list_expectations CASES_FILE SOURCE_FOLDER: print the table that `judge` takes.
+list_expectations() {
+  cp "$repository/testdata/why/verdicts.jq" .
+  bring "$(command -v jq)"
+  awk -v root="$2" -f "$repository/testdata/why/expectations.awk" "$1"
+}
+
+# Makes the program failing_calls, the table `expectations`, and a folder `source` with just the files that it names.
+build_failing_calls() {
+  local cases=$repository/testdata/why/failing_calls.c tree file
+  tree=$(kernel_folder source)
+  gcc -O1 -rdynamic -o failing_calls "$cases"
+  list_expectations "$cases" "$tree" >expectations
+  cut -f3 expectations | sort -u | while read -r file; do install -D -m 644 "$tree/$file" "source/$file"; done
+}
+
+build_calls() {
+  cp "$repository/testdata/why/calls.c" .
+  gcc -g -O2 -pthread -o calls calls.c
+  bring "$(command -v jq)"
+}
+
+# In the guest.
+
+# marked COMMENT: the number of the line of calls.c that ends in this comment.
+marked() { grep -n "// $1\$" calls.c | cut -d: -f1; }
+
+# explain_into FILE PROBE_ARGUMENT...: add the calls that probe reports to FILE.
+explain_into() {
+  attempt probe --format=json "${@:2}"
+  ((status == 0)) || fail "probe ${*:2} runs" "status $status" "status 0"
+  echo "$out" >>"$1"
+  forget_attempt
+}
+
+# judge CALLS_FILE [FUNCTION_REGEX]: write CALLS_FILE.verdicts, for the cases of those functions.
+judge() {
+  jq -rs --arg expectations "$(awk -v only="^(${2:-.*})\$" '$2 ~ only' expectations)" -f verdicts.jq "$1" >"$1.verdicts"
+}
+
+# count_verdicts CALLS_FILE REGEX
+count_verdicts() { cut -f1 "$1.verdicts" | grep -cxE "$2" || true; }
+
+# check_verdicts NAME CALLS_FILE PERCENT: no line is wrong, and at least this share is right with no other candidate.
+check_verdicts() {
+  local verdict case said tally='' total
+  total=$(count_verdicts "$2" '.*')
+  for verdict in right candidates unknown missing wrong; do tally+=", $(count_verdicts "$2" $verdict) $verdict"; done
+  note "$1: $total cases$tally"
+  while IFS=$'\t' read -r verdict case said; do
+    [[ $verdict != candidates && $verdict != unknown ]] || note "  $verdict: $case: $said"
+  done <"$2.verdicts"
+  check_equal "$1: every call is reported, and no line is wrong" "$(grep -E '^(wrong|missing)' "$2.verdicts")" ""
+  check_at_least "$1: $3% name the right line alone" $((100 * $(count_verdicts "$2" right) / total)) "$3"
+}
+
+load_tun() { [[ -d /sys/module/tun ]] || insmod /lib/modules/*/kernel/drivers/net/tun.ko*; }
+
+# query FILTER: jq's compact answer about the list of objects that the last `attempt` printed.
+query() { jq -cs "$1" <<<"$out"; }

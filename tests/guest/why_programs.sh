@@ -1,0 +1,34 @@
+# shellcheck shell=bash disable=SC2154
+# --why on a generated program with merged returns, under gcc and clang. WHY_SEED and WHY_ROUNDS give other programs.
+
+# shellcheck source=tests/guest/lib/known_failures.sh
+source "$library/known_failures.sh"
+
+prepare() {
+  local compiler
+  awk -v seed="${WHY_SEED:-1}" -v rounds="${WHY_ROUNDS:-1}" -f "$repository/testdata/why/generate.awk"
+  list_expectations cases.c . >expectations
+  gcc -c -I"$repository/testdata/why" cases.c
+  for compiler in gcc clang; do
+    $compiler -g -O2 -o "by_$compiler" checks.c cases.o
+    objdump -d "by_$compiler" >listing
+    check_match "$compiler makes a jump table" "$(sed -n '/<table_0>:/,/^$/p' listing)" 'jmp +\*%r'
+    check_contains "$compiler makes conditional moves" "$(sed -n '/<moves_0>:/,/^$/p' listing)" cmov
+  done
+  allow_seconds $((60 * ${WHY_ROUNDS:-1}))
+}
+
+run() {
+  local compiler function
+  for compiler in gcc clang; do
+    for function in $(cut -f2 expectations | uniq); do
+      explain_into $compiler -x "./by_$compiler" --why "$function" -- "./by_$compiler"
+    done
+    # Without a branch, candidates are the promised answer.
+    judge $compiler 'moves_.*'
+    check_verdicts "$compiler, conditional moves" $compiler 0
+    check_equal "$compiler, conditional moves: none is unknown" "$(count_verdicts $compiler unknown)" 0
+    judge $compiler '[^m].*'
+    check_verdicts "$compiler" $compiler 90
+  done
+}
