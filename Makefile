@@ -1,7 +1,14 @@
 # make            build/probe and build/libprobeline.a
 # make test       the tests that need no kernel and no guest
+# make install    into $(DESTDIR)$(PREFIX)
+# make deb        build/probeline_VERSION_ARCH.deb
+#
+# BUILD=FOLDER keeps a build with other flags apart. UNITY=1 compiles each folder as one file, which is three times as
+# fast from nothing, and slower after one edit.
 
+VERSION := 0.1.0
 BUILD ?= build
+PREFIX ?= /usr/local
 CXXFLAGS ?= -O2 -g1
 # Designated initializers name only the members that matter, which -Wextra would count as a mistake.
 WARNINGS := -Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers
@@ -9,17 +16,23 @@ INCLUDES := -Iinclude -Isrc -isystem /usr/lib/llvm-14/include
 COMPILE_FLAGS = -std=c++20 $(WARNINGS) $(INCLUDES) $(CPPFLAGS)
 LIBRARIES := -lbpf -ldw -lelf -lfmt -lZydis -lzstd -llzma -lz -liberty -pthread
 
+ifdef UNITY
+objects = $(patsubst %/,$(BUILD)/unity/%.o,$(sort $(dir $(1))))
+else
 objects = $(patsubst %.cc,$(BUILD)/%.o,$(1))
+endif
 LIBRARY_OBJECTS := $(call objects,$(filter-out src/cli/%,$(wildcard src/*/*.cc)))
 COMMAND_OBJECTS := $(call objects,$(wildcard src/cli/*.cc))
 AUDIT_OBJECTS := $(call objects,$(wildcard tests/audit/*.cc))
-TEST_OBJECTS := $(call objects,$(filter-out tests/audit/% tests/guest/% tests/fuzz/%,$(wildcard tests/*/*.cc)))
+TEST_OBJECTS := $(call objects,$(wildcard tests/*/*_test.cc))
 
 # Any change to the code that fills the index makes a new format, so a stale index is never read.
 INDEXED_SOURCES := $(sort $(wildcard $(addprefix src/,base/* arch/* image/* dwarf/* code/*)))
 INDEX_FORMAT = -DPROBELINE_INDEX_FORMAT=$(firstword $(shell cat $(INDEXED_SOURCES) | cksum))
 
-.PHONY: all test clean compile-flags
+VERSION_FLAG := -DPROBELINE_VERSION='"$(VERSION)"'
+
+.PHONY: all test install deb clean compile-flags
 all: $(BUILD)/probe $(BUILD)/perf-probe
 
 $(BUILD)/libprobeline.a: $(LIBRARY_OBJECTS)
@@ -38,21 +51,51 @@ $(BUILD)/audit: $(AUDIT_OBJECTS) $(BUILD)/libprobeline.a
 $(BUILD)/unit-tests: $(TEST_OBJECTS) $(BUILD)/libprobeline.a
 	$(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ -lrapidcheck -lgtest_main -lgmock -lgtest $(LIBRARIES)
 
-$(BUILD)/src/base/cache.o: CPPFLAGS += $(INDEX_FORMAT)
-$(BUILD)/src/base/cache.o: $(INDEXED_SOURCES)
+$(call objects,src/base/cache.cc): override CPPFLAGS += $(INDEX_FORMAT)
+$(call objects,src/base/cache.cc): $(INDEXED_SOURCES)
+$(call objects,src/cli/main.cc): override CPPFLAGS += $(VERSION_FLAG)
 # GoogleTest's macros take three times as long to compile with optimization, and gain nothing.
-$(TEST_OBJECTS): CXXFLAGS += -O0 -Itests
+$(TEST_OBJECTS): override CXXFLAGS += -O0 -Itests
 
 $(BUILD)/%.o: %.cc
 	@mkdir -p $(@D)
 	@echo "  CXX $<"
 	@$(CXX) $(COMPILE_FLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
 
+.SECONDEXPANSION:
+.PRECIOUS: $(BUILD)/unity/%.cc
+$(BUILD)/unity/%.cc: $$(wildcard %/*.cc)
+	@mkdir -p $(@D)
+	@printf '#include "%s"\n' $(abspath $(if $(filter %_test.cc,$^),$(filter %_test.cc,$^),$^)) >$@
+
+$(BUILD)/unity/%.o: $(BUILD)/unity/%.cc
+	@echo "  CXX $*"
+	@$(CXX) $(COMPILE_FLAGS) -Wno-subobject-linkage -Wno-unknown-warning-option $(CXXFLAGS) -MMD -MP -c -o $@ $<
+
 test: all $(BUILD)/unit-tests
 	tests/run $(BUILD)
 
+DESTINATION = $(DESTDIR)$(PREFIX)
+install: all
+	install -D $(BUILD)/probe "$(DESTINATION)/bin/probe"
+	ln -sf probe "$(DESTINATION)/bin/perf-probe"
+	install -Dm644 -t "$(DESTINATION)/lib" $(BUILD)/libprobeline.a
+	install -Dm644 -t "$(DESTINATION)/include/probeline" include/probeline/*.h
+	install -Dm644 -t "$(DESTINATION)/share/man/man1" Documentation/probe.1
+	install -Dm644 -t "$(DESTINATION)/share/doc/probeline" Documentation/*.md
+	install -Dm644 scripts/install/completion.bash "$(DESTINATION)/share/bash-completion/completions/probe"
+	install -Dm644 scripts/install/completion.zsh "$(DESTINATION)/share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_probe"
+	install -d "$(DESTINATION)/lib/pkgconfig"
+	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|; s|@LIBRARIES@|$(LIBRARIES)|' scripts/install/probeline.pc \
+	  >"$(DESTINATION)/lib/pkgconfig/probeline.pc"
+
+deb: all
+	rm -rf $(BUILD)/package
+	$(MAKE) install DESTDIR=$(abspath $(BUILD))/package/debian/probeline PREFIX=/usr
+	scripts/install/make-deb $(BUILD)/package $(VERSION) $(BUILD)
+
 compile-flags:
-	@echo $(COMPILE_FLAGS) $(INDEX_FORMAT) -Itests
+	@echo $(COMPILE_FLAGS) $(INDEX_FORMAT) $(VERSION_FLAG) -Itests
 
 clean:
 	rm -rf $(BUILD)

@@ -1,6 +1,7 @@
 // Reading addresses, stack traces and instructions as source.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -18,14 +19,17 @@ struct ResolvedAddress {
   std::vector<Frame> frames;
 };
 
-/// One answer for each address, found on all cores. A batch that touches much of the image leaves its index behind.
-Result<std::vector<Result<ResolvedAddress>>> resolve_addresses(Session& session, const Target& target,
-                                                               std::span<const LinkAddress> addresses);
+/// Hears the answer for the address of that number: in any order, and on several threads at once.
+using AnswerSink = std::function<void(std::size_t number, const Result<ResolvedAddress>&)>;
+
+/// Answers on all cores. A batch that touches much of the image leaves its index behind.
+Result<void> resolve_addresses(Session& session, const Target& target, std::span<const LinkAddress> addresses,
+                               const AnswerSink& take);
 
 /// The same for text: an address in hex, or `SYMBOL[+OFFSET[/SIZE]] [MODULE]`. An address is a run-time one for a
 /// process, the running kernel or a kernel with a saved kallsyms, and a link address otherwise.
-Result<std::vector<Result<ResolvedAddress>>> resolve_addresses(Session& session, const Target& target,
-                                                               std::span<const std::string_view> texts);
+Result<void> resolve_addresses(Session& session, const Target& target, std::span<const std::string_view> texts,
+                               const AnswerSink& take);
 
 /// One `symbol+offset/size` of a kernel's log.
 struct DecodedFrame {

@@ -22,17 +22,17 @@ struct Subject {
   std::set<Refusal> refusals;
 };
 /// The full path, and the line that numbers count from.
-using Origin = std::pair<std::string, std::uint32_t>;
+using SubjectKey = std::pair<std::string, std::uint32_t>;
 
-Result<std::map<Origin, Subject>> find_subjects(Resolver& resolver, const LineRange& range,
-                                                const ProbeOptions& options) {
+Result<std::map<SubjectKey, Subject>> find_subjects(Resolver& resolver, const LineRange& range,
+                                                    const ProbeOptions& options) {
   const bool is_function = !range.function.empty();
   const auto selections = TRY(is_function ? select_functions(resolver, NamePattern(range.function), range.file)
                                           : select_files(resolver, range.file));
   if (selections.empty())
     return fail(ENOENT, "Specified source line is not found.\n  {}",
                 describe_unknown_name(resolver, range.function, range.file));
-  std::map<Origin, Subject> subjects;
+  std::map<SubjectKey, Subject> subjects;
   for (const ResolvedSite& site : line_sites(resolver, selections, every_line)) {
     if (!is_inside_any(site, options.inside)) continue;
     const Unit& unit = *site.position.unit;
@@ -61,9 +61,9 @@ Result<std::map<Origin, Subject>> find_subjects(Resolver& resolver, const LineRa
   return subjects;
 }
 
-std::optional<Listing> list_subject(Resolver& resolver, const Origin& origin, const Subject& subject,
+std::optional<Listing> list_subject(Resolver& resolver, const SubjectKey& key, const Subject& subject,
                                     const LineRange& range) {
-  const auto& [path, base] = origin;
+  const auto& [path, base] = key;
   const std::uint32_t first = std::max<std::uint32_t>(range.start, base == 0 ? 1 : 0);
   const auto last_in_range = [&](const std::set<std::uint32_t>& lines) -> std::optional<std::uint32_t> {
     const auto above = lines.upper_bound(range.end.value_or(UINT32_MAX));
@@ -98,8 +98,8 @@ Result<std::vector<Listing>> list_lines(Session& session, const Target& target, 
   const LineRange range = TRY(parse_line_range(range_text));
   std::vector<Listing> listings;
   for (Resolver* resolver : TRY(session.workspace().resolvers_with(target, range.function, range.file))) {
-    for (const auto& [origin, subject] : TRY(find_subjects(*resolver, range, options))) {
-      if (auto listing = list_subject(*resolver, origin, subject, range)) listings.push_back(std::move(*listing));
+    for (const auto& [key, subject] : TRY(find_subjects(*resolver, range, options))) {
+      if (auto listing = list_subject(*resolver, key, subject, range)) listings.push_back(std::move(*listing));
     }
   }
   if (listings.empty())

@@ -8,8 +8,6 @@
 namespace probeline {
 namespace {
 
-using Answers = std::vector<Result<ResolvedAddress>>;
-
 std::optional<std::uint64_t> address_in(Workspace& workspace, const Target& target, std::string_view text) {
   // `add` and `f` are hex too.
   constexpr std::size_t longest_likely_name = 7;
@@ -34,52 +32,55 @@ Result<ImageAddress> place_text(Workspace& workspace, const Target& target, std:
   return fail(EADDRNOTAVAIL, "{} can be any of {}. Give the /SIZE or the address.", text, list_some(candidates, 8));
 }
 
-Answers resolve_placed(const std::vector<Result<ImageAddress>>& places) {
-  Answers answers(places.size());
-  std::map<Resolver*, std::pair<std::vector<LinkAddress>, std::vector<std::size_t>>> by_image;
-  for (std::size_t index = 0; index < places.size(); ++index) {
-    if (!places[index]) {
-      answers[index] = fail(places[index].error());
-      continue;
-    }
-    auto& [addresses, indices] = by_image[places[index]->resolver];
-    addresses.push_back(places[index]->address);
-    indices.push_back(index);
-  }
-  for (const auto& [resolver, batch] : by_image) {
-    if (const auto debug = resolver->debug(); !debug) resolver->warn_once(debug.error().message);
-    const std::string image = image_label(resolver->image());
-    const std::vector<std::size_t>& indices = batch.second;
-    locate_all(*resolver, batch.first, [&](std::size_t number, Result<Position> position) {
-      answers[indices[number]] = position.map([&](const Position& found) {
-        return ResolvedAddress{found.address, image, found.symbol_name, found.address - found.symbol->address,
-                               frames_of(found)};
-      });
+void resolve_in(Resolver& resolver, std::span<const LinkAddress> addresses, const AnswerSink& take) {
+  if (const auto debug = resolver.debug(); !debug) resolver.warn_once(debug.error().message);
+  const std::string image = image_label(resolver.image());
+  const auto work = [&] {
+    locate_all(resolver, addresses, [&](std::size_t number, const Result<Position>& position) {
+      if (!position) return take(number, fail(position.error()));
+      // Allocating each answer's strings anew would take longer than finding it.
+      thread_local Result<ResolvedAddress> answer;
+      std::tie(answer->address, answer->image, answer->symbol) =
+          std::tie(position->address, image, position->symbol_name);
+      answer->offset = position->address - position->symbol->address;
+      assign_frames(*position, answer->frames);
+      take(number, answer);
     });
-  }
-  return answers;
+  };
+  addresses.size() == 1 ? resolver.image().with_symbols_near(addresses.front(), work) : work();
 }
 
 }  // namespace
 
-Result<Answers> resolve_addresses(Session& session, const Target& target, std::span<const LinkAddress> addresses) {
-  Resolver* resolver = TRY(session.workspace().resolver(target));
-  std::vector<Result<ImageAddress>> places;
-  for (const LinkAddress address : addresses) places.emplace_back(ImageAddress{resolver, address});
-  return resolve_placed(places);
+Result<void> resolve_addresses(Session& session, const Target& target, std::span<const LinkAddress> addresses,
+                               const AnswerSink& take) {
+  resolve_in(*TRY(session.workspace().resolver(target)), addresses, take);
+  return {};
 }
 
-Result<Answers> resolve_addresses(Session& session, const Target& target, std::span<const std::string_view> texts) {
+Result<void> resolve_addresses(Session& session, const Target& target, std::span<const std::string_view> texts,
+                               const AnswerSink& take) {
   Workspace& workspace = session.workspace();
   Resolver* main = TRY(workspace.resolver(target));
   const bool is_linked = !takes_runtime_addresses(workspace, target);
-  std::vector<Result<ImageAddress>> places;
-  places.reserve(texts.size());
-  for (const std::string_view text : texts) {
-    const auto number = is_linked ? address_in(workspace, target, trim(text)) : std::nullopt;
-    places.push_back(number ? ImageAddress{main, {*number}} : place_text(workspace, target, trim(text)));
+  std::map<Resolver*, std::pair<std::vector<LinkAddress>, std::vector<std::size_t>>> by_image;
+  for (std::size_t number = 0; number < texts.size(); ++number) {
+    const auto linked = is_linked ? address_in(workspace, target, trim(texts[number])) : std::nullopt;
+    const auto placed = linked ? ImageAddress{main, {*linked}} : place_text(workspace, target, trim(texts[number]));
+    if (!placed) {
+      take(number, fail(placed.error()));
+      continue;
+    }
+    auto& [addresses, numbers] = by_image[placed->resolver];
+    addresses.push_back(placed->address);
+    numbers.push_back(number);
   }
-  return resolve_placed(places);
+  for (const auto& [resolver, batch] : by_image) {
+    const std::vector<std::size_t>& numbers = batch.second;
+    resolve_in(*resolver, batch.first,
+               [&](std::size_t index, const Result<ResolvedAddress>& answer) { take(numbers[index], answer); });
+  }
+  return {};
 }
 
 }  // namespace probeline

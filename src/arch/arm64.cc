@@ -8,6 +8,7 @@
 
 namespace probeline {
 namespace {
+namespace aarch64 {
 
 constexpr std::array<std::string_view, 32> register_names{
     "x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",  "x7",  "x8",  "x9",  "x10", "x11", "x12", "x13", "x14", "x15",
@@ -109,22 +110,23 @@ std::optional<LinkAddress> slot_of_stub(Bytes code, LinkAddress address) {
   return LinkAddress{((page + address_distance(first)) << 12) + std::uint64_t{second >> 10 & 0xfff} * 8};
 }
 
+}  // namespace aarch64
 }  // namespace
 
 const Arch arm64{.name = "arm64",
-                 .registers = register_names,
-                 .saved_registers = saved_registers,
+                 .registers = aarch64::register_names,
+                 .saved_registers = aarch64::saved_registers,
                  .saved_instruction_pointer = 256,
-                 .argument_registers = argument_registers,
+                 .argument_registers = aarch64::argument_registers,
                  .stack_pointer = 31,
                  .frame_pointer = 29,
                  .load_time_relocation = R_AARCH64_RELATIVE,
                  .slot_relocation = R_AARCH64_GLOB_DAT,
                  .fixed_instruction_size = 4,
-                 .relocation = relocation,
-                 .decode = decode,
-                 .entry_padding = entry_padding,
-                 .slot_of_stub = slot_of_stub,
+                 .relocation = aarch64::relocation,
+                 .decode = aarch64::decode,
+                 .entry_padding = aarch64::entry_padding,
+                 .slot_of_stub = aarch64::slot_of_stub,
                  .effect = arm64_effect,
                  .jump_tables = arm64_jump_tables};
 

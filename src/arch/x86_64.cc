@@ -8,6 +8,7 @@
 
 namespace probeline {
 namespace {
+namespace x86 {
 
 constexpr std::array<std::string_view, 16> register_names{"ax", "dx", "cx",  "bx",  "si",  "di",  "bp",  "sp",
                                                           "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15"};
@@ -84,6 +85,7 @@ std::optional<LinkAddress> slot_of_stub(Bytes code, LinkAddress address) {
   return jump ? jump->data : std::nullopt;
 }
 
+}  // namespace x86
 }  // namespace
 
 std::optional<X86Instruction> decode_x86(Bytes code) {
@@ -105,19 +107,19 @@ std::optional<unsigned> dwarf_number_of(ZydisRegister name) {
 }
 
 const Arch x86_64{.name = "x86-64",
-                  .registers = register_names,
-                  .saved_registers = saved_registers,
+                  .registers = x86::register_names,
+                  .saved_registers = x86::saved_registers,
                   .saved_instruction_pointer = 128,
-                  .argument_registers = argument_registers,
+                  .argument_registers = x86::argument_registers,
                   .stack_pointer = 7,
                   .frame_pointer = 6,
                   .load_time_relocation = R_X86_64_RELATIVE,
                   .slot_relocation = R_X86_64_GLOB_DAT,
                   .fixed_instruction_size = 0,
-                  .relocation = relocation,
-                  .decode = decode,
-                  .entry_padding = entry_padding,
-                  .slot_of_stub = slot_of_stub,
+                  .relocation = x86::relocation,
+                  .decode = x86::decode,
+                  .entry_padding = x86::entry_padding,
+                  .slot_of_stub = x86::slot_of_stub,
                   .effect = x86_64_effect,
                   .jump_tables = x86_64_jump_tables};
 

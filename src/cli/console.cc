@@ -39,11 +39,14 @@ Console::Console(const Command& command)
     : command_(command),
       is_terminal_(isatty(STDOUT_FILENO) != 0),
       has_colour_(is_terminal_ && command.format != Format::json && environment("NO_COLOR").empty() &&
-                  environment("TERM") != "dumb") {}
+                  environment("TERM") != "dumb") {
+  static std::array<char, 1 << 16> buffer;
+  if (!is_terminal_) std::setvbuf(stdout, buffer.data(), _IOFBF, buffer.size());
+}
 
 void Console::write(std::string_view text) {
   clear_progress();
-  std::fwrite(text.data(), 1, text.size(), results_);
+  fwrite_unlocked(text.data(), 1, text.size(), results_);
 }
 
 void Console::print(std::string_view line, Colour colour) {

@@ -7,7 +7,7 @@
 namespace probeline::cli {
 namespace {
 
-constexpr std::string_view version = "0.1.0";
+constexpr std::string_view version = PROBELINE_VERSION;
 constexpr int usage_status = 129;
 
 struct Runner {

@@ -1,4 +1,6 @@
-#include "base/parallel.h"
+#include <map>
+#include <mutex>
+
 #include "base/text.h"
 #include "cli/actions.h"
 #include "cli/input.h"
@@ -40,31 +42,33 @@ void append_text(std::string& out, std::string_view query, const Result<Resolved
   }
 }
 
-struct Tally {
+struct Failures {
   std::size_t asked = 0;
   std::size_t failed = 0;
   int code = 0;
 };
 
-Result<void> answer_all(const Context& context, std::span<const std::string_view> queries, Tally& tally) {
-  constexpr std::size_t lines_at_once = 2048;
+Result<void> answer_all(const Context& context, std::span<const std::string_view> queries, Failures& failures) {
   constexpr std::size_t most_messages = 20;
-  auto answers = TRY(resolve_addresses(context.session, context.command.target, queries));
-  std::vector<std::string> texts((queries.size() + lines_at_once - 1) / lines_at_once);
-  parallel_for(texts.size(), [&](std::size_t part) {
-    for (std::size_t index = part * lines_at_once; index < std::min(queries.size(), (part + 1) * lines_at_once);
-         ++index) {
-      (context.is_json() ? append_json : append_text)(texts[part], queries[index], answers[index]);
-      if (answers[index]) answers[index]->frames = std::vector<Frame>();
-    }
-  });
+  std::vector<std::string> texts(queries.size());
+  std::map<std::size_t, Error> errors;
+  std::mutex errors_mutex;
+  TRY(resolve_addresses(context.session, context.command.target, queries,
+                        [&](std::size_t number, const Result<ResolvedAddress>& answer) {
+                          thread_local std::string text;
+                          text.clear();
+                          (context.is_json() ? append_json : append_text)(text, queries[number], answer);
+                          texts[number] = text;
+                          if (answer) return;
+                          const std::scoped_lock lock(errors_mutex);
+                          errors.emplace(number, answer.error());
+                        }));
   for (const std::string& text : texts) context.console.write(text);
   context.console.flush();
-  tally.asked += answers.size();
-  for (const Result<ResolvedAddress>& answer : answers) {
-    if (answer) continue;
-    if (tally.failed++ < most_messages) context.console.say(answer.error().message);
-    tally.code = answer.error().code;
+  failures.asked += queries.size();
+  for (const auto& [number, error] : errors) {
+    if (failures.failed++ < most_messages) context.console.say(error.message);
+    failures.code = error.code;
   }
   return {};
 }
@@ -72,13 +76,13 @@ Result<void> answer_all(const Context& context, std::span<const std::string_view
 }  // namespace
 
 Result<void> run_resolve(const Context& context) {
-  Tally tally;
+  Failures failures;
   const auto answer_lines = [&](std::string_view text) {
     std::vector<std::string_view> queries;
     for (const std::string_view line : split_lines(text)) {
       if (!trim(line).empty() && !trim(line).starts_with('#')) queries.push_back(trim(line));
     }
-    return answer_all(context, queries, tally);
+    return answer_all(context, queries, failures);
   };
   std::string arguments;
   for (const std::string& word : context.command.words) {
@@ -88,9 +92,9 @@ Result<void> run_resolve(const Context& context) {
   }
   TRY(arguments.empty() ? each_batch_of_lines("-", std::chrono::milliseconds(0), answer_lines)
                         : answer_lines(arguments));
-  if (tally.failed != 0)
-    return fail(tally.code, "{} of {} could not be resolved.", tally.failed,
-                counted(tally.asked, "address", "addresses"));
+  if (failures.failed != 0)
+    return fail(failures.code, "{} of {} could not be resolved.", failures.failed,
+                counted(failures.asked, "address", "addresses"));
   return {};
 }
 

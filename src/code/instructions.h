@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "dwarf/dwarf_file.h"
+#include "base/range.h"
 #include "image/image.h"
 
 namespace probeline {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "dwarf/dwarf_file.h"
+#include "base/range.h"
 #include "image/image.h"
 
 namespace probeline {

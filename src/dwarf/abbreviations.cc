@@ -71,6 +71,8 @@ void Abbreviations::parse_fields(Cursor& cursor, Abbreviation& abbreviation) {
     if (++abbreviation.field_count > most_fields) return cursor.fail();
     const std::uint32_t constant = form == DW_FORM_implicit_const ? static_cast<std::uint32_t>(cursor.sleb()) : 0;
     const Field& field = fields_.emplace_back(Field{form, attribute_of(name), form_size(form, encoding_), constant});
+    abbreviation.has_name |= name == DW_AT_name;
+    abbreviation.is_declaration |= name == DW_AT_declaration && form == DW_FORM_flag_present;
     if (name == DW_AT_sibling && form == DW_FORM_ref4) abbreviation.sibling_at = abbreviation.fixed_size;
     const bool is_fixed = abbreviation.fixed_size >= 0 && field.size != variable_size;
     abbreviation.fixed_size = is_fixed ? abbreviation.fixed_size + field.size : -1;

@@ -72,6 +72,8 @@ struct Abbreviation {
   std::int32_t fixed_size = 0;   ///< Of the whole entry; -1 if it varies.
   std::int32_t sibling_at = -1;  ///< Where a four-byte DW_AT_sibling lies, if that is fixed.
   bool has_children = false;
+  bool has_name = false;
+  bool is_declaration = false;
 };
 
 class Abbreviations {

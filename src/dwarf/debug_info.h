@@ -22,7 +22,10 @@ class DebugInfo {
 
   const DwarfFile& file() const { return *file_; }
 
-  const NameIndex& functions() { return name_index(functions_, "functions", scan_function_names); }
+  const NameIndex& functions() {
+    return name_index(functions_, "functions",
+                      image_.is_in_kernel() ? scan_kernel_function_names : scan_function_names);
+  }
   const NameIndex& variables() { return name_index(variables_, "variables", scan_variable_names); }
   const NameIndex& files() { return name_index(files_, "files", scan_file_names); }
   /// Why an index lacks some units, if one does.

@@ -4,17 +4,10 @@
 #include <mutex>
 #include <vector>
 
+#include "base/range.h"
 #include "image/elf_file.h"
 
 namespace probeline {
-
-struct Range {
-  LinkAddress low;
-  LinkAddress high;
-
-  bool holds(LinkAddress address) const { return low <= address && address < high; }
-  bool empty() const { return high <= low; }
-};
 
 /// The DWARF sections of one file, unpacked and relocated. Safe to share between threads.
 struct DwarfFile {

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t most_ranges = 1 << 22;
 
-bool is_c(std::uint64_t language) {
+bool is_c_language(std::uint64_t language) {
   return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 || language == DW_LANG_C11;
 }
 
@@ -63,7 +63,7 @@ Result<Die> UnitReader::read_header_and_root(const DwarfFile& file, std::uint64_
   may_have_code_ = abbreviation->tag == DW_TAG_compile_unit || abbreviation->tag == DW_TAG_skeleton_unit;
   first_child_ = abbreviation->has_children ? cursor.offset() : end();
   abbreviations_ = std::move(*abbreviations);
-  is_c_ = is_c(root[Attribute::language].number);
+  is_c_ = is_c_language(root[Attribute::language].number);
   if (root[Attribute::dwo_id]) dwo_id_ = root[Attribute::dwo_id].number;
   return root;
 }

@@ -29,6 +29,8 @@ struct Die {
 class UnitReader {
  public:
   enum class Extent { root_only, whole };
+  /// Those of the entries that a walk visits.
+  enum class Children { walk, skip };
 
   /// For a skeleton, `whole` goes on to the split unit in its .dwo file.
   static Result<UnitReader> open(const DwarfFile& file, std::uint64_t offset, Extent extent);
@@ -40,6 +42,7 @@ class UnitReader {
   const Encoding& encoding() const { return encoding_; }
   std::uint64_t offset() const { return offset_; }
   std::uint64_t end() const { return bytes_.size(); }
+  bool is_c() const { return is_c_; }
   bool is_split() const { return split_file_ != nullptr; }
   bool refers_outside() const { return abbreviations_.refers_outside(); }
   /// Type units and the units that dwz makes have no code of their own.
@@ -50,9 +53,9 @@ class UnitReader {
 
   std::optional<Die> read_at(std::uint64_t offset) const;
 
-  /// Calls `visit(die)` for each entry whose tag `wants` accepts, in order, and `leave(depth)` at the end of each list
-  /// of children. Jumps over the types of a C unit, which hold no code.
-  template <class Wants, class Visit, class Leave>
+  /// Calls `visit(die)` for each entry whose abbreviation `wants` accepts, in order, and `leave(depth)` at the end of
+  /// each list of children. In a C unit it jumps over the children of other entries, except for blocks.
+  template <Children children = Children::walk, class Wants, class Visit, class Leave>
   Result<void> walk(Wants wants, Visit visit, Leave leave) const;
 
   /// `in_place` is the section that DW_FORM_string points into, if not .debug_info.
@@ -91,12 +94,17 @@ class UnitReader {
   std::uint64_t ranges_base_ = 0;
 };
 
-template <class Wants, class Visit, class Leave>
+template <UnitReader::Children children, class Wants, class Visit, class Leave>
 Result<void> UnitReader::walk(Wants wants, Visit visit, Leave leave) const {
   constexpr std::uint32_t deepest = 1024;  // Heavily inlined C++ and Rust reach about 100.
+  constexpr std::uint64_t look_ahead = 2048;
+  std::uint64_t prefetched = first_child_;
   Cursor cursor(bytes_, first_child_);
   for (std::uint32_t depth = 1; depth > 0 && !cursor.at_end();) {
     const std::uint64_t offset = cursor.offset();
+    // The walk jumps ahead too unevenly for the processor to foresee, and would wait for memory half of its time.
+    for (; prefetched < std::min(offset + look_ahead, end()); prefetched += 64)
+      __builtin_prefetch(bytes_.data() + prefetched);
     const std::uint64_t code = cursor.uleb();
     if (code == 0) {
       leave(depth--);
@@ -104,7 +112,8 @@ Result<void> UnitReader::walk(Wants wants, Visit visit, Leave leave) const {
     }
     const Abbreviation* abbreviation = abbreviations_.find(code);
     if (abbreviation == nullptr || depth > deepest) return damaged(offset);
-    if (wants(abbreviation->tag)) {
+    std::uint64_t sibling = 0;
+    if (wants(*abbreviation)) {
       Die die;
       die.offset = offset;
       die.tag = abbreviation->tag;
@@ -112,9 +121,14 @@ Result<void> UnitReader::walk(Wants wants, Visit visit, Leave leave) const {
       abbreviations_.read(*abbreviation, cursor, die.attributes);
       visit(die);
       if (!abbreviation->has_children) leave(depth + 1);
-    } else if (const std::uint64_t sibling = abbreviations_.skip(*abbreviation, cursor);
-               is_c_ && offset_ + sibling > offset && abbreviation->tag != DW_TAG_lexical_block) {
+      if (children == Children::skip && die[Attribute::sibling].form == DW_FORM_ref4)
+        sibling = die[Attribute::sibling].number;
+    } else {
+      sibling = abbreviations_.skip(*abbreviation, cursor);
+    }
+    if (is_c_ && offset_ + sibling > offset && abbreviation->tag != DW_TAG_lexical_block) {
       cursor.seek(offset_ + sibling);
+      prefetched = std::max(prefetched, cursor.offset());
       continue;
     }
     if (abbreviation->has_children) ++depth;

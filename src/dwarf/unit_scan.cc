@@ -11,8 +11,8 @@
 namespace probeline {
 namespace {
 
-constexpr auto is_scope_tag = [](std::uint16_t tag) {
-  return tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
+constexpr auto is_scope_tag = [](const Abbreviation& entry) {
+  return entry.tag == DW_TAG_subprogram || entry.tag == DW_TAG_inlined_subroutine;
 };
 constexpr auto ignore_depth = [](std::uint32_t /*depth*/) {};
 
@@ -152,6 +152,16 @@ Result<Unit> scan_unit(const DwarfFile& file, std::uint64_t offset, std::string_
   return unit;
 }
 
+Result<void> scan_kernel_function_names(const DwarfFile& file, std::uint64_t offset, const NameSink& take) {
+  const UnitReader unit = TRY(UnitReader::open(file, offset, UnitReader::Extent::whole));
+  if (!unit.is_c() || unit.refers_outside() || file.alternate) return scan_function_names(file, offset, take);
+  const auto is_definition = [](const Abbreviation& entry) {
+    return entry.tag == DW_TAG_subprogram && entry.has_name && !entry.is_declaration;
+  };
+  return unit.walk<UnitReader::Children::skip>(
+      is_definition, [&](const Die& die) { take(search_key(unit.text(die[Attribute::name]))); }, ignore_depth);
+}
+
 Result<void> scan_function_names(const DwarfFile& file, std::uint64_t offset, const NameSink& take) {
   const UnitReader unit = TRY(UnitReader::open(file, offset, UnitReader::Extent::whole));
   if (!unit.may_have_code()) return {};
@@ -180,10 +190,11 @@ Result<void> scan_variable_names(const DwarfFile& file, std::uint64_t offset, co
       take(definitions.read({&unit.file(), die.offset}).name);
     }
   };
-  return unit.walk([](std::uint16_t tag) { return tag == DW_TAG_variable || tag == DW_TAG_subprogram; }, visit,
-                   [&](std::uint32_t depth) {
-                     if (depth == function_depth + 1) function_depth = 0;
-                   });
+  return unit.walk(
+      [](const Abbreviation& entry) { return entry.tag == DW_TAG_variable || entry.tag == DW_TAG_subprogram; }, visit,
+      [&](std::uint32_t depth) {
+        if (depth == function_depth + 1) function_depth = 0;
+      });
 }
 
 Result<void> scan_file_names(const DwarfFile& file, std::uint64_t offset, const NameSink& take) {
@@ -195,7 +206,7 @@ Result<void> scan_file_names(const DwarfFile& file, std::uint64_t offset, const 
 }
 
 std::string_view search_key(std::string_view name) {
-  if (std::ranges::all_of(name, is_word_character)) return name;
+  if (std::ranges::all_of(name, [](char c) { return is_word_character(c); })) return name;
   std::size_t start = 0;
   std::size_t end = name.size();
   int depth = 0;

@@ -10,6 +10,8 @@
 namespace probeline {
 namespace {
 
+constexpr std::uint64_t neighbourhood = 64 << 10;
+
 const Section* section_of_type(const ElfFile& file, std::uint32_t type) {
   for (const Section& section : file.sections()) {
     if (section.type == type && section.link < file.sections().size()) return &section;
@@ -66,7 +68,7 @@ std::optional<Symbol::Kind> kind_of(const Elf64_Sym& symbol, const Section& sect
 
 /// Calls `add(number, name, address, symbol, kind, section)` for each symbol of a table that names a place.
 template <class Add>
-void read_table(const ElfFile& file, const Section& table, Add add) {
+void read_table(const ElfFile& file, const Section& table, std::optional<LinkAddress> near, Add add) {
   const Bytes strings = file.raw(file.sections()[table.link]).all();
   Cursor cursor(file.raw(table).all());
   for (std::size_t number = 0; !cursor.at_end(); ++number) {
@@ -74,18 +76,19 @@ void read_table(const ElfFile& file, const Section& table, Add add) {
     if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= std::min<std::size_t>(file.sections().size(), SHN_LORESERVE))
       continue;
     const Section& section = file.sections()[symbol.st_shndx];
+    const LinkAddress address = (file.is_relocatable() ? section.address : LinkAddress{}) + symbol.st_value;
+    if (near && *near + neighbourhood - address >= symbol.st_size + 2 * neighbourhood) continue;
     const std::string_view name = Cursor(strings, symbol.st_name).text();
     const auto kind = kind_of(symbol, section);
     // arm64's `$x` and `$d` and the assembler's `.L` labels name nothing, and kallsyms leaves them out too.
     if (!kind || !section.is_loaded() || name.empty() || name.starts_with('$') || name.starts_with(".L")) continue;
-    const LinkAddress address = (file.is_relocatable() ? section.address : LinkAddress{}) + symbol.st_value;
     add(number, name, address, symbol, *kind, section);
   }
 }
 
 }  // namespace
 
-Symbols read_elf_symbols(const std::vector<ElfFile::Shared>& files) {
+Symbols read_elf_symbols(const std::vector<ElfFile::Shared>& files, std::optional<LinkAddress> near) {
   Symbols::Builder builder;
   const auto add = [&](std::string_view name, LinkAddress address, const Elf64_Sym& symbol, Symbol::Kind kind,
                        const Section& section) {
@@ -102,15 +105,20 @@ Symbols read_elf_symbols(const std::vector<ElfFile::Shared>& files) {
   std::set<std::pair<LinkAddress, std::string_view>> dynamic;
   if (const auto [file, table] = first_table(SHT_DYNSYM); file != nullptr) {
     const Versions versions(*file);
-    read_table(*file, *table, [&](std::size_t number, std::string_view name, LinkAddress address, auto&&... rest) {
-      dynamic.emplace(address, name);
-      add(std::string(name) + versions.suffix(number), address, rest...);
-    });
+    read_table(*file, *table, near,
+               [&](std::size_t number, std::string_view name, LinkAddress address, auto&&... rest) {
+                 dynamic.emplace(address, name);
+                 add(std::string(name) + versions.suffix(number), address, rest...);
+               });
   }
   if (const auto [file, table] = first_table(SHT_SYMTAB); file != nullptr) {
-    read_table(*file, *table, [&](std::size_t /*number*/, std::string_view name, LinkAddress address, auto&&... rest) {
-      if (dynamic.empty() || !dynamic.contains({address, without_version(name)})) add(name, address, rest...);
-    });
+    if (!near)
+      builder.reserve(file->raw(*table).size() / sizeof(Elf64_Sym), file->raw(file->sections()[table->link]).size());
+    read_table(*file, *table, near,
+               [&](std::size_t /*number*/, std::string_view name, LinkAddress address, auto&&... rest) {
+                 if (dynamic.empty() || !dynamic.contains({address, without_version(name)}))
+                   add(name, address, rest...);
+               });
   }
   return builder.finish();
 }

@@ -27,12 +27,27 @@ Error missing_debug_error(const Image& image, const DebugQuery& query, const Deb
 
 }  // namespace
 
+std::vector<ElfFile::Shared> Image::files() const {
+  std::vector<ElfFile::Shared> found{debug, symbol_file, binary};
+  std::erase(found, nullptr);
+  return found;
+}
+
+void Image::with_symbols_near(LinkAddress address, const std::function<void()>& work) const {
+  if (symbols_ || std::exchange(was_read_in_part_, true)) return work();
+  if (symbols_ = cache.load<Symbols>("symbols"); symbols_) return work();
+  symbols_ = read_elf_symbols(files(), address);
+  const Symbol* function = symbols_->function_at(address);
+  const bool is_enough = function != nullptr && function->has_stated_size;
+  if (is_enough) work();
+  symbols_.reset();
+  if (!is_enough) work();
+}
+
 const Symbols& Image::symbols() const {
   if (!symbols_) symbols_ = cache.load<Symbols>("symbols");
   if (!symbols_) {
-    std::vector<ElfFile::Shared> files{debug, symbol_file, binary};
-    std::erase(files, nullptr);
-    symbols_ = read_elf_symbols(files);
+    symbols_ = read_elf_symbols(files());
     cache.save("symbols", *symbols_);
   }
   return *symbols_;

@@ -34,6 +34,9 @@ struct Image {
 
   /// Read on first use, which must not race with another.
   const Symbols& symbols() const;
+  /// Lets `symbols` give only those around an address for as long as `work` runs, if that spares reading them all and
+  /// changes no answer about it. Only the first call does, since a second is a sign of many.
+  void with_symbols_near(LinkAddress address, const std::function<void()>& work) const;
   void set_symbols(Symbols symbols) { symbols_ = std::move(symbols); }
 
   bool is_in_kernel() const { return kind != Kind::program; }
@@ -44,7 +47,10 @@ struct Image {
   std::optional<LinkAddress> from_file_offset(FileOffset offset) const;
 
  private:
+  std::vector<ElfFile::Shared> files() const;
+
   mutable std::optional<Symbols> symbols_;
+  mutable bool was_read_in_part_ = false;
 };
 
 /// Searches for the debug file and puts the image together. `package` says what to install if there is none.

@@ -1,5 +1,7 @@
 #include "image/symbols.h"
 
+#include <array>
+#include <numeric>
 #include <tuple>
 
 namespace probeline {
@@ -7,6 +9,25 @@ namespace {
 
 std::uint32_t clamp_size(std::uint64_t size) {
   return static_cast<std::uint32_t>(std::min<std::uint64_t>(size, UINT32_MAX));
+}
+
+/// Sorts by address, and keeps the order of equals. One pass for each stretch of 11 bits in which addresses differ.
+std::vector<std::pair<std::uint64_t, std::uint32_t>> order_by_address(const std::vector<Symbol>& symbols) {
+  constexpr unsigned bits = 11;
+  constexpr std::uint64_t mask = (1U << bits) - 1;
+  std::vector<std::pair<std::uint64_t, std::uint32_t>> order;
+  order.reserve(symbols.size());
+  for (const Symbol& symbol : symbols) order.emplace_back(symbol.address.value, count_of(order));
+  auto placed = order;
+  for (unsigned shift = 0; shift < 64; shift += bits) {
+    std::array<std::uint32_t, mask + 2> starts{};
+    for (const auto& [address, index] : order) ++starts[(address >> shift & mask) + 1];
+    if (std::ranges::count(starts, order.size()) != 0) continue;
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    for (const auto& entry : order) placed[starts[entry.first >> shift & mask]++] = entry;
+    order.swap(placed);
+  }
+  return order;
 }
 
 void measure_gaps(std::vector<Symbol>& symbols) {
@@ -39,6 +60,7 @@ void Symbols::Builder::add(std::string_view name, LinkAddress address, std::uint
   symbols_.push_back({.address = address,
                       .name = add_to_pool(names_, name),
                       .size = clamp_size(size),
+                      .enclosing = hash_name(symbol_stem(name)),  // Until `finish`; the name is in the cache now.
                       .kind = kind,
                       .has_stated_size = size != 0,
                       .is_global = is_global,
@@ -53,15 +75,21 @@ Symbols Symbols::Builder::finish() {
     const std::string_view name = built.name(symbol);
     return std::tuple(symbol.kind, !symbol.has_stated_size, name.find_first_not_of('_'), symbol.name.offset);
   };
-  std::ranges::sort(symbols_, [&](const Symbol& a, const Symbol& b) {
-    return a.address != b.address ? a.address < b.address : rank(a) < rank(b);
-  });
-  measure_gaps(symbols_);
-  link_to_functions(symbols_);
-
+  std::vector<Symbol> sorted;
+  sorted.reserve(symbols_.size());
+  for (const auto& [address, index] : order_by_address(symbols_)) sorted.push_back(symbols_[index]);
+  symbols_ = std::move(sorted);
+  for (auto first = symbols_.begin(); first != symbols_.end();) {
+    const auto last =
+        std::find_if(first, symbols_.end(), [&](const Symbol& symbol) { return symbol.address != first->address; });
+    if (last - first > 1) std::ranges::sort(first, last, {}, rank);
+    first = last;
+  }
   std::vector<HashIndex::Entry> stems;
   stems.reserve(symbols_.size());
-  for (const Symbol& symbol : symbols_) stems.push_back({hash_name(symbol_stem(built.name(symbol))), count_of(stems)});
+  for (const Symbol& symbol : symbols_) stems.push_back({symbol.enclosing, count_of(stems)});
+  measure_gaps(symbols_);
+  link_to_functions(symbols_);
   built.by_stem_ = HashIndex(stems);
   built.symbols_ = FlatArray(std::move(symbols_));
   return built;

@@ -41,6 +41,10 @@ class Symbols {
     /// `limit` is the end of the symbol's section.
     void add(std::string_view name, LinkAddress address, std::uint64_t size, Symbol::Kind kind, bool is_global,
              LinkAddress limit);
+    void reserve(std::size_t symbols, std::size_t name_bytes) {
+      symbols_.reserve(symbols);
+      names_.reserve(name_bytes);
+    }
     Symbols finish();
 
    private:

@@ -109,8 +109,8 @@ std::string describe_unknown_name(Resolver& resolver, const std::string& functio
   if (function.size() == 16 && parse_hex(function)) return fmt::format("An address starts with 0x: 0x{}.", function);
   const auto debug = resolver.debug();
   if (debug && is_identifier(function) && !(*debug)->functions().units_with(function).empty())
-    return fmt::format("{} was compiled, but has no code in {}: the linker discarded it.", function,
-                       resolver.image().name);
+    return fmt::format("{} was compiled, but has no code in {}: it was optimized away, or the linker discarded it.",
+                       function, resolver.image().name);
 
   const std::string_view key = search_key(function);
   SimilarNames similar(key);

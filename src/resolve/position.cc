@@ -51,6 +51,7 @@ std::string Position::function_name(std::uint32_t scope) const {
   // GCC records no linkage name for a function with internal linkage, but its symbol has the scopes.
   const Function& function = unit->function_of(scope);
   const bool symbol_says_more = scope == real && function.linkage_name.size == 0 &&
+                                symbol_name.size() > function.name.size + 2 &&
                                 symbol_name.ends_with(fmt::format("::{}", unit->text(function.name)));
   return symbol_says_more ? symbol_name : probeline::function_name(*unit, function);
 }

@@ -106,10 +106,10 @@ Unwound AddressSpace::unwind(const Snapshot& snapshot) {
   if (unwound.frames.empty()) unwound.frames.push_back({{snapshot.instruction_pointer()}, snapshot.stack_pointer()});
   if (result > 0) {
     unwound.problem = fmt::format("the stack has over {} frames", most_frames);
-  } else if (has_left_snapshot_) {
+  } else if (has_left_snapshot_ && snapshot.is_cut_short) {
     unwound.problem =
         fmt::format("the next frame is outside the {} KiB of stack that were copied", snapshot.memory.size() / 1024);
-  } else if (result < 0 || region_at(unwound.frames.back().address) == nullptr) {
+  } else if (result < 0 || has_left_snapshot_ || region_at(unwound.frames.back().address) == nullptr) {
     unwound.problem = "nothing says how to unwind the last frame";
   }
   return unwound;

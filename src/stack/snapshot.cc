@@ -44,6 +44,7 @@ struct Capture {
 
   Snapshot finish() {
     snapshot.memory = Buffer(std::span(*room).first(size), room);
+    snapshot.is_cut_short = size == largest_stack;
     return snapshot;
   }
 };

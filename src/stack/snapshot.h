@@ -19,6 +19,7 @@ inline constexpr std::uint64_t red_zone = 128;
 struct Snapshot {
   SavedRegisters registers{};
   bool has_all_registers = true;  ///< Else only the stack and instruction pointers.
+  bool is_cut_short = false;      ///< The stack goes on behind `memory`.
   RuntimeAddress start;           ///< Of `memory`.
   Buffer memory;
 

@@ -77,6 +77,7 @@ std::optional<Snapshot> StackRecord::user_snapshot(Bytes record) const {
   if (snapshot.instruction_pointer() == 0) return std::nullopt;
   snapshot.start = {snapshot.stack_pointer() - red_zone};
   snapshot.memory = Buffer(cursor.bytes(size), nullptr);
+  snapshot.is_cut_short = size == user_bytes;
   return snapshot;
 }
 
