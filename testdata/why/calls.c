@@ -1,5 +1,6 @@
 // Calls that are easy to mix up, and calls of a known length. `calls NAME` runs one scene, and writes the
 // nanoseconds that it took to the file `elapsed`.
+#define _GNU_SOURCE
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
@@ -28,12 +29,19 @@ WHOLE int descend(int depth) {
 
 static pthread_barrier_t all_inside;
 
+// With one CPU, this fails and the thread stays.
+static void change_cpu(void) {
+  cpu_set_t other = {0};
+  CPU_SET(!sched_getcpu(), &other);
+  sched_setaffinity(0, sizeof other, &other);
+}
+
 // No thread returns before all have entered.
 WHOLE int meet(long thread) {
   pthread_barrier_wait(&all_inside);
   if (thread == 0)  // first
     return -EBUSY;
-  sched_yield();
+  change_cpu();
   if (thread == 1)  // second
     return -EBUSY;
   sched_yield();

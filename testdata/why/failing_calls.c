@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/if.h>
 #include <linux/if_tun.h>
+#include <linux/openat2.h>
 #include <netinet/in.h>
 #include <signal.h>
 #include <stdint.h>
@@ -11,6 +12,7 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/msg.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -174,6 +176,94 @@ void in_tun_chr_write_iter(void) {
   FAILS(EBADFD, write(tunnel, buffer, 1));  // at: = tun_get( .. if (!tun)
   set_interface("new", IFF_TUN);
   FAILS(EINVAL, write(tunnel, buffer, 1));  // from tun_get_user at: = tun_get_user(
+}
+
+// The second set. It was chosen before any run, and first run after the analysis had been fitted to the cases above.
+
+static long open_how(uint64_t flags, uint64_t mode, uint64_t resolve) {
+  return syscall(SYS_openat2, folder, "file", &(struct open_how){flags, mode, resolve}, sizeof(struct open_how));
+}
+
+// fs/open.c
+void in_build_open_flags(void) {
+  FAILS(EINVAL, open_how(1L << 40, 0, 0));                           // at: flags & ~VALID_OPEN_FLAGS
+  FAILS(EINVAL, open_how(0, 0, 1 << 20));                            // at: & ~VALID_RESOLVE_FLAGS
+  FAILS(EINVAL, open_how(0, 0, RESOLVE_BENEATH | RESOLVE_IN_ROOT));  // at: & RESOLVE_BENEATH) &&
+  FAILS(EINVAL, open_how(O_CREAT, 1 << 20, 0));                      // at: & ~S_IALLUGO
+  FAILS(EINVAL, open_how(0, 0600, 0));                               // at: how->mode != 0
+  FAILS(EINVAL, open_how(O_CREAT | O_DIRECTORY, 0, 0));              // at: == (O_DIRECTORY | O_CREAT)
+  FAILS(EINVAL, open_how(O_TMPFILE, 0, 0));                          // at: !(acc_mode & MAY_WRITE)
+  FAILS(EINVAL, open_how(O_PATH | O_RDWR, 0, 0));                    // at: & ~O_PATH_FLAGS
+  FAILS(EAGAIN, open_how(O_TRUNC, 0, RESOLVE_CACHED));               // at: flags & (O_TRUNC
+}
+
+// fs/open.c
+void in_vfs_truncate(void) {
+  FAILS(EISDIR, truncate(".", 0));          // at: S_ISDIR
+  FAILS(EINVAL, truncate("/dev/null", 0));  // at: !S_ISREG
+}
+
+// fs/namei.c
+void in_do_rmdir(void) {
+  FAILS(ENOTEMPTY, rmdir(".."));  // at: switch (type)
+  FAILS(EINVAL, rmdir("."));      // at: switch (type)
+  FAILS(ENOENT, rmdir("none"));   // at: !dentry->d_inode
+  FAILS(ENOTDIR, rmdir("file"));  // from vfs_rmdir at: = vfs_rmdir(
+}
+
+// fs/namei.c
+void in_do_linkat(void) {
+  FAILS(EINVAL, linkat(folder, "file", folder, "new", 1));  // at: flags & ~(AT_SYMLINK_FOLLOW
+  FAILS(EEXIST, link("file", "file"));                      // from filename_create at: = filename_create(
+  FAILS(EXDEV, link("/proc/version", "new"));               // at: old_path.mnt != new_path.mnt
+}
+
+// fs/namei.c
+void in_do_unlinkat(void) {
+  FAILS(EISDIR, unlink("."));       // at: type != LAST_NORM
+  FAILS(ENOTDIR, unlink("file/"));  // at: d_is_dir(dentry)
+}
+
+// fs/sync.c
+void in_sync_file_range(void) {
+  FAILS(EINVAL, sync_file_range(writer, 0, 1, 64));       // at: flags & ~VALID_FLAGS
+  FAILS(EINVAL, sync_file_range(writer, -1, 2, 0));       // at: (s64)offset < 0
+  FAILS(EINVAL, sync_file_range(writer, 1, -2, 0));       // at: (s64)endbyte < 0
+  FAILS(EINVAL, sync_file_range(writer, 2, -1, 0));       // at: endbyte < offset
+  FAILS(ESPIPE, sync_file_range(pipe_ends[1], 0, 1, 0));  // at: !S_ISREG
+}
+
+// fs/splice.c
+void in_do_tee(void) {
+  FAILS(EBADF, tee(writer, writer, 1, 0));   // at: & FMODE_READ
+  FAILS(EINVAL, tee(reader, writer, 1, 0));  // at: ipipe != opipe
+}
+
+// ipc/msg.c
+void in_do_msgsnd(void) {
+  const long typed[2] = {1}, untyped[2] = {0};
+  FAILS(EINVAL, msgsnd(-1, typed, 1, 0));   // at: msqid < 0
+  FAILS(EINVAL, msgsnd(0, untyped, 1, 0));  // at: mtype < 1
+  FAILS(EINVAL, msgsnd(77, typed, 1, 0));   // from ipc_obtain_object_check at: = msq_obtain_object_check(
+}
+
+// net/unix/af_unix.c
+void in_unix_listen(void) {
+  FAILS(EOPNOTSUPP, listen(socket(AF_UNIX, SOCK_DGRAM, 0), 1));  // at: sock->type != SOCK_STREAM
+  FAILS(EINVAL, listen(socket(AF_UNIX, SOCK_STREAM, 0), 1));     // at: u->addr
+}
+
+// net/unix/af_unix.c
+void in_unix_create(void) {
+  FAILS(EPROTONOSUPPORT, socket(AF_UNIX, SOCK_STREAM, 9));  // at: protocol != PF_UNIX
+  FAILS(ESOCKTNOSUPPORT, socket(AF_UNIX, SOCK_RDM, 0));     // at: switch (sock->type)
+}
+
+// net/socket.c
+void in_move_addr_to_kernel(void) {
+  const int unbound = socket(AF_UNIX, SOCK_STREAM, 0);
+  FAILS(EINVAL, syscall(SYS_bind, unbound, buffer, 999));  // at: ulen < 0
+  FAILS(EFAULT, syscall(SYS_bind, unbound, 8, 16));        // at: copy_from_user
 }
 
 int main(int count, char** words) {

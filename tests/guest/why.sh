@@ -7,6 +7,10 @@ source "$library/known_failures.sh"
 prepare() {
   build_failing_calls
   build_calls
+  gcc -g -O0 -pthread -o calls_O0 calls.c
+  gcc -O2 -pthread -o calls_bare calls.c
+  g++ -g -O2 -o throws "$repository/testdata/why/throws.cc"
+  echo 2 >"$stage/cpus"
   local lines flags_offset same_offset
   lines=$(source_line fs/file.c ksys_dup3 'flags & ~O_CLOEXEC')
   flags_offset=$((${lines#* } - ${lines% *}))
@@ -61,7 +65,7 @@ test_calls_stay_apart() {
   check_equal "each level of a recursion has its own line" "$(query 'map([.args.depth, .path[-1].line])')" \
     "[[0,$bottom],[1,$odd],[2,$even],[3,$odd],[4,$even],[5,$odd]]"
   why_in_calls meet --returns '<0'
-  check_equal "threads in one function have their own lines" \
+  check_equal "threads in one function that change CPUs have their own lines" \
     "$(query 'map([.args.thread, .path[-1].line]) | group_by(.) | map(.[0] + [length])')" \
     "[[0,$(marked first),25],[1,$(marked second),25],[2,$(marked third),25]]"
 }
@@ -75,6 +79,17 @@ test_other_calls() {
   check_equal "a null pointer is explained" "$(query 'map([.args.key, .path[-1].line])')" "[[10,$(marked 'no such key')]]"
 }
 
+test_other_builds() {
+  attempt probe --format=json -x ./calls_O0 --why descend -- ./calls_O0 descend
+  check_equal "arguments are read without optimization too" "$(query 'map(.args.depth)')" "[0,1,2,3,4,5]"
+  attempt probe --format=json -x ./calls_bare --why descend -- ./calls_bare descend
+  check_equal "an int's error is seen without DWARF" "$(query length)" 6
+  attempt probe --format=json -x ./throws --why check -- ./throws
+  check_equal "an exception that passes through is still caught" "$status $(query 'map(.args.number)')" "0 [2]"
+  attempt probe --format=json -x ./throws --time check -- ./throws
+  check_equal "and under --time, where it is an unpaired start" "$status $(query 'map(.count, .unpaired_starts)')" "0 [1,1]"
+}
+
 test_following() {
   local follow
   attempt probe -s source --why do_faccessat --returns EACCES -- ./failing_calls do_faccessat
@@ -86,6 +101,6 @@ test_following() {
 }
 
 run() {
-  for test in dup3 module obstacles calls_stay_apart other_calls following; do "test_$test"; done
+  for test in dup3 module obstacles calls_stay_apart other_calls other_builds following; do "test_$test"; done
   check_equal "no probe is left" "$(installed)$(cat /sys/kernel/debug/kprobes/list)" ""
 }
