@@ -1,0 +1,78 @@
+#!/usr/bin/env bash
+# --stacks and the example collector, on a process that the suite starts. Kernel frames are for tests/guest/stacks.sh.
+# shellcheck source=tests/cli/debug_lib.bash
+source "$(dirname "$0")/debug_lib.bash"
+
+STACKS=$TESTDATA/stacks
+g++ -g -O2 -fomit-frame-pointer -I"$REPOSITORY/include" "$STACKS"/{server,layers}.cc -o server -pthread
+mkfifo input
+./server with-a-spinner <>input &
+server=$!
+disown
+on_exit "kill -9 $server; rm -f /tmp/perf-$server.map"
+
+# wait_for FILE PATTERN: until that file of the server's main thread has it.
+wait_for() {
+  for _ in {1..3000}; do
+    if grep -q "$2" "/proc/$server/$1"; then return; else sleep 0.01; fi
+  done
+  return 1
+}
+wait_for wchan pipe_read
+# Yama lets only root, or an ancestor, pause a process.
+if [[ $EUID != 0 && $(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null) == [123] ]]; then
+  skip "stacks of another process" "ptrace is not allowed here"
+  exit
+fi
+spinner=$(find "/proc/$server/task" -mindepth 1 -maxdepth 1 ! -name "$server" -printf %f)
+wait_for "task/$spinner/comm" spin
+
+expect_layers() { expect_equal "$1" "$(sed -f "$STACKS/layers.sed" <<<"$out")" "$(awk "${@:2}" -f "$STACKS/lines.awk" "$STACKS/layers.cc")"; }
+states() { awk '/^(State|TracerPid):/ { print $2 }' "/proc/$server/status" "/proc/$server/task/$spinner/status" | xargs; }
+
+run "$PROBE" --stacks "$server"
+expect_layers "native, inlined, JIT and label frames are in the order of the calls"
+expect_match "each thread is whole, under its name" "$status $out" \
+  "^0 server/$server.* main at .* _start .*"$'\n'"spin.x1bner/$spinner.* spin at .*clone"
+expect_contains "a dynamic string is escaped" "$out" '    spin: \x1b[2J"\x0a [label work, line '
+wait_for status '^State:.S'
+expect_equal "both threads resume, with no tracer" "$(states)" "S 0 R 0"
+
+run "$PROBE" --stacks "$server" --privacy
+expect_layers "privacy keeps only the public string" -v privacy=1
+run "$PROBE" --stacks "$server" --privacy --format=json
+expect_lacks "also in JSON" "$out" hunter2
+
+run "$PROBE" --stacks "$server" --format=json
+expect_equal "JSON has a thread a line" "$(jq -c '[.pid, .tid, .comm, .stack_error]' <<<"$out" | sort)" \
+  "$(printf '%s\n' "[$server,$server,\"server\",null]" "[$server,$spinner,\"spin\\u001bner\",null]" | sort)"
+expect_equal "and each frame's kind" \
+  "$(jq -r '.stack[] | select(.kind == "jit" or .inlined and .function == "parse" or .category == "network") |
+    [.kind, .function, .dynamic] | join("|")' <<<"$out")" \
+  $'native|parse|\njit|script: on request|\nlabel|serve request|/account?key=hunter2'
+run "$PROBE" --stacks "$server" --format=folded
+expect_match "folded stacks start at the outermost frame" "$out" \
+  'server;_start;.*;main;serve;serve request;script: on request;called_from_script;run callback;parse;parse body;wait_for_input;[^ ]* 1'
+
+read -ra libraries < <(sed -n 's/^LIBRARIES := //p' "$REPOSITORY/Makefile")
+g++ -std=c++20 -Wall -Wextra -Werror -Wno-missing-field-initializers -I"$REPOSITORY/include" -s -o collector \
+  "$REPOSITORY/Documentation/examples/collector.cc" "$BUILD/libprobeline.a" "${libraries[@]}"
+run ./collector "$server"
+expect_contains "the example collector prints the stack" "$(paste -sd '|' <<<"$out")" \
+  'wait_for_input|[parse body] chapter one|parse|[run callback] |called_from_script|script: on request|[serve request] |serve|main|'
+
+wait_until_stopped() { wait_for status '^State:.T' && wait_for "task/$spinner/status" '^State:.T'; }
+kill -STOP "$server"
+wait_until_stopped
+run "$PROBE" --stacks "$server"
+expect_layers "a stopped process has the same stack"
+wait_until_stopped || true
+expect_equal "and stays stopped" "$(states)" "T 0 T 0"
+
+printf 'no number\n\n0 0 empty\nffffffffffffffff 10 wraps\n' >"/tmp/perf-$server.map"
+run "$PROBE" --stacks "$server"
+expect_match "JIT code that the map does not name is an address" "$status $out" \
+  $'^0 .*called_from_script at [^\n]*\n    0x[0-9a-f]+\n    serve request'
+
+run "$PROBE" --stacks 4194305
+expect_error "a process that does not exist is named" 253 4194305
