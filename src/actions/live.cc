@@ -4,6 +4,7 @@
 #include "base/report.h"
 #include "resolve/executions.h"
 #include "resolve/selection.h"
+#include "trace/call_key.h"
 
 namespace probeline {
 namespace {
@@ -95,6 +96,25 @@ Result<bpf::Hook> hook_at(const Resolver& resolver, const Position& position, bo
     return bpf::Hook{true, is_return, resolver.image().name, resolver.image().to_file_offset(position.address)->value};
   const std::size_t plus = location.rfind('+');
   return bpf::Hook{false, is_return, location.substr(0, plus), *parse_decimal(location.substr(plus + 1))};
+}
+
+Result<std::vector<ReturnHook>> return_hooks(Resolver& resolver, const Position& entry, const FlowGraph& graph) {
+  const bool has_tail_calls = std::ranges::any_of(graph.steps, &Step::is_tail_call);
+  if (resolver.image().is_in_kernel() || graph.steps.empty() ||
+      (has_tail_calls && !resolver.image().unwinds_own_stack()))
+    return std::vector{ReturnHook{TRY(hook_at(resolver, entry, true)), frame_address_at_return()}};
+  if (has_tail_calls)
+    warn(resolver.options(),
+         "Calls of {} that end in a tail call are missed: a return probe could make an exception kill this program.",
+         entry.symbol_name);
+  std::vector<ReturnHook> hooks;
+  for (std::uint32_t index = 0; index < graph.steps.size(); ++index) {
+    const Step& step = graph.steps[index];
+    if (step.is_tail_call || std::ranges::count(step.next, exit_step) == 0) continue;
+    hooks.push_back({TRY(hook_at(resolver, resolver.locate_in(entry.unit, step.address).value_or(entry))),
+                     frame_address_at_entry(), index});
+  }
+  return hooks;
 }
 
 bpf::SiteProgram program_at(Workspace& workspace, const Resolver& resolver, std::optional<LinkAddress> address) {

@@ -40,6 +40,24 @@ Result<std::vector<ImageSites>> resolve_in_target(Workspace& workspace, const Ta
     if (!sites && !first_error) first_error = sites.error();
   }
   if (found.empty()) return fail(*first_error);
+  for (const ImageSites& one : found) {
+    if (place.is_return && one.resolver->image().unwinds_own_stack())
+      one.resolver->warn_once(fmt::format(
+          "Warning: {} uses exceptions or goroutines. It dies if one unwinds through a function with a return probe.",
+          one.resolver->image().name));
+  }
+  // Some library of a process may have a function of the same name.
+  const auto lacks_dwarf = [](const ImageSites& one) { return !one.resolver->image().debug; };
+  const bool needs_dwarf = std::ranges::any_of(
+      spec.arguments, [](const Argument& argument) { return argument.kind != Argument::Kind::raw; });
+  if (needs_dwarf && !std::ranges::all_of(found, lacks_dwarf)) {
+    std::erase_if(found, [&](const ImageSites& one) {
+      if (lacks_dwarf(one))
+        warn(workspace.options(), "The {} of {} is left out: it has no debug information.", spec.place_text,
+             one.resolver->image().name);
+      return lacks_dwarf(one);
+    });
+  }
   return found;
 }
 

@@ -64,6 +64,7 @@ void collect_kernel_frames(const std::vector<Frame>& frames, RuntimeAddress addr
   }
   if (!snapshot) return {};
   UserProcess process(pid, TRY(code_regions_of(workspace, pid)));
+  process.reader = tid;
   // The caller's own stack starts at the caller.
   collect_user_frames(process, *snapshot, features, collector,
                       is_caller ? reinterpret_cast<std::uintptr_t>(__builtin_dwarf_cfa()) : 0);

@@ -1,4 +1,5 @@
 #include "actions/live.h"
+#include "resolve/executions.h"
 #include "trace/call_key.h"
 #include "trace/stopwatch.h"
 
@@ -41,19 +42,23 @@ Result<Ends> find_ends(Workspace& workspace, const Request& range, const TraceSc
 
 Result<void> attach_ends(Workspace& workspace, Tracer& tracer, const Stopwatch& stopwatch, const Ends& ends,
                          bool are_stops) {
-  const bool is_return = are_stops && ends.stops_at_return;
   for (const auto& [resolver, sites] : are_stops ? ends.stops : ends.starts) {
     for (const ResolvedSite& site : sites) {
-      const Expression frame_address =
-          is_return ? frame_address_at_return() : TRY(frame_address_at(*resolver, site.position));
-      bpf::SiteProgram program = program_at(workspace, *resolver, std::nullopt);
-      const bpf::Mark done = program.mark();
-      tracer.emit_filter(program, done);
-      are_stops ? stopwatch.emit_stop(program, frame_address, done)
-                : stopwatch.emit_start(program, frame_address, done);
-      program.place(done);
-      program.leave();
-      TRY(tracer.attach(TRY(hook_at(*resolver, site.position, is_return)), program));
+      const Position& position = site.position;
+      const auto hooks =
+          are_stops && ends.stops_at_return
+              ? TRY(return_hooks(*resolver, position, flow_graph_of(*resolver, position)))
+              : std::vector{ReturnHook{TRY(hook_at(*resolver, position)), TRY(frame_address_at(*resolver, position))}};
+      for (const ReturnHook& end : hooks) {
+        bpf::SiteProgram program = program_at(workspace, *resolver, std::nullopt);
+        const bpf::Mark done = program.mark();
+        tracer.emit_filter(program, done);
+        are_stops ? stopwatch.emit_stop(program, end.frame_address, done)
+                  : stopwatch.emit_start(program, end.frame_address, done);
+        program.place(done);
+        program.leave();
+        TRY(tracer.attach(end.hook, program));
+      }
     }
   }
   return {};

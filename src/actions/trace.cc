@@ -31,7 +31,11 @@ class Planner {
       : workspace_(workspace), scope_(scope), options_(options) {}
 
   Result<void> add(const Request& request, std::vector<TracedSite>& traced) {
-    const Spec spec = TRY(parse_spec(request.spec));
+    Spec spec = TRY(parse_spec(request.spec));
+    for (Argument& argument : spec.arguments) {
+      if (argument.kind == Argument::Kind::raw && argument.name.empty() && is_identifier(default_name(argument)))
+        argument.name = default_name(argument);
+    }
     if (spec.place.kind == Place::Kind::marker) return add_markers(request.target, spec, traced);
     for (auto& [resolver, sites] : TRY(probeable_live_sites(workspace_, request.target, spec, scope_, options_)))
       TRY(add_sites(*resolver, spec, sites, traced));

@@ -16,18 +16,34 @@ constexpr std::uint32_t largest_record = 12 << 10;
 // One function takes many more probes than one line.
 constexpr std::size_t probes_per_allowed_site = 4;
 
-/// The parameters of a function, or the `expressions` that are available at a branch.
-std::vector<Reading> plan_variables(Resolver& resolver, const ResolvedSite& site,
-                                    const std::vector<std::string>* expressions) {
+std::vector<Reading> plan_parameters(Resolver& resolver, const ResolvedSite& entry) {
   std::vector<Reading> readings;
-  auto scope = site.scope == none ? fail(Error()) : VariablesAt::open(resolver, site);
+  auto scope = entry.scope == none ? fail(Error()) : VariablesAt::open(resolver, entry);
   if (!scope) return readings;
-  for (const VariablesAt::Visible& local : scope->locals()) {
-    const std::string name(local.variable->name);
-    if (expressions == nullptr && local.variable->is_parameter)
-      readings.push_back(*plan_reading(local.fetch, {.name = name}));
-    for (const std::string& expression : expressions == nullptr ? std::vector<std::string>() : *expressions) {
-      const auto argument = before_any(expression, "-") == name ? parse_argument(expression) : fail(Error());
+  // Unoptimized code describes its parameters where the prologue will put them, and keeps to the calling convention.
+  auto registers =
+      scope->is_before_prologue() ? resolver.image().arch->argument_registers : std::span<const unsigned>();
+  for (VariablesAt::Visible& local : scope->locals()) {
+    if (!local.variable->is_parameter) continue;
+    const Type& type = local.fetch.type;
+    if (!type.is_scalar() || type.size() > 8) registers = {};
+    if (!registers.empty() && type.kind() != Type::Kind::floating) {
+      local.fetch.storage = {{Piece::Kind::value, read_register(registers.front())}};
+      registers = registers.subspan(1);
+    }
+    readings.push_back(*plan_reading(local.fetch, {.name = std::string(local.variable->name)}));
+  }
+  return readings;
+}
+
+/// Those of a branch's operands that are available at it.
+std::vector<Reading> plan_operands(Resolver& resolver, const BranchLines& branch) {
+  std::vector<Reading> readings;
+  auto scope = branch.site.scope == none ? fail(Error()) : VariablesAt::open(resolver, branch.site);
+  for (const VariablesAt::Visible& local : scope ? scope->locals() : std::vector<VariablesAt::Visible>()) {
+    for (const std::string& expression : branch.operands) {
+      const auto argument =
+          before_any(expression, "-") == local.variable->name ? parse_argument(expression) : fail(Error());
       const auto fetch = argument.and_then([&](const Argument& parsed) { return follow_path(local.fetch, parsed); });
       if (!fetch || !fetch->type.is_scalar() || readings.size() == most_variables_of_a_line) continue;
       if (Reading reading = *plan_reading(*fetch, {.name = expression}); availability(reading))
@@ -48,6 +64,11 @@ class Watcher {
     if (!function_.result.expression)
       return fail(EINVAL, "--why cannot follow {}: {}.", entry.symbol_name,
                   availability(function_.result) ? "it returns a structure" : function_.result.why_missing.message);
+    if (function_.result.shape == Reading::Shape::hex) {
+      note(workspace_.options(), "The return type of {} is unknown. It is taken for int.", entry.symbol_name);
+      function_.result = *plan_cast(read_register(0), "s32");
+      function_.result.is_return_value = true;
+    }
     function_.graph = flow_graph_of(resolver_, entry);
     const std::vector<Step>& steps = function_.graph.steps;
     if (steps.empty())
@@ -66,10 +87,14 @@ class Watcher {
     bpf::SiteProgram at_entry = program_at(workspace_, resolver_, entry.address);
     recorder_->write_entry(at_entry, function_.arguments);
     TRY(tracer_.attach(TRY(hook_at(resolver_, entry)), at_entry));
-    bpf::SiteProgram at_return = program_at(workspace_, resolver_, std::nullopt);
-    recorder_->write_return(at_return, function_.result, wanted);
-    TRY(tracer_.attach(TRY(hook_at(resolver_, entry, true)), at_return));
-    function_.witnesses.emplace(function_.graph, [this](std::uint32_t step) { return watch_step(step); });
+    std::vector<std::uint32_t> watched;
+    for (const ReturnHook& end : TRY(return_hooks(resolver_, entry, function_.graph))) {
+      bpf::SiteProgram at_return = program_at(workspace_, resolver_, std::nullopt);
+      recorder_->write_return(at_return, end.frame_address, end.step, function_.result, wanted);
+      TRY(tracer_.attach(end.hook, at_return));
+      if (end.step) watched.push_back(*end.step);
+    }
+    function_.witnesses.emplace(function_.graph, watched, [this](std::uint32_t step) { return watch_step(step); });
     progress(workspace_.options(), "Attaching", 1, 1);
     return failure_;
   }
@@ -78,12 +103,11 @@ class Watcher {
   std::uint32_t lay_out_record() {
     std::uint32_t size = CallRecorder::fixed_size;
     const bpf::SiteProgram program = program_at(workspace_, resolver_, function_.entry.address());
-    function_.arguments = plan_variables(resolver_, function_.entry, nullptr);
+    function_.arguments = plan_parameters(resolver_, function_.entry);
     for (Reading& argument : function_.arguments) lay_out(argument, program, size);
     for (std::uint32_t step = 1; step < function_.graph.steps.size() && size < largest_record; ++step) {
       if (!function_.graph.steps[step].is_decision() || !can_probe(function_.graph.steps[step])) continue;
-      const BranchLines& lines = function_.branch(step);
-      for (Reading& variable : function_.variables[step] = plan_variables(resolver_, lines.site, &lines.operands))
+      for (Reading& variable : function_.variables[step] = plan_operands(resolver_, function_.branch(step)))
         lay_out(variable, program, size);
     }
     return size;

@@ -14,6 +14,8 @@ struct Operand {
   Kind kind = Kind::other;
   unsigned base = 0;        ///< A DWARF register: the operand itself, or what its address counts from.
   std::int64_t number = 0;  ///< The constant or the displacement.
+
+  friend bool operator==(const Operand&, const Operand&) = default;
 };
 
 /// Each is followed by its opposite.

@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <span>
 
 #include "base/errno_names.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "cli/live.h"
 #include "spec/spec.h"
@@ -75,8 +77,11 @@ std::string to_json_line(const Command& command, const Call& call) {
 
 std::string decision_text(const Decision& decision) {
   const std::string values = join(value_texts(decision.variables), ", ");
-  return fmt::format("{}{}{}{}", to_string(decision.point), decision.source.empty() ? "" : "   ", decision.source,
-                     values.empty() ? "" : "   [" + values + "]");
+  const Frame& outermost = decision.frames.back();
+  const std::string host =
+      decision.frames.size() == 1 ? "" : fmt::format(" (inlined at {}:{})", base_name(outermost.file), outermost.line);
+  return fmt::format("{}{}{}{}{}", to_string(decision.point), host, decision.source.empty() ? "" : "   ",
+                     decision.source, values.empty() ? "" : "   [" + values + "]");
 }
 
 void print_call(const Context& context, const Call& call) {
@@ -98,9 +103,12 @@ void print_call(const Context& context, const Call& call) {
                               command_to_follow(context.command, call)));
   if (call.cause == Call::Cause::computed) console.print("  The value was loaded or computed on that line.");
   if (call.cause == Call::Cause::no_branch)
-    console.print("  The value was chosen without a branch (a conditional move). The candidates:");
+    console.print(fmt::format("  The value was chosen without a branch (a conditional move), by {}",
+                              call.candidates.size() > 1 ? "one of these:" : "that line."));
   for (const std::string& caveat : call.caveats) console.print("  " + caveat, Colour::red);
-  for (const Decision& candidate : call.candidates) console.print("  ? " + decision_text(candidate));
+  for (const Decision& candidate :
+       std::span(call.candidates).first(call.candidates.size() > 1 ? call.candidates.size() : 0))
+    console.print("  ? " + decision_text(candidate));
 }
 
 std::string duration_text(std::uint64_t nanoseconds) {

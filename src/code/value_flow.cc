@@ -17,8 +17,9 @@ using Known = std::shared_ptr<const Source>;  ///< Null if nothing is.
 struct Source {
   Origin::Kind kind = Origin::Kind::computed;
   std::size_t moment = never;
-  std::uint64_t number = 0;  ///< Of a constant.
-  Known first, second;       ///< What a selection picks from; both null if it is arithmetic on the flags.
+  std::uint64_t number = 0;   ///< Of a constant.
+  bool may_be_stale = false;  ///< It lay on the stack, where a callee or a pointer can change it unseen.
+  Known first, second;        ///< What a selection picks from; both null if it is arithmetic on the flags.
 };
 
 bool is_constant(const Known& value) { return value && value->kind == Origin::Kind::constant; }
@@ -71,6 +72,17 @@ class Machine {
     if (effect.to.kind == Operand::Kind::in_register || is_in_frame(effect.to)) cells_[cell_of(effect.to)] = value;
   }
 
+  /// Where the constant that was set at a moment is now.
+  std::vector<Operand> holders_of(std::size_t moment) const {
+    std::vector<Operand> holders;
+    for (const auto& [cell, value] : cells_) {
+      if (!is_constant(value) || value->moment != moment) continue;
+      holders.push_back(cell.second == in_register ? Operand{Operand::Kind::in_register, cell.first}
+                                                   : Operand{Operand::Kind::memory, cell.first, cell.second});
+    }
+    return holders;
+  }
+
   /// All that decides where it can still go, and what it returns.
   std::vector<std::int64_t> constants() const {
     std::vector<std::int64_t> all{flags_.compared ? 1 : 0, flags_.compared.value_or(std::pair(0, 0)).first,
@@ -107,9 +119,7 @@ class Machine {
   Flags compare(const Effect& effect, std::size_t moment) const {
     const Known a = read(effect.a);
     const Known b = read(effect.b);
-    // A callee can write a variable on the stack, so what was stored there settles no branch.
-    const bool is_settled = is_constant(a) && is_constant(b) && effect.a.kind != Operand::Kind::memory &&
-                            effect.b.kind != Operand::Kind::memory;
+    const bool is_settled = is_constant(a) && is_constant(b) && !a->may_be_stale && !b->may_be_stale;
     if (!is_settled || (effect.kind != Effect::Kind::compare && effect.kind != Effect::Kind::test)) return {moment};
     if (effect.kind == Effect::Kind::test)
       return {moment, std::pair(sign_extend(a->number & b->number, effect.bits), 0)};
@@ -122,7 +132,8 @@ class Machine {
       if (!is_constant(value)) return value;
       return make({value->kind, value->moment,
                    effect.extends_sign ? static_cast<std::uint64_t>(sign_extend(value->number, effect.bits))
-                                       : low_bits(value->number, effect.bits)});
+                                       : low_bits(value->number, effect.bits),
+                   value->may_be_stale || effect.to.kind == Operand::Kind::memory});
     }
     if (effect.kind == Effect::Kind::select) {
       if (const auto picks_first = holds(effect.condition, flags_))
@@ -130,7 +141,7 @@ class Machine {
       const auto or_unknown = [&](const Known& value) {
         return value ? value : make({Origin::Kind::computed, moment});
       };
-      return make({Origin::Kind::selection, flags_.moment == never ? moment : flags_.moment, 0,
+      return make({Origin::Kind::selection, flags_.moment == never ? moment : flags_.moment, 0, false,
                    or_unknown(read(effect.a, moment)), or_unknown(read(effect.b, moment))});
     }
     if (effect.reads_flags && flags_.moment != never) return make({Origin::Kind::selection, flags_.moment});
@@ -164,7 +175,9 @@ class OriginFinder {
       }
       const Step& step = graph_.steps[walk_.steps[moment]];
       machine.run(step, moment);
-      if (step.is_decision() && !machine.is_taken(step)) decisions.emplace_back(moment, machine);
+      const auto is_taken = step.next.size() == 2 ? machine.is_taken(step) : std::nullopt;
+      if (step.is_decision() && (!is_taken || step.next[*is_taken ? 1 : 0] != step_after(moment)))
+        decisions.emplace_back(moment, machine);
     }
     if (walk_.steps.back() == none) return {};
     if (graph_.steps[walk_.steps.back()].is_tail_call) return {Origin::Kind::call, {walk_.steps.size() - 1}};
@@ -174,7 +187,11 @@ class OriginFinder {
     if (value->kind == Origin::Kind::selection) return of_selection(value);
     if (!is_constant(value)) return {value->kind, {value->moment}};
     for (auto decision = decisions.rbegin(); decision != decisions.rend(); ++decision) {
-      if (could_differ(decision->first, decision->second)) return {Origin::Kind::branch, {decision->first}};
+      const auto& [moment, after] = *decision;
+      if (!could_differ(moment, after)) continue;
+      if (!is_shared_exit(moment, after.holders_of(value->moment)))
+        return {Origin::Kind::branch, {moment}, value->moment};
+      settled_[walk_.steps[moment]] = step_after(moment);
     }
     return walk_.has_gaps() ? Origin() : Origin{Origin::Kind::constant, {value->moment}};
   }
@@ -207,6 +224,33 @@ class OriginFinder {
     return origin;
   }
 
+  std::uint32_t step_after(std::size_t moment) const {
+    return moment + 1 < walk_.steps.size() ? walk_.steps[moment + 1] : exit_step;
+  }
+
+  /// Whether other values come by a decision in the same place as ours. Then ours was chosen before, and this is code
+  /// behind a label such as `out:`, which may still retry or fail in its own way.
+  bool is_shared_exit(std::size_t moment, const std::vector<Operand>& holders) const {
+    return std::ranges::any_of(holders, [&](const Operand& holder) {
+      std::set<std::uint32_t> seen;
+      for (std::vector<std::uint32_t> open = graph_.steps[walk_.steps[moment]].previous; !open.empty();) {
+        const std::uint32_t index = open.back();
+        open.pop_back();
+        if (!seen.insert(index).second) continue;
+        const Step& step = graph_.steps[index];
+        const Effect& effect = step.effect;
+        const bool is_set = holder.kind == Operand::Kind::memory
+                                ? effect.to == holder
+                                : (effect.writes >> holder.base & 1) != 0 || (step.is_call() && holder.base == 0);
+        const bool is_ours = effect.kind == Effect::Kind::move && effect.a.kind == Operand::Kind::constant &&
+                             low_bits(static_cast<std::uint64_t>(effect.a.number) ^ returned_, bits_) == 0;
+        if (is_set && !is_ours && std::ranges::count(walk_.steps, index) == 0) return true;
+        if (!is_set) open.insert(open.end(), step.previous.begin(), step.previous.end());
+      }
+      return false;
+    });
+  }
+
   /// Whether a way that was not taken can return anything else. One that cannot, as in the code that unlocks and frees,
   /// decided nothing.
   bool could_differ(std::size_t moment, const Machine& after) const {
@@ -215,8 +259,7 @@ class OriginFinder {
     std::vector<std::tuple<const Step*, std::uint32_t, Machine>> open;
     const Step& decision = graph_.steps[walk_.steps[moment]];
     for (const std::uint32_t next : decision.next) {
-      if (next != (moment + 1 < walk_.steps.size() ? walk_.steps[moment + 1] : exit_step))
-        open.emplace_back(&decision, next, after);
+      if (next != step_after(moment)) open.emplace_back(&decision, next, after);
     }
     while (!open.empty() && seen.size() < most_states) {
       auto [from, index, machine] = std::move(open.back());
@@ -232,6 +275,7 @@ class OriginFinder {
       machine.run(step, never);
       const auto is_taken = step.next.size() == 2 ? machine.is_taken(step) : std::nullopt;
       for (const std::uint32_t next : step.next) {
+        if (settled_.contains(index) && settled_.at(index) != next) continue;
         if (!is_taken || next == step.next[*is_taken ? 1 : 0]) open.emplace_back(&step, next, machine);
       }
     }
@@ -242,6 +286,7 @@ class OriginFinder {
   const Walk& walk_;
   std::uint64_t returned_;
   unsigned bits_;
+  std::map<std::uint32_t, std::uint32_t> settled_;  ///< Decisions of a shared exit, and the way that they went.
 };
 
 }  // namespace

@@ -20,6 +20,7 @@ struct Origin {
   };
   Kind kind = Kind::unknown;
   std::vector<std::size_t> moments;  ///< Positions in the walk.
+  std::size_t set_at = 0;            ///< For a branch: the position at which the constant was set.
 };
 
 /// Whether a call leaves the register of return values as it was.

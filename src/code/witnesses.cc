@@ -6,10 +6,12 @@ namespace probeline {
 
 // Each decision is watched, which shows the way from it to the next. Only where two of its ways meet again before that
 // does one of them need a probe of its own.
-Witnesses::Witnesses(const FlowGraph& graph, const std::function<bool(std::uint32_t)>& watch)
+Witnesses::Witnesses(const FlowGraph& graph, const std::vector<std::uint32_t>& watched,
+                     const std::function<bool(std::uint32_t)>& watch)
     : graph_(graph), is_watched_(graph.steps.size()) {
   std::vector<bool> was_tried(graph.steps.size());
   is_watched_[0] = was_tried[0] = true;
+  for (const std::uint32_t step : watched) is_watched_[step] = was_tried[step] = true;
   const auto try_step = [&](std::uint32_t step) {
     if (!was_tried[step]) is_watched_[step] = watch(step);
     was_tried[step] = true;

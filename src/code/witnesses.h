@@ -15,8 +15,9 @@ struct Walk {
 
 class Witnesses {
  public:
-  /// `watch` tries to put a probe on a step. The entry has one already.
-  Witnesses(const FlowGraph& graph, const std::function<bool(std::uint32_t)>& watch);
+  /// `watch` tries to put a probe on a step. The entry and the steps of `watched` have one already.
+  Witnesses(const FlowGraph& graph, const std::vector<std::uint32_t>& watched,
+            const std::function<bool(std::uint32_t)>& watch);
 
   /// From the watched steps that ran in one call to all steps, up to its return. `seen` lacks the entry, and more of
   /// its start unless it `is_whole`.

@@ -17,21 +17,16 @@ std::size_t first_array_of(std::size_t unit_number) {
 std::string find_source_root(const DwarfFile& file) {
   constexpr int units_to_try = 16;  // The first few are assembly, with no headers in their tables.
   constexpr std::string_view landmark = "/include/linux";
-  std::string root_of_assembly;  // Debian makes the paths of C files relative, and misses these.
   std::uint64_t offset = 0;
   for (int tried = 0; tried < units_to_try; ++tried) {
     const auto unit = UnitReader::open(file, offset, UnitReader::Extent::root_only);
     const auto table = unit ? LineTable::open(*unit) : fail(unit.error());
     if (!table) break;
     for (const LineTable::File& entry : table->files()) {
-      if (const std::string path = entry.name.ends_with(".S") ? table->path_of(entry) : "";
-          path.starts_with('/') && contains(path, "/arch/"))
-        root_of_assembly = path.substr(0, path.rfind("/arch/"));
       if (entry.name.empty() || (!entry.name.ends_with("types.h") && !entry.name.ends_with("list.h"))) continue;
       const std::string directory = "/" + directory_of(table->path_of(entry));
       if (!directory.ends_with(landmark)) continue;
-      const std::string root = directory.substr(1, std::max<std::size_t>(directory.size() - landmark.size(), 1) - 1);
-      return root.starts_with('/') ? root : root_of_assembly;
+      return directory.substr(1, std::max<std::size_t>(directory.size() - landmark.size(), 1) - 1);
     }
     offset = unit->end();
   }

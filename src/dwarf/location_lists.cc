@@ -46,7 +46,7 @@ bool has_location_list(Dwarf_Die variable) {
 
 bool has_views(Dwarf_Die variable) { return dwarf_hasattr(&variable, DW_AT_GNU_locviews) != 0; }
 
-std::vector<LiveRange> live_ranges(Dwarf_Die variable, std::optional<LinkAddress> wanted) {
+std::vector<LiveRange> live_ranges(Dwarf_Die variable, std::optional<Moment> wanted) {
   std::vector<LiveRange> ranges;
   Dwarf_Attribute location;
   if (dwarf_attr_integrate(&variable, DW_AT_location, &location) == nullptr) return ranges;
@@ -65,10 +65,13 @@ std::vector<LiveRange> live_ranges(Dwarf_Die variable, std::optional<LinkAddress
   }
   // libdw gives up on a list at an operation that it does not know, such as DW_OP_GNU_uninit. Asked for one address it
   // skips the other entries, but tells no views. An entry that also covers the byte before holds in all of them.
-  Dwarf_Op* before = nullptr;
-  if (at < 0 && wanted && dwarf_getlocation_addr(&location, wanted->value - 1, &before, &count, 1) == 1 &&
-      dwarf_getlocation_addr(&location, wanted->value, &operations, &count, 1) == 1 && before == operations)
-    ranges.push_back({{*wanted, 0}, {*wanted + 1, 0}, {operations, count}});
+  if (at == 0 || !wanted) return ranges;
+  const auto entry_at = [&](LinkAddress address) {
+    return dwarf_getlocation_addr(&location, address.value, &operations, &count, 1) == 1 ? operations : nullptr;
+  };
+  const Dwarf_Op* before = entry_at(wanted->address - 1);
+  if (entry_at(wanted->address) != nullptr && (operations == before || wanted->view == Row::last_view))
+    ranges.push_back({{wanted->address, 0}, {wanted->address + 1, 0}, {operations, count}});
   return ranges;
 }
 

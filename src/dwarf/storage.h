@@ -67,7 +67,7 @@ bool has_location_list(Dwarf_Die variable);
 bool has_views(Dwarf_Die variable);
 /// A location that is no list gives one range, of all addresses. Of a list that libdw can read only in part, the
 /// range at `wanted` may still be found.
-std::vector<LiveRange> live_ranges(Dwarf_Die variable, std::optional<LinkAddress> wanted = {});
+std::vector<LiveRange> live_ranges(Dwarf_Die variable, std::optional<Moment> wanted = {});
 
 Storage compile_storage(Dwarf_Die variable, Moment moment, Surroundings& surroundings);
 /// For operations that belong to no variable, such as the rule for a call frame.

@@ -115,7 +115,9 @@ class UnitScan {
   }
 
   std::size_t hidden_prefix(std::string_view path) const {
-    for (const std::string_view root : {source_root_, unit_.directory()}) {
+    // Debian builds its kernels below the source tree, and makes the paths relative in C units only.
+    const std::string_view debian_tree = unit_.directory().substr(0, unit_.directory().find("/debian/build/"));
+    for (const std::string_view root : {source_root_, unit_.directory(), debian_tree}) {
       if (root.starts_with('/') && path.starts_with(root) && path.substr(root.size()).starts_with('/'))
         return root.size() + 1;
     }

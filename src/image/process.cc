@@ -8,6 +8,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "image/notes.h"
 
@@ -53,6 +54,15 @@ std::vector<Region> parse_regions(std::string_view maps) {
                        std::string(path)});
   }
   return regions;
+}
+
+/// A main thread that has exited keeps its place in /proc, without the memory.
+int live_thread_of(int pid) {
+  if (!link_target(fmt::format("/proc/{}/exe", pid)).empty()) return pid;
+  for (const std::string& task : list_directory(fmt::format("/proc/{}/task", pid))) {
+    if (!link_target(task + "/exe").empty()) return static_cast<int>(parse_decimal(base_name(task)).value_or(0));
+  }
+  return pid;
 }
 
 Result<Descriptor> open_memory(int pid) {
@@ -176,7 +186,8 @@ int add_own_image(dl_phdr_info* loaded, std::size_t /*size*/, void* images) {
 
 }  // namespace
 
-Result<std::vector<Mapping>> read_mappings(int pid) {
+Result<std::vector<Mapping>> read_mappings(int process) {
+  const int pid = live_thread_of(process);
   const Descriptor memory = TRY(open_memory(pid));
   const std::vector<Region> regions = parse_regions(TRY(read_file(fmt::format("/proc/{}/maps", pid))));
   std::vector<Mapping> mappings;
@@ -202,7 +213,7 @@ Result<std::vector<MappedImage>> read_own_images() {
 
 Result<Buffer> copy_image(int pid, const Mapping& mapping) {
   const std::uint64_t size = std::min(mapping.image.end - mapping.image.start, largest_copied_image);
-  return Buffer(read_memory(TRY(open_memory(pid)), mapping.image.start, size));
+  return Buffer(read_memory(TRY(open_memory(live_thread_of(pid))), mapping.image.start, size));
 }
 
 }  // namespace probeline

@@ -2,6 +2,7 @@
 
 #include "resolve/frames.h"
 #include "resolve/site_variables.h"
+#include "resolve/source_conditions.h"
 #include "resolve/source_lines.h"
 
 namespace probeline {
@@ -16,19 +17,11 @@ std::uint32_t registers_in(const Expression& expression) {
              : registers_in(expression->left) | registers_in(expression->right);
 }
 
-/// `file->f_mode` and `count` of `if (file->f_mode & count)`, and the keywords too.
-std::vector<std::string> expressions_in(std::string_view text) {
-  std::vector<std::string> found;
-  for (text = text.substr(0, std::min(text.find("//"), text.find("/*"))); !text.empty();) {
-    std::string expression(consume_while(text, is_word_character));
-    while (!expression.empty() && (consume(text, "->") || consume(text, ".")))
-      expression.append("->").append(consume_while(text, is_word_character));
-    if (expression.empty()) text.remove_prefix(1);
-    if (!expression.empty() && !is_digit(expression.front()) && std::ranges::count(found, expression) == 0)
-      found.push_back(expression);
-  }
-  return found;
-}
+/// What a branch depends on.
+struct Tested {
+  std::vector<std::set<std::string>> operands;  ///< For each register, the variables that are in it.
+  std::uint32_t untraced = 0;                   ///< The registers that were set too long before.
+};
 
 class BranchReader {
  public:
@@ -42,17 +35,17 @@ class BranchReader {
   BranchLines read() {
     BranchLines lines{site_};
     if (site_.scope == none) return lines;
-    const std::set<std::string> tested = tested_variables();
+    const Tested tested = tested_variables();
     const bool has_source = !text_of(site_.source.line).empty();
     std::vector<std::uint32_t> candidates = joined_lines(has_source);
-    if (candidates.size() > 1 && has_source) narrow_by_variables(candidates, tested);
-    if (candidates.size() == 1) lines.site.source.line = candidates.front();
-    if (candidates.size() > 1) {
-      lines.site.source.line = guess_by_order(candidates);
-      std::ranges::remove_copy(candidates, std::back_inserter(lines.rivals), lines.site.source.line);
-    }
-    lines.operands =
-        has_source ? expressions_in(text_of(lines.site.source.line)) : std::vector(tested.begin(), tested.end());
+    if (has_source) weigh_by_variables(candidates, tested);
+    lines.site.source.line = candidates.size() == 1 ? candidates.front() : guess_by_order(candidates);
+    std::ranges::remove_copy(candidates, std::back_inserter(lines.rivals), lines.site.source.line);
+    lines.may_be_later_line = !has_source && candidates.size() == 1 && may_have_lost_its_line();
+    lines.operands = expressions_in(text_of(lines.site.source.line));
+    for (const std::set<std::string>& variables : has_source ? decltype(tested.operands)() : tested.operands)
+      lines.operands.insert(lines.operands.end(), variables.begin(), variables.end());
+    sort_unique(lines.operands);
     return lines;
   }
 
@@ -75,9 +68,9 @@ class BranchReader {
   }
 
   /// Follows the flags back to registers, and those back until they hold variables.
-  std::set<std::string> tested_variables() const {
-    std::set<std::string> names;
-    std::uint32_t wanted = 0;
+  Tested tested_variables() const {
+    Tested tested;
+    std::uint32_t& wanted = tested.untraced;
     bool wants_flags = false;
     for (const std::uint32_t index : lead_up()) {
       const Step& step = graph_.steps[index];
@@ -88,15 +81,18 @@ class BranchReader {
       ResolvedSite here = site_;
       here.position.address = here.position.described = step.address;
       auto scope = wanted == 0 ? fail(Error()) : VariablesAt::open(resolver_, here);
-      std::uint32_t named = 0;
+      std::map<std::uint32_t, std::set<std::string>> by_registers;
       for (const VariablesAt::Visible& visible : scope ? scope->locals() : std::vector<VariablesAt::Visible>()) {
-        const std::uint32_t registers = registers_in(visible.fetch.storage.front().expression) & wanted;
-        if (registers != 0) names.emplace(visible.variable->name);
-        named |= registers;
+        for (const Piece& piece : visible.fetch.storage)
+          by_registers[registers_in(piece.expression) & wanted].emplace(visible.variable->name);
       }
-      wanted &= ~named;
+      by_registers.erase(0);
+      for (auto& [registers, variables] : by_registers) {
+        wanted &= ~registers;
+        tested.operands.push_back(std::move(variables));
+      }
     }
-    return names;
+    return tested;
   }
 
   /// Without the source: a line that declares or assigns a variable is no condition, nor is one with many statements.
@@ -126,8 +122,7 @@ class BranchReader {
         if (row.is_statement == 0 || !unit().function_of(site_.scope).owns(row.source()) ||
             with_code.contains(row.line))
           continue;
-        const std::vector<std::string> words = expressions_in(text_of(row.line));
-        if (has_source ? std::ranges::count(words, "if") != 0 : may_be_condition(row)) lines.push_back(row.line);
+        if (has_source ? names(text_of(row.line), "if") : may_be_condition(row)) lines.push_back(row.line);
       }
     }
     sort_unique(lines);
@@ -136,11 +131,41 @@ class BranchReader {
   }
 
   bool has_own_branch(std::uint32_t line) const {
-    const auto is_its_branch = [&](const Step& step) {
-      return (step.is_decision() || step.effect.kind == Effect::Kind::select) &&
-             line_of(static_cast<std::uint32_t>(&step - graph_.steps.data())) == line;
+    if (branch_lines_.empty()) {
+      for (std::uint32_t index = 0; index < graph_.steps.size(); ++index) {
+        const Step& step = graph_.steps[index];
+        if (step.is_decision() || step.effect.kind == Effect::Kind::select) branch_lines_.insert(line_of(index));
+      }
+    }
+    return branch_lines_.contains(line);
+  }
+
+  /// The `if`s of the function's source that no branch is filed under. Some branch stands for each, or none is left.
+  std::vector<std::uint32_t> lines_without_branch() const {
+    constexpr std::uint32_t longest_function = 2000;
+    const Function& function = unit().function_of(site_.scope);
+    std::vector<std::uint32_t> lines;
+    for (std::uint32_t line = function.declaration.line;
+         line < std::min(function.end_line, function.declaration.line + longest_function); ++line) {
+      const std::string text = text_of(line);
+      if (text.starts_with('}')) break;
+      if (names(text, "if") && !has_own_branch(line) && !has_own_branch(line + 1)) lines.push_back(line);
+    }
+    return lines;
+  }
+
+  /// Clang gives joined conditions the first one's line, and the others no row at all.
+  bool may_have_lost_its_line() const {
+    const auto is_close_below = [&](const Row& row) {
+      return row.file == site_.source.file && row.line - site_.source.line - 1 < 2;
     };
-    return std::ranges::any_of(graph_.steps, is_its_branch);
+    const std::vector<std::uint32_t> before = lead_up();
+    return std::ranges::any_of(before,
+                               [&](std::uint32_t index) {
+                                 return index != step_ && graph_.steps[index].is_decision() &&
+                                        line_of(index) == site_.source.line;
+                               }) &&
+           std::ranges::none_of(unit().rows_in(unit().ranges_of(site_.position.real).front()), is_close_below);
   }
 
   /// A condition may go on over several lines, up to its closing parenthesis.
@@ -153,16 +178,45 @@ class BranchReader {
     return text;
   }
 
-  void narrow_by_variables(std::vector<std::uint32_t>& lines, const std::set<std::string>& tested) const {
-    const auto count_named = [&](std::uint32_t line) {
-      const std::vector<std::string> words = expressions_in(condition_at(line));
-      return std::ranges::count_if(tested, [&](const std::string& name) {
-        return std::ranges::any_of(words, [&](const std::string& word) { return before_any(word, "-") == name; });
-      });
-    };
+  std::size_t operands_named(std::uint32_t line, const Tested& tested) const {
+    const std::string text = condition_at(line);
+    return static_cast<std::size_t>(std::ranges::count_if(tested.operands, [&](const std::set<std::string>& variables) {
+      return std::ranges::any_of(variables, [&](const std::string& variable) { return names(text, variable); });
+    }));
+  }
+
+  /// Whether the branch tests a truth value that was worked out elsewhere, as before a loop.
+  bool tests_stored_truth(const Tested& tested) const {
+    const std::vector<std::uint32_t> before = lead_up();
+    return std::ranges::any_of(before, [&](std::uint32_t index) {
+      return index != step_ && graph_.steps[index].effect.kind == Effect::Kind::test &&
+             graph_.steps[index].effect.bits == 8 && (graph_.steps[index].effect.reads & tested.untraced) != 0 &&
+             graph_.steps[index].effect.b.kind == Operand::Kind::in_register;
+    });
+  }
+
+  /// Adds the lines that the variables point to, and drops those that they rule out.
+  void weigh_by_variables(std::vector<std::uint32_t>& lines, const Tested& tested) const {
+    const std::uint32_t own = site_.source.line;
+    const std::size_t all = tested.operands.size();
+    // A helper from a header has variables of its own, and needs no `if` on the line that calls it.
+    const bool is_in_helper = site_.position.innermost() != site_.scope;
+    const bool is_stored = !is_in_helper && tests_stored_truth(tested);
+    if (!is_in_helper && (is_stored || operands_named(own, tested) < all || is_plain_statement(text_of(own)))) {
+      for (const std::uint32_t line : lines_without_branch()) {
+        // `end = start + len; if (end < start)` is one addition, and a branch on its carry.
+        if (line == own + 1 && is_plain_statement(text_of(own))) return lines.assign({line});
+        if (is_stored || operands_named(line, tested) != 0) lines.push_back(line);
+      }
+      sort_unique(lines);
+    }
+    if (is_stored || all == 0) return;
     // One branch can test the variables of two lines. Then neither has them all.
-    const auto lacks_some = [&](std::uint32_t line) { return count_named(line) < std::ssize(tested); };
-    if (!std::ranges::all_of(lines, lacks_some)) std::erase_if(lines, lacks_some);
+    const bool has_full_match =
+        std::ranges::any_of(lines, [&](std::uint32_t line) { return operands_named(line, tested) == all; });
+    std::erase_if(lines, [&](std::uint32_t line) {
+      return has_full_match ? operands_named(line, tested) < all : line != own && operands_named(line, tested) == 0;
+    });
   }
 
   /// As many branches to one place as there are lines, and the place's own line in the body of the first: those are
@@ -180,9 +234,9 @@ class BranchReader {
       return way != exit_step && line_of(way) > lines[0] && line_of(way) < lines[1];
     });
     const auto own = std::ranges::find(branches, step_);
-    return has_body && branches.size() == lines.size() && own != branches.end()
-               ? lines[static_cast<std::size_t>(own - branches.begin())]
-               : site_.source.line;
+    if (has_body && branches.size() == lines.size() && own != branches.end())
+      return lines[static_cast<std::size_t>(own - branches.begin())];
+    return std::ranges::count(lines, site_.source.line) != 0 ? site_.source.line : lines.front();
   }
 
   Resolver& resolver_;
@@ -190,6 +244,7 @@ class BranchReader {
   const FlowGraph& graph_;
   std::uint32_t step_;
   ResolvedSite site_;
+  mutable std::set<std::uint32_t> branch_lines_;
 };
 
 }  // namespace

@@ -19,6 +19,7 @@ ResolvedSite site_of_step(Resolver& resolver, const Position& entry, const Step&
 struct BranchLines {
   ResolvedSite site;                  ///< At the likeliest line.
   std::vector<std::uint32_t> rivals;  ///< Other lines of the same function that it may stand for.
+  bool may_be_later_line = false;     ///< One that the line table leaves out.
   std::vector<std::string> operands;  ///< What the line tests, as arguments: from its text, or else from the registers.
 };
 

@@ -25,7 +25,14 @@ void find_real_function(Position& position) {
       body != nullptr && position.address < body->range.low) {
     position.real = static_cast<std::uint32_t>(body->scope);
     position.described = body->range.low;
+    return;
   }
+  // A function that GCC folded into another has rows and no ranges. Its padding would go by the row of its neighbour.
+  const LinkAddress start = position.symbol->address;
+  const auto rows =
+      position.unit->rows_in({start, start + std::min<std::uint64_t>(position.symbol->size, longest_entry_padding)});
+  const auto first = std::ranges::find_if(rows, [](const Row& row) { return row.ends_sequence == 0; });
+  if (first != rows.end()) position.described = std::max(position.address, first->address);
 }
 
 bool Position::is_at_entry() const {
@@ -37,17 +44,16 @@ bool Position::is_at_entry() const {
 std::uint32_t Position::file() const {
   if (!unit) return none;
   if (real != none && unit->function_of(real).declaration.file != none) return unit->function_of(real).declaration.file;
-  if (const auto rows = unit->rows_covering(described); !rows.empty()) return rows.back().file;
-  // A function that GCC folded into another keeps its rows, which start behind the padding.
-  const auto later =
-      unit->rows_in({described, symbol->address + std::min<std::uint64_t>(symbol->size, longest_entry_padding)});
-  return later.empty()                                        ? none
-         : unit->rows_covering(later.front().address).empty() ? none
-                                                              : unit->rows_covering(later.front().address).back().file;
+  const auto rows = unit->rows_covering(described);
+  return rows.empty() ? none : rows.back().file;
 }
 
 std::string Position::function_name(std::uint32_t scope) const {
   if (scope == none || unit->function_of(scope).name.size == 0) return symbol_name;
+  // An assembly function can lie inside another, whose DWARF covers both.
+  if (scope == real && unit->function_of(scope).declaration.line == 0 && unit->scopes[scope].entry < symbol->address &&
+      !is_in_piece)
+    return symbol_name;
   // GCC records no linkage name for a function with internal linkage, but its symbol has the scopes.
   const Function& function = unit->function_of(scope);
   const bool symbol_says_more = scope == real && function.linkage_name.size == 0 &&

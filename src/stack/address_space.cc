@@ -98,13 +98,35 @@ const CodeRegion* AddressSpace::region_at(RuntimeAddress address) const {
   return found == regions_.end() ? nullptr : &*found;
 }
 
+bool AddressSpace::is_in_data(RuntimeAddress address) const {
+  const CodeRegion* region = region_at(address);
+  const Resolver* resolver = region == nullptr ? nullptr : region->open(Download::no);
+  const ElfFile* file = resolver == nullptr ? nullptr : resolver->image().layout();
+  if (file == nullptr || file->sections().empty()) return false;
+  const Section* section = file->section_at({address.value - region->bias});
+  return section == nullptr || !section->is_code();
+}
+
 Unwound AddressSpace::unwind(const Snapshot& snapshot) {
   snapshot_ = &snapshot;
   has_left_snapshot_ = false;
   Unwound unwound;
   const int result = dwfl_getthread_frames(unwinder_, the_thread, take_frame, &unwound);
   if (unwound.frames.empty()) unwound.frames.push_back({{snapshot.instruction_pointer()}, snapshot.stack_pointer()});
-  if (result > 0) {
+  unwound.end = unwound.frames.back().stack_pointer;
+  // The kernel puts its trampoline, at the start of a page of its own, in place of the return address.
+  const auto is_trampoline = [&](const NativeFrame& frame) {
+    return region_at(frame.address) == nullptr && frame.address.value % 4096 == 0;
+  };
+  const auto bad = std::find_if(unwound.frames.begin() + 1, unwound.frames.end(), [&](const NativeFrame& frame) {
+    return is_trampoline(frame) || is_in_data(frame.address - 1);
+  });
+  if (bad != unwound.frames.end()) {
+    unwound.problem =
+        is_trampoline(*bad) ? "a return probe hides the caller" : "nothing says how to unwind the last frame";
+    unwound.end = is_trampoline(*bad) ? bad->stack_pointer : bad[-1].stack_pointer;
+    unwound.frames.erase(bad, unwound.frames.end());
+  } else if (result > 0) {
     unwound.problem = fmt::format("the stack has over {} frames", most_frames);
   } else if (has_left_snapshot_ && snapshot.is_cut_short) {
     unwound.problem =

@@ -30,7 +30,8 @@ struct NativeFrame {
 
 struct Unwound {
   std::vector<NativeFrame> frames;
-  std::string problem;  ///< Why they end before the thread's first function.
+  std::uint64_t end = 0;  ///< Of the stack that is known to be these frames'.
+  std::string problem;    ///< Why they end before the thread's first function.
 };
 
 class AddressSpace {
@@ -46,6 +47,7 @@ class AddressSpace {
 
  private:
   friend struct UnwinderCallbacks;
+  bool is_in_data(RuntimeAddress address) const;
 
   std::vector<CodeRegion> regions_;
   Dwfl* unwinder_ = nullptr;

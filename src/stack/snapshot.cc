@@ -173,7 +173,7 @@ std::optional<std::uint64_t> blocked_stack_pointer(int pid, int tid) {
 
 Result<Snapshot> take_snapshot(int pid, int tid) {
   auto capture = std::make_unique<Capture>();
-  capture->pid = pid;
+  capture->pid = tid;  // The main thread may have exited, and its id has no memory then.
   int error = 0;
   if (pid == getpid()) {
     error = capture_with_signal(tid, capture);

@@ -34,7 +34,7 @@ std::string static_text(UserProcess& process, const char* pointer) {
   if (section != nullptr && section->name.starts_with(".rodata"))
     return std::string(Cursor(resolver->image().bytes_at({address.value - region->bias})).text());
   std::array<std::uint8_t, 256> bytes{};
-  read_process_memory(process.pid, address, std::span(bytes).first(bytes.size() - 1));
+  read_process_memory(process.reader, address, std::span(bytes).first(bytes.size() - 1));
   return std::string(Cursor(bytes).text());
 }
 
@@ -80,13 +80,19 @@ void insert_labels(UserProcess& process, std::span<FoundLabel> labels, const Sta
 
 void collect_user_frames(UserProcess& process, const Snapshot& snapshot, const StackFeatures& features,
                          StackCollector& collector, std::uint64_t floor) {
-  const Unwound unwound = process.space.unwind(snapshot);
+  Unwound unwound = process.space.unwind(snapshot);
+  // Behind code without call frame information, whatever the frame pointer leads to is taken for callers.
+  const auto is_code = [&](const NativeFrame& frame) {
+    return process.space.region_at(frame.address) != nullptr || !process.jit.name_at(frame.address - 1).empty();
+  };
+  for (; unwound.frames.size() > 1 && !is_code(unwound.frames.back()); unwound.frames.pop_back())
+    unwound.end = unwound.frames.end()[-2].stack_pointer;
   std::vector<FoundLabel> labels = features.labels ? find_labels(snapshot) : std::vector<FoundLabel>();
   auto unplaced = labels.begin();
   for (std::size_t index = 0; index < unwound.frames.size(); ++index) {
     const NativeFrame& native = unwound.frames[index];
-    const std::uint64_t top = unwound.frames[std::min(index + 1, unwound.frames.size() - 1)].stack_pointer;
-    if (top <= floor) continue;
+    const std::uint64_t top = index + 1 < unwound.frames.size() ? unwound.frames[index + 1].stack_pointer : unwound.end;
+    if (floor != 0 && top <= floor) continue;
     std::vector<StackFrame> frames = code_frames(process, native);
     const auto own = unplaced;
     unplaced = std::find_if(own, labels.end(), [&](const FoundLabel& label) { return label.address >= top; });

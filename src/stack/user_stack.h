@@ -8,9 +8,9 @@ namespace probeline {
 
 /// What it takes to name the frames of one process.
 struct UserProcess {
-  UserProcess(int id, std::vector<CodeRegion> regions) : pid(id), space(std::move(regions)), jit(id) {}
+  UserProcess(int id, std::vector<CodeRegion> regions) : reader(id), space(std::move(regions)), jit(id) {}
 
-  int pid;
+  int reader;  ///< The thread through which its memory is read.
   AddressSpace space;
   JitMap jit;
 };

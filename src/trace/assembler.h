@@ -64,6 +64,8 @@ class Assembler {
   /// Without the instructions that nothing reaches, which the verifier would refuse.
   Result<std::vector<bpf_insn>> finish() const;
 
+  bool may_sleep = false;
+
  private:
   void emit(int code, Register to, Register from, std::int64_t offset, std::int32_t number);
   void set_wide(Register to, Register kind, std::uint64_t number);

@@ -5,6 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cstring>
+
 #include "base/text.h"
 #include "tracefs/tracefs.h"
 
@@ -21,10 +23,19 @@ Failure refused(int code, std::string_view action) {
   return fail(code, "Cannot {}: {}.", action, describe_errno(code));
 }
 
-std::string verifier_complaint(bpf_prog_type type, const std::vector<bpf_insn>& code) {
+bpf_prog_load_opts load_options(bool may_sleep) {
+  bpf_prog_load_opts options;
+  std::memset(&options, 0, sizeof options);  // libbpf checks the padding too.
+  options.sz = sizeof options;
+  options.prog_flags = may_sleep ? BPF_F_SLEEPABLE : 0;
+  return options;
+}
+
+std::string verifier_complaint(bpf_prog_type type, const std::vector<bpf_insn>& code, bpf_prog_load_opts options) {
   std::string log(1 << 20, '\0');
-  bpf_prog_load_opts options{
-      .sz = sizeof options, .log_level = 1, .log_size = static_cast<std::uint32_t>(log.size()), .log_buf = log.data()};
+  options.log_level = 1;
+  options.log_size = static_cast<std::uint32_t>(log.size());
+  options.log_buf = log.data();
   const Descriptor unused(bpf_prog_load(type, nullptr, "GPL", code.data(), code.size(), &options));
   auto lines = split(log.c_str(), "\n");
   std::erase_if(lines, [](std::string_view line) { return line.starts_with("processed "); });
@@ -44,10 +55,11 @@ Result<Descriptor> create_map(bpf_map_type type, std::size_t key_size, std::size
 
 Result<Descriptor> load_program(bpf_prog_type type, const Assembler& code) {
   const std::vector<bpf_insn> instructions = TRY(code.finish());
+  const bpf_prog_load_opts options = load_options(code.may_sleep);
   // The helpers that read memory are for programs under a licence that is compatible with the kernel's.
-  const int program = bpf_prog_load(type, "probeline", "GPL", instructions.data(), instructions.size(), nullptr);
+  const int program = bpf_prog_load(type, "probeline", "GPL", instructions.data(), instructions.size(), &options);
   if (program >= 0) return Descriptor(program);
-  const std::string complaint = is_locked_down() ? "" : verifier_complaint(type, instructions);
+  const std::string complaint = is_locked_down() ? "" : verifier_complaint(type, instructions, options);
   if (complaint.empty()) return refused(is_locked_down() ? EPERM : -program, "load a BPF program");
   if (contains(complaint, "func "))
     return fail(ENOTSUP, "This kernel lacks a BPF helper that is needed: {}.", complaint);
@@ -75,6 +87,7 @@ Result<Attachment> attach(const Hook& hook, const Assembler& code) {
   attributes.config2 = hook.offset;
   // The program runs on every CPU, whichever one the event is opened for.
   auto event = open_perf_event(attributes, hook.pid != 0 ? hook.pid : -1, hook.pid != 0 ? -1 : 0);
+  if (!event && event.error().code == ESRCH) event = open_perf_event(attributes, -1, 0);  // Its main thread has exited.
   if (!event && event.error().code != EACCES && event.error().code != EPERM && event.error().code != EMFILE)
     return fail(EILSEQ, "The kernel refused the {} at {}+{}: {}.", kind, hook.name, hook.offset,
                 describe_errno(event.error().code));
@@ -111,6 +124,16 @@ std::optional<std::uint64_t> Attachment::missed() const {
       link_info.event_type == 0)
     return std::nullopt;
   return link_info.missed + program_info.recursion_misses;
+}
+
+bool can_uprobes_sleep() {
+  static const bool can = [] {
+    Assembler nothing;
+    nothing.may_sleep = true;
+    nothing.leave();
+    return load_program(BPF_PROG_TYPE_KPROBE, nothing).has_value();
+  }();
+  return can;
 }
 
 Result<void> check_support() {

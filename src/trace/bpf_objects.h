@@ -37,6 +37,9 @@ struct Attachment {
 Result<Attachment> attach(const Hook& hook, const Assembler& code);
 Result<Attachment> attach_to_tracepoint(const char* name, const Assembler& code);
 
+/// From Linux 6.0 on.
+bool can_uprobes_sleep();
+
 /// Fails with one line if this process or this kernel cannot trace with BPF.
 Result<void> check_support();
 

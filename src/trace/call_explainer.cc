@@ -2,6 +2,7 @@
 
 #include "image/demangle.h"
 #include "resolve/frames.h"
+#include "resolve/source_conditions.h"
 #include "resolve/source_lines.h"
 #include "trace/call_recorder.h"
 
@@ -91,6 +92,20 @@ class Explainer {
     return decisions;
   }
 
+  void doubt_branch(Call& call, const Origin& origin) {
+    if (!step_at(origin.moments.back()).is_patched_edge &&
+        function_.branch(walk_.steps[origin.moments.back()]).may_be_later_line)
+      call.caveats.emplace_back(
+          "The line has several branches, and the next lines none: it may be one of those. The source (-s DIR) can "
+          "tell.");
+    // The compiler may copy a `switch` for each outcome of a test inside its cases, which then has no branch.
+    const ResolvedSite set = site_of_step(resolver_, function_.entry.position, step_at(origin.set_at));
+    if (!names(call.path.back().source, "switch") || origin.set_at < origin.moments.back() || set.scope == none) return;
+    const std::string above =
+        source_text(resolver_, *set.position.unit, set.scope, {set.source.file, set.source.line - 1});
+    if (names(above, "if") || names(above, "else")) call.candidates.push_back(decision_of(set));
+  }
+
   void conclude(Call& call, const Origin& origin) {
     // In the order of Origin::Kind.
     using enum Call::Cause;
@@ -107,6 +122,7 @@ class Explainer {
     }
     append(call.path, decisions_at(origin.moments.back()).front());
     if (call.cause == callee) call.callee = demangle(step_at(origin.moments.back()).callee);
+    if (call.cause == branch) doubt_branch(call, origin);
     if (call.cause == no_branch) return;
     if (call.candidates.size() == 1 || call.cause != branch) return call.candidates.clear();
     call.caveats.push_back(

@@ -15,6 +15,17 @@ constexpr std::int64_t returned_at = sizeof(RecordHeader);
 constexpr std::int64_t count_at = returned_at + 8;
 constexpr std::int64_t steps_at = count_at + 8;
 
+void emit_step(Assembler& program, std::uint32_t step) {
+  program.load(r1, record, count_at);
+  program.point(r2, r1, 1);
+  program.store(record, count_at, r2);
+  program.compute_with(BPF_AND, r1, CallRecorder::most_steps - 1);
+  program.compute_with(BPF_LSH, r1, 2);
+  program.move(r2, record);
+  program.compute(BPF_ADD, r2, r1);
+  program.store_number(r2, steps_at, static_cast<std::int32_t>(step), BPF_W);
+}
+
 }  // namespace
 
 Result<CallRecorder> CallRecorder::create(Tracer& tracer, std::uint32_t number, std::uint32_t size) {
@@ -54,23 +65,19 @@ void CallRecorder::write_step(SiteProgram& program, const Expression& frame_addr
                               const std::vector<Reading>& variables) const {
   const Mark done = program.mark();
   emit_find(program, frame_address, done);
-  program.load(r1, record, count_at);
-  program.point(r2, r1, 1);
-  program.store(record, count_at, r2);
-  program.compute_with(BPF_AND, r1, most_steps - 1);
-  program.compute_with(BPF_LSH, r1, 2);
-  program.move(r2, record);
-  program.compute(BPF_ADD, r2, r1);
-  program.store_number(r2, steps_at, static_cast<std::int32_t>(step), BPF_W);
+  emit_step(program, step);
   for (const Reading& variable : variables) emit_reading(program, variable);
   program.place(done);
   program.leave();
 }
 
-void CallRecorder::write_return(SiteProgram& program, const Reading& result, const WantedReturn& wanted) const {
+void CallRecorder::write_return(SiteProgram& program, const Expression& frame_address,
+                                std::optional<std::uint32_t> step, const Reading& result,
+                                const WantedReturn& wanted) const {
   const Mark done = program.mark();
   const Mark forget = program.mark();
-  emit_find(program, frame_address_at_return(), done);
+  emit_find(program, frame_address, done);
+  if (step.value_or(0) != 0) emit_step(program, *step);
   program.evaluate(result.expression, forget);
   program.store(record, returned_at, r0);
   // An error is one whatever the type says: `unsigned int` and pointers carry them too.

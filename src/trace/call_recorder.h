@@ -26,7 +26,8 @@ class CallRecorder {
   void write_entry(bpf::SiteProgram& program, const std::vector<Reading>& arguments) const;
   void write_step(bpf::SiteProgram& program, const Expression& frame_address, std::uint32_t step,
                   const std::vector<Reading>& variables) const;
-  void write_return(bpf::SiteProgram& program, const Reading& result, const WantedReturn& wanted) const;
+  void write_return(bpf::SiteProgram& program, const Expression& frame_address, std::optional<std::uint32_t> step,
+                    const Reading& result, const WantedReturn& wanted) const;
 
   struct Recorded {
     std::uint64_t returned = 0;

@@ -106,7 +106,9 @@ Result<Reading> plan_cast(const Expression& value, std::string_view type) {
 }
 
 Result<Reading> plan_reading(const Fetch& fetch, const Argument& argument) {
-  Reading reading = TRY(plan_fetch(fetch, argument.type));
+  const bool is_address =
+      argument.type.empty() && !argument.path.empty() && argument.path.back().kind == Access::Kind::address_of;
+  Reading reading = is_address ? planned(Shape::pointer, value_of(fetch), 8) : TRY(plan_fetch(fetch, argument.type));
   reading.name = argument.name;
   return reading;
 }

@@ -1,5 +1,7 @@
 #include "trace/site_program.h"
 
+#include "trace/bpf_objects.h"
+
 namespace probeline::bpf {
 
 SiteProgram::SiteProgram(bool is_user, const Image* image, LinkAddress address, Placer placer)
@@ -18,6 +20,32 @@ Result<void> SiteProgram::check(const Expression& expression, int depth) const {
   return check(expression->right, depth + 1);
 }
 
+/// A program has not touched most of its pages, string literals among them. Only a helper that may sleep reads those
+/// in.
+void SiteProgram::read_with_paging(bpf_func_id helper) {
+  constexpr std::array arguments{r1, r2, r3};
+  const auto slot = [](Register argument) { return stack::helper_arguments + 8 * (argument - r1); };
+  const Mark done = mark();
+  may_sleep = true;
+  for (const Register argument : arguments) store(frame, slot(argument), argument);
+  call(helper);
+  jump_if(BPF_JSGE, r0, 0, done);
+  for (const bool is_last_byte : {false, true}) {
+    load(r3, frame, slot(r3));
+    if (is_last_byte) {
+      load(r2, frame, slot(r2));
+      compute(BPF_ADD, r3, r2);
+      compute_with(BPF_SUB, r3, 1);
+    }
+    point(r1, frame, stack::value);
+    set(r2, 1);
+    call(BPF_FUNC_copy_from_user);
+  }
+  for (const Register argument : arguments) load(argument, frame, slot(argument));
+  call(helper);
+  place(done);
+}
+
 /// Takes the helper's arguments in r1 to r3.
 void SiteProgram::read_memory(bpf_func_id from_kernel, bpf_func_id from_user, Mark on_fault) {
   const Mark in_user_memory = mark();
@@ -31,7 +59,7 @@ void SiteProgram::read_memory(bpf_func_id from_kernel, bpf_func_id from_user, Ma
     jump(done);
   }
   place(in_user_memory);
-  call(from_user);
+  is_user_&& can_uprobes_sleep() ? read_with_paging(from_user) : call(from_user);
   place(done);
   jump_if(BPF_JSLT, r0, 0, on_fault);
 }

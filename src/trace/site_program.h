@@ -17,7 +17,8 @@ inline constexpr int key = -32;       ///< 16 bytes.
 inline constexpr int value = -40;
 inline constexpr int text = -176;
 inline constexpr int text_size = 136;
-inline constexpr int first_operand = -184;
+inline constexpr int helper_arguments = -200;  ///< 24 bytes.
+inline constexpr int first_operand = -208;
 inline constexpr int last_operand = -512;
 }  // namespace stack
 
@@ -39,6 +40,7 @@ class SiteProgram : public Assembler {
 
  private:
   void read_memory(bpf_func_id from_kernel, bpf_func_id from_user, Mark on_fault);
+  void read_with_paging(bpf_func_id helper);
   void evaluate_address(const Node& node);
   void apply(Operation operation);
   bool moves_with_site(const Image& image) const { return &image == image_ && image.kind != Image::Kind::module; }

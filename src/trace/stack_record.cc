@@ -9,7 +9,7 @@ namespace {
 constexpr std::uint32_t kernel_bytes = 8 * 96;
 constexpr std::uint32_t user_bytes = 24 << 10;
 constexpr std::uint32_t user_memory_at = 8 + sizeof(SavedRegisters);
-// A read that runs past the top of the stack fails whole, so it goes in steps.
+// A read that runs past the top of the stack fails whole, so it goes in aligned steps.
 constexpr std::uint32_t user_step = 1 << 10;
 
 }  // namespace
@@ -37,12 +37,14 @@ void StackRecord::emit_user(bpf::SiteProgram& program) const {
   program.set(r2, std::max(arch.saved_instruction_pointer, arch.saved_registers[arch.stack_pointer]) + 8U);
   program.call(BPF_FUNC_probe_read_kernel);
   program.load(saved, also_saved, 8 + arch.saved_registers[arch.stack_pointer]);
+  program.compute_with(BPF_SUB, saved, red_zone);
+  program.compute_with(BPF_AND, saved, -std::int32_t{user_step});
   for (std::uint32_t copied = 0; copied < user_bytes; copied += user_step) {
     program.point(r1, also_saved, user_memory_at + copied);
     program.set(r2, user_step);
-    program.point(r3, saved, std::int64_t{copied} - static_cast<std::int64_t>(red_zone));
+    program.point(r3, saved, copied);
     program.call(BPF_FUNC_probe_read_user);
-    program.jump_if(BPF_JNE, r0, 0, done);
+    if (copied != 0) program.jump_if(BPF_JNE, r0, 0, done);  // The page of the red zone may be untouched.
     program.store_number(also_saved, 0, static_cast<std::int32_t>(copied + user_step));
   }
   program.place(done);
@@ -75,7 +77,7 @@ std::optional<Snapshot> StackRecord::user_snapshot(Bytes record) const {
   const std::uint64_t size = cursor.u64();
   Snapshot snapshot{cursor.read<SavedRegisters>()};
   if (snapshot.instruction_pointer() == 0) return std::nullopt;
-  snapshot.start = {snapshot.stack_pointer() - red_zone};
+  snapshot.start = {(snapshot.stack_pointer() - red_zone) / user_step * user_step};
   snapshot.memory = Buffer(cursor.bytes(size), nullptr);
   snapshot.is_cut_short = size == user_bytes;
   return snapshot;

@@ -148,7 +148,10 @@ Timing Stopwatch::read() const {
   timing.min_ns = std::min(timing.min_ns, timing.max_ns);
   for (std::uint64_t bucket = 0, below = 0; below < count; below += buckets[bucket++]) {
     const std::uint64_t low = lowest_of(bucket);
-    const std::uint64_t middle = std::clamp(low + (lowest_of(bucket + 1) - low) / 2, timing.min_ns, timing.max_ns);
+    const bool is_highest_alone = below + 1 == count;
+    const std::uint64_t middle =
+        is_highest_alone ? timing.max_ns
+                         : std::clamp(low + (lowest_of(bucket + 1) - low) / 2, timing.min_ns, timing.max_ns);
     if (below * 2 < count) timing.median_ns = middle;
     if (below * 100 < count * 99) timing.p99_ns = middle;
     if (below + buckets[bucket] == 0) continue;

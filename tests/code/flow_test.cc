@@ -153,7 +153,7 @@ TEST_P(Flow, WitnessesGiveTheWayThatRanOrAdmitAGap) {
     open(function);
     for (const std::uint32_t refused : {1000U, 3U, 2U, 1U}) {
       std::set<std::uint32_t> watched;
-      const Witnesses witnesses(graph_,
+      const Witnesses witnesses(graph_, {},
                                 [&](std::uint32_t step) { return step % refused != 0 && watched.insert(step).second; });
       for (const auto& [name, way] : ways_) {
         std::vector<std::uint32_t> seen = way.steps;
