@@ -1,4 +1,5 @@
 // A process whose main thread has the stack of layers.cc, beside a thread that never waits if there is an argument.
+// That one outlives the main thread, which ends with its input.
 #include <pthread.h>
 #include <unistd.h>
 
@@ -14,5 +15,6 @@ static void* spin(void* /*nothing*/) {
 int main(int count, char** /*words*/) {
   if (pthread_t spinner; count > 1) pthread_create(&spinner, nullptr, spin, nullptr);
   serve(STDIN_FILENO);
+  if (count > 1) pthread_exit(nullptr);
   return 0;
 }

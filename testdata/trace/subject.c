@@ -1,6 +1,8 @@
 // Known calls for --trace.
-// usage: subject forms | steps | family | ticks BASE
+// usage: subject forms | steps | family | queue NAME | ticks NUMBER
 #include <errno.h>
+#include <fcntl.h>
+#include <mqueue.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,7 +38,6 @@ TRACED int step(int number, const char* parity, enum colour colour) {
 }
 
 static void forms(void) {
-  // A probe cannot fault a page in, so the texts are on the stack.
   char text[] = "plain", hostile[] = "\033[2J\"\\\n\xff", lengthy[300] = "";
   memset(lengthy, 'x', sizeof lengthy - 1);
   struct sample sample = {kBlue, 9, true, 2.5, -0.5F, {3, -4}, {1, 2, 3}, {7}, text, hostile, lengthy};
@@ -64,6 +65,7 @@ static int family(void) {
 int main(int count, char** words) {
   if (count < 2) return 2;
   if (strcmp(words[1], "family") == 0) return family();
+  if (strcmp(words[1], "queue") == 0) return mq_open(words[2], O_CREAT | O_RDONLY, 0600, NULL) < 0;
   if (strcmp(words[1], "forms") == 0) forms();
   if (strcmp(words[1], "steps") == 0) steps();
   while (strcmp(words[1], "ticks") == 0 && usleep(20000) == 0) step(atoi(words[2]), NULL, kRed);

@@ -6,9 +6,10 @@ source "$(dirname "$0")/debug_lib.bash"
 STACKS=$TESTDATA/stacks
 g++ -g -O2 -fomit-frame-pointer -I"$REPOSITORY/include" "$STACKS"/{server,layers}.cc -o server -pthread
 mkfifo input
-./server with-a-spinner <>input &
+./server with-a-spinner <input &
 server=$!
 disown
+exec {input}>input
 on_exit "kill -9 $server; rm -f /tmp/perf-$server.map"
 
 # wait_for FILE PATTERN: until that file of the server's main thread has it.
@@ -73,6 +74,12 @@ printf 'no number\n\n0 0 empty\nffffffffffffffff 10 wraps\n' >"/tmp/perf-$server
 run "$PROBE" --stacks "$server"
 expect_match "JIT code that the map does not name is an address" "$status $out" \
   $'^0 .*called_from_script at [^\n]*\n    0x[0-9a-f]+\n    serve request'
+
+kill -CONT "$server"
+exec {input}>&-
+wait_for status '^State:.Z'
+run "$PROBE" --stacks "$server"
+expect_match "a thread outlives the main one" "$status $out" "^0 .*/$spinner.*label work.* spin at "
 
 run "$PROBE" --stacks 4194305
 expect_error "a process that does not exist is named" 253 4194305

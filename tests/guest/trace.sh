@@ -6,15 +6,15 @@
 source "$library/traced.sh"
 
 prepare() {
-  local lines create_line call_line holder=vfs_mkdir inlined=' (inlined)'
+  local lines create_line call_line holder=vfs_mkdir
+  # Debian's 6.1 has vfs_mkdir call a copy of may_create that is notrace, and inlines it only in vfs_mkobj.
+  llvm-objdump --disassemble-symbols=vfs_mkdir "$(vmlinux)" >vfs_mkdir.s
+  if grep -q '<may_create>' vfs_mkdir.s; then holder=vfs_mkobj; fi
   lines=$(source_line fs/namei.c may_create 'child->d_inode')
   create_line=${lines#* }
-  lines=$(source_line fs/namei.c vfs_mkdir 'may_create(')
+  lines=$(source_line fs/namei.c $holder 'may_create(')
   call_line=${lines#* }
-  # Debian's 6.1 calls may_create, where 6.12 inlines it.
-  llvm-objdump --disassemble-symbols=vfs_mkdir "$(vmlinux)" >vfs_mkdir.s
-  if grep -q '<may_create>' vfs_mkdir.s; then holder=may_create inlined=''; fi
-  remember create_line call_line holder inlined
+  remember create_line call_line holder
   for program in subject as_nobody; do compile gcc -o $program "$repository/testdata/trace/$program.c"; done
 }
 
@@ -22,13 +22,17 @@ trace_steps() { attempt probe -x ./subject "$@" -- ./subject steps; }
 squeezed() { sed 's/^ *//; s/ *#*$//; s/  */ /g' <<<"$out" | paste -sd '|'; }
 
 test_an_inlined_line() {
-  attempt probe --trace 'may_create:+4 dir->i_ino child->d_name.name' --in "$holder" --stack -- mkdir /tmp/a
+  local folder=/tmp command=(mkdir /tmp/a)
+  if [[ $holder == vfs_mkobj ]]; then
+    folder=queues command=(./subject queue /a)
+    mkdir queues && mount -t mqueue mqueue queues
+  fi
+  attempt probe --trace 'may_create:+4 dir->i_ino child->d_name.name' --in "$holder" --stack -- "${command[@]}"
   check_equal "a line of may_create gives the folder's inode and the new name" "$status $(arguments)" \
-    "0 i_ino=$(stat -c %i /tmp) name=\"a\""
-  check_equal "its stack starts with may_create$inlined in vfs_mkdir" "$(sed -n '2,3s/^ *//p' <<<"$out")" \
-    "may_create at fs/namei.c:$create_line$inlined [kernel]"$'\n'"vfs_mkdir at fs/namei.c:$call_line [kernel]"
-  check_match "and goes on through the system call into the program" "$out" \
-    ' do_mkdirat at .*sys_mkdir.* \[busybox\]'
+    "0 i_ino=$(stat -c %i $folder) name=\"a\""
+  check_equal "its stack starts with may_create inlined in $holder" "$(sed -n '2,3s/^ *//p' <<<"$out")" \
+    "may_create at fs/namei.c:$create_line (inlined) [kernel]"$'\n'"$holder at fs/namei.c:$call_line [kernel]"
+  check_match "and goes on through the system call into the program" "$out" 'sys_(mkdir|mq_open).* \[(busybox|subject)\]'
 }
 
 test_kernel_returns() {
@@ -38,6 +42,17 @@ test_kernel_returns() {
   check_equal "return values and error pointers show errno names" "$(arguments)" \
     "retval=0 retval=-ENOTEMPTY retval=ERR_PTR(-EEXIST)"
   check_equal "a command that fails gives its status" "$status" 1
+}
+
+test_other_stacks() {
+  mkdir folder
+  attempt probe --trace vfs_rmdir%return --stack -- rmdir folder
+  check_match "the stack of a return starts in the caller" "$(functions)" '^do_rmdir .*sys_(rmdir|unlinkat)'
+  attempt probe --trace update_process_times --stack --max-hits 1
+  check_match "an interrupt has a stack" "$(functions)" '^update_process_times .* hrtimer_interrupt '
+  attempt unshare -pf --mount-proc probe -x ./subject --trace step --stack --max-hits 1 -- ./subject steps
+  check_match "in a PID namespace, ids are the caller's and frames have names" "${out%% [*} $(functions)" \
+    '^ *subject/[2-9] step steps main '
 }
 
 test_forms() {
@@ -126,7 +141,6 @@ test_endings() {
   check_match "Ctrl-C ends it with a summary" "$status $err" '^0 .* hits?, 0 lost'
 }
 
-# The kprobes, whether a running program has a uprobe's trap, and the memory of BPF programs and ring buffers.
 in_the_kernel() {
   echo "$(wc -l </sys/kernel/debug/kprobes/list) kprobes, $(grep -c 'bpf_prog_.*probeline' /proc/kallsyms) programs," \
     "$(grep -c ringbuf /proc/vmallocinfo) rings, $(wc -l <"$tracefs/dynamic_events") events"
@@ -153,5 +167,7 @@ test_no_root() {
 }
 
 run() {
-  for test in an_inlined_line kernel_returns forms conditions sums whose_hits endings kill no_root; do "test_$test"; done
+  for test in an_inlined_line kernel_returns other_stacks forms conditions sums whose_hits endings kill no_root; do
+    "test_$test"
+  done
 }
