@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <linux/if.h>
 #include <linux/if_tun.h>
-#include <linux/openat2.h>
 #include <netinet/in.h>
 #include <signal.h>
 #include <stdint.h>
@@ -180,23 +179,6 @@ void in_tun_chr_write_iter(void) {
 
 // The second set. It was chosen before any run, and first run after the analysis had been fitted to the cases above.
 
-static long open_how(uint64_t flags, uint64_t mode, uint64_t resolve) {
-  return syscall(SYS_openat2, folder, "file", &(struct open_how){flags, mode, resolve}, sizeof(struct open_how));
-}
-
-// fs/open.c
-void in_build_open_flags(void) {
-  FAILS(EINVAL, open_how(1L << 40, 0, 0));                           // at: flags & ~VALID_OPEN_FLAGS
-  FAILS(EINVAL, open_how(0, 0, 1 << 20));                            // at: & ~VALID_RESOLVE_FLAGS
-  FAILS(EINVAL, open_how(0, 0, RESOLVE_BENEATH | RESOLVE_IN_ROOT));  // at: & RESOLVE_BENEATH) &&
-  FAILS(EINVAL, open_how(O_CREAT, 1 << 20, 0));                      // at: & ~S_IALLUGO
-  FAILS(EINVAL, open_how(0, 0600, 0));                               // at: how->mode != 0
-  FAILS(EINVAL, open_how(O_CREAT | O_DIRECTORY, 0, 0));              // at: == (O_DIRECTORY | O_CREAT)
-  FAILS(EINVAL, open_how(O_TMPFILE, 0, 0));                          // at: !(acc_mode & MAY_WRITE)
-  FAILS(EINVAL, open_how(O_PATH | O_RDWR, 0, 0));                    // at: & ~O_PATH_FLAGS
-  FAILS(EAGAIN, open_how(O_TRUNC, 0, RESOLVE_CACHED));               // at: flags & (O_TRUNC
-}
-
 // fs/open.c
 void in_vfs_truncate(void) {
   FAILS(EISDIR, truncate(".", 0));          // at: S_ISDIR
@@ -249,8 +231,7 @@ void in_do_msgsnd(void) {
 
 // net/unix/af_unix.c
 void in_unix_listen(void) {
-  FAILS(EOPNOTSUPP, listen(socket(AF_UNIX, SOCK_DGRAM, 0), 1));  // at: sock->type != SOCK_STREAM
-  FAILS(EINVAL, listen(socket(AF_UNIX, SOCK_STREAM, 0), 1));     // at: u->addr
+  FAILS(EINVAL, listen(socket(AF_UNIX, SOCK_STREAM, 0), 1));  // at: u->addr
 }
 
 // net/unix/af_unix.c

@@ -47,9 +47,11 @@ test_module() {
 test_obstacles() {
   attempt probe --why files_lookup_fd_locked -- true
   check_match "an inline function is refused, and a caller named" "$status $err" '^[1-9].*inlined in [a-z_]+'
+  attempt probe --why build_open_flags -- true
+  check_match "so is a notrace function that is inlined in places" "$status $err" '^[1-9].*notrace.*inlined in file_open_'
   attempt probe --why do_int3 -- true
   check_match "a function that the kernel protects is refused, with the reason" "$status $err" \
-    '^[1-9].*refuses probes in it \((blacklisted|notrace)'
+    '^[1-9].*refuses probes in it \(blacklisted'
   attempt probe -x ./calls --why only_inlined -- true
   check_match "a program's inline function names its caller" "$status $err" '^[1-9].*inlined in statements'
   attempt probe -x ./calls --why nap -- true
