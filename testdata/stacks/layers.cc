@@ -13,6 +13,8 @@
 
 using probeline::Label;
 
+extern char etext[];
+
 NOINLINE static bool wait_for_input(int input) {
   char byte = 0;
   return read(input, &byte, 1) == 1;  // @wait_for_input
@@ -40,8 +42,9 @@ static Script* compile_script() {
   // stp x29, x30, [sp, -16]!; mov x29, sp; blr x1; ldp x29, x30, [sp], 16; ret
   const unsigned code[] = {0xa9bf7bfd, 0x910003fd, 0xd63f0020, 0xa8c17bfd, 0xd65f03c0};
 #endif
-  auto* page =
-      static_cast<char*>(mmap(nullptr, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  // If the program's segments leave a hole after its code, the page goes there.
+  auto* page = static_cast<char*>(
+      mmap(etext + 8192, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   std::memcpy(page, code, sizeof code);
   __builtin___clear_cache(page, page + sizeof code);
   char path[32];

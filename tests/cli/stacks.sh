@@ -4,13 +4,10 @@
 source "$(dirname "$0")/debug_lib.bash"
 
 STACKS=$TESTDATA/stacks
-g++ -g -O2 -fomit-frame-pointer -I"$REPOSITORY/include" "$STACKS"/{server,layers}.cc -o server -pthread
+g++ -g -O2 -fomit-frame-pointer -I"$REPOSITORY/include" -c "$STACKS"/{server,layers}.cc
+g++ server.o layers.o -o server
+g++ server.o layers.o -o sparse -Wl,-z,max-page-size=0x200000
 mkfifo input
-./server with-a-spinner <input &
-server=$!
-disown
-exec {input}>input
-on_exit "kill -9 $server; rm -f /tmp/perf-$server.map"
 
 # wait_for FILE PATTERN: until that file of the server's main thread has it.
 wait_for() {
@@ -19,12 +16,23 @@ wait_for() {
   done
   return 1
 }
-wait_for wchan pipe_read
+
+# start_server COMMAND...: as $server, which reads what is written to descriptor $input.
+start_server() {
+  "$@" <input &
+  server=$!
+  disown
+  exec {input}>input
+  on_exit "kill -9 $server; rm -f /tmp/perf-$server.map"
+  wait_for wchan pipe_read
+}
+
 # Yama lets only root, or an ancestor, pause a process.
 if [[ $EUID != 0 && $(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null) == [123] ]]; then
   skip "stacks of another process" "ptrace is not allowed here"
   exit
 fi
+start_server ./server with-a-spinner
 spinner=$(find "/proc/$server/task" -mindepth 1 -maxdepth 1 ! -name "$server" -printf %f)
 wait_for "task/$spinner/comm" spin
 
@@ -80,6 +88,10 @@ exec {input}>&-
 wait_for status '^State:.Z'
 run "$PROBE" --stacks "$server"
 expect_match "a thread outlives the main one" "$status $out" "^0 .*/$spinner.*label work.* spin at "
+
+start_server ./sparse
+run "$PROBE" --stacks "$server"
+expect_layers "JIT code in a hole between an image's segments is not that image's"
 
 run "$PROBE" --stacks 4194305
 expect_error "a process that does not exist is named" 253 4194305

@@ -53,7 +53,7 @@ test_another_process() {
   check_another_process "with no trace"
   start_tracer --trace vfs_read --comm server --stack
   printf x >&"$input"
-  wait_until grep -q ' serve at ' tracer.out
+  wait_until grep -q wait_for_input tracer.out
   check_another_process "during a trace"
   end_tracer INT
   out=$(sed '/ serve at /q' <<<"$out")
