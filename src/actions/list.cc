@@ -69,8 +69,8 @@ InstalledProbe as_the_kernel_has_it(const EventLine& line) {
   return probe;
 }
 
-EventState state_of(Workspace& workspace, const EventLine& line, std::size_t index) {
-  EventState state = workspace.tracefs().state_of(line, index);
+EventState state_of(Workspace& workspace, const EventLine& line, std::string_view profile_line) {
+  EventState state = workspace.tracefs().state_of(line, profile_line);
   const auto location =
       line.is_user() || workspace.tracefs().is_plain_folder() ? std::nullopt : parse_kernel_location(line.location);
   state.awaits_module = location && !location->module.empty() &&
@@ -137,6 +137,8 @@ Result<std::vector<InstalledProbe>> list_probes(Session& session, const std::str
       note(workspace.options(), "This line of the {}probe_events defines no named probe: {}",
            kind == ProbeKind::user ? 'u' : 'k', text);
     }));
+    std::vector<std::string> profile = options.with_state ? tracefs.profile(kind) : std::vector<std::string>();
+    profile.resize(installed.size());
     std::vector<std::pair<std::string_view, std::size_t>> order;
     for (const Installed& entry : installed) order.emplace_back(entry.text, order.size());
     std::ranges::sort(order);
@@ -144,7 +146,7 @@ Result<std::vector<InstalledProbe>> list_probes(Session& session, const std::str
       const EventLine& line = installed[index].line;
       if (!filter.matches({line.event, line.full_name()})) continue;
       probes.push_back(as_the_kernel_has_it(line));
-      if (options.with_state) probes.back().state = state_of(workspace, line, index);
+      if (options.with_state) probes.back().state = state_of(workspace, line, profile[index]);
       places.push_back(
           knows_kernel || line.is_user() || (!options.module.empty() && contains(line.location, ":"))
               ? place(workspace, line, options)
@@ -159,7 +161,7 @@ Result<std::vector<InstalledProbe>> list_probes(Session& session, const std::str
                       .event = line.event,
                       .location = line.location,
                       .arguments = line.arguments,
-                      .state = tracefs.state_of(line, SIZE_MAX)});
+                      .state = tracefs.state_of(line)});
   }
   return probes;
 }

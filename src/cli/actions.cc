@@ -12,7 +12,7 @@ namespace probeline::cli {
 bool was_interrupted() {
   sigset_t stopping;
   sigemptyset(&stopping);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&stopping, signal);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}) sigaddset(&stopping, signal);
   pthread_sigmask(SIG_BLOCK, &stopping, nullptr);
   const timespec no_wait{};
   return sigtimedwait(&stopping, nullptr, &no_wait) > 0;

@@ -35,7 +35,7 @@ Result<void> run_stacks(const Context& context);
 Result<void> run_why(const Context& context);
 Result<void> run_time(const Context& context);
 
-/// Whether SIGINT, SIGTERM or SIGHUP has come. The first call starts to hold them back, so that a command can be
+/// Whether a signal to stop has come. The first call starts to hold them back, so that a command can be
 /// stopped at once until it starts to write, and cleanly after that.
 bool was_interrupted();
 

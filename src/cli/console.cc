@@ -1,5 +1,6 @@
 #include "cli/console.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <array>
@@ -74,7 +75,10 @@ void Console::start_pager() {
 bool Console::finish() {
   clear_progress();
   if (results_ != stdout) pclose(std::exchange(results_, stdout));
-  return std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
+  // A reader that has had enough, such as `head`, is no failure.
+  pollfd reader{STDOUT_FILENO, 0};
+  return (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) ||
+         (poll(&reader, 1, 0) > 0 && (reader.revents & POLLERR) != 0);
 }
 
 void Console::say(std::string_view lines) {

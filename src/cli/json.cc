@@ -16,8 +16,8 @@ Result<Probe> parse_probe(const nlohmann::json& object) {
   if (!object.is_object() || !object.contains("version") || !object["version"].is_primitive())
     return fail(EINVAL, "it is not an object that -D --format=json wrote");
   if (object["version"] != definitions_version) {
-    return fail(ENOTSUP, "it has format version {}, and this probe reads version {}", object["version"].dump().substr(0, 40),
-                definitions_version);
+    return fail(ENOTSUP, "it has format version {}, and this probe reads version {}",
+                object["version"].dump().substr(0, 40), definitions_version);
   }
   const auto text = [&](const char* key) {
     return object.contains(key) && object[key].is_string() ? object[key].get<std::string>() : "";

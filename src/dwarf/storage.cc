@@ -260,7 +260,7 @@ Storage compile_at_depth(Dwarf_Die variable, Moment moment, Surroundings& surrou
   Dwarf_Attribute attribute;
   if (dwarf_attr_integrate(&variable, DW_AT_location, &attribute) != nullptr) {
     for (const LiveRange& range : live_ranges(variable, moment)) {
-      if (surroundings.corrected(range.from) <= moment && moment < surroundings.corrected(range.to))
+      if (!(moment < surroundings.corrected(range.from)) && moment < surroundings.corrected(range.to))
         return compile_pieces(range.operations, {&attribute, moment, surroundings, depth});
     }
   } else if (dwarf_attr_integrate(&variable, DW_AT_const_value, &attribute) != nullptr) {

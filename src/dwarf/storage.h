@@ -39,7 +39,10 @@ struct Moment {
   LinkAddress address;
   std::uint32_t view = Row::last_view;
 
-  friend auto operator<=>(const Moment&, const Moment&) = default;
+  friend bool operator==(const Moment&, const Moment&) = default;
+  friend bool operator<(const Moment& a, const Moment& b) {
+    return a.address != b.address ? a.address < b.address : a.view < b.view;
+  }
 };
 
 /// What a location needs to know of the machine at its site.

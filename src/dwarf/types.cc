@@ -88,7 +88,9 @@ Type::Kind Type::kind() const {
 bool Type::is_signed() const {
   if (kind() != Kind::integer && kind() != Kind::enumeration) return false;
   const auto encoding = number_of(*plain_, DW_AT_encoding);
-  if (!encoding) return of(*plain_).kind() == Kind::integer && of(*plain_).tag_ != tag_ && of(*plain_).is_signed();
+  // An enumeration may leave that to its underlying type.
+  if (const Type base = encoding ? Type() : of(*plain_); base.tag_ == DW_TAG_base_type && tag_ != DW_TAG_base_type)
+    return base.is_signed();
   return encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
 }
 

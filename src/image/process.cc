@@ -169,6 +169,7 @@ std::optional<Mapping> read_mapping(int pid, const Descriptor& memory, std::span
 
 int add_own_image(dl_phdr_info* loaded, std::size_t /*size*/, void* images) {
   MappedImage image{.path = loaded->dlpi_name, .start = {UINT64_MAX}};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers.
   if (image.path.empty()) image.path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   std::vector<Segment> segments;
   for (const Elf64_Phdr& read : std::span(loaded->dlpi_phdr, loaded->dlpi_phnum)) {
@@ -178,6 +179,7 @@ int add_own_image(dl_phdr_info* loaded, std::size_t /*size*/, void* images) {
     image.end = std::max(image.end, RuntimeAddress{loaded->dlpi_addr + read.p_vaddr + read.p_memsz});
   }
   image.build_id = build_id_in_memory(segments, [&](const Segment& notes) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers.
     return Bytes(reinterpret_cast<const std::uint8_t*>(loaded->dlpi_addr + notes.address.value), notes.file_size);
   });
   static_cast<std::vector<MappedImage>*>(images)->push_back(std::move(image));

@@ -34,7 +34,8 @@ std::string without_decoration(std::string_view text) {
 
 void consume_module(std::string_view& rest, TextFrame& frame) {
   std::string_view text = trim(rest);
-  if (!consume(text, "[") || !contains(text, "]")) return;
+  constexpr std::size_t longest_module_note = 128;
+  if (!consume(text, "[") || !contains(text.substr(0, longest_module_note), "]")) return;
   const auto words = split(before_any(text, "]"));
   // `[<ffffffff81000000>]` and `[  1.5]` belong to what follows.
   const auto is_name = [](char c) { return is_word_character(c) || c == '-'; };
@@ -113,11 +114,11 @@ std::vector<TraceLine> parse_trace(std::string_view text) {
     line.frames = frames_in(source);
     read_identity(line);
     if (line.frames.empty() && (contains(source, "RIP: ") || contains(source, "race:"))) follows_exception = false;
+    const bool is_link_register = contains(source, "lr :");
     for (TextFrame& frame : line.frames) {
       if (!frame.is_reliable) continue;
       // arm64's call trace starts with the `pc :` line's frame once more.
       const bool repeats_fault = faulted.symbol == frame.symbol && faulted.offset == frame.offset;
-      const bool is_link_register = contains(source, "lr :");
       if (!frame.is_return_address) {
         faulted = frame;
       } else if (!is_link_register) {

@@ -32,17 +32,21 @@ std::vector<std::string> processes_with_perf_events() {
 
 }  // namespace
 
-EventState Tracefs::state_of(const EventLine& line, std::size_t index) const {
+std::vector<std::string> Tracefs::profile(ProbeKind kind) const {
+  const std::string text = read_or_empty(kind == ProbeKind::user ? "uprobe_profile" : "kprobe_profile");
+  const auto lines = split(text, "\r\n");
+  return {lines.begin(), lines.end()};
+}
+
+EventState Tracefs::state_of(const EventLine& line, std::string_view profile_line) const {
   const std::string folder = fmt::format("events/{}/{}/", line.group, line.event);
   EventState state{.enabled = read_or_empty(folder + "enable").starts_with('1'),
                    .filter = std::string(trim(read_or_empty(folder + "filter"))),
                    .triggers = triggers_in(read_or_empty(folder + "trigger"))};
   if (state.filter == "none") state.filter.clear();
 
-  // The profile has a line for each site, in the order of the events: `EVENT HITS MISSES`, or `PATH EVENT HITS`.
-  const std::string profile = read_or_empty(line.is_user() ? "uprobe_profile" : "kprobe_profile");
-  const auto lines = split(profile, "\r\n");
-  const auto words = split(index < lines.size() ? lines[index] : "");
+  // `EVENT HITS MISSES`, or `PATH EVENT HITS`.
+  const auto words = split(profile_line);
   if (words.size() == 3 && words[line.is_user() ? 1 : 0] == line.event) {
     state.hits = parse_decimal(words[line.is_user() ? 2 : 1]);
     if (!line.is_user()) state.misses = parse_decimal(words[2]);

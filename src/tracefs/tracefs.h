@@ -62,8 +62,9 @@ class Tracefs {
   /// Keeps other runs of this program from choosing the same names, until the descriptor is closed.
   Descriptor lock() const;
 
-  /// `index` is the line's place in its file.
-  EventState state_of(const EventLine& line, std::size_t index) const;
+  /// The kernel's counts: a line for each line of the events' file.
+  std::vector<std::string> profile(ProbeKind kind) const;
+  EventState state_of(const EventLine& line, std::string_view profile_line = {}) const;
   /// What keeps an event from being deleted, and how to let go of it.
   std::string describe_holders(const EventLine& line) const;
 

@@ -75,7 +75,8 @@ void tracefs(std::string_view input) {
   const auto installed = folder.read(ProbeKind::kernel, [](const std::string& stray) { touch(stray); });
   if (!installed) return;
   for (const Installed& one : *installed) check_event_line(one.line);
-  if (!installed->empty()) folder.state_of(installed->back().line, installed->size() - 1);
+  const std::vector<std::string> profile = folder.profile(ProbeKind::kernel);
+  if (!installed->empty() && !profile.empty()) folder.state_of(installed->back().line, profile.back());
 }
 
 void traces(std::string_view input) {

@@ -9,7 +9,7 @@ sources=$("$REPOSITORY/scripts/kernels" 6.12-source)
 probe() { "$PROBE" -k "$vmlinux" -s "$sources" "$@"; }
 
 for page in README.md Documentation/{specs,variables,formats}.md; do
-  set_kprobes
+  : >"$TRACEFS_PATH/kprobe_events"
   while read -r example; do
     run eval "$example" </dev/null
     expect_status "$page: ${example%% #*}" 0
