@@ -91,7 +91,7 @@ install: all
 
 deb: all
 	rm -rf $(BUILD)/package
-	$(MAKE) install DESTDIR=$(abspath $(BUILD))/package/debian/probeline PREFIX=/usr
+	$(MAKE) -o all install DESTDIR=$(abspath $(BUILD))/package/debian/probeline PREFIX=/usr
 	scripts/install/make-deb $(BUILD)/package $(VERSION) $(BUILD)
 
 compile-flags:
