@@ -84,7 +84,8 @@ CodeRegion HitStacks::region_of(const MappingChange& change) {
   if (code == loads.end()) return {change.start, change.end, 0, change.path, [](Download) { return nullptr; }};
   region.bias = change.start.value - page_start(code->address.value);
   region.start = {region.bias + page_start(loads.front().address.value)};
-  region.end = std::max(change.end, RuntimeAddress{region.bias + loads.back().address.value + loads.back().file_size});
+  region.image_end =
+      std::max(change.end, RuntimeAddress{region.bias + loads.back().address.value + loads.back().file_size});
   return region;
 }
 

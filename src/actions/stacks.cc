@@ -1,5 +1,6 @@
 #include "actions/stacks.h"
 
+#include <elf.h>
 #include <unistd.h>
 
 #include "actions/addresses.h"
@@ -24,10 +25,19 @@ void collect_kernel_text(Workspace& workspace, std::string_view text, StackColle
 }  // namespace
 
 CodeRegion code_region(Workspace& workspace, int pid, const Mapping& mapping) {
-  return {mapping.image.start, mapping.image.end, mapping.bias, mapping.image.path,
+  RuntimeAddress code_end = mapping.image.end;
+  for (const Segment& segment : mapping.segments) {
+    if (segment.type == PT_LOAD && (segment.flags & PF_X) != 0)
+      code_end = {mapping.bias + segment.address.value + segment.file_size};
+  }
+  return {mapping.image.start,
+          code_end,
+          mapping.bias,
+          mapping.image.path,
           [&workspace, pid, mapping](Download download) {
             return workspace.resolver(pid, mapping, download).value_or(nullptr);
-          }};
+          },
+          mapping.image.end};
 }
 
 Result<std::vector<CodeRegion>> code_regions_of(Workspace& workspace, int pid) {

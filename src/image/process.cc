@@ -199,8 +199,11 @@ Result<std::vector<Mapping>> read_mappings(int process) {
     const bool may_be_image =
         region.path == "[vdso]" ||
         (region.inode != 0 && (!region.path.starts_with("/dev/") || region.path.starts_with("/dev/shm/")));
-    if (region.offset != 0 || !may_be_image || (!mappings.empty() && region.start < mappings.back().image.end))
-      continue;
+    // Another image can lie in a hole between two segments.
+    const auto is_part_of = [&](const Mapping& earlier) {
+      return region.start < earlier.image.end && region.path.starts_with(earlier.image.path);
+    };
+    if (region.offset != 0 || !may_be_image || std::ranges::any_of(mappings, is_part_of)) continue;
     if (auto mapping = read_mapping(pid, memory, std::span(regions).subspan(index)))
       mappings.push_back(std::move(*mapping));
   }

@@ -36,9 +36,14 @@ class BranchReader {
     BranchLines lines{site_};
     if (site_.scope == none) return lines;
     const Tested tested = tested_variables();
-    const bool has_source = !text_of(site_.source.line).empty();
+    const bool has_source =
+        !text_of(site_.source.line != 0 ? site_.source.line : unit().function_of(site_.scope).declaration.line).empty();
     std::vector<std::uint32_t> candidates = joined_lines(has_source);
     if (has_source) weigh_by_variables(candidates, tested);
+    // Clang gives no line to what it moves out of a loop.
+    if (has_source && candidates == std::vector<std::uint32_t>{0})
+      std::ranges::copy(lines_without_branch(), std::back_inserter(candidates));
+    if (candidates.size() > 1) std::erase(candidates, 0);
     lines.site.source.line = candidates.size() == 1 ? candidates.front() : guess_by_order(candidates);
     std::ranges::remove_copy(candidates, std::back_inserter(lines.rivals), lines.site.source.line);
     lines.may_be_later_line = !has_source && candidates.size() == 1 && may_have_lost_its_line();
@@ -208,6 +213,12 @@ class BranchReader {
         if (line == own + 1 && is_plain_statement(text_of(own))) return lines.assign({line});
         if (is_stored || operands_named(line, tested) != 0) lines.push_back(line);
       }
+      // A condition of several parts can have a branch of its own, and lose another to the next line.
+      for (std::uint32_t line = own - std::min(own, 4U); line < own && operands_named(own, tested) == 0; ++line) {
+        const std::string text = condition_at(line);
+        if (names(text, "if") && (contains(text, "||") || contains(text, "&&")) && operands_named(line, tested) != 0)
+          lines.push_back(line);
+      }
       sort_unique(lines);
     }
     if (is_stored || all == 0) return;
@@ -215,7 +226,7 @@ class BranchReader {
     const bool has_full_match =
         std::ranges::any_of(lines, [&](std::uint32_t line) { return operands_named(line, tested) == all; });
     std::erase_if(lines, [&](std::uint32_t line) {
-      return has_full_match ? operands_named(line, tested) < all : line != own && operands_named(line, tested) == 0;
+      return operands_named(line, tested) == 0 && (has_full_match || line != own);
     });
   }
 

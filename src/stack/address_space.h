@@ -15,11 +15,12 @@ namespace probeline {
 
 struct CodeRegion {
   RuntimeAddress start;
-  RuntimeAddress end;
+  RuntimeAddress end;  ///< Of its code. Other mappings can lie between that and its data.
   std::uint64_t bias = 0;
   std::string path;
   /// Null if its files are gone. Debug information is worth a download only for the images that are on a stack.
   std::function<Resolver*(Download)> open;
+  RuntimeAddress image_end;
 };
 
 struct NativeFrame {
@@ -42,6 +43,7 @@ class AddressSpace {
   ~AddressSpace();
 
   const CodeRegion* region_at(RuntimeAddress address) const;
+  const std::vector<CodeRegion>& regions() const { return regions_; }
   /// By call frame information, and by the frame pointer where there is none.
   Unwound unwind(const Snapshot& snapshot);
 

@@ -26,13 +26,15 @@ std::vector<FoundLabel> find_labels(const Snapshot& snapshot) {
 /// From the image's file where that has it, since the process may be gone by now.
 std::string static_text(UserProcess& process, const char* pointer) {
   const RuntimeAddress address{reinterpret_cast<std::uintptr_t>(pointer)};
-  const CodeRegion* region = process.space.region_at(address);
-  const Resolver* resolver = region == nullptr ? nullptr : region->open(Download::no);
-  const Section* section = resolver != nullptr && resolver->image().binary
-                               ? resolver->image().binary->section_at({address.value - region->bias})
-                               : nullptr;
-  if (section != nullptr && section->name.starts_with(".rodata"))
-    return std::string(Cursor(resolver->image().bytes_at({address.value - region->bias})).text());
+  for (const CodeRegion& region : process.space.regions()) {
+    const Resolver* resolver =
+        region.start <= address && address < region.image_end ? region.open(Download::no) : nullptr;
+    const LinkAddress linked{address.value - region.bias};
+    const Section* section =
+        resolver != nullptr && resolver->image().binary ? resolver->image().binary->section_at(linked) : nullptr;
+    if (section != nullptr && section->name.starts_with(".rodata"))
+      return std::string(Cursor(resolver->image().bytes_at(linked)).text());
+  }
   std::array<std::uint8_t, 256> bytes{};
   read_process_memory(process.reader, address, std::span(bytes).first(bytes.size() - 1));
   return std::string(Cursor(bytes).text());

@@ -100,6 +100,14 @@ class Explainer {
           "tell.");
     // The compiler may copy a `switch` for each outcome of a test inside its cases, which then has no branch.
     const ResolvedSite set = site_of_step(resolver_, function_.entry.position, step_at(origin.set_at));
+    // It may also copy the code behind `error = -E; if (...) goto out;` for that one way, and set the value last.
+    constexpr std::uint32_t far_below = 6;
+    if (call.path.size() > 1 && set.scope != none && origin.set_at > origin.moments.back()) {
+      const Decision& before = call.path.end()[-2];
+      const bool is_left_by_goto =
+          before.point.line == set.source.line + 1 && call.path.back().point.line > before.point.line + far_below;
+      if (is_left_by_goto && is_plain_statement(decision_of(set).source)) call.candidates.push_back(before);
+    }
     if (!names(call.path.back().source, "switch") || origin.set_at < origin.moments.back() || set.scope == none) return;
     const std::string above =
         source_text(resolver_, *set.position.unit, set.scope, {set.source.file, set.source.line - 1});
@@ -126,7 +134,7 @@ class Explainer {
     if (call.cause == no_branch) return;
     if (call.candidates.size() == 1 || call.cause != branch) return call.candidates.clear();
     call.caveats.push_back(
-        fmt::format("The compiler joined the conditions of these lines. The last line above is the likeliest{}.",
+        fmt::format("The compiler joined or copied the code of these lines. The last line above is the likeliest{}.",
                     call.path.back().source.empty() ? "; with the source (-s DIR), their variables can tell" : ""));
   }
 
