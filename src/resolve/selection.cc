@@ -60,6 +60,14 @@ std::vector<std::uint32_t> functions_with_code(const Unit& unit, const NamePatte
   return found;
 }
 
+/// The assembler declares no file for a function, but its rows have one.
+std::uint32_t file_of(const Unit& unit, std::uint32_t function) {
+  if (unit.functions[function].declaration.file != none) return unit.functions[function].declaration.file;
+  const Scope* copy = std::ranges::find(unit.scopes, function, &Scope::function);
+  const auto rows = copy == unit.scopes.end() ? std::span<const Row>() : unit.rows_covering(copy->entry);
+  return rows.empty() ? none : rows.back().file;
+}
+
 /// An alias, or a static C++ function with its namespace, has that name in the symbol table alone.
 void add_functions_of_symbols(Resolver& resolver, const NamePattern& name, std::vector<Selection>& selections) {
   for (const Symbol* symbol : select_symbols(resolver, name, Clones::yes)) {
@@ -139,12 +147,12 @@ Result<std::vector<Selection>> select_functions(Resolver& resolver, const NamePa
   FileChoice choice(file);
   for (const Selection& selection : selections) {
     for (const std::uint32_t index : selection.functions)
-      choice.offer(*selection.unit, selection.unit->functions[index].declaration.file);
+      choice.offer(*selection.unit, file_of(*selection.unit, index));
   }
   for (Selection& selection : selections) {
     const Unit& unit = *selection.unit;
     std::erase_if(selection.functions,
-                  [&](std::uint32_t index) { return !choice.is_chosen(unit, unit.functions[index].declaration.file); });
+                  [&](std::uint32_t index) { return !choice.is_chosen(unit, file_of(unit, index)); });
   }
   std::erase_if(selections, [](const Selection& selection) { return selection.functions.empty(); });
   return selections;
