@@ -6,7 +6,7 @@ source "$library/known_failures.sh"
 
 prepare() {
   local compiler
-  awk -v seed="${WHY_SEED:-1}" -v rounds="${WHY_ROUNDS:-1}" -f "$repository/testdata/why/generate.awk"
+  awk -v seed="${WHY_SEED:-1}" -v rounds="${WHY_ROUNDS:-3}" -f "$repository/testdata/why/generate.awk"
   list_expectations cases.c . >expectations
   gcc -c -I"$repository/testdata/why" cases.c
   for compiler in gcc clang; do
@@ -15,7 +15,7 @@ prepare() {
     check_match "$compiler makes a jump table" "$(sed -n '/<table_0>:/,/^$/p' listing)" 'jmp +\*%r'
     check_contains "$compiler makes conditional moves" "$(sed -n '/<moves_0>:/,/^$/p' listing)" cmov
   done
-  allow_seconds $((60 * ${WHY_ROUNDS:-1}))
+  allow_seconds $((60 * ${WHY_ROUNDS:-3}))
 }
 
 run() {
