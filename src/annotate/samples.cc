@@ -21,7 +21,7 @@ bool looks_like_address(std::string_view word) {
 /// Behind a space may come perf's symbol and image. Behind a spreadsheet's separator there is a count and nothing else.
 std::optional<std::uint64_t> count_in(std::string_view line, const std::vector<std::string_view>& words) {
   if (words.size() == 1) return 1;
-  const bool is_table = contains_any(trim(line).substr(words[0].size(), 2), ",;\"");
+  const bool is_table = contains_any(line.substr(static_cast<std::size_t>(words[0].end() - line.begin()), 2), ",;\"");
   if (!is_table && !is_digit(words[1].front()) && words[1].front() != '-') return 1;
   return words.size() > 2 && is_digit(words[2].front()) ? std::nullopt : parse_decimal(words[1]);
 }

@@ -16,6 +16,18 @@ constexpr int deepest_implicit_pointer = 4;
 Failure unsupported(std::string_view what) { return fail(ENOTSUP, "its location uses {}", what); }
 Error optimized_out() { return {ENOENT, "it is optimized out"}; }
 
+/// libdw 0.188 does not check the length of an implicit value that ends its expression.
+bool is_inside_file(const Dwarf_Block& block, const Dwarf_Attribute& attribute) {
+  Elf* elf = dwarf_getelf(dwarf_cu_getdwarf(attribute.cu));
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    const Elf_Data* data = elf_getdata(section, nullptr);
+    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(block.data) -
+                                  reinterpret_cast<std::uintptr_t>(data == nullptr ? nullptr : data->d_buf);
+    if (data != nullptr && offset <= data->d_size && block.length <= data->d_size - offset) return true;
+  }
+  return false;
+}
+
 Storage literal_bytes(const Dwarf_Block& block) {
   Storage storage;
   for (Cursor cursor({block.data, std::min<std::size_t>(block.length, 4096)}); !cursor.at_end();) {
@@ -93,8 +105,9 @@ class Machine {
   Result<std::optional<Storage>> run_alone(Dwarf_Op& op) {
     if (const auto number = register_named_by(op))
       return Storage{{Piece::Kind::value, TRY(surroundings_.general_register(*number))}};
-    if (Dwarf_Block block;
-        op.atom == DW_OP_implicit_value && dwarf_getlocation_implicit_value(attribute_, &op, &block) == 0)
+    if (Dwarf_Block block; op.atom == DW_OP_implicit_value &&
+                           dwarf_getlocation_implicit_value(attribute_, &op, &block) == 0 &&
+                           is_inside_file(block, *attribute_))
       return literal_bytes(block);
     if (op.atom != DW_OP_implicit_pointer && op.atom != DW_OP_GNU_implicit_pointer) return std::nullopt;
     Dwarf_Die target;

@@ -44,6 +44,12 @@ class BranchReader {
     if (has_source && candidates == std::vector<std::uint32_t>{0})
       std::ranges::copy(lines_without_branch(), std::back_inserter(candidates));
     if (candidates.size() > 1) std::erase(candidates, 0);
+    if (!has_source && tests_carry() && !has_own_branch(site_.source.line + 1))
+      candidates.push_back(site_.source.line + 1);
+    sort_unique(candidates);
+    if (names(text_of(site_.source.line), "switch"))
+      std::ranges::copy_if(lines_without_branch(), std::back_inserter(lines.tests_in_cases),
+                           [&](std::uint32_t line) { return line > site_.source.line; });
     lines.site.source.line = candidates.size() == 1 ? candidates.front() : guess_by_order(candidates);
     std::ranges::remove_copy(candidates, std::back_inserter(lines.rivals), lines.site.source.line);
     lines.may_be_later_line = !has_source && candidates.size() == 1 && may_have_lost_its_line();
@@ -188,6 +194,16 @@ class BranchReader {
     return static_cast<std::size_t>(std::ranges::count_if(tested.operands, [&](const std::set<std::string>& variables) {
       return std::ranges::any_of(variables, [&](const std::string& variable) { return names(text, variable); });
     }));
+  }
+
+  /// As GCC does for `end = start + len; if (end < start)`, under the line of the addition.
+  bool tests_carry() const {
+    const FlagTest test = graph_.steps[step_].effect.condition;
+    const std::vector<std::uint32_t> before = lead_up();
+    const auto setter =
+        std::ranges::find_if(before, [&](std::uint32_t index) { return graph_.steps[index].effect.sets_flags; });
+    return (test == FlagTest::below || test == FlagTest::not_below) && setter != before.end() &&
+           graph_.steps[*setter].effect.writes != 0;
   }
 
   /// Whether the branch tests a truth value that was worked out elsewhere, as before a loop.

@@ -17,9 +17,10 @@ namespace probeline {
 ResolvedSite site_of_step(Resolver& resolver, const Position& entry, const Step& step);
 
 struct BranchLines {
-  ResolvedSite site;                  ///< At the likeliest line.
-  std::vector<std::uint32_t> rivals;  ///< Other lines of the same function that it may stand for.
-  bool may_be_later_line = false;     ///< One that the line table leaves out.
+  ResolvedSite site;                          ///< At the likeliest line.
+  std::vector<std::uint32_t> rivals;          ///< Other lines of the same function that it may stand for.
+  std::vector<std::uint32_t> tests_in_cases;  ///< For a `switch`: the `if`s below it that have no branch of their own.
+  bool may_be_later_line = false;             ///< One that the line table leaves out.
   std::vector<std::string> operands;  ///< What the line tests, as arguments: from its text, or else from the registers.
 };
 

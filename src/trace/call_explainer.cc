@@ -98,9 +98,8 @@ class Explainer {
       call.caveats.emplace_back(
           "The line has several branches, and the next lines none: it may be one of those. The source (-s DIR) can "
           "tell.");
-    // The compiler may copy a `switch` for each outcome of a test inside its cases, which then has no branch.
     const ResolvedSite set = site_of_step(resolver_, function_.entry.position, step_at(origin.set_at));
-    // It may also copy the code behind `error = -E; if (...) goto out;` for that one way, and set the value last.
+    // The compiler may copy the code behind `error = -E; if (...) goto out;` for that one way, and set the value last.
     constexpr std::uint32_t far_below = 6;
     if (call.path.size() > 1 && set.scope != none && origin.set_at > origin.moments.back()) {
       const Decision& before = call.path.end()[-2];
@@ -108,10 +107,25 @@ class Explainer {
           before.point.line == set.source.line + 1 && call.path.back().point.line > before.point.line + far_below;
       if (is_left_by_goto && is_plain_statement(decision_of(set).source)) call.candidates.push_back(before);
     }
-    if (!names(call.path.back().source, "switch") || origin.set_at < origin.moments.back() || set.scope == none) return;
-    const std::string above =
-        source_text(resolver_, *set.position.unit, set.scope, {set.source.file, set.source.line - 1});
-    if (names(above, "if") || names(above, "else")) call.candidates.push_back(decision_of(set));
+  }
+
+  /// The compiler may copy a `switch` for each outcome of a test inside its cases, which then has no branch.
+  void doubt_switch(Call& call, const Origin& origin) {
+    if (!names(call.path.back().source, "switch") || step_at(origin.moments.back()).is_call()) return;
+    const BranchLines& lines = function_.branch(walk_.steps[origin.moments.back()]);
+    std::vector<std::uint32_t> tests = lines.tests_in_cases;
+    if (origin.kind == Origin::Kind::branch) {
+      // A value that is set right under its label needs no other test.
+      const SourceLine set = site_of_step(resolver_, function_.entry.position, step_at(origin.set_at)).source;
+      const std::string above =
+          source_text(resolver_, *lines.site.position.unit, lines.site.scope, {set.file, set.line - 1});
+      std::erase_if(
+          tests, [&](std::uint32_t line) { return line > set.line || (!names(above, "if") && !names(above, "else")); });
+    }
+    for (ResolvedSite test = lines.site; const std::uint32_t line : tests) {
+      test.source.line = line;
+      call.candidates.push_back(decision_of(test));
+    }
   }
 
   void conclude(Call& call, const Origin& origin) {
@@ -131,6 +145,7 @@ class Explainer {
     append(call.path, decisions_at(origin.moments.back()).front());
     if (call.cause == callee) call.callee = demangle(step_at(origin.moments.back()).callee);
     if (call.cause == branch) doubt_branch(call, origin);
+    if (call.cause == branch || call.cause == no_branch) doubt_switch(call, origin);
     if (call.cause == no_branch) return;
     if (call.candidates.size() == 1 || call.cause != branch) return call.candidates.clear();
     call.caveats.push_back(
