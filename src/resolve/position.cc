@@ -25,14 +25,7 @@ void find_real_function(Position& position) {
       body != nullptr && position.address < body->range.low) {
     position.real = static_cast<std::uint32_t>(body->scope);
     position.described = body->range.low;
-    return;
   }
-  // A function that GCC folded into another has rows and no ranges. Its padding would go by the row of its neighbour.
-  const LinkAddress start = position.symbol->address;
-  const auto rows =
-      position.unit->rows_in({start, start + std::min<std::uint64_t>(position.symbol->size, longest_entry_padding)});
-  const auto first = std::ranges::find_if(rows, [](const Row& row) { return row.ends_sequence == 0; });
-  if (first != rows.end()) position.described = std::max(position.address, first->address);
 }
 
 bool Position::is_at_entry() const {

@@ -46,6 +46,11 @@ std::optional<Position> Resolver::locate_in(Unit::Shared unit, LinkAddress addre
   if (symbol == nullptr) return std::nullopt;
   Position position{address, symbol, shown_name(*symbol), is_piece_symbol(symbols().name(*symbol)), std::move(unit)};
   find_real_function(position);
+  // A function that GCC folded into another has rows and no ranges. Its two NOPs would go by the row of its neighbour.
+  if (const std::size_t padding =
+          position.real == none ? image_.arch->entry_padding(image_.bytes_at(symbol->address)) : 0;
+      padding >= 8)
+    position.described = std::max(address, symbol->address + padding);
   // A marker such as `__sched_text_end` has no size, and seems to hold whatever follows it.
   const bool is_compiled = position.real != none && position.unit->function_of(position.real).declaration.line != 0;
   if (is_compiled && !symbol->has_stated_size) return std::nullopt;

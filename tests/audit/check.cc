@@ -185,9 +185,11 @@ class Audit {
       expected.front().file = row.line.file;
       expected.front().line = static_cast<std::uint32_t>(row.line.number);
     }
-    // Assembly has a function for each alias, and any of them is right.
+    // Assembly has a function for each alias, and any of them is right. So is a function inside another.
+    const Symbol* symbol = facts_.symbol_holding(address);
     if (innermost->declared.number == 0 && !frames->empty() &&
-        has(facts_.names_at(body.front().entry), frames->front().function))
+        (has(facts_.names_at(body.front().entry), frames->front().function) ||
+         (symbol != nullptr && symbol->name == frames->front().function)))
       expected.front().function = frames->front().function;
     if (*frames != expected) fail(other_frames, address, describe(*frames), describe(expected));
   }

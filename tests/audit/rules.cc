@@ -106,6 +106,12 @@ Texts bytes_from_symbol(const Place& place) {
       texts.push_back(std::string(alias.name) + offset);
     }
   }
+  // A table that the function includes, as of LSM hooks, has no owner in this unit. Another may make functions of it.
+  for (const Line& line : place.body == nullptr ? std::vector<Line>() : place.statements) {
+    const auto is_from_its_file = [&](const Scope& scope) { return scope.function->declared.file == line.file; };
+    if (std::none_of(place.body->begin(), place.body->end(), is_from_its_file))
+      texts.push_back(fmt::format("@{}:{}", line.file, line.number));
+  }
   return texts;
 }
 
