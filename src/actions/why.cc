@@ -3,6 +3,7 @@
 #include "base/report.h"
 #include "resolve/executions.h"
 #include "resolve/site_variables.h"
+#include "resolve/source_lines.h"
 #include "trace/call_explainer.h"
 #include "trace/call_key.h"
 #include "trace/call_recorder.h"
@@ -74,6 +75,9 @@ class Watcher {
     if (steps.empty())
       return fail(ENODATA, "The instructions of {} are not at hand. {}", entry.symbol_name,
                   resolver_.image().no_debug.message);
+    if (entry.real != none && source_text(resolver_, *entry.unit, entry.real, function_.entry.source).empty())
+      note(workspace_.options(),
+           "Without the source (-s DIR), a condition that the compiler merged into another can be taken for that one.");
     for (const std::string& blind : function_.graph.blind)
       warn(workspace_.options(), "In {}, {}, so a way through it may be unknown.", entry.symbol_name, blind);
     if (const auto decisions = static_cast<std::size_t>(std::ranges::count_if(steps, &Step::is_decision));

@@ -21,19 +21,49 @@ Bytes section_of(Dwarf* dwarf, std::string_view name) {
   return {};
 }
 
+/// The section of a unit's location lists.
+struct ListSection {
+  explicit ListSection(Dwarf_Die variable) {
+    dwarf_cu_info(variable.cu, &version, &unit_type, nullptr, nullptr, nullptr, nullptr, &offset_size);
+    bytes = section_of(dwarf_cu_getdwarf(variable.cu), version >= 5 ? ".debug_loclists" : ".debug_loc");
+  }
+  std::uint64_t offset_in(const Dwarf_Attribute& attribute) const {
+    return Cursor({attribute.valp, offset_size}).number(offset_size);
+  }
+
+  Bytes bytes;
+  Dwarf_Half version = 0;
+  std::uint8_t unit_type = 0;
+  std::uint8_t offset_size = 4;
+};
+
 /// GCC keeps a pair of view numbers for each entry of the list, which libdw does not read.
 std::optional<Cursor> views_of(Dwarf_Die variable) {
   Dwarf_Attribute views;
-  Dwarf_Half version = 0;
-  std::uint8_t unit_type = 0;
-  std::uint8_t offset_size = 0;
-  if (dwarf_attr(&variable, DW_AT_GNU_locviews, &views) == nullptr ||
-      dwarf_cu_info(variable.cu, &version, &unit_type, nullptr, nullptr, nullptr, nullptr, &offset_size) != 0)
-    return std::nullopt;
+  if (dwarf_attr(&variable, DW_AT_GNU_locviews, &views) == nullptr) return std::nullopt;
+  const ListSection section(variable);
   // In a .dwo file of DWARF 5, GCC counts from the end of the section's header.
-  const std::uint64_t header = version < 5 || unit_type != DW_UT_split_compile ? 0 : offset_size == 8 ? 20 : 12;
-  return Cursor(section_of(dwarf_cu_getdwarf(variable.cu), version >= 5 ? ".debug_loclists" : ".debug_loc"),
-                Cursor({views.valp, offset_size}).number(offset_size) + header);
+  const std::uint64_t header = section.version < 5 || section.unit_type != DW_UT_split_compile ? 0
+                               : section.offset_size == 8                                      ? 20
+                                                                                               : 12;
+  return Cursor(section.bytes, section.offset_in(views) + header);
+}
+
+/// libdw gives up on a list at an operation that it does not know, such as DW_OP_GNU_uninit. This gives the offset
+/// behind the entry that it failed on, where it can go on; or 0.
+std::ptrdiff_t skip_entry(Dwarf_Die variable, const Dwarf_Attribute& location, std::ptrdiff_t at) {
+  const ListSection section(variable);
+  if (location.form != DW_FORM_sec_offset || section.unit_type == DW_UT_split_compile) return 0;
+  Cursor cursor(section.bytes, at != 0 ? static_cast<std::uint64_t>(at) : section.offset_in(location));
+  for (bool is_base = true; is_base && !cursor.failed();) {
+    const std::uint8_t kind = section.version >= 5 ? cursor.u8() : std::uint8_t{DW_LLE_start_end};
+    if (kind != DW_LLE_offset_pair && kind < DW_LLE_base_address) return 0;
+    const std::uint64_t first = kind == DW_LLE_offset_pair ? cursor.uleb() : cursor.u64();
+    if (kind != DW_LLE_base_address) kind == DW_LLE_start_end ? cursor.u64() : cursor.uleb();
+    is_base = kind == DW_LLE_base_address || (section.version < 5 && first == UINT64_MAX);
+  }
+  cursor.skip(section.version >= 5 ? cursor.uleb() : cursor.u16());
+  return cursor.failed() ? 0 : static_cast<std::ptrdiff_t>(cursor.offset());
 }
 
 }  // namespace
@@ -46,7 +76,7 @@ bool has_location_list(Dwarf_Die variable) {
 
 bool has_views(Dwarf_Die variable) { return dwarf_hasattr(&variable, DW_AT_GNU_locviews) != 0; }
 
-std::vector<LiveRange> live_ranges(Dwarf_Die variable, std::optional<Moment> wanted) {
+std::vector<LiveRange> live_ranges(Dwarf_Die variable) {
   std::vector<LiveRange> ranges;
   Dwarf_Attribute location;
   if (dwarf_attr_integrate(&variable, DW_AT_location, &location) == nullptr) return ranges;
@@ -58,20 +88,13 @@ std::vector<LiveRange> live_ranges(Dwarf_Die variable, std::optional<Moment> wan
   Dwarf_Op* operations = nullptr;
   std::size_t count = 0;
   std::ptrdiff_t at = 0;
-  while ((at = dwarf_getlocations(&location, at, &base, &start, &end, &operations, &count)) > 0) {
+  do {
+    const std::ptrdiff_t next = dwarf_getlocations(&location, at, &base, &start, &end, &operations, &count);
     const LiveRange range{{{start}, next_view()}, {{end}, next_view()}, {operations, count}};
-    if (views && views->failed()) break;
-    if (count != 0) ranges.push_back(range);
-  }
-  // libdw gives up on a list at an operation that it does not know, such as DW_OP_GNU_uninit. Asked for one address it
-  // skips the other entries, but tells no views. An entry that also covers the byte before holds in all of them.
-  if (at == 0 || !wanted) return ranges;
-  const auto entry_at = [&](LinkAddress address) {
-    return dwarf_getlocation_addr(&location, address.value, &operations, &count, 1) == 1 ? operations : nullptr;
-  };
-  const Dwarf_Op* before = entry_at(wanted->address - 1);
-  if (entry_at(wanted->address) != nullptr && (operations == before || wanted->view == Row::last_view))
-    ranges.push_back({{wanted->address, 0}, {wanted->address + 1, 0}, {operations, count}});
+    if (next == 0 || (views && views->failed())) break;
+    if (next > 0 && count != 0) ranges.push_back(range);
+    at = next > 0 ? next : skip_entry(variable, location, at);
+  } while (at != 0);
   return ranges;
 }
 

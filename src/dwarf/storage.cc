@@ -272,7 +272,7 @@ Storage compile_pieces(std::span<Dwarf_Op> operations, const Machine& fresh) {
 Storage compile_at_depth(Dwarf_Die variable, Moment moment, Surroundings& surroundings, int depth) {
   Dwarf_Attribute attribute;
   if (dwarf_attr_integrate(&variable, DW_AT_location, &attribute) != nullptr) {
-    for (const LiveRange& range : live_ranges(variable, moment)) {
+    for (const LiveRange& range : live_ranges(variable)) {
       if (!(moment < surroundings.corrected(range.from)) && moment < surroundings.corrected(range.to))
         return compile_pieces(range.operations, {&attribute, moment, surroundings, depth});
     }

@@ -68,9 +68,8 @@ struct LiveRange {
 /// Whether a variable's location differs from address to address.
 bool has_location_list(Dwarf_Die variable);
 bool has_views(Dwarf_Die variable);
-/// A location that is no list gives one range, of all addresses. Of a list that libdw can read only in part, the
-/// range at `wanted` may still be found.
-std::vector<LiveRange> live_ranges(Dwarf_Die variable, std::optional<Moment> wanted = {});
+/// A location that is no list gives one range, of all addresses.
+std::vector<LiveRange> live_ranges(Dwarf_Die variable);
 
 Storage compile_storage(Dwarf_Die variable, Moment moment, Surroundings& surroundings);
 /// For operations that belong to no variable, such as the rule for a call frame.

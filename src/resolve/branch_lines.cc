@@ -229,12 +229,6 @@ class BranchReader {
         if (line == own + 1 && is_plain_statement(text_of(own))) return lines.assign({line});
         if (is_stored || operands_named(line, tested) != 0) lines.push_back(line);
       }
-      // A condition of several parts can have a branch of its own, and lose another to the next line.
-      for (std::uint32_t line = own - std::min(own, 4U); line < own && operands_named(own, tested) == 0; ++line) {
-        const std::string text = condition_at(line);
-        if (names(text, "if") && (contains(text, "||") || contains(text, "&&")) && operands_named(line, tested) != 0)
-          lines.push_back(line);
-      }
       sort_unique(lines);
     }
     if (is_stored || all == 0) return;
@@ -244,6 +238,14 @@ class BranchReader {
     std::erase_if(lines, [&](std::uint32_t line) {
       return operands_named(line, tested) == 0 && (has_full_match || line != own);
     });
+    // A condition of several parts can have a branch of its own, and lose another to the next line.
+    for (std::uint32_t line = own - std::min(own, 4U); line < own && !is_in_helper && operands_named(own, tested) == 0;
+         ++line) {
+      const std::string text = condition_at(line);
+      if (names(text, "if") && (contains(text, "||") || contains(text, "&&")) && operands_named(line, tested) != 0)
+        lines.push_back(line);
+    }
+    sort_unique(lines);
   }
 
   /// As many branches to one place as there are lines, and the place's own line in the body of the first: those are

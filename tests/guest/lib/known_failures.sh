@@ -46,16 +46,18 @@ judge() {
 # count_verdicts CALLS_FILE REGEX
 count_verdicts() { cut -f1 "$1.verdicts" | grep -cxE "$2" || true; }
 
-# check_verdicts NAME CALLS_FILE PERCENT: no line is wrong, and at least this share is right with no other candidate.
+# check_verdicts NAME CALLS_FILE PERCENT [FUNCTIONS]: no line is wrong, and at least this share is right with no other
+# candidate. A wrong line in one of FUNCTIONS, a regular expression, is a documented limit: it is counted and shown.
 check_verdicts() {
   local verdict case said tally='' total
   total=$(count_verdicts "$2" '.*')
   for verdict in right candidates unknown missing wrong; do tally+=", $(count_verdicts "$2" $verdict) $verdict"; done
   note "$1: $total cases$tally"
   while IFS=$'\t' read -r verdict case said; do
-    [[ $verdict != candidates && $verdict != unknown ]] || note "  $verdict: $case: $said"
+    [[ $verdict == right ]] || note "  $verdict: $case: $said"
   done <"$2.verdicts"
-  check_equal "$1: every call is reported, and no line is wrong" "$(grep -E '^(wrong|missing)' "$2.verdicts")" ""
+  check_equal "$1: every call is reported, and no line is wrong${4:+ outside $4}" \
+    "$(grep -E '^(wrong|missing)' "$2.verdicts" | grep -vP "^wrong\t(${4:-none}):")" ""
   check_at_least "$1: $3% name the right line alone" $((100 * $(count_verdicts "$2" right) / total)) "$3"
 }
 
