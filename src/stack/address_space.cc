@@ -35,16 +35,31 @@ int find_debug_info(Dwfl_Module* /*module*/, void** user_data, const char* /*nam
 
 constexpr Dwfl_Callbacks file_callbacks{.find_elf = find_elf, .find_debuginfo = find_debug_info};
 
-int take_frame(Dwfl_Frame* state, void* unwound) {
-  std::vector<NativeFrame>& frames = static_cast<Unwound*>(unwound)->frames;
+/// One run of libdwfl, which ends at the first frame that is in no image.
+struct Run {
+  const AddressSpace& space;
+  std::vector<NativeFrame>& frames;
+  std::optional<std::uint64_t> frame_pointer;  ///< Of that frame.
+};
+
+// arm64 signs return addresses in the bits above the 48 of an address.
+RuntimeAddress unsigned_address(std::uint64_t address) {
+  return {&host_arch() == &arm64 ? address & low_mask(48) : address};
+}
+
+int take_frame(Dwfl_Frame* state, void* argument) {
+  Run& run = *static_cast<Run*>(argument);
   Dwarf_Addr address = 0;
   Dwarf_Word stack_pointer = 0;
   bool is_exact = false;
   if (!dwfl_frame_pc(state, &address, &is_exact)) return -1;
   dwfl_frame_reg(state, host_arch().stack_pointer, &stack_pointer);
-  // arm64 signs return addresses in the bits above the 48 of an address.
-  frames.push_back({{&host_arch() == &arm64 ? address & low_mask(48) : address}, stack_pointer, !is_exact});
-  return frames.size() < most_frames ? DWARF_CB_OK : DWARF_CB_ABORT;
+  run.frames.push_back({unsigned_address(address), stack_pointer, !is_exact});
+  if (Dwarf_Word frame = 0; run.space.region_at(run.frames.back().address) == nullptr) {
+    if (dwfl_frame_reg(state, host_arch().frame_pointer, &frame) == 0) run.frame_pointer = frame;
+    return DWARF_CB_ABORT;
+  }
+  return run.frames.size() < most_frames ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
 }  // namespace
@@ -107,11 +122,31 @@ bool AddressSpace::is_in_data(RuntimeAddress address) const {
   return section == nullptr || !section->is_code();
 }
 
-Unwound AddressSpace::unwind(const Snapshot& snapshot) {
+// libdwfl follows frame pointers too, but on arm64 it gives the first such frame twice and loses its caller's.
+int AddressSpace::walk(Snapshot snapshot, std::vector<NativeFrame>& frames) {
+  const Arch& arch = host_arch();
   snapshot_ = &snapshot;
+  for (std::size_t first = 0;; first = frames.size()) {
+    Run run{*this, frames};
+    const int result = dwfl_getthread_frames(unwinder_, the_thread, take_frame, &run);
+    if (first != 0 && first < frames.size())
+      frames[first] = {frames[first].address + 1, frames[first].stack_pointer, true};
+    if (result <= 0 || frames.size() >= most_frames) return result;
+    if (run.frame_pointer.value_or(0) < frames.back().stack_pointer) return -1;
+    Cursor record(snapshot.memory.all(), *run.frame_pointer - snapshot.start.value);
+    snapshot.registers[arch.saved_registers[arch.frame_pointer] / 8] = record.u64();
+    snapshot.registers[arch.saved_instruction_pointer / 8] = unsigned_address(record.u64()).value - 1;  // In the call.
+    snapshot.registers[arch.saved_registers[arch.stack_pointer] / 8] = *run.frame_pointer + 16;
+    snapshot.has_all_registers = true;
+    has_left_snapshot_ |= record.failed();
+    if (record.failed()) return -1;
+  }
+}
+
+Unwound AddressSpace::unwind(const Snapshot& snapshot) {
   has_left_snapshot_ = false;
   Unwound unwound;
-  const int result = dwfl_getthread_frames(unwinder_, the_thread, take_frame, &unwound);
+  const int result = walk(snapshot, unwound.frames);
   if (unwound.frames.empty()) unwound.frames.push_back({{snapshot.instruction_pointer()}, snapshot.stack_pointer()});
   unwound.end = unwound.frames.back().stack_pointer;
   // The kernel puts its trampoline, at the start of a page of its own, in place of the return address.

@@ -49,6 +49,8 @@ class AddressSpace {
 
  private:
   friend struct UnwinderCallbacks;
+  /// As libdwfl: 0 at the end of the stack, less on an error, and more if there are too many frames.
+  int walk(Snapshot snapshot, std::vector<NativeFrame>& frames);
   bool is_in_data(RuntimeAddress address) const;
 
   std::vector<CodeRegion> regions_;
