@@ -91,7 +91,8 @@ bool Type::is_signed() const {
   // An enumeration may leave that to its underlying type.
   if (const Type base = encoding ? Type() : of(*plain_); base.tag_ == DW_TAG_base_type && tag_ != DW_TAG_base_type)
     return base.is_signed();
-  return encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+  const std::uint64_t code = encoding.value_or(0);
+  return code == DW_ATE_signed || code == DW_ATE_signed_char;
 }
 
 bool Type::is_character() const { return kind() == Kind::integer && size() == 1; }

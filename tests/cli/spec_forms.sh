@@ -74,7 +74,7 @@ expect_refusal "inside an instruction" read_file+1 172 "inside an instruction" r
 expect_refusal "an offset past the end" "read_file+$(size_of read_file)" 234 "$(size_of read_file) bytes"
 expect_refusal "init code" start_kernel 237 "out of .text"
 expect_refusal "the blacklist" handle_trap 237 blacklisted
-expect_refusal "an inline that left no code" same 237 "with code"
+expect_refusal "an inline that left no code" same 237 "was compiled, but has no code"
 probe -D inner --in write_file
 expect_error "--in with no site names the callers" 237 read_file security_create
 probe -D above --max-probes 1

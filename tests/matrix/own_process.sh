@@ -4,7 +4,7 @@
 source "$(dirname "$0")/../cli/debug_lib.bash"
 
 g++ -std=c++20 -I"$REPOSITORY/include" "$SOURCES/own_images.cc" "$BUILD/libprobeline.a" -o own_images \
-  -ldw -lelf -lfmt -lZydis -lzstd -llzma -lz -liberty -pthread
+  -lbpf -ldw -lelf -lfmt -lZydis -lzstd -llzma -lz -liberty -pthread
 run "$SCRATCH/own_images"
 expect_status "it opens no file" 0
 expected=$(for image in "$SCRATCH/own_images" $(ldd own_images | grep -o '/[^ ]*'); do
