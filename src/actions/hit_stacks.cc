@@ -84,6 +84,8 @@ CodeRegion HitStacks::region_of(const MappingChange& change) {
   if (code == loads.end()) return {change.start, change.end, 0, change.path, [](Download) { return nullptr; }};
   region.bias = change.start.value - page_start(code->address.value);
   region.start = {region.bias + page_start(loads.front().address.value)};
+  // The loader may map the whole image as code first, and unmap the holes later, which is not reported.
+  region.end = std::min(change.end, RuntimeAddress{region.bias + code->address.value + code->file_size});
   region.image_end =
       std::max(change.end, RuntimeAddress{region.bias + loads.back().address.value + loads.back().file_size});
   return region;
@@ -129,7 +131,8 @@ void HitStacks::fill(Hit& hit, const StackRecord& layout, Bytes record, const Re
                      const ResolvedSite* site) {
   HitCollector collector(hit);
   catch_up(hit.task.time_ns);
-  collect_kernel(layout.kernel_addresses(record), image, site, collector);
+  collect_kernel(layout.kernel_addresses(record, site != nullptr && site->position.is_at_entry()), image, site,
+                 collector);
   if (const auto snapshot = layout.user_snapshot(record))
     collect_user_frames(process(hit.task.pid), *snapshot, features_, collector);
 }

@@ -13,7 +13,7 @@ class StackRecord {
   StackRecord(const StackFeatures& features, bool is_user_probe, std::uint32_t& size);
 
   void emit(bpf::SiteProgram& program) const;
-  std::vector<RuntimeAddress> kernel_addresses(Bytes record) const;
+  std::vector<RuntimeAddress> kernel_addresses(Bytes record, bool is_at_entry) const;
   /// Nothing for a kernel thread. It refers to the record's bytes.
   std::optional<Snapshot> user_snapshot(Bytes record) const;
 

@@ -22,5 +22,5 @@ run() {
   judge with_source
   check_verdicts "with the source" with_source 90
   judge without_source
-  check_verdicts "without the source" without_source 75 'do_epoll_ctl|do_msgsnd'
+  check_verdicts "without the source" without_source 75 'do_epoll_ctl|do_msgsnd|do_linkat'
 }

@@ -57,7 +57,7 @@ check_verdicts() {
     [[ $verdict == right ]] || note "  $verdict: $case: $said"
   done <"$2.verdicts"
   check_equal "$1: every call is reported, and no line is wrong${4:+ outside $4}" \
-    "$(grep -E '^(wrong|missing)' "$2.verdicts" | grep -vP "^wrong\t(${4:-none}):")" ""
+    "$(grep -E '^(wrong|missing)' "$2.verdicts" | grep -vE "^wrong[[:space:]](${4:-none}):")" ""
   check_at_least "$1: $3% name the right line alone" $((100 * $(count_verdicts "$2" right) / total)) "$3"
 }
 
