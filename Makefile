@@ -32,7 +32,7 @@ INDEX_FORMAT = -DPROBELINE_INDEX_FORMAT=$(firstword $(shell cat $(INDEXED_SOURCE
 
 VERSION_FLAG := -DPROBELINE_VERSION='"$(VERSION)"'
 
-.PHONY: all test install deb clean compile-flags
+.PHONY: all test install deb clean compile-flags link-flags
 all: $(BUILD)/probe $(BUILD)/perf-probe
 
 $(BUILD)/libprobeline.a: $(LIBRARY_OBJECTS)
@@ -83,6 +83,7 @@ install: all
 	install -Dm644 -t "$(DESTINATION)/include/probeline" include/probeline/*.h
 	install -Dm644 -t "$(DESTINATION)/share/man/man1" Documentation/probe.1
 	install -Dm644 -t "$(DESTINATION)/share/doc/probeline" Documentation/*.md
+	install -Dm644 -t "$(DESTINATION)/share/doc/probeline/examples" Documentation/examples/*.cc
 	install -Dm644 scripts/install/completion.bash "$(DESTINATION)/share/bash-completion/completions/probe"
 	install -Dm644 scripts/install/completion.zsh "$(DESTINATION)/share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_probe"
 	install -d "$(DESTINATION)/lib/pkgconfig"
@@ -96,6 +97,9 @@ deb: all
 
 compile-flags:
 	@echo $(COMPILE_FLAGS) $(INDEX_FORMAT) $(VERSION_FLAG) -Itests
+
+link-flags:
+	@echo $(LIBRARIES)
 
 clean:
 	rm -rf $(BUILD)

@@ -43,6 +43,9 @@ $(OUT)/lto: programs/lto_first.c programs/lto_second.c
 $(OUT)/discarded: programs/discarded.c
 	gcc -O1 -g -fpie -pie -ffunction-sections -Wl,--gc-sections -o $@ $<
 
+$(OUT)/long_locations: programs/long_locations.s
+	gcc -o $@ $<
+
 # Debian's rustc: one from rustup does not start in the scratch home of a suite.
 $(OUT)/shapes: programs/shapes.rs
 	/usr/bin/rustc -g -C prefer-dynamic -o $@ $<

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "probeline/trace.h"
@@ -38,23 +39,18 @@ struct Call {
 };
 
 /// Reports each call of `FUNC[@FILE]` whose value matches `returns`: `EINVAL`, `-22`, `<0`; if empty, any error.
-Result<TraceSummary> explain_returns(Session& session, const Request& function, const std::string& returns,
-                                     const TraceScope& scope, const std::function<void(const Call&)>& on_call,
-                                     const ProbeOptions& options = {});
+Result<TraceSummary> explain_returns(Session& session, const Target& target, std::string_view function,
+                                     std::string_view returns, const TraceScope& scope,
+                                     const std::function<void(const Call&)>& on_call, const ProbeOptions& options = {});
 
 struct Timing {
-  struct Bucket {
-    std::uint64_t low_ns = 0;
-    std::uint64_t high_ns = 0;  ///< Inclusive.
-    std::uint64_t count = 0;
-  };
   TraceSummary summary;  ///< Its hits are the pairs that were timed.
   std::uint64_t min_ns = 0;
   std::uint64_t median_ns = 0;  ///< This and the percentile are within 2%.
   std::uint64_t p99_ns = 0;
   std::uint64_t max_ns = 0;
   std::uint64_t total_ns = 0;
-  std::vector<Bucket> histogram;  ///< By powers of two, from the first that is not empty to the last.
+  std::vector<Bucket> histogram;  ///< In nanoseconds.
   std::uint64_t unpaired_starts = 0;
   std::uint64_t unpaired_ends = 0;
   std::optional<std::uint64_t> probe_cost_ns;  ///< What the same probes measure around an empty function.
@@ -62,7 +58,7 @@ struct Timing {
 
 /// `range` is `FUNC[@FILE]`, for the time from entry to return, or `FUNC[@FILE]:A..B`, from the start of line A to that
 /// of line B.
-Result<Timing> time_calls(Session& session, const Request& range, const TraceScope& scope,
+Result<Timing> time_calls(Session& session, const Target& target, std::string_view range, const TraceScope& scope,
                           const ProbeOptions& options = {});
 
 }  // namespace probeline

@@ -3,7 +3,7 @@
 
 #include <optional>
 #include <string>
-#include <utility>
+#include <string_view>
 #include <vector>
 
 #include "probeline/probes.h"
@@ -14,7 +14,7 @@ struct ListedLine {
   std::uint32_t line = 0;    ///< In the file.
   std::uint32_t number = 0;  ///< As a spec counts it: from the function's declaration, if the range names a function.
   bool probeable = false;
-  std::optional<std::string> text;  ///< Missing without the source.
+  std::optional<std::string> source;  ///< Its text; missing if that is not at hand.
 };
 
 struct Listing {
@@ -27,17 +27,22 @@ struct Listing {
 
 /// `range` is `FUNC[@FILE][:START[+COUNT|-END]]`, or the same for a FILE. One listing for each function or file it
 /// names.
-Result<std::vector<Listing>> list_lines(Session& session, const Target& target, const std::string& range,
+Result<std::vector<Listing>> list_lines(Session& session, const Target& target, std::string_view range,
                                         const ProbeOptions& options = {});
+
+/// In bytes from a site's symbol.
+struct OffsetRange {
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;  ///< Exclusive.
+};
 
 struct ListedVariable {
   std::string name;
   std::string type;
   bool available = false;  ///< Whether tracefs can record it, or a member of it, at the site.
   bool external = false;
-  std::string reason;  ///< Why it is not available.
-  std::vector<std::pair<std::uint64_t, std::uint64_t>>
-      ranges;  ///< Where it has a value, as offsets from the site's symbol.
+  std::string reason;               ///< Why it is not available.
+  std::vector<OffsetRange> ranges;  ///< Where it has a value.
 };
 
 struct SiteVariables {
@@ -51,11 +56,13 @@ struct VariableOptions {
 };
 
 /// The variables in scope at each site of a spec.
-Result<std::vector<SiteVariables>> list_variables(Session& session, const Request& request,
+Result<std::vector<SiteVariables>> list_variables(Session& session, const Target& target, std::string_view spec,
                                                   const VariableOptions& wanted = {}, const ProbeOptions& options = {});
+
+inline constexpr std::string_view usual_functions = "!_* & !*@plt";
 
 /// The target's function symbols, sorted, each spelt as a spec takes it.
 Result<std::vector<std::string>> list_functions(Session& session, const Target& target,
-                                                const std::string& filter = "!_* & !*@plt");
+                                                std::string_view filter = usual_functions);
 
 }  // namespace probeline

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "probeline/point.h"
@@ -69,8 +70,8 @@ struct EventState {
 
 /// One line of tracefs, whoever wrote it.
 struct InstalledProbe {
-  std::string
-      kind;  ///< `kprobe` or `uprobe`; with the state, also `fprobe`, `tprobe`, `eprobe`, `synthetic` or `user`.
+  /// `kprobe` or `uprobe`; with the state, also `fprobe`, `tprobe`, `eprobe`, `synthetic` or `user`.
+  std::string kind;
   std::string group;
   std::string event;
   std::string location;  ///< As the kernel has it.
@@ -89,7 +90,7 @@ struct ListOptions {
 };
 
 /// `filter` is globs with `!`, `&`, `|` and parentheses, over `EVENT` and `GROUP:EVENT`.
-Result<std::vector<InstalledProbe>> list_probes(Session& session, const std::string& filter = "*",
+Result<std::vector<InstalledProbe>> list_probes(Session& session, std::string_view filter = "*",
                                                 const ListOptions& options = {});
 
 struct Deletion {
@@ -99,15 +100,15 @@ struct Deletion {
 
 /// Goes on past events that are in use. ENOENT if the filter matches none. Of the options it takes `dry_run` and
 /// `cache`.
-Result<Deletion> delete_probes(Session& session, const std::string& filter, const ProbeOptions& options = {});
+Result<Deletion> delete_probes(Session& session, std::string_view filter, const ProbeOptions& options = {});
 
 /// The specs that were added with `ProbeOptions::cache`, for one build of an image.
 struct CachedSpecs {
-  std::string image;
+  std::string image;  ///< A module's name or a program's path; empty for the kernel.
   std::string build_id;
   std::vector<std::string> specs;
 };
 
-Result<std::vector<CachedSpecs>> list_cached(const std::string& filter = "*");
+Result<std::vector<CachedSpecs>> list_cached(std::string_view filter = "*");
 
 }  // namespace probeline

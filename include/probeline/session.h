@@ -55,8 +55,9 @@ struct Options {
 
 class Workspace;
 
-/// Keeps images open between operations, so that only the first one pays for finding and reading them.
-/// Use a session from one thread at a time.
+/// Keeps images open between operations, so that only the first one pays for finding and reading them. It goes on
+/// seeing each file, kallsyms and the mappings of each process as they were then. Use a session from one thread at a
+/// time.
 class Session {
  public:
   explicit Session(Options options = {});
@@ -64,10 +65,9 @@ class Session {
   Session& operator=(Session&&) noexcept;
   ~Session();
 
-  /// For the library's own use.
-  Workspace& workspace() { return *workspace_; }
-
  private:
+  friend Workspace& workspace_of(Session& session);
+
   std::unique_ptr<Workspace> workspace_;
 };
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "probeline/point.h"
@@ -80,7 +81,7 @@ struct Annotation {
 };
 
 /// One annotation for each out-of-line copy of `FUNC[@FILE]`.
-Result<std::vector<Annotation>> annotate(Session& session, const Target& target, const std::string& function,
+Result<std::vector<Annotation>> annotate(Session& session, const Target& target, std::string_view function,
                                          std::span<const Sample> samples = {});
 
 }  // namespace probeline

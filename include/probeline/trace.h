@@ -71,4 +71,39 @@ Result<TraceSummary> trace(Session& session, const std::vector<Request>& request
                            const std::function<void(const Hit&)>& on_hit, const TraceOptions& options = {},
                            const ProbeOptions& probe_options = {});
 
+/// Each name is an argument, which the specs need not list, or `retval`, `comm`, `pid`, `tid`, `cpu` or `event`.
+struct Grouping {
+  std::vector<std::string> keys;
+  std::string measure;  ///< What to make a histogram of, if anything.
+};
+
+/// Histograms go by powers of two, and have the empty buckets between their first and last.
+struct Bucket {
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;  ///< Inclusive.
+  std::uint64_t count = 0;
+};
+
+/// The hits that agree in every key and, if that was asked for, in their stack.
+struct HitGroup {
+  std::vector<Value> keys;
+  std::vector<StackFrame> stack;
+  std::string stack_problem;
+  std::uint64_t count = 0;
+  std::uint64_t negative = 0;  ///< The hits whose measure is below the histogram.
+  std::vector<Bucket> histogram;
+};
+
+struct HitCounts {
+  TraceSummary summary;
+  std::vector<HitGroup> groups;  ///< The commonest first.
+  std::string measure;           ///< Its name as an argument.
+  std::uint64_t unmeasured = 0;  ///< The hits whose measure was no integer.
+};
+
+/// As `trace`, summed up. Without stacks, long strings and `max_hits`, the kernel does the counting, and loses nothing.
+Result<HitCounts> count_hits(Session& session, const std::vector<Request>& requests, const TraceScope& scope,
+                             const Grouping& grouping, const TraceOptions& options = {},
+                             const ProbeOptions& probe_options = {});
+
 }  // namespace probeline

@@ -1,4 +1,5 @@
 #include "actions/define.h"
+#include "actions/event_names.h"
 #include "actions/probe_cache.h"
 #include "base/report.h"
 #include "probeline/build_id.h"
@@ -37,12 +38,11 @@ Result<void> write_all_or_nothing(Workspace& workspace, const std::vector<Probe>
                                     ? fail(EINTR, "Interrupted.")
                                     : workspace.tracefs().write(kind_of(line), probe.definition);
     if (!result) {
-      const bool names_site = result.error().code != EINTR && !probe.site.symbol.empty();
-      const std::string site = names_site ? fmt::format("\n  That is {}+{}, a site of '{}'.", probe.site.symbol,
-                                                        probe.site.offset, probe.spec)
-                                          : "";
-      return fail(result.error().code, "{}{}\n  {}", result.error().message, site,
-                  take_back(workspace.tracefs(), written));
+      Error error = result.error();
+      if (error.code != EINTR && !probe.site.symbol.empty())
+        add_advice(error, "That is {}+{}, a site of '{}'.", probe.site.symbol, probe.site.offset, probe.spec);
+      add_advice(error, "{}", take_back(workspace.tracefs(), written));
+      return fail(error);
     }
     written.emplace(line.full_name(), line);
   }
@@ -77,8 +77,8 @@ Result<void> check_build(Session& session, Probe& probe) {
   }
   if (!line->is_user() && line->location.starts_with("0x"))
     return fail(EINVAL, "'{}' has a run-time address, which holds for one boot only.", probe.definition);
-  if (!line->is_user() && !session.workspace().tracefs().is_plain_folder())
-    TRY(session.workspace().kernel().require_running());
+  if (!line->is_user() && !workspace_of(session).tracefs().is_plain_folder())
+    TRY(workspace_of(session).kernel().require_running());
   const std::string here = TRY(build_id(session, target));
   if (here != to_lower(probe.build_id)) {
     return fail(EINVAL, "'{}' was defined for build-id {}, but {} has {}. Define it again with -D for this build.",
@@ -101,7 +101,7 @@ Result<void> check_build(Session& session, Probe& probe) {
 
 Result<std::vector<Probe>> add_probes(Session& session, const std::vector<Request>& requests,
                                       const ProbeOptions& options) {
-  Workspace& workspace = session.workspace();
+  Workspace& workspace = workspace_of(session);
   TRY(workspace.tracefs().require());
   TRY(installed_names(workspace.tracefs()));  // Say "no permission" before any long search for debug information.
   Batches batches;
@@ -115,28 +115,26 @@ Result<std::vector<Probe>> add_probes(Session& session, const std::vector<Reques
   std::vector<Probe> probes = TRY(install(workspace, batches, options));
   for (std::size_t index = 0; options.cache && !options.dry_run && index < batches.size(); ++index) {
     if (const auto kept = cache_probes(batches[index]); !kept)
-      warn(workspace.options(), "Failed to add event to probe cache. {}", kept.error().message);
+      warn(workspace.options(), "Failed to add event to probe cache. {}", kept.error());
   }
   return probes;
 }
 
 Result<std::vector<Probe>> apply_probes(Session& session, std::vector<Probe> probes, const ProbeOptions& options) {
-  TRY(session.workspace().tracefs().require());
+  TRY(workspace_of(session).tracefs().require());
   std::erase_if(probes, [](const Probe& probe) { return probe.definition.empty(); });
   if (probes.empty()) return fail(ENOENT, "There is no definition to install.");
   Batches batches;
+  std::map<std::pair<std::string, std::string>, std::size_t> batch_numbers;
   std::set<std::string> seen;
   for (Probe& probe : probes) {
     TRY(check_build(session, probe));
     if (!seen.insert(probe.definition).second) continue;
-    const auto is_same_event = [&](const std::vector<Probe>& batch) {
-      return batch.front().group == probe.group && batch.front().event == probe.event;
-    };
-    auto batch = std::ranges::find_if(batches, is_same_event);
-    if (batch == batches.end()) batch = batches.emplace(batch);
-    batch->push_back(std::move(probe));
+    const auto [number, is_new] = batch_numbers.try_emplace({probe.group, probe.event}, batches.size());
+    if (is_new) batches.emplace_back();
+    batches[number->second].push_back(std::move(probe));
   }
-  return install(session.workspace(), std::move(batches), options);
+  return install(workspace_of(session), std::move(batches), options);
 }
 
 }  // namespace probeline

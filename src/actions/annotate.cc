@@ -10,7 +10,7 @@ namespace {
 
 /// Whoever may not read tracefs still gets the rest.
 std::vector<InstalledProbe> installed_probes(Session& session, const Target& target, const Image& image) {
-  const auto lines = session.workspace().tracefs().read(image.is_in_kernel() ? ProbeKind::kernel : ProbeKind::user);
+  const auto lines = workspace_of(session).tracefs().read(image.is_in_kernel() ? ProbeKind::kernel : ProbeKind::user);
   if (!lines || lines->empty()) return {};
   const ListOptions options{.module = target.kind == Target::Kind::module ? target.name : ""};
   return list_probes(session, "*", options).value_or(std::vector<InstalledProbe>());
@@ -41,15 +41,15 @@ Result<void> count_samples(Workspace& workspace, const Target& target, Resolver&
 
 }  // namespace
 
-Result<std::vector<Annotation>> annotate(Session& session, const Target& target, const std::string& function,
+Result<std::vector<Annotation>> annotate(Session& session, const Target& target, std::string_view function,
                                          std::span<const Sample> samples) {
-  Workspace& workspace = session.workspace();
+  Workspace& workspace = workspace_of(session);
   const Spec spec = TRY(parse_spec(function));
   if (spec.place.kind != Place::Kind::entry || spec.place.is_return || !spec.arguments.empty())
     return fail(EINVAL, "--annotate takes FUNC or FUNC@FILE, not '{}'.", function);
   std::vector<Annotation> annotations;
   for (const auto& [resolver, sites] : TRY(resolve_in_target(workspace, target, spec, {.no_inlines = true}))) {
-    if (const auto debug = resolver->debug(); !debug) resolver->warn_once(debug.error().message);
+    if (const auto debug = resolver->debug(); !debug) resolver->warn_once(debug.error());
     const std::vector<InstalledProbe> installed = installed_probes(session, target, resolver->image());
     for (const ResolvedSite& site : sites) {
       Annotation& annotation = annotations.emplace_back(TRY(annotate_function(*resolver, site.position)));

@@ -6,7 +6,6 @@
 namespace probeline {
 namespace {
 
-constexpr std::size_t most_arguments = 128;
 constexpr std::string_view missing_marker = "\\0xdeade12d";
 
 std::string written(const std::string& name, const FetchText& text) {
@@ -26,7 +25,7 @@ Result<std::vector<FetchText>> column_texts(const ArgumentContext& context, cons
   for (std::size_t index = 0; index < sites.size(); ++index) {
     found.push_back(column.fetches[index].and_then([&](const Fetch& fetch) { return text_at(sites[index], fetch); }));
     if (!found.back() && found.back().error().code == EINVAL)
-      return fail(EINVAL, "{}\n  In '{}'.", found.back().error().message, argument.text);
+      return fail(EINVAL, "{}\n  In '{}'.", found.back().error(), argument.text);
   }
   const auto is_there = [](const auto& result) { return result.has_value(); };
   const auto available = static_cast<std::size_t>(std::ranges::count_if(found, is_there));
@@ -43,9 +42,8 @@ Result<std::vector<FetchText>> column_texts(const ArgumentContext& context, cons
           return text_at(site, fetch).map([](const FetchText& /*text*/) {});
         });
     if (available != 0) {
-      error.message +=
-          fmt::format("\n  That is {} of {}. Leave them out with --in FUNC, or install anyway with --allow-missing.",
-                      sites.size() - available, counted(sites.size(), "site"));
+      add_advice(error, "That is {} of {}. Leave them out with --in FUNC, or install anyway with --allow-missing.",
+                 sites.size() - available, counted(sites.size(), "site"));
     }
     return fail(error);
   }

@@ -30,7 +30,7 @@ Result<std::vector<MappedImage>> mapped_images(int pid) {
 Result<std::vector<MappedImage>> own_mapped_images() { return read_own_images(); }
 
 Result<std::string> build_id(Session& session, const Target& target) {
-  std::string id = TRY(build_id_or_empty(session.workspace(), target));
+  std::string id = TRY(build_id_or_empty(workspace_of(session), target));
   if (id.empty())
     return fail(ENODATA, "{} has no build-id. Link it with --build-id.",
                 target.name.empty() ? "The image" : target.name);
@@ -38,11 +38,11 @@ Result<std::string> build_id(Session& session, const Target& target) {
 }
 
 Result<std::string> find_debug_file(Session& session, const Target& target) {
-  return TRY(TRY(session.workspace().resolver(target))->debug())->file().elf->path();
+  return TRY(TRY(workspace_of(session).resolver(target))->debug())->file().elf->path();
 }
 
 Result<void> build_index(Session& session, const Target& target) {
-  Resolver& resolver = *TRY(session.workspace().resolver(target));
+  Resolver& resolver = *TRY(workspace_of(session).resolver(target));
   if (!resolver.image().cache.enabled() && resolver.image().debug) {
     return fail(EINVAL,
                 "There is nowhere to keep an index: it is switched off, or neither XDG_CACHE_HOME nor HOME is set.");

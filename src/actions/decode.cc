@@ -56,15 +56,15 @@ class Decoder {
       const auto mismatch = mismatches_.find(suspect);
       if (mismatch == mismatches_.end()) continue;
       if (!trace.mismatch)
-        trace.mismatch = {EINVAL,
-                          mismatch->second + "\n  Give the image that wrote the trace with -k, or the module with -m."};
+        trace.mismatch = {EINVAL, compose("{}\n  Give the image that wrote the trace with -k, or the module with -m.",
+                                          mismatch->second)};
       return fail(EINVAL, "The image is of another build.");
     }
-    if (!image) kernel_.warn_once(image.error().message);
+    if (!image) kernel_.warn_once(image.error());
     if (!image) return fail(ENOENT, "The module {} was not found.", frame.module);
     Resolver& resolver = **image;
     if (const auto debug = resolver.debug(); !debug) {
-      resolver.warn_once(debug.error().message);
+      resolver.warn_once(debug.error());
       return fail(ENODATA, "There is no debug information.");
     }
     const auto position = locate_frame(resolver, frame);
@@ -93,7 +93,7 @@ class Decoder {
 Result<DecodedTrace> decode_trace(Session& session, const Target& target, std::string_view text) {
   if (target.kind != Target::Kind::kernel && target.kind != Target::Kind::module)
     return fail(EINVAL, "--decode reads a kernel's traces. For a program's addresses, use --resolve.");
-  Workspace& workspace = session.workspace();
+  Workspace& workspace = workspace_of(session);
   Resolver& kernel = *TRY(workspace.resolver({}));
   const std::vector<TraceLine> lines = parse_trace(text);
   DecodedTrace trace;

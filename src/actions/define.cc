@@ -1,6 +1,7 @@
 #include "actions/define.h"
 
 #include "actions/arguments.h"
+#include "actions/event_names.h"
 #include "actions/locations.h"
 #include "actions/places.h"
 #include "actions/probe_cache.h"
@@ -43,30 +44,21 @@ class Drafter {
     if (!found && is_kernel_address && found.error().code != EILSEQ) return draft_unplaced_address(found.error());
     if (!found) return fail(found.error());
 
-    std::size_t total = 0;
-    std::vector<SkippedSite> skipped;
-    for (auto& [resolver, sites] : *found) {
-      TRY(check_is_live(resolver->image()));
-      for (SkippedSite& one : skip_refused(*resolver, spec_, sites)) {
-        add(*resolver, one.site).skipped = name_of(one.refusal);
-        skipped.push_back(std::move(one));
-      }
-      total += sites.size();
+    for (const ImageSites& one : *found) {
+      if (is_live()) TRY(workspace_.kernel().require_same_build(one.resolver->image()));
     }
-    if (total == 0) return nothing_left(*found->front().resolver, spec_, skipped);
-    if (total > options_.max_probes) return too_many_sites(spec_, total, options_.max_probes);
+
+    std::vector<SkippedSite> skipped;
+    const auto kept = keep_probeable(spec_, *found, skipped);
+    for (const SkippedSite& one : skipped) add(*one.resolver, one.site).skipped = name_of(one.refusal);
+    if (!kept) return fail(kept.error());
+    TRY(check_site_count(spec_, *found, options_.max_probes));
     for (auto& [resolver, sites] : *found) TRY(draft_sites(*resolver, sites));
     return {};
   }
 
  private:
   bool is_live() const { return purpose_ == Purpose::install && !workspace_.tracefs().is_plain_folder(); }
-
-  Result<void> check_is_live(const Image& image) {
-    if (!is_live() || !image.is_in_kernel()) return {};
-    TRY(workspace_.kernel().require_running());
-    return image.kind == Image::Kind::module ? workspace_.kernel().require_loaded_build(image) : Result<void>();
-  }
 
   Anchor anchor() const {
     // perf leaves symbols to return probes where tracefs is too old for an offset, and else uses none for them.
@@ -126,7 +118,7 @@ class Drafter {
   Result<void> draft_unplaced_address(const Error& why) {
     if (purpose_ == Purpose::print && options_.portable) return fail(why);
     if (is_live()) TRY(workspace_.kernel().require_running());
-    note(workspace_.options(), "{} It is passed to the kernel unchecked.", why.message);
+    note(workspace_.options(), "{} It is passed to the kernel unchecked.", why);
     Probe& probe = add("probe", wanted_event_name(spec_, {}, options_.style));
     probe.build_id = workspace_.kernel().build_id().value_or("");
     probe.site.address = {spec_.place.number};
@@ -157,35 +149,7 @@ class Drafter {
   Features features_;
 };
 
-Result<std::string> free_name(const std::string& wanted, ProbeKind kind, const TakenNames& taken) {
-  constexpr unsigned most_numbers = 1 << 16;
-  if (!taken.contains({kind, wanted})) return wanted;
-  for (unsigned number = 1; number < most_numbers; ++number) {
-    if (std::string name = numbered_event_name(wanted, number); !taken.contains({kind, name})) return name;
-  }
-  return fail(ERANGE, "Too many events are on the same function {}.", wanted);
-}
-
 }  // namespace
-
-std::string wanted_event_name(const Spec& spec, const ResolvedSite& site, Style style) {
-  const Place& place = spec.place;
-  const std::string_view return_suffix = place.is_return ? "__return" : "";
-  if (!spec.event.empty()) return event_name(spec.event, return_suffix);
-  if (place.kind == Place::Kind::address) return event_name(fmt::format("abs_{:x}", place.number), return_suffix);
-  const bool is_typed = !place.function.empty() && (!is_glob(place.function) || contains(place.function, "operator"));
-  const bool is_symbol_entry =
-      site.is_entry && site.scope == site.position.real && glob_matches(place.function, site.position.symbol_name);
-  const std::string function = is_typed          ? place.function
-                               : is_symbol_entry ? site.position.symbol_name
-                                                 : site.function_name();
-  if (place.kind != Place::Kind::line || site.scope == none || (place.function.empty() && style == Style::perf))
-    return event_name(function, return_suffix);
-  const Function& definition = site.position.unit->function_of(site.scope);
-  return event_name(function, definition.owns(site.source)
-                                  ? fmt::format("_L{}", site.source.line - definition.declaration.line)
-                                  : "");
-}
 
 Draft draft_probes(Workspace& workspace, const Request& request, const ProbeOptions& options, Purpose purpose) {
   Draft draft;
@@ -200,34 +164,8 @@ Draft draft_probes(Workspace& workspace, const Request& request, const ProbeOpti
   if (auto cached = find_cached_probes(workspace, request.target, *spec); !cached.empty()) return {std::move(cached)};
   std::erase_if(draft.probes, [](const Probe& probe) { return probe.skipped.empty(); });
   draft.error = drafted.error();
-  if (!contains(draft.error->message, spec->place_text))
-    draft.error->message += fmt::format("\n  In the spec '{}'.", spec->text);
+  if (!contains(draft.error->message, spec->place_text)) add_advice(*draft.error, "In the spec '{}'.", spec->text);
   return draft;
-}
-
-Result<void> name_events(std::vector<Probe>& probes, TakenNames& taken, bool force, const Features& features) {
-  std::map<std::tuple<std::string, std::string, std::string>, std::string> shared;
-  bool is_first = true;
-  for (Probe& probe : probes) {
-    auto line = parse_event_line(probe.definition);
-    if (!line) continue;
-    const auto key = std::tuple(line->group, line->event, signature_of(*line));
-    if (!features.multi_probe_events || !shared.contains(key)) {
-      if (is_first && !force && taken.contains({kind_of(*line), line->event})) {
-        return fail(EEXIST,
-                    "Error: event \"{0}\" already exists.\n Hint: Force a numbered name with -f, or name the new one: "
-                    "NAME={1}\n"
-                    " If the other one is installed, 'probe -d {0}' removes it.",
-                    line->event, probe.requested_point);
-      }
-      shared[key] = TRY(free_name(line->event, kind_of(*line), taken));
-      taken.emplace(kind_of(*line), shared[key]);
-    }
-    is_first = false;
-    probe.event = line->event = shared[key];
-    probe.definition = TRY(format_event_line(*line));
-  }
-  return {};
 }
 
 Error combine(const std::vector<Error>& errors) {
@@ -237,7 +175,7 @@ Error combine(const std::vector<Error>& errors) {
 }
 
 Definitions define_probes(Session& session, const std::vector<Request>& requests, const ProbeOptions& options) {
-  Workspace& workspace = session.workspace();
+  Workspace& workspace = workspace_of(session);
   const Features features = workspace.tracefs().features();
   Definitions definitions;
   TakenNames taken;

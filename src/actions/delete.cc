@@ -4,13 +4,13 @@
 
 namespace probeline {
 
-Result<Deletion> delete_probes(Session& session, const std::string& filter_text, const ProbeOptions& options) {
+Result<Deletion> delete_probes(Session& session, std::string_view filter_text, const ProbeOptions& options) {
   const Filter filter = TRY(Filter::parse(filter_text));
   Deletion deletion;
   if (options.cache) {
     deletion.removed = TRY(remove_cached_probes(filter, options.dry_run));
   } else {
-    Tracefs& tracefs = session.workspace().tracefs();
+    Tracefs& tracefs = workspace_of(session).tracefs();
     TRY(tracefs.require());
     const Descriptor lock = tracefs.lock();
     std::map<std::pair<ProbeKind, std::string>, EventLine> events;
@@ -18,6 +18,12 @@ Result<Deletion> delete_probes(Session& session, const std::string& filter_text,
       for (const auto& [text, line] : TRY(tracefs.read(kind))) {
         if (filter.matches({line.event, line.full_name()})) events.emplace(std::pair(kind, line.full_name()), line);
       }
+    }
+    for (const auto& [kind, line] : events.empty() ? tracefs.other_events() : std::vector<OtherEvent>()) {
+      if (filter.matches({line.event, line.full_name()}))
+        return fail(ENOENT,
+                    "\"{}\" does not hit any event.\n  {} is no kprobe or uprobe, but a dynamic event of the kind {}.",
+                    filter_text, line.full_name(), kind);
     }
     // One write for each event: the kernel gives up on a group, or on several lines, at the first that is busy.
     for (const auto& [key, line] : events) {
@@ -27,9 +33,11 @@ Result<Deletion> delete_probes(Session& session, const std::string& filter_text,
         continue;
       }
       const int code = removed.error().code;
-      deletion.errors.push_back(
-          {code, fmt::format("Failed to delete event {}: {}\n  {}", line.full_name(), describe_errno(code),
-                             code == EBUSY ? tracefs.describe_holders(line) : removed.error().message)});
+      Error& error = deletion.errors.emplace_back(
+          Error{code, compose("Failed to delete event {}: {}", line.full_name(), describe_errno(code))});
+      if (code != EBUSY) add_advice(error, "{}", removed.error());
+      for (const std::string& holder : code == EBUSY ? tracefs.describe_holders(line) : std::vector<std::string>())
+        add_advice(error, "{}", holder);
     }
   }
   if (deletion.removed.empty() && deletion.errors.empty())

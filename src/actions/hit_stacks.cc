@@ -59,17 +59,16 @@ void HitStacks::catch_up(std::uint64_t time_ns) {
 }
 
 // The kernel reports the mapping of an image's code. Where the whole image lies follows from its program headers.
-CodeRegion HitStacks::region_of(const MappingChange& change) {
-  int pid = change.pid;
+CodeRegion HitStacks::region_of(const MappingChange& change, const std::vector<Mapping>& alive) {
+  // Every process has the same vdso, and ours is sure to be there still.
+  const bool is_vdso = change.path == "[vdso]";
+  const int pid = is_vdso ? getpid() : change.pid;
   Mapping mapping{{change.path, change.build_id, change.start, change.end}, 0, {}, change.path};
-  if (change.path == "[vdso]") pid = getpid();
-  for (const Mapping& alive : read_mappings(pid).value_or(std::vector<Mapping>())) {
-    if (pid != change.pid ? alive.image.path == change.path
-                          : !change.build_id.empty() && alive.image.build_id == change.build_id)
-      mapping = alive;
+  for (const Mapping& one : *(is_vdso ? workspace_.mappings(pid).value_or(&alive) : &alive)) {
+    if (is_vdso ? one.image.path == change.path : !change.build_id.empty() && one.image.build_id == change.build_id)
+      mapping = one;
   }
-  CodeRegion region = code_region(workspace_, pid, mapping);
-  std::tie(region.start, region.end) = std::pair(change.start, change.end);
+  CodeRegion region{change.start, change.end, 0, mapping.image.path, opener_of(workspace_, pid, mapping), change.end};
   const Resolver* resolver = region.open(Download::no);
   const ElfFile* file = resolver == nullptr        ? nullptr
                         : resolver->image().binary ? resolver->image().binary.get()
@@ -93,8 +92,10 @@ CodeRegion HitStacks::region_of(const MappingChange& change) {
 
 UserProcess& HitStacks::process(int pid) {
   Known& entry = known(pid);
+  const auto alive =
+      entry.unopened.empty() ? std::vector<Mapping>() : read_mappings(pid).value_or(std::vector<Mapping>());
   for (const MappingChange& change : std::exchange(entry.unopened, {})) {
-    const CodeRegion region = region_of(change);
+    const CodeRegion region = region_of(change, alive);
     std::erase_if(entry.regions,
                   [&](const CodeRegion& old) { return old.start < change.end && change.start < old.end; });
     entry.regions.push_back(region);

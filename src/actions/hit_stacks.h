@@ -32,7 +32,8 @@ class HitStacks {
 
   Known& known(int pid);
   UserProcess& process(int pid);
-  CodeRegion region_of(const MappingChange& change);
+  /// `alive` is what the process has mapped now, if it is still there.
+  CodeRegion region_of(const MappingChange& change, const std::vector<Mapping>& alive);
   void collect_kernel(const std::vector<RuntimeAddress>& addresses, const Resolver& image, const ResolvedSite* site,
                       StackCollector& collector);
 

@@ -25,7 +25,7 @@ Result<void> check_recordable(const Fetch& fetch, const FetchSyntax& syntax, int
   return fail(whole.error());
 }
 
-std::vector<std::pair<std::uint64_t, std::uint64_t>> offsets_of(const Variable& variable, const ResolvedSite& site) {
+std::vector<OffsetRange> offsets_of(const Variable& variable, const ResolvedSite& site) {
   const Symbol& symbol = *site.position.symbol;
   std::vector<Range> ranges;
   for (const LiveRange& live : live_ranges(variable.die)) ranges.push_back({live.from.address, live.to.address});
@@ -33,10 +33,10 @@ std::vector<std::pair<std::uint64_t, std::uint64_t>> offsets_of(const Variable& 
     const auto whole_scope = site.position.unit->ranges_of(site.scope);
     ranges.assign(whole_scope.begin(), whole_scope.end());
   }
-  std::vector<std::pair<std::uint64_t, std::uint64_t>> offsets;
+  std::vector<OffsetRange> offsets;
   for (const Range& range : ranges) {
     if (!range.empty() && symbol.holds(range.low))
-      offsets.emplace_back(range.low - symbol.address, range.high - symbol.address);
+      offsets.push_back({range.low - symbol.address, range.high - symbol.address});
   }
   return offsets;
 }
@@ -62,15 +62,15 @@ Result<SiteVariables> variables_of(const ArgumentContext& context, const Resolve
 
 }  // namespace
 
-Result<std::vector<SiteVariables>> list_variables(Session& session, const Request& request,
+Result<std::vector<SiteVariables>> list_variables(Session& session, const Target& target, std::string_view spec_text,
                                                   const VariableOptions& wanted, const ProbeOptions& options) {
-  Workspace& workspace = session.workspace();
-  const Spec spec = TRY(parse_spec(request.spec));
+  Workspace& workspace = workspace_of(session);
+  const Spec spec = TRY(parse_spec(spec_text));
   const Filter filter = TRY(Filter::parse(wanted.filter));
   if (spec.place.is_return) return fail(EINVAL, "At a return, a function's variables are gone. Only $retval is there.");
-  auto found = resolve_in_target(workspace, request.target, spec, {options.inside, options.no_inlines});
+  auto found = resolve_in_target(workspace, target, spec, {options.inside, options.no_inlines});
   if (!found && found.error().code == ENODEV)
-    return fail(ENOENT, "Failed to find the address of {}\n{}", spec.place_text, found.error().message);
+    return fail(ENOENT, "Failed to find the address of {}\n{}", spec.place_text, found.error());
   std::vector<SiteVariables> listed;
   for (auto& [resolver, sites] : TRY(std::move(found))) {
     TRY(skip_prologues(*resolver, spec, sites));
@@ -80,11 +80,10 @@ Result<std::vector<SiteVariables>> list_variables(Session& session, const Reques
   return listed;
 }
 
-Result<std::vector<std::string>> list_functions(Session& session, const Target& target,
-                                                const std::string& filter_text) {
+Result<std::vector<std::string>> list_functions(Session& session, const Target& target, std::string_view filter_text) {
   const Filter filter = TRY(Filter::parse(filter_text));
   std::vector<std::string> names;
-  for (const Resolver* resolver : TRY(session.workspace().resolvers_of(target))) {
+  for (const Resolver* resolver : TRY(workspace_of(session).resolvers_of(target))) {
     for (const Symbol& symbol : resolver->symbols().all()) {
       if (!symbol.is_code() || symbol.size == 0 || (symbol.kind == Symbol::Kind::label && !symbol.has_stated_size))
         continue;

@@ -38,7 +38,7 @@ Result<std::map<SubjectKey, Subject>> find_subjects(Resolver& resolver, const Li
     const Unit& unit = *site.position.unit;
     if (site.scope != none) check_source_version(resolver, unit, unit.function_of(site.scope));
     const std::uint32_t number = line_number_of(site, is_function);
-    Subject& subject = subjects[{std::string(unit.text(unit.files[site.source.file].full)), site.source.line - number}];
+    Subject& subject = subjects[{std::string(unit.full_path(site.source.file)), site.source.line - number}];
     if (subject.file.empty())
       subject = {is_function ? site.function_name() : "", std::string(unit.path(site.source.file))};
     const auto refusal = resolver.refusals().at(site.address());
@@ -49,8 +49,7 @@ Result<std::map<SubjectKey, Subject>> find_subjects(Resolver& resolver, const Li
   for (const Selection& selection : selections) {
     for (const std::uint32_t function : selection.functions) {
       const SourceLine declaration = selection.unit->functions[function].declaration;
-      const auto subject = subjects.find(
-          {std::string(selection.unit->text(selection.unit->files[declaration.file].full)), declaration.line});
+      const auto subject = subjects.find({std::string(selection.unit->full_path(declaration.file)), declaration.line});
       for (const ResolvedSite& entry :
            subject == subjects.end() ? Sites() : entries_of(resolver, selection, function)) {
         if (!resolver.refusals().at(entry.address()) && is_inside_any(entry, options.inside))
@@ -78,26 +77,26 @@ std::optional<Listing> list_subject(Resolver& resolver, const SubjectKey& key, c
          name_of(refusal), explain(refusal));
   }
   const auto source = resolver.sources().find(path);
-  if (!source) warn(resolver.options(), "{}", source.error().message);
+  if (!source) warn(resolver.options(), "{}", source.error());
   Listing listing{subject.function, subject.file, source ? (*source)->path : "", range.start};
   const std::uint64_t last = range.end.value_or(*last_code + lines_after_the_last);
-  for (std::uint32_t number = first; number <= last; ++number) {
-    const bool has_text = source && base + number <= (*source)->lines.size();
-    if (!has_text && number > *last_code) break;
-    if (!has_text && !subject.probeable.contains(number)) continue;
-    listing.lines.push_back({base + number, number, subject.probeable.contains(number),
-                             has_text ? std::optional(std::string((*source)->line(base + number))) : std::nullopt});
-  }
+  const std::uint64_t text_end = source ? (*source)->lines.size() + 1 : 0;
+  std::uint32_t number = first;
+  for (; number <= last && std::uint64_t{base} + number < text_end; ++number)
+    listing.lines.push_back(
+        {base + number, number, subject.probeable.contains(number), std::string((*source)->line(base + number))});
+  for (auto rest = subject.probeable.lower_bound(number); rest != subject.probeable.end() && *rest <= last; ++rest)
+    listing.lines.push_back({base + *rest, *rest, true});
   return listing;
 }
 
 }  // namespace
 
-Result<std::vector<Listing>> list_lines(Session& session, const Target& target, const std::string& range_text,
+Result<std::vector<Listing>> list_lines(Session& session, const Target& target, std::string_view range_text,
                                         const ProbeOptions& options) {
   const LineRange range = TRY(parse_line_range(range_text));
   std::vector<Listing> listings;
-  for (Resolver* resolver : TRY(session.workspace().resolvers_with(target, range.function, range.file))) {
+  for (Resolver* resolver : TRY(workspace_of(session).resolvers_with(target, range.function, range.file))) {
     for (const auto& [key, subject] : TRY(find_subjects(*resolver, range, options))) {
       if (auto listing = list_subject(*resolver, key, subject, range)) listings.push_back(std::move(*listing));
     }

@@ -94,7 +94,7 @@ void read_units_ahead(const std::vector<Result<Placed>>& places) {
 void resolve_all(Workspace& workspace, const std::vector<Result<Placed>>& places, std::vector<InstalledProbe>& probes) {
   std::set<std::string> said;
   const auto say_once = [&](const Error& error) {
-    if (said.insert(error.message).second) note(workspace.options(), "{}", error.message);
+    if (said.insert(error.message).second) note(workspace.options(), "{}", error);
   };
   read_units_ahead(places);
   for (std::size_t index = 0; InstalledProbe & probe : probes) {
@@ -118,9 +118,9 @@ void resolve_all(Workspace& workspace, const std::vector<Result<Placed>>& places
 
 }  // namespace
 
-Result<std::vector<InstalledProbe>> list_probes(Session& session, const std::string& filter_text,
+Result<std::vector<InstalledProbe>> list_probes(Session& session, std::string_view filter_text,
                                                 const ListOptions& options) {
-  Workspace& workspace = session.workspace();
+  Workspace& workspace = workspace_of(session);
   const Filter filter = TRY(Filter::parse(filter_text));
   Tracefs& tracefs = workspace.tracefs();
   TRY(tracefs.require());

@@ -12,11 +12,8 @@ namespace {
 Result<void> check_is_running(Kernel& kernel, const Image& image) {
   if (image.arch != &host_arch())
     return fail(EINVAL, "{} is for {}, which this machine is not.", image.name, image.arch->name);
-  if (!image.is_in_kernel()) return {};
-  TRY(kernel.require_running());
-  if (image.kind != Image::Kind::module) return {};
-  TRY(kernel.require_loaded_build(image));
-  if (!kernel.is_loaded(image))
+  TRY(kernel.require_same_build(image));
+  if (image.kind == Image::Kind::module && !kernel.is_loaded(image))
     return fail(ENOENT, "The module {} is not loaded. Load it first, or use --add, which can wait for it.", image.name);
   return {};
 }
@@ -41,16 +38,11 @@ Result<std::vector<ImageSites>> probeable_live_sites(Workspace& workspace, const
                                                      const TraceScope& scope, const ProbeOptions& options) {
   auto found = TRY(resolve_live(workspace, target, spec, scope, {options.inside, options.no_inlines}));
   std::vector<SkippedSite> skipped;
-  std::size_t total = 0;
-  for (auto& [resolver, sites] : found) {
-    std::ranges::move(skip_refused(*resolver, spec, sites), std::back_inserter(skipped));
-    if (spec.place.kind == Place::Kind::line || spec.place.kind == Place::Kind::pattern)
-      keep_one_site_per_execution(*resolver, sites);
-    total += sites.size();
+  TRY(keep_probeable(spec, found, skipped));
+  if (spec.place.kind == Place::Kind::line || spec.place.kind == Place::Kind::pattern) {
+    for (auto& [resolver, sites] : found) keep_one_site_per_execution(*resolver, sites);
   }
-  if (total == 0) return nothing_left(*found.front().resolver, spec, skipped);
-  if (total > options.max_probes) return too_many_sites(spec, total, options.max_probes);
-  std::erase_if(found, [](const ImageSites& one) { return one.sites.empty(); });
+  TRY(check_site_count(spec, found, options.max_probes));
   return found;
 }
 
@@ -62,7 +54,6 @@ Result<std::vector<ImageSites>> whole_functions(Workspace& workspace, const Requ
   auto found = TRY(resolve_live(workspace, request.target, spec, scope, {options.inside}));
   std::vector<std::string> callers;
   std::string obstacle = "it is only ever inlined, so it has no return of its own";
-  std::size_t total = 0;
   for (ImageSites& image : found) {
     std::erase_if(image.sites, [&](const ResolvedSite& site) {
       const Position& position = site.position;
@@ -73,29 +64,29 @@ Result<std::vector<ImageSites>> whole_functions(Workspace& workspace, const Requ
         obstacle = fmt::format("the kernel refuses probes in it ({}: {})", name_of(*refusal), explain(*refusal));
       return is_inlined || refusal;
     });
-    total += image.sites.size();
   }
   sort_unique(callers);
-  if (total == 0) {
+  std::erase_if(found, [](const ImageSites& one) { return one.sites.empty(); });
+  if (found.empty()) {
     return fail(
         EINVAL, "Calls of {} cannot be followed: {}.\n  {}", spec.place_text, obstacle,
         callers.empty() ? "Try its caller." : fmt::format("It is inlined in {}; try that.", list_some(callers, 5)));
   }
-  if (total > options.max_probes) return too_many_sites(spec, total, options.max_probes);
+  TRY(check_site_count(spec, found, options.max_probes));
   if (!callers.empty())
     note(workspace.options(), "The copies of {} that are inlined in {} are missed.", spec.place_text,
          list_some(callers, 3));
-  std::erase_if(found, [](const ImageSites& one) { return one.sites.empty(); });
   return found;
 }
 
 Result<bpf::Hook> hook_at(const Resolver& resolver, const Position& position, bool is_return) {
   if (is_return && !position.is_at_entry()) return fail(EINVAL, "A return probe has to be at a function's entry.");
-  const std::string location = TRY(location_of(resolver, position, Anchor::text));
-  if (!resolver.image().is_in_kernel())
-    return bpf::Hook{true, is_return, resolver.image().name, resolver.image().to_file_offset(position.address)->value};
-  const std::size_t plus = location.rfind('+');
-  return bpf::Hook{false, is_return, location.substr(0, plus), *parse_decimal(location.substr(plus + 1))};
+  if (!resolver.image().is_in_kernel()) {
+    const UserLocation location = TRY(user_location_of(resolver.image(), position.address));
+    return bpf::Hook{true, is_return, location.path, location.offset.value};
+  }
+  const KernelLocation location = TRY(kernel_location_of(resolver, position, Anchor::text));
+  return bpf::Hook{false, is_return, location.full_symbol(), location.offset};
 }
 
 Result<std::vector<ReturnHook>> return_hooks(Resolver& resolver, const Position& entry, const FlowGraph& graph) {

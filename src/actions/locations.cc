@@ -22,18 +22,6 @@ const Symbol* unique_symbol_above(const Image& image, const Position& position) 
   return nullptr;
 }
 
-Result<std::string> program_location(const Image& image, LinkAddress address) {
-  if (!image.is_reachable) {
-    return fail(ENOENT, "A uprobe needs a file, and no path leads to the mapped {}. Root can reach a deleted one.",
-                image.installed_path);
-  }
-  const auto offset = image.to_file_offset(address);
-  if (!offset)
-    return fail(EINVAL, "{} has no instructions at {:#x}. If it is a debug file, give the program itself.", image.name,
-                address.value);
-  return fmt::format("{}:{:#x}", image.name, offset->value);
-}
-
 /// `@SYMBOL` cannot name a module, so the symbol has to be the only one of its name in the kernel and all its modules.
 const Symbol* module_data_anchor(Workspace& workspace, const Image& module, LinkAddress address) {
   const auto kernel = workspace.resolver({}, Download::no);
@@ -81,9 +69,20 @@ Result<std::string> static_memory_of(Workspace& workspace, const Image& image, L
   return fmt::format("@{}{:+}", symbols.name(*from), static_cast<std::int64_t>(address - from->address));
 }
 
-Result<std::string> location_of(const Resolver& resolver, const Position& position, Anchor anchor) {
+Result<UserLocation> user_location_of(const Image& image, LinkAddress address) {
+  if (!image.is_reachable) {
+    return fail(ENOENT, "A uprobe needs a file, and no path leads to the mapped {}. Root can reach a deleted one.",
+                image.installed_path);
+  }
+  const auto offset = image.to_file_offset(address);
+  if (!offset)
+    return fail(EINVAL, "{} has no instructions at {:#x}. If it is a debug file, give the program itself.", image.name,
+                address.value);
+  return UserLocation{image.name, *offset};
+}
+
+Result<KernelLocation> kernel_location_of(const Resolver& resolver, const Position& position, Anchor anchor) {
   const Image& image = resolver.image();
-  if (image.kind == Image::Kind::program) return program_location(image, position.address);
   const Symbols& symbols = resolver.symbols();
   const Symbol* from = position.symbol;
   if (image.kind == Image::Kind::module) {
@@ -98,8 +97,16 @@ Result<std::string> location_of(const Resolver& resolver, const Position& positi
                 position.symbol_name,
                 image.has_made_up_addresses ? " while kallsyms hides addresses. Install the debug package" : "");
   }
-  return fmt::format("{}{}+{}", image.kind == Image::Kind::module ? image.name + ":" : "", symbols.name(*from),
-                     position.address - from->address);
+  return KernelLocation{image_label(image), std::string(symbols.name(*from)), position.address - from->address};
+}
+
+Result<std::string> location_of(const Resolver& resolver, const Position& position, Anchor anchor) {
+  if (!resolver.image().is_in_kernel()) {
+    const UserLocation location = TRY(user_location_of(resolver.image(), position.address));
+    return fmt::format("{}:{:#x}", location.path, location.offset.value);
+  }
+  const KernelLocation location = TRY(kernel_location_of(resolver, position, anchor));
+  return fmt::format("{}+{}", location.full_symbol(), location.offset);
 }
 
 std::string image_label(const Image& image) { return image.kind == Image::Kind::kernel ? "" : image.name; }

@@ -19,6 +19,53 @@ Result<ImageAddress> place_address(Workspace& workspace, const Target& target, s
   return ImageAddress{placed.resolver, *address};
 }
 
+void skip_refused(Resolver& resolver, const Spec& spec, Sites& sites, std::vector<SkippedSite>& skipped) {
+  std::map<Refusal, std::vector<std::string>> places;
+  const std::size_t total = sites.size();
+  std::erase_if(sites, [&](const ResolvedSite& site) {
+    const auto refusal = resolver.refusals().at(site.address());
+    if (!refusal) return false;
+    skipped.push_back({&resolver, site, *refusal});
+    const std::uint64_t offset = site.position.offset();
+    places[*refusal].push_back(site.position.symbol_name +
+                               (covers_function(*refusal) ? "" : fmt::format("+{}", offset)));
+    return true;
+  });
+  for (auto& [refusal, names] : places) {
+    const std::size_t count = names.size();
+    sort_unique(names);
+    const std::string sentence = fmt::format("Skipped {} of {} of {} ({}: {}): {}.", count, counted(total, "site"),
+                                             spec.place_text, name_of(refusal), explain(refusal), list_some(names, 3));
+    // perf has a sentence for two of the reasons, which scripts look for.
+    if (refusal == Refusal::blacklisted || refusal == Refusal::outside_text) {
+      warn(resolver.options(), "{} is {}, skip it.\n  {}", names.front(),
+           refusal == Refusal::blacklisted ? "blacklisted function" : "out of .text", sentence);
+    } else {
+      warn(resolver.options(), "{}", sentence);
+    }
+  }
+}
+
+Failure nothing_left(Resolver& resolver, const Spec& spec, const std::vector<SkippedSite>& skipped) {
+  const Place& place = spec.place;
+  std::set<std::uint32_t> lines;
+  if (place.kind == Place::Kind::line) {
+    const auto selections = place.function.empty()
+                                ? select_files(resolver, place.file)
+                                : select_functions(resolver, NamePattern(place.function), place.file);
+    for (const ResolvedSite& site : probeable_line_sites(resolver, selections.value_or(std::vector<Selection>()))) {
+      lines.insert(line_number_of(site, !place.function.empty()));
+    }
+  }
+  const Refusal refusal = skipped.front().refusal;
+  std::string way_out =
+      covers_function(refusal) ? "Probe the line of its caller instead." : "Try an instruction next to it.";
+  if (!lines.empty()) way_out = fmt::format("The nearest lines that can be probed: {}.", nearest_lines(lines, place));
+  Failure failure = point_not_found(spec, fmt::format("The kernel would refuse all its sites. {}", way_out));
+  if (refusal > Refusal::blacklisted) failure.value().code = EINVAL;  // As the kernel would have answered.
+  return failure;
+}
+
 }  // namespace
 
 Result<std::vector<ImageSites>> resolve_in_target(Workspace& workspace, const Target& target, const Spec& spec,
@@ -39,12 +86,16 @@ Result<std::vector<ImageSites>> resolve_in_target(Workspace& workspace, const Ta
     if (sites) found.push_back({resolver, std::move(*sites)});
     if (!sites && !first_error) first_error = sites.error();
   }
-  if (found.empty()) return fail(*first_error);
+  if (found.empty()) {
+    if (target.kind == Target::Kind::process && target.name.empty() && first_error->code == ENODEV)
+      add_advice(*first_error, "The other images of process {} were searched too.", target.pid);
+    return fail(*first_error);
+  }
   for (const ImageSites& one : found) {
     if (place.is_return && one.resolver->image().unwinds_own_stack())
-      one.resolver->warn_once(fmt::format(
-          "Warning: {} uses exceptions or goroutines. It dies if one unwinds through a function with a return probe.",
-          one.resolver->image().name));
+      one.resolver->warn_once({ENOTSUP, compose("Warning: {} uses exceptions or goroutines. It dies if one unwinds "
+                                                "through a function with a return probe.",
+                                                one.resolver->image().name)});
   }
   // Some library of a process may have a function of the same name.
   const auto lacks_dwarf = [](const ImageSites& one) { return !one.resolver->image().debug; };
@@ -83,55 +134,17 @@ Result<std::vector<std::pair<Resolver*, Marker>>> find_markers(Workspace& worksp
               others.empty() ? "The target has none." : fmt::format("The target has {}.", list_some(others, 12)));
 }
 
-std::vector<SkippedSite> skip_refused(Resolver& resolver, const Spec& spec, Sites& sites) {
-  std::vector<SkippedSite> skipped;
-  std::map<Refusal, std::vector<std::string>> places;
-  const std::size_t total = sites.size();
-  std::erase_if(sites, [&](const ResolvedSite& site) {
-    const auto refusal = resolver.refusals().at(site.address());
-    if (!refusal) return false;
-    skipped.push_back({site, *refusal});
-    const std::uint64_t offset = site.address() - site.position.symbol->address;
-    places[*refusal].push_back(site.position.symbol_name +
-                               (covers_function(*refusal) ? "" : fmt::format("+{}", offset)));
-    return true;
-  });
-  for (auto& [refusal, names] : places) {
-    const std::size_t count = names.size();
-    sort_unique(names);
-    // perf has a sentence for two of the reasons, which scripts look for.
-    const bool is_perfs = refusal == Refusal::blacklisted || refusal == Refusal::outside_text;
-    const std::string opening =
-        !is_perfs ? ""
-                  : fmt::format("{} is {}, skip it.\n  ", names.front(),
-                                refusal == Refusal::blacklisted ? "blacklisted function" : "out of .text");
-    warn(resolver.options(), "{}Skipped {} of {} of {} ({}: {}): {}.", opening, count, counted(total, "site"),
-         spec.place_text, name_of(refusal), explain(refusal), list_some(names, 3));
-  }
-  return skipped;
+Result<void> keep_probeable(const Spec& spec, std::vector<ImageSites>& found, std::vector<SkippedSite>& skipped) {
+  Resolver& first = *found.front().resolver;
+  for (auto& [resolver, sites] : found) skip_refused(*resolver, spec, sites, skipped);
+  std::erase_if(found, [](const ImageSites& one) { return one.sites.empty(); });
+  return found.empty() ? nothing_left(first, spec, skipped) : Result<void>();
 }
 
-Failure nothing_left(Resolver& resolver, const Spec& spec, const std::vector<SkippedSite>& skipped) {
-  const Place& place = spec.place;
-  std::set<std::uint32_t> lines;
-  if (place.kind == Place::Kind::line) {
-    const auto selections = place.function.empty()
-                                ? select_files(resolver, place.file)
-                                : select_functions(resolver, NamePattern(place.function), place.file);
-    for (const ResolvedSite& site : probeable_line_sites(resolver, selections.value_or(std::vector<Selection>()))) {
-      lines.insert(line_number_of(site, !place.function.empty()));
-    }
-  }
-  const Refusal refusal = skipped.front().refusal;
-  std::string way_out =
-      covers_function(refusal) ? "Probe the line of its caller instead." : "Try an instruction next to it.";
-  if (!lines.empty()) way_out = fmt::format("The nearest lines that can be probed: {}.", nearest_lines(lines, place));
-  Failure failure = point_not_found(spec, fmt::format("The kernel would refuse all its sites. {}", way_out));
-  if (refusal > Refusal::blacklisted) failure.value().code = EINVAL;  // As the kernel would have answered.
-  return failure;
-}
-
-Failure too_many_sites(const Spec& spec, std::size_t count, std::size_t allowed) {
+Result<void> check_site_count(const Spec& spec, const std::vector<ImageSites>& found, std::size_t allowed) {
+  std::size_t count = 0;
+  for (const ImageSites& one : found) count += one.sites.size();
+  if (count <= allowed) return {};
   return fail(ERANGE,
               "Too many( > {}) probe point found.\n  {} has {} sites. Pick some with --in FUNC or @FILE, or allow all "
               "with --max-probes={}.",
@@ -140,8 +153,7 @@ Failure too_many_sites(const Spec& spec, std::size_t count, std::size_t allowed)
 
 Site to_public(const ResolvedSite& site) {
   const Position& position = site.position;
-  return {position.address, position.symbol_name, position.address - position.symbol->address,
-          frames_from(position, site.scope, site.source)};
+  return {position.address, position.symbol_name, position.offset(), frames_from(position, site.scope, site.source)};
 }
 
 }  // namespace probeline

@@ -22,17 +22,16 @@ Result<std::vector<std::pair<Resolver*, Marker>>> find_markers(Workspace& worksp
                                                                const Spec& spec);
 
 struct SkippedSite {
+  const Resolver* resolver;
   ResolvedSite site;
   Refusal refusal;
 };
 
-/// Takes out the sites that the kernel is certain to refuse, and warns once for each reason.
-std::vector<SkippedSite> skip_refused(Resolver& resolver, const Spec& spec, Sites& sites);
+/// Moves the sites that the kernel is certain to refuse to `skipped`, and warns once for each reason. Images that are
+/// left without sites go too. Fails if all do.
+Result<void> keep_probeable(const Spec& spec, std::vector<ImageSites>& found, std::vector<SkippedSite>& skipped);
 
-/// For a spec whose sites were all skipped.
-Failure nothing_left(Resolver& resolver, const Spec& spec, const std::vector<SkippedSite>& skipped);
-
-Failure too_many_sites(const Spec& spec, std::size_t count, std::size_t allowed);
+Result<void> check_site_count(const Spec& spec, const std::vector<ImageSites>& found, std::size_t allowed);
 
 Site to_public(const ResolvedSite& site);
 

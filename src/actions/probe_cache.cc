@@ -36,7 +36,8 @@ Result<Store> read_store(const std::string& path) {
   Store store;
   const auto status = file_status(path);
   if (!status) return store;
-  if (!is_trusted(*status)) return fail(EPERM, "{} is not used: another user can write it.", path);
+  if (!is_trusted(*status) || !is_our_place(directory()))
+    return fail(EPERM, "{} is not used: another user can write it.", path);
   const std::string text = TRY(read_file(path));
   bool has_heading = false;
   for (std::string_view line : split_lines(text)) {
@@ -48,7 +49,8 @@ Result<Store> read_store(const std::string& path) {
       store.image = line;
     } else if (consume(line, "spec ")) {
       store.entries.push_back({std::string(line)});
-    } else if (const auto parsed = parse_event_line(line); parsed && !store.entries.empty()) {
+    } else if (const auto parsed = parse_event_line(line);
+               parsed && !store.entries.empty() && (!parsed->is_user() || parse_user_location(parsed->location))) {
       store.entries.back().lines.push_back(*parsed);
     } else if (!line.empty()) {
       return fail(EBADMSG, "{} is damaged at '{}'.", path, line);
@@ -65,6 +67,7 @@ Result<void> write_store(const std::string& path, const Store& store) {
     text += fmt::format("spec {}\n", entry.spec);
     for (const EventLine& line : entry.lines) text += TRY(format_event_line(line)) + "\n";
   }
+  if (!is_our_place(directory())) return fail(EPERM, "Another user can write to {}.", directory());
   TRY(make_private_directories(directory()));
   return replace_file(path, text);
 }
@@ -108,7 +111,7 @@ std::vector<Probe> find_cached_probes(Workspace& workspace, const Target& target
   if (!resolver || (*resolver)->image().build_id.empty()) return probes;
   const Image& image = (*resolver)->image();
   const auto store = read_store(join_path(directory(), image.build_id));
-  if (!store) warn(workspace.options(), "{}", store.error().message);
+  if (!store) warn(workspace.options(), "{}", store.error());
   const bool is_by_name = spec.place.kind == Place::Kind::marker;
   for (const Entry& entry : store.value_or(Store()).entries) {
     for (EventLine line : entry.lines) {
@@ -147,12 +150,12 @@ Result<std::vector<std::string>> remove_cached_probes(const Filter& filter, bool
   return removed;
 }
 
-Result<std::vector<CachedSpecs>> list_cached(const std::string& filter_text) {
+Result<std::vector<CachedSpecs>> list_cached(std::string_view filter_text) {
   const Filter filter = TRY(Filter::parse(filter_text));
   std::vector<CachedSpecs> listed;
   for (const std::string& path : store_paths()) {
     const Store store = TRY(read_store(path));
-    CachedSpecs specs{store.image, std::string(base_name(path))};
+    CachedSpecs specs{store.image == kernel_label ? "" : store.image, std::string(base_name(path))};
     for (const Entry& entry : store.entries) {
       if (entry.matches(filter)) specs.specs.push_back(entry.spec);
     }

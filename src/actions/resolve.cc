@@ -8,7 +8,7 @@
 namespace probeline {
 namespace {
 
-std::optional<std::uint64_t> address_in(Workspace& workspace, const Target& target, std::string_view text) {
+std::optional<std::uint64_t> number_in(Workspace& workspace, const Target& target, std::string_view text) {
   // `add` and `f` are hex too.
   constexpr std::size_t longest_likely_name = 7;
   if (text.ends_with(">]") && consume(text, "[<")) text.remove_suffix(2);
@@ -19,7 +19,7 @@ std::optional<std::uint64_t> address_in(Workspace& workspace, const Target& targ
 }
 
 Result<ImageAddress> place_text(Workspace& workspace, const Target& target, std::string_view text) {
-  if (const auto number = address_in(workspace, target, text)) return place_number(workspace, target, *number);
+  if (const auto number = number_in(workspace, target, text)) return place_number(workspace, target, *number);
   const auto frame = parse_frame(text);
   if (!frame) return fail(EINVAL, "'{}' is neither an address nor SYMBOL+OFFSET[/SIZE].", text);
   Resolver* resolver = TRY(image_of_frame(workspace, target, *frame));
@@ -33,7 +33,7 @@ Result<ImageAddress> place_text(Workspace& workspace, const Target& target, std:
 }
 
 void resolve_in(Resolver& resolver, std::span<const LinkAddress> addresses, const AnswerSink& take) {
-  if (const auto debug = resolver.debug(); !debug) resolver.warn_once(debug.error().message);
+  if (const auto debug = resolver.debug(); !debug) resolver.warn_once(debug.error());
   const std::string image = image_label(resolver.image());
   const auto work = [&] {
     locate_all(resolver, addresses, [&](std::size_t number, const Result<Position>& position) {
@@ -42,7 +42,7 @@ void resolve_in(Resolver& resolver, std::span<const LinkAddress> addresses, cons
       thread_local Result<ResolvedAddress> answer;
       std::tie(answer->address, answer->image, answer->symbol) =
           std::tie(position->address, image, position->symbol_name);
-      answer->offset = position->address - position->symbol->address;
+      answer->offset = position->offset();
       assign_frames(*position, answer->frames);
       take(number, answer);
     });
@@ -54,18 +54,18 @@ void resolve_in(Resolver& resolver, std::span<const LinkAddress> addresses, cons
 
 Result<void> resolve_addresses(Session& session, const Target& target, std::span<const LinkAddress> addresses,
                                const AnswerSink& take) {
-  resolve_in(*TRY(session.workspace().resolver(target)), addresses, take);
+  resolve_in(*TRY(workspace_of(session).resolver(target)), addresses, take);
   return {};
 }
 
 Result<void> resolve_addresses(Session& session, const Target& target, std::span<const std::string_view> texts,
                                const AnswerSink& take) {
-  Workspace& workspace = session.workspace();
+  Workspace& workspace = workspace_of(session);
   Resolver* main = TRY(workspace.resolver(target));
   const bool is_linked = !takes_runtime_addresses(workspace, target);
   std::map<Resolver*, std::pair<std::vector<LinkAddress>, std::vector<std::size_t>>> by_image;
   for (std::size_t number = 0; number < texts.size(); ++number) {
-    const auto linked = is_linked ? address_in(workspace, target, trim(texts[number])) : std::nullopt;
+    const auto linked = is_linked ? number_in(workspace, target, trim(texts[number])) : std::nullopt;
     const auto placed = linked ? ImageAddress{main, {*linked}} : place_text(workspace, target, trim(texts[number]));
     if (!placed) {
       take(number, fail(placed.error()));

@@ -22,22 +22,22 @@ void collect_kernel_text(Workspace& workspace, std::string_view text, StackColle
   }
 }
 
-}  // namespace
-
 CodeRegion code_region(Workspace& workspace, int pid, const Mapping& mapping) {
   RuntimeAddress code_end = mapping.image.end;
   for (const Segment& segment : mapping.segments) {
     if (segment.type == PT_LOAD && (segment.flags & PF_X) != 0)
       code_end = {mapping.bias + segment.address.value + segment.file_size};
   }
-  return {mapping.image.start,
-          code_end,
-          mapping.bias,
-          mapping.image.path,
-          [&workspace, pid, mapping](Download download) {
-            return workspace.resolver(pid, mapping, download).value_or(nullptr);
-          },
+  return {mapping.image.start, code_end, mapping.bias, mapping.image.path, opener_of(workspace, pid, mapping),
           mapping.image.end};
+}
+
+}  // namespace
+
+std::function<Resolver*(Download)> opener_of(Workspace& workspace, int pid, const Mapping& mapping) {
+  return [&workspace, pid, mapping](Download download) {
+    return workspace.resolver(pid, mapping, download).value_or(nullptr);
+  };
 }
 
 Result<std::vector<CodeRegion>> code_regions_of(Workspace& workspace, int pid) {
@@ -53,7 +53,7 @@ void collect_kernel_frames(const std::vector<Frame>& frames, RuntimeAddress addr
 
 [[gnu::noinline]] Result<void> collect_stack(Session& session, int pid, int tid, const StackFeatures& features,
                                              StackCollector& collector) {
-  Workspace& workspace = session.workspace();
+  Workspace& workspace = workspace_of(session);
   const std::string task = fmt::format("/proc/{}/task/{}", pid, tid);
   if (!is_directory(task)) return fail(ESRCH, "Process {} has no thread {}.", pid, tid);
   const bool is_caller = pid == getpid() && tid == gettid();

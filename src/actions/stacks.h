@@ -8,7 +8,9 @@ namespace probeline {
 
 /// The images that a living process has mapped.
 Result<std::vector<CodeRegion>> code_regions_of(Workspace& workspace, int pid);
-CodeRegion code_region(Workspace& workspace, int pid, const Mapping& mapping);
+
+/// For `CodeRegion::open`.
+std::function<Resolver*(Download)> opener_of(Workspace& workspace, int pid, const Mapping& mapping);
 
 void collect_kernel_frames(const std::vector<Frame>& frames, RuntimeAddress address, const std::string& module,
                            StackCollector& collector);

@@ -66,11 +66,11 @@ Result<void> attach_ends(Workspace& workspace, Tracer& tracer, const Stopwatch& 
 
 }  // namespace
 
-Result<Timing> time_calls(Session& session, const Request& range, const TraceScope& scope,
+Result<Timing> time_calls(Session& session, const Target& target, std::string_view range, const TraceScope& scope,
                           const ProbeOptions& options) {
-  Workspace& workspace = session.workspace();
+  Workspace& workspace = workspace_of(session);
   TRY(bpf::check_support());
-  const Ends ends = TRY(find_ends(workspace, range, scope, options));
+  const Ends ends = TRY(find_ends(workspace, {target, std::string(range)}, scope, options));
   const std::unique_ptr<Tracer> tracer = TRY(Tracer::open(scope, workspace.options(), 0));
   const Stopwatch stopwatch = TRY(Stopwatch::create());
   for (const bool are_stops : {false, true}) TRY(attach_ends(workspace, *tracer, stopwatch, ends, are_stops));

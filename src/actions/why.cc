@@ -73,8 +73,7 @@ class Watcher {
     function_.graph = flow_graph_of(resolver_, entry);
     const std::vector<Step>& steps = function_.graph.steps;
     if (steps.empty())
-      return fail(ENODATA, "The instructions of {} are not at hand. {}", entry.symbol_name,
-                  resolver_.image().no_debug.message);
+      return fail(ENODATA, "The instructions of {} are not at hand. {}", entry.symbol_name, resolver_.image().no_debug);
     if (entry.real != none && source_text(resolver_, *entry.unit, entry.real, function_.entry.source).empty())
       note(workspace_.options(),
            "Without the source (-s DIR), a condition that the compiler merged into another can be taken for that one.");
@@ -159,15 +158,16 @@ std::string path_key(const Call& call) {
 
 }  // namespace
 
-Result<TraceSummary> explain_returns(Session& session, const Request& function, const std::string& returns,
-                                     const TraceScope& scope, const std::function<void(const Call&)>& on_call,
-                                     const ProbeOptions& options) {
-  Workspace& workspace = session.workspace();
+Result<TraceSummary> explain_returns(Session& session, const Target& target, std::string_view function,
+                                     std::string_view returns, const TraceScope& scope,
+                                     const std::function<void(const Call&)>& on_call, const ProbeOptions& options) {
+  Workspace& workspace = workspace_of(session);
   WantedReturn wanted{.is_any_error = returns.empty()};
   if (!returns.empty()) std::tie(wanted.relation, wanted.value) = TRY(parse_wanted_return(returns));
   TRY(bpf::check_support());
   std::vector<std::unique_ptr<WatchedFunction>> functions;
-  for (const auto& [resolver, sites] : TRY(whole_functions(workspace, function, scope, options))) {
+  for (const auto& [resolver, sites] :
+       TRY(whole_functions(workspace, {target, std::string(function)}, scope, options))) {
     for (const ResolvedSite& site : sites)
       functions.push_back(std::make_unique<WatchedFunction>(WatchedFunction{resolver, site}));
   }

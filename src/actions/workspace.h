@@ -63,6 +63,8 @@ class Workspace {
   bool has_download_timed_out_ = false;
 };
 
+Workspace& workspace_of(Session& session);
+
 /// The symbol that kernel addresses are written from: `_text`, or else `_stext`. Null if the image has neither.
 const Symbol* text_symbol(const Resolver& kernel);
 

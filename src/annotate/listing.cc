@@ -38,8 +38,7 @@ std::set<LinkAddress> line_starts_in(const Position& entry, const std::vector<Li
 
 Result<Annotation> annotate_function(Resolver& resolver, const Position& entry) {
   const Image& image = resolver.image();
-  const auto code = decode_function(image, *entry.symbol,
-                                    entry.real == none ? std::span<const Range>() : entry.unit->ranges_of(entry.real));
+  const auto code = decode_function(image, *entry.symbol, entry.ranges());
   if (code.empty())
     return fail(ENODATA, "The instructions of {} are not at hand: only symbols or debug information of {} were found.",
                 entry.symbol_name, image.name);

@@ -18,12 +18,22 @@ bool looks_like_address(std::string_view word) {
   return word.starts_with("0x") || std::ranges::count_if(word, is_digit) >= 4;
 }
 
+/// `#` starts a comment, except in a spreadsheet's `#DIV/0!`.
+std::string_view without_remark(std::string_view line) {
+  const std::size_t mark = line.find('#');
+  return mark == std::string_view::npos || (mark != 0 && !is_space(line[mark - 1])) ? line : line.substr(0, mark);
+}
+
 /// Behind a space may come perf's symbol and image. Behind a spreadsheet's separator there is a count and nothing else.
 std::optional<std::uint64_t> count_in(std::string_view line, const std::vector<std::string_view>& words) {
-  if (words.size() == 1) return 1;
-  const bool is_table = contains_any(line.substr(static_cast<std::size_t>(words[0].end() - line.begin()), 2), ",;\"");
-  if (!is_table && !is_digit(words[1].front()) && words[1].front() != '-') return 1;
+  const std::string_view separator = line.substr(static_cast<std::size_t>(words[0].end() - line.begin()), 2);
+  if (words.size() == 1) return contains_any(separator, ",;") ? std::nullopt : std::optional(1);
+  if (!contains_any(separator, ",;\"") && !is_digit(words[1].front()) && words[1].front() != '-') return 1;
   return words.size() > 2 && is_digit(words[2].front()) ? std::nullopt : parse_decimal(words[1]);
+}
+
+bool is_heading(const std::vector<std::string_view>& words) {
+  return !parse_hex(words[0]) && !looks_like_address(words[0]) && !(words.size() == 2 && parse_decimal(words[1]));
 }
 
 }  // namespace
@@ -33,13 +43,15 @@ Result<std::vector<Sample>> parse_samples(std::string_view text) {
   const bool has_chains = has_call_chains(lines);
   std::vector<Sample> samples;
   for (std::size_t index = 0; index < lines.size(); ++index) {
-    const auto words = split(before_any(lines[index], "#"), " \t,;\"");
+    const std::string_view line = without_remark(lines[index]);
+    const auto words = split(line, " \t,;\"");
     if (words.empty() ||
         (has_chains && index > 0 && lines[index - 1].starts_with('\t') && !trim(lines[index - 1]).empty()))
       continue;
-    const auto address = parse_hex(words[0]);
-    if (!address && samples.empty() && !looks_like_address(words[0])) continue;  // A heading.
-    const auto count = count_in(lines[index], words);
+    if (samples.empty() && is_heading(words)) continue;
+    const bool is_first_cell = !contains_any(std::string_view(line.begin(), words[0].begin()), ",;");
+    const auto address = is_first_cell ? parse_hex(words[0]) : std::nullopt;
+    const auto count = count_in(line, words);
     if (!address || !count || *count > UINT32_MAX)
       return fail(EINVAL, "Line {} of the samples is not ADDRESS [COUNT]: {}", index + 1,
                   trim(lines[index]).substr(0, 80));

@@ -4,6 +4,7 @@
 
 #include "arch/arch.h"
 #include "arch/arm64_encoding.h"
+#include "base/bits.h"
 #include "base/cursor.h"
 
 namespace probeline {

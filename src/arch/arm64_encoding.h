@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "base/bits.h"
+
 namespace probeline {
 
 /// A class of instructions in the architecture manual's encoding tables.
@@ -20,8 +22,7 @@ inline constexpr Arm64Encoding page_address{0x9f000000, 0x90000000};  // adrp
 
 /// What `adr` adds to its own address, and `adrp` to its page's number.
 inline std::uint64_t address_distance(std::uint32_t word) {
-  return static_cast<std::uint64_t>(
-      static_cast<std::int64_t>(std::uint64_t{(word >> 5 & 0x7ffff) << 2 | (word >> 29 & 3)} << 43) >> 43);
+  return static_cast<std::uint64_t>(sign_extend((word >> 5 & 0x7ffff) << 2 | (word >> 29 & 3), 21));
 }
 
 }  // namespace probeline

@@ -30,13 +30,6 @@ std::string cache_directory() {
   return home.empty() ? "" : home + "/.cache/probeline";
 }
 
-/// Under sudo, $HOME may be somebody else's: root must neither read their index nor leave its own files there.
-bool is_our_place(std::string directory) {
-  while (!file_status(directory) && directory != directory_of(directory)) directory = directory_of(directory);
-  const auto status = file_status(directory);
-  return status && (is_trusted(*status) || (status->st_mode & S_ISVTX) != 0);
-}
-
 Result<Descriptor> create_unnamed(const std::string& directory) {
   if (!is_our_place(directory))
     return fail(EPERM, "The index is not kept in {}: another user can write there.", directory);
@@ -66,6 +59,12 @@ void drop_least_recently_used(const std::string& directory, const std::string& k
 
 bool is_trusted(const struct stat& status) {
   return (status.st_uid == geteuid() || status.st_uid == 0) && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+bool is_our_place(std::string directory) {
+  while (!file_status(directory) && directory != directory_of(directory)) directory = directory_of(directory);
+  const auto status = file_status(directory);
+  return status && (is_trusted(*status) || (status->st_mode & S_ISVTX) != 0);
 }
 
 std::optional<Bytes> CacheFile::checked_array(std::size_t number) const {

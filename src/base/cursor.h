@@ -115,9 +115,4 @@ class Cursor {
   bool failed_ = false;
 };
 
-/// The low `bits` of a value, taken as signed.
-constexpr std::int64_t sign_extend(std::uint64_t value, unsigned bits) {
-  return static_cast<std::int64_t>(value << (64 - bits)) >> (64 - bits);
-}
-
 }  // namespace probeline

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <exception>
+#include <mutex>
 #include <system_error>
 #include <thread>
 #include <vector>
@@ -25,10 +27,17 @@ std::size_t usable_cores() {
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work,
                   const std::function<void(std::size_t)>& report) {
   std::atomic<std::size_t> next = 0;
+  std::once_flag first_failure;
+  std::exception_ptr failure;
   const auto take_work = [&](bool reports) {
-    for (std::size_t item = next++; item < count; item = next++) {
-      work(item);
-      if (reports) report(item);
+    try {
+      for (std::size_t item = next++; item < count; item = next++) {
+        work(item);
+        if (reports) report(item);
+      }
+    } catch (...) {
+      next = count;
+      std::call_once(first_failure, [&] { failure = std::current_exception(); });
     }
   };
   {
@@ -41,6 +50,7 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& wor
     }
     take_work(static_cast<bool>(report));
   }
+  if (failure) std::rethrow_exception(failure);
   if (report) report(count);
 }
 

@@ -7,6 +7,7 @@
 #include <system_error>
 #include <utility>
 
+#include "base/message.h"
 #include "probeline/result.h"
 
 namespace probeline {
@@ -15,7 +16,7 @@ using Failure = tl::unexpected<Error>;
 
 template <class... Args>
 Failure fail(int code, fmt::format_string<Args...> format, Args&&... args) {
-  return Failure(Error{code, fmt::format(format, std::forward<Args>(args)...)});
+  return Failure(Error{code, compose(format, std::forward<Args>(args)...)});
 }
 
 inline Failure fail(Error error) { return Failure(std::move(error)); }

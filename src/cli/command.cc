@@ -15,7 +15,7 @@ namespace {
 
 template <class... Args>
 Failure usage_error(fmt::format_string<Args...> format, Args&&... args) {
-  return fail(0, "  Error: {}", fmt::format(format, std::forward<Args>(args)...));
+  return fail({0, "  Error: " + compose(format, std::forward<Args>(args)...)});
 }
 
 struct Match {
@@ -23,23 +23,22 @@ struct Match {
   bool is_on;
 };
 
+/// Only perf's options can be abbreviated, or each new one would break somebody's script.
 Result<Match> find_long_option(std::string_view name) {
   std::vector<Match> matches;
   SimilarNames similar(name);
   for (const Option& option : option_table()) {
     similar.consider(option.name, fmt::format("--{}", option.name));
     if (option.name == name) return Match{&option, true};
-    if (option.name.starts_with(name)) matches.push_back({&option, true});
+    if (option.is_perfs && option.name.starts_with(name)) matches.push_back({&option, true});
   }
   for (const Option& option : option_table()) {
     if (option.value() != Option::Value::none || option.action != Action::none) continue;
     const std::string opposite =
         option.name.starts_with("no-") ? std::string(option.name.substr(3)) : fmt::format("no-{}", option.name);
     if (opposite == name) return Match{&option, false};
-    if (name.size() > 3 && opposite.starts_with(name)) matches.push_back({&option, false});
+    if (option.is_perfs && name.size() > 3 && opposite.starts_with(name)) matches.push_back({&option, false});
   }
-  const auto is_ours = [](const Match& match) { return !match.option->is_perfs; };
-  if (!std::ranges::all_of(matches, is_ours)) std::erase_if(matches, is_ours);
   if (matches.empty())
     return usage_error("unknown option `{}'{}{}", name, similar.suggestion().empty() ? "" : ". ", similar.suggestion());
   if (matches.size() > 1)
@@ -47,6 +46,9 @@ Result<Match> find_long_option(std::string_view name) {
                        matches[1].option->name);
   return matches.front();
 }
+
+/// Of the arguments of a spec, only the likes of `-8(%sp)` start with a dash.
+bool looks_like_option(const std::string& word) { return word.starts_with('-') && !contains(word, "("); }
 
 class Parser {
  public:
@@ -123,7 +125,7 @@ class Parser {
     if (!value && option.value() == Option::Value::required) return usage_error("{} requires a value", label);
     const auto applied =
         option.apply == nullptr ? Result<void>() : option.apply(command_, std::string(value.value_or("")), is_on);
-    if (!applied) return fail(0, "{}", applied.error().message);
+    if (!applied) return fail({0, applied.error().message});
     return {};
   }
 
@@ -143,6 +145,9 @@ class Parser {
           "another command except --add is set.\n  '{}' is left over. Put a spec that has spaces in quotes, and a "
           "command behind --.",
           words.front());
+    // perf would take a late `-n` for an argument, and write.
+    if (const auto late = std::ranges::find_if(words, looks_like_option); late != words.end())
+      return usage_error("options end at the spec, so put {} before it.", *late);
     if (words.size() > 1 && words.front().starts_with('/') && command_.target.kind == Target::Kind::kernel &&
         !contains(words.front(), ":")) {
       command_.target.kind = contains(base_name(words.front()), ".ko") ? Target::Kind::module : Target::Kind::program;
@@ -151,7 +156,7 @@ class Parser {
     }
     const std::string spec = join(words, " ");
     if (const auto parsed = parse_spec(spec); !parsed)
-      return fail(EINVAL, "{}\n  Error: Command Parse Error.", parsed.error().message);
+      return fail(EINVAL, "{}\n  Error: Command Parse Error.", parsed.error());
     command_.action = Action::add;
     command_.requests.push_back({command_.target, spec});
     command_.is_target_unused = false;
@@ -168,6 +173,10 @@ class Parser {
     if (action == Action::list && command_.target.kind == Target::Kind::program)
       return usage_error("Don't use --list with --exec.");
     if (command_.bootconfig && action != Action::define) return usage_error("--bootconfig goes with -D.");
+    if (command_.bootconfig && command_.format == Format::json)
+      return usage_error("--bootconfig and --format=json exclude each other.");
+    if (command_.probe.dry_run && runs_probes(action))
+      return usage_error("{} has no dry run. -D shows the sites of a spec.", action_label_);
     for (const Option* option : restricted_) {
       std::vector<std::string> actions;
       for (const Option& other : option_table()) {
@@ -198,8 +207,8 @@ Result<Command> parse_command(std::string_view program, const std::vector<std::s
   return Parser({.format = base_name(program) == "perf-probe" ? Format::perf : Format::text}, arguments).parse();
 }
 
-std::string either_filter(const std::vector<std::string>& filters, const std::string& otherwise) {
-  if (filters.size() < 2) return filters.empty() ? otherwise : filters.front();
+std::string either_filter(const std::vector<std::string>& filters, std::string_view otherwise) {
+  if (filters.size() < 2) return filters.empty() ? std::string(otherwise) : filters.front();
   return fmt::format("({})", join(filters, ") | ("));
 }
 

@@ -70,7 +70,7 @@ std::string usage_text();
 std::string help_text();
 
 /// The filters of an action's options as one; `otherwise` if there are none.
-std::string either_filter(const std::vector<std::string>& filters, const std::string& otherwise);
+std::string either_filter(const std::vector<std::string>& filters, std::string_view otherwise);
 /// perf lets the target follow an action that has only one.
 Target target_for(const Command& command);
 std::vector<std::string> values_of(const std::vector<Request>& requests);

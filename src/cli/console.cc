@@ -82,7 +82,10 @@ bool Console::finish() {
 }
 
 void Console::say(std::string_view lines) {
-  if (command_.verbosity < 0) return;
+  if (command_.verbosity >= 0) insist(lines);
+}
+
+void Console::insist(std::string_view lines) {
   clear_progress();
   flush();
   std::fputs((printable(lines, "\t\n") + "\n").c_str(), stderr);

@@ -37,6 +37,8 @@ class Console {
 
   /// Lines for the person; silent with `--quiet`.
   void say(std::string_view lines);
+  /// The same even with `--quiet`, for what makes the results untrue if it is not said.
+  void insist(std::string_view lines);
   /// In perf mode, without the indented lines of advice, which perf does not have.
   std::string as_much_as_wanted(std::string_view message) const;
   void notice(const Notice& notice);

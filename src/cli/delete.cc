@@ -16,8 +16,8 @@ Result<void> run_delete(const Context& context) {
       if (!command.probe.cache) object.text("group", name.substr(0, colon)).text("event", name.substr(colon + 1));
       context.console.write(object.flag("removed", !only_pretends).line());
     } else {
-      context.console.say(fmt::format("{} {}event: {}", only_pretends ? "Would remove" : "Removed",
-                                      command.probe.cache ? "cached " : "", name));
+      context.console.say(compose("{} {}event: {}", only_pretends ? "Would remove" : "Removed",
+                                  command.probe.cache ? "cached " : "", name));
     }
   }
   return report_errors(context, deletion.errors);

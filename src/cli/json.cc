@@ -26,9 +26,9 @@ Result<Probe> parse_probe(const nlohmann::json& object) {
       .spec = text("spec"), .definition = text("definition"), .skipped = text("skipped"), .build_id = text("build_id")};
   if (probe.definition.empty() && probe.skipped.empty())
     return fail(EINVAL, "it has neither \"definition\" nor \"skipped\"");
-  probe.site = {.address = {parse_hex(text("address")).value_or(0)}, .symbol = text("symbol")};
-  if (object.contains("offset") && object["offset"].is_number_unsigned())
-    probe.site.offset = object["offset"].get<std::uint64_t>();
+  const auto address = parse_hex(text("address"));
+  if (address && object.contains("offset") && object["offset"].is_number_unsigned())
+    probe.site = {{*address}, text("symbol"), object["offset"].get<std::uint64_t>()};
   return probe;
 }
 
@@ -39,6 +39,8 @@ std::string json_string(std::string_view text) {
   if (is_plain) return std::string(1, '"').append(text).append(1, '"');
   return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }
+
+std::string json_array(const std::vector<std::string>& values) { return "[" + join(values, ",") + "]"; }
 
 JsonObject& JsonObject::raw(std::string_view key, std::string_view json) {
   json_.append(json_.size() > 1 ? ",\"" : "\"").append(key).append("\":").append(json);
@@ -54,7 +56,7 @@ JsonObject& JsonObject::address(std::string_view key, std::optional<std::uint64_
 JsonObject& JsonObject::texts(std::string_view key, const std::vector<std::string>& values) {
   std::vector<std::string> items;
   std::ranges::transform(values, std::back_inserter(items), json_string);
-  return raw(key, fmt::format("[{}]", join(items, ",")));
+  return array(key, items);
 }
 
 JsonObject& JsonObject::frame(const Frame& frame) {
@@ -76,9 +78,12 @@ std::string to_json_line(const Probe& probe) {
   JsonObject object;
   object.number("version", definitions_version).text("build_id", probe.build_id).text("spec", probe.spec);
   object.text("group", probe.group).text("event", probe.event).text_or_null("image", probe.image);
-  object.address("address", probe.site.address.value)
-      .text("symbol", probe.site.symbol)
-      .number("offset", probe.site.offset);
+  // A cached definition has no site.
+  const Site& site = probe.site;
+  const bool is_placed = site.address.value != 0 || !site.symbol.empty();
+  object.address("address", is_placed ? std::optional(site.address.value) : std::nullopt)
+      .text_or_null("symbol", site.symbol);
+  object.number("offset", is_placed ? std::optional(site.offset) : std::nullopt);
   if (probe.skipped.empty()) object.text("definition", probe.definition);
   if (!probe.skipped.empty()) object.text("skipped", probe.skipped);
   return object.frames(probe.site.frames).line();

@@ -10,6 +10,7 @@
 namespace probeline::cli {
 
 std::string json_string(std::string_view text);
+std::string json_array(const std::vector<std::string>& values);
 
 /// Writes an object key by key. A tree of nlohmann::json values would take longer than resolving an address does.
 class JsonObject {
@@ -26,6 +27,10 @@ class JsonObject {
   /// As a string, since JSON's numbers lose the low bits of an address.
   JsonObject& address(std::string_view key, std::optional<std::uint64_t> value);
   JsonObject& texts(std::string_view key, const std::vector<std::string>& values);
+  /// Of finished values.
+  JsonObject& array(std::string_view key, const std::vector<std::string>& values) {
+    return raw(key, json_array(values));
+  }
   /// As keys of this object.
   JsonObject& frame(const Frame& frame);
   JsonObject& frames(const std::vector<Frame>& frames);

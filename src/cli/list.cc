@@ -18,7 +18,7 @@ std::string to_json_line(const InstalledProbe& probe) {
   object.text("kind", probe.kind)
       .text("location", probe.location)
       .flag("return", probe.is_return)
-      .texts("arguments", probe.arguments);
+      .texts("fetches", probe.arguments);
   if (const auto& state = probe.state) {
     object.flag("enabled", state->enabled).number("hits", state->hits).number("misses", state->misses);
     object.flag("awaits_module", state->awaits_module)
@@ -47,12 +47,17 @@ void print_details(Console& console, const InstalledProbe& probe, const EventSta
 
 Result<void> list_cache(const Context& context, const std::string& filter) {
   for (const CachedSpecs& cached : TRY(list_cached(filter))) {
-    if (!context.is_json()) context.console.print(fmt::format("{} ({}):", cached.image, cached.build_id));
+    if (!context.is_json())
+      context.console.print(
+          fmt::format("{} ({}):", cached.image.empty() ? "[kernel.kallsyms]" : cached.image, cached.build_id));
     for (const std::string& spec : cached.specs) {
       if (!context.is_json()) context.console.print(spec);
       if (context.is_json())
-        context.console.write(
-            JsonObject().text("image", cached.image).text("build_id", cached.build_id).text("spec", spec).line());
+        context.console.write(JsonObject()
+                                  .text_or_null("image", cached.image)
+                                  .text("build_id", cached.build_id)
+                                  .text("spec", spec)
+                                  .line());
     }
   }
   return {};

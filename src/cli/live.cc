@@ -20,7 +20,8 @@ void report_end(const Context& context, const TraceSummary& summary, std::string
   const std::string text = fmt::format("{}, {} lost, {}.", counted(summary.hits, noun), summary.lost,
                                        summary.missed ? fmt::format("{} missed by the kernel", *summary.missed)
                                                       : "and this kernel does not count the probes that it misses");
-  context.console.say(text);
+  const bool is_short = summary.lost != 0 || summary.missed.value_or(0) != 0;
+  is_short ? context.console.insist(text) : context.console.say(text);
   context.exit_status = summary.exit_status.value_or(0);
 }
 

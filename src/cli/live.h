@@ -12,6 +12,9 @@ TraceScope scope_of(const Context& context);
 /// Says what was lost, and passes the command's exit status on. `noun` is what was counted.
 void report_end(const Context& context, const TraceSummary& summary, std::string_view noun);
 
+/// `--trace` with `--count-by`, `--hist` or `--format=folded`.
+Result<void> run_count(const Context& context, const TraceOptions& options);
+
 /// `comm/tid`
 std::string task_text(const Task& task);
 JsonObject& add_task(JsonObject& object, const Task& task);

@@ -1,5 +1,8 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <new>
 
 #include "cli/actions.h"
@@ -52,7 +55,15 @@ constexpr auto runners = std::to_array<Runner>({
 /// perf exits with a negated errno.
 int status_of(const Error& error) { return 256 - error.code; }
 
+/// Images are mapped, so one that `cp` overwrites while it is read takes its pages away.
+void on_lost_page(int /*signal*/) {
+  constexpr std::string_view text = "A file was cut short, or its disk failed, while it was being read. Try again.\n";
+  static_cast<void>(!write(STDERR_FILENO, text.data(), text.size()));
+  _exit(256 - EIO);
+}
+
 int run(const Command& command) {
+  std::signal(SIGBUS, on_lost_page);
   Console console(command);
   Options options = command.session;
   options.on_notice = [&](const Notice& notice) { console.notice(notice); };

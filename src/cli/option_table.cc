@@ -94,6 +94,12 @@ Result<void> set_duration(Command& command, const std::string& value, bool /*is_
   return {};
 }
 
+Result<void> set_comm(Command& command, const std::string& value, bool /*is_on*/) {
+  if (!std::exchange(command.scope.comm, value).empty())
+    return fail(EINVAL, "  Error: --comm takes one name. For several, use --if 'comm == \"a\" || comm == \"b\"'.");
+  return {};
+}
+
 Result<void> set_max_hits(Command& command, const std::string& value, bool /*is_on*/) {
   command.scope.max_hits = parse_decimal(value).value_or(0);
   if (command.scope.max_hits == 0) return fail(EINVAL, "  Error: --max-hits takes a number above 0, not '{}'.", value);
@@ -159,9 +165,9 @@ constexpr Action modifier = Action::none;
 constexpr bool perfs = true;
 constexpr bool ours = false;
 
-template <Action wanted>
+template <Action... wanted>
 bool is(Action action) {
-  return action == wanted;
+  return ((action == wanted) || ...);
 }
 
 // clang-format off
@@ -169,7 +175,7 @@ constexpr auto options = std::to_array<Option>({
   {'a', "add", "SPEC", "install probes", Action::add, take_spec, perfs},
   {'D', "definition", "SPEC", "print the tracefs lines, and install nothing", Action::define, take_spec, perfs},
   {'d', "del", "FILTER", "delete the matching events", Action::remove, take_filter, perfs},
-  {'l', "list", "[FILTER]", "list the installed probes of every tool", Action::list, take_optional_filter, perfs},
+  {'l', "list", "[FILTER]", "list the probes in tracefs, whoever added them", Action::list, take_optional_filter, perfs},
   {'L', "line", "RANGE", "show source, numbering the lines that can be probed", Action::lines, take_range, perfs},
   {'V', "vars", "SPEC", "show the variables that can be recorded", Action::variables, take_point, perfs},
   {'F', "funcs", "[FILTER]", "list function symbols", Action::functions, take_optional_filter, perfs},
@@ -197,20 +203,20 @@ constexpr auto options = std::to_array<Option>({
   {0, "symfs", "DIR", "look for images and debug files under this root", modifier, set<session, &Options::symfs>, perfs},
   {0, "tracefs", "DIR", "tracefs, or a plain folder in its place", modifier, set<session, &Options::tracefs>},
   {0, "kallsyms", "FILE", "a saved kallsyms, for another boot's addresses", modifier, set<session, &Options::kallsyms>},
-  {0, "in", "FUNC", "keep only the sites inside this function (a glob)", modifier, set<probe, &ProbeOptions::inside>},
+  {0, "in", "FUNC", "keep only the sites inside this function (a glob)", modifier, set<probe, &ProbeOptions::inside>, ours, is<Action::add, Action::define, Action::lines, Action::variables, Action::trace, Action::why, Action::time>},
   {0, "no-inlines", "", "leave out a function's inlined copies", modifier, set<probe, &ProbeOptions::no_inlines>, perfs},
   {0, "max-probes", "N", "allow this many sites for a spec (default 128)", modifier, set_max_probes, perfs},
-  {0, "allow-missing", "", "record 0xdeade12d where an argument is unavailable", modifier, set<probe, &ProbeOptions::allow_missing>},
+  {0, "allow-missing", "", "record 0xdeade12d where an argument is unavailable", modifier, set<probe, &ProbeOptions::allow_missing>, ours, is<Action::add, Action::define, Action::trace>},
   {'f', "force", "", "number an event whose name is taken", modifier, set<probe, &ProbeOptions::force>, perfs},
   {'n', "dry-run", "", "do everything but write", modifier, set<probe, &ProbeOptions::dry_run>, perfs},
   {0, "cache", "", "also keep what is added; list or delete what was kept", modifier, set<probe, &ProbeOptions::cache>, perfs},
   {0, "bootconfig", "", "with -D: print bootconfig syntax", modifier, set<&Command::bootconfig>, perfs},
-  {0, "long", "", "with -l: frames, fetches, state and counts too", modifier, set<&Command::long_list>},
+  {0, "long", "", "with -l: frames, fetches, state and counts too", modifier, set<&Command::long_list>, ours, is<Action::list>},
   {0, "externs", "", "with -V: file-scope variables too", modifier, set<&Command::externs>, perfs},
   {0, "range", "", "with -V: where each variable has a value", modifier, set<&Command::range>, perfs},
   {0, "filter", "FILTER", "with -V and -F: which names to show", modifier, add_filter, perfs},
   {0, "samples", "FILE", "with --annotate: sampled addresses, one a line", modifier, set<&Command::samples>, ours, is<Action::annotate>},
-  {0, "comm", "NAME", "trace only the tasks of this name", modifier, set<&Command::scope, &TraceScope::comm>, ours, runs_probes},
+  {0, "comm", "NAME", "trace only the tasks of this name", modifier, set_comm, ours, runs_probes},
   {0, "duration", "SECONDS", "end the trace after this time", modifier, set_duration, ours, runs_probes},
   {0, "max-hits", "N", "end the trace after this many hits", modifier, set_max_hits, ours, runs_probes},
   {0, "if", "CONDITION", "with --trace: only hits such as 'count > 4096 && comm == \"dd\"'", modifier, add_condition, ours, is<Action::trace>},
@@ -218,51 +224,18 @@ constexpr auto options = std::to_array<Option>({
   {0, "count-by", "ARGUMENT", "with --trace: count hits by a value, or comm, pid, tid, cpu or event", modifier, set<&Command::count_by>, ours, is<Action::trace>},
   {0, "hist", "ARGUMENT", "with --trace: a histogram of a value", modifier, set<&Command::hist>, ours, is<Action::trace>},
   {0, "returns", "VALUE", "with --why: EINVAL, -22, '<0' and so on (default: any error)", modifier, set_returns, ours, is<Action::why>},
-  {0, "privacy", "", "in stacks, withhold the dynamic strings of labels that are not public", modifier, set<&Command::privacy>},
+  {0, "privacy", "", "in stacks, withhold the dynamic strings of labels that are not public", modifier, set<&Command::privacy>, ours, is<Action::trace, Action::stacks>},
   {0, "demangle", "", "demangle a program's symbols (the default)", modifier, set<session, &Options::demangle>, perfs},
   {0, "demangle-kernel", "", "demangle the kernel's symbols", modifier, set<session, &Options::demangle_kernel>, perfs},
   {0, "format", "FORMAT", "text, perf (perf's exact text), json (an object a line) or folded (stacks)", modifier, set_format},
   {0, "no-index", "", "neither read nor write the index on disk", modifier, clear<session, &Options::use_index>},
   {'v', "verbose", "", "explain each step", modifier, change_verbosity<1>, perfs},
-  {'q', "quiet", "", "print nothing but results", modifier, change_verbosity<-1>, perfs},
+  {'q', "quiet", "", "print nothing but results, and that hits were lost", modifier, change_verbosity<-1>, perfs},
 });
 // clang-format on
 
 }  // namespace
 
 std::span<const Option> option_table() { return options; }
-
-std::string usage_text() {
-  return "\n Usage: probe [OPTIONS] 'SPEC [ARGUMENT...]'\n"
-         "    or: probe [OPTIONS] --add|-D SPEC | --del FILTER | --list | -L RANGE | -V SPEC | -F\n\n"
-         " It takes the options of perf probe: --add, --del, --line, --vars, --externs, --range, --force, --verbose,\n"
-         " --quiet and the rest. probe --help shows examples and every option.\n";
-}
-
-std::string help_text() {
-  std::string text =
-      "probe turns source lines into kernel probes, and addresses back into source lines.\n\n"
-      "Examples:\n"
-      "  probe -L vfs_read                        which lines can be probed\n"
-      "  probe -V vfs_read:+6                     which variables are there\n"
-      "  probe 'vfs_read:+6 count file->f_mode'   add a probe\n"
-      "  probe -l                                 list the probes\n"
-      "  probe -d 'vfs_read*'                     delete them\n"
-      "  probe -x libc 'malloc bytes'             probe a library\n"
-      "  probe --trace 'vfs_read count' -- ls     watch it live, for one command\n"
-      "  probe --why ksys_dup3 --returns EINVAL   which check failed\n"
-      "  dmesg | probe --decode                   add source lines to a stack trace\n\n"
-      " Usage: probe [OPTIONS] ACTION [-- COMMAND...]\n\n"
-      "A SPEC is [[GROUP:]EVENT=]PLACE [ARGUMENT...], and a PLACE one of FUNC[@FILE], FUNC:+LINE, FUNC+OFFSET,\n"
-      "FUNC%return, FUNC;PATTERN, FILE:LINE, 0xADDRESS or %PROVIDER:MARKER. A target applies to the specs after it.\n\n"
-      "Actions:\n";
-  for (const Option& option : options) {
-    if (option.name == "vmlinux") text += "\nOptions:\n";
-    const std::string letter = option.letter == 0 ? "" : fmt::format("-{},", option.letter);
-    text +=
-        fmt::format("  {:3} {:24}{}\n", letter, fmt::format("--{} {}", option.name, option.value_name), option.help);
-  }
-  return text;
-}
 
 }  // namespace probeline::cli

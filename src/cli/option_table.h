@@ -17,7 +17,7 @@ struct Option {
   std::string_view help;
   Action action = Action::none;
   Apply apply = nullptr;
-  bool is_perfs = false;                ///< An abbreviation that worked with perf keeps its meaning.
+  bool is_perfs = false;                ///< It can be abbreviated, as with perf.
   bool (*goes_with)(Action) = nullptr;  ///< Null if any action may have it.
 
   Value value() const {

@@ -17,12 +17,14 @@ void append_json(std::string& out, std::string_view query, const Result<Resolved
     object.address("address",
                    query == answer->symbol ? answer->address.value : parse_hex(query).value_or(answer->address.value));
     object.text("symbol", answer->symbol).number("offset", answer->offset).frames(answer->frames);
-    object.address("link_address", answer->address.value).text_or_null("image", answer->image);
+    object.address("link_address", answer->address.value).text_or_null("image", answer->image).raw("error", "null");
   } else {
     object.address("address", parse_hex(query))
         .raw("symbol", "null")
         .raw("offset", "null")
         .frames({})
+        .raw("link_address", "null")
+        .raw("image", "null")
         .text("error", answer.error().message);
   }
   out += object.line();

@@ -48,7 +48,7 @@ std::string stack_json(const std::vector<StackFrame>& stack) {
       object.text("category", frame.category).text_or_null("dynamic", frame.dynamic);
     objects.push_back(object.finish());
   }
-  return "[" + join(objects, ",") + "]";
+  return json_array(objects);
 }
 
 std::string folded_stack(std::string_view comm, const std::vector<StackFrame>& stack) {

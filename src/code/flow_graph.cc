@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/bits.h"
 #include "base/cursor.h"
 
 namespace probeline {

@@ -18,8 +18,8 @@ struct Step : LinkedInstruction {
   std::vector<std::uint32_t> previous;
   std::string callee;         ///< What it calls or leaves the function for; empty if that is indirect.
   bool is_tail_call = false;  ///< If it goes to `exit_step`.
-  bool is_patched_edge =
-      false;  ///< A static key, an alternative or a fault's handler gives it a way that its bytes do not show.
+  /// A static key, an alternative or a fault's handler gives it a way that its bytes do not show.
+  bool is_patched_edge = false;
 
   bool is_decision() const { return next.size() > 1; }
   bool is_call() const { return instruction.flow == Instruction::Flow::call; }

@@ -76,7 +76,7 @@ std::vector<LinkedInstruction> decode_function(const Image& image, const Symbol&
   std::vector<const Symbol*> cold_parts;
   const auto consider = [&](LinkAddress address) {
     const Symbol* symbol = image.symbols().function_at(address);
-    if (symbol != nullptr && symbol->address != function.address && contains(image.symbols().name(*symbol), ".cold"))
+    if (symbol != nullptr && symbol->address != function.address && is_cold_symbol(image.symbols().name(*symbol)))
       cold_parts.push_back(symbol);
   };
   for (const Range& range : ranges) consider(range.low);

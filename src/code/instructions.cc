@@ -49,12 +49,12 @@ std::string_view import_through(const Image& image, LinkAddress address) {
 bool is_unchanged_since_entry(const Image& image, const Symbol& function, LinkAddress address,
                               unsigned dwarf_register) {
   const Symbols& symbols = image.symbols();
-  if (is_piece_symbol(symbols.name(function)) && contains(symbols.name(function), ".cold")) return false;
+  if (is_cold_symbol(symbols.name(function))) return false;
   if (address == function.address) return true;
   const auto decoded = decode_range(image, {function.address, function.address + function.size});
   if (decoded.empty() || decoded.back().end() < function.address + function.size) return false;
   const bool has_cold_part = std::ranges::any_of(symbols.family(symbols.name(function)), [&](const Symbol* other) {
-    return contains(symbols.name(*other), ".cold");
+    return is_cold_symbol(symbols.name(*other));
   });
   if (has_cold_part) return false;
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include "base/bits.h"
 #include "base/cursor.h"
 
 namespace probeline {
@@ -23,10 +24,6 @@ struct Source {
 };
 
 bool is_constant(const Known& value) { return value && value->kind == Origin::Kind::constant; }
-std::uint64_t low_bits(std::uint64_t value, unsigned bits) {
-  return bits >= 64 ? value : value & ((std::uint64_t{1} << bits) - 1);
-}
-
 struct Flags {
   std::size_t moment = never;
   std::optional<std::pair<std::int64_t, std::int64_t>> compared;  ///< Sign-extended.
@@ -36,7 +33,11 @@ std::optional<bool> holds(FlagTest test, const Flags& flags) {
   if (!flags.compared || test >= FlagTest::other) return std::nullopt;
   const auto [a, b] = *flags.compared;
   const auto [unsigned_a, unsigned_b] = std::pair(static_cast<std::uint64_t>(a), static_cast<std::uint64_t>(b));
-  const std::array truths{a == b, a<b, a> b, unsigned_a<unsigned_b, unsigned_a> unsigned_b,
+  const std::array truths{a == b,
+                          (a < b),
+                          (a > b),
+                          (unsigned_a < unsigned_b),
+                          (unsigned_a > unsigned_b),
                           static_cast<std::int64_t>(unsigned_a - unsigned_b) < 0};
   return truths.at(static_cast<std::size_t>(test) / 2) == (static_cast<int>(test) % 2 == 0);
 }
@@ -132,7 +133,7 @@ class Machine {
       if (!is_constant(value)) return value;
       return make({value->kind, value->moment,
                    effect.extends_sign ? static_cast<std::uint64_t>(sign_extend(value->number, effect.bits))
-                                       : low_bits(value->number, effect.bits),
+                                       : value->number & low_mask(effect.bits),
                    value->may_be_stale || effect.to.kind == Operand::Kind::memory});
     }
     if (effect.kind == Effect::Kind::select) {
@@ -197,8 +198,10 @@ class OriginFinder {
   }
 
  private:
+  bool is_returned(std::uint64_t number) const { return ((number ^ returned_) & low_mask(bits_)) == 0; }
+
   bool can_be_it(const Known& value, int depth = 0) const {
-    if (is_constant(value)) return low_bits(value->number ^ returned_, bits_) == 0;
+    if (is_constant(value)) return is_returned(value->number);
     return !value->first || depth > 16 || can_be_it(value->first, depth + 1) || can_be_it(value->second, depth + 1);
   }
 
@@ -243,7 +246,7 @@ class OriginFinder {
                                 ? effect.to == holder
                                 : (effect.writes >> holder.base & 1) != 0 || (step.is_call() && holder.base == 0);
         const bool is_ours = effect.kind == Effect::Kind::move && effect.a.kind == Operand::Kind::constant &&
-                             low_bits(static_cast<std::uint64_t>(effect.a.number) ^ returned_, bits_) == 0;
+                             is_returned(static_cast<std::uint64_t>(effect.a.number));
         if (is_set && !is_ours && std::ranges::count(walk_.steps, index) == 0) return true;
         if (!is_set) open.insert(open.end(), step.previous.begin(), step.previous.end());
       }

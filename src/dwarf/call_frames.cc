@@ -1,18 +1,14 @@
 #include "dwarf/call_frames.h"
 
+#include <array>
 #include <cstdlib>
 
 namespace probeline {
 namespace {
 
-std::vector<Dwarf_Op> rule_in(Dwarf_CFI* table, LinkAddress address) {
+Dwarf_Frame* frame_in(Dwarf_CFI* table, LinkAddress address) {
   Dwarf_Frame* found = nullptr;
-  if (table == nullptr || dwarf_cfi_addrframe(table, address.value, &found) != 0) return {};
-  const std::unique_ptr<Dwarf_Frame, ReleaseWith<std::free>> frame(found);
-  Dwarf_Op* operations = nullptr;
-  std::size_t count = 0;
-  if (dwarf_frame_cfa(frame.get(), &operations, &count) != 0) return {};
-  return {operations, operations + count};
+  return table != nullptr && dwarf_cfi_addrframe(table, address.value, &found) == 0 ? found : nullptr;
 }
 
 }  // namespace
@@ -24,13 +20,33 @@ CallFrames::CallFrames(const Image& image) : image_(image) {
   if (binary_) eh_frame_.reset(dwarf_getcfi_elf(binary_.get()));
 }
 
-std::vector<Dwarf_Op> CallFrames::rule_at(LinkAddress address) {
-  if (auto rule = rule_in(eh_frame_.get(), address); !rule.empty() || !image_.debug) return rule;
+CallFrames::Rules CallFrames::rules_at(LinkAddress address) {
+  if (Rules rules(frame_in(eh_frame_.get(), address)); rules || !image_.debug) return rules;
   if (!debug_frame_) {
     const Buffer section = image_.debug->contents(".debug_frame").value_or(Buffer());
     debug_frame_ = Libdw::open(*image_.debug, {{".debug_frame", section}}).value_or(nullptr);
   }
-  return rule_in(*debug_frame_ ? dwarf_getcfi((*debug_frame_)->get()) : nullptr, address);
+  return Rules(frame_in(*debug_frame_ ? dwarf_getcfi((*debug_frame_)->get()) : nullptr, address));
+}
+
+std::vector<Dwarf_Op> CallFrames::rule_at(LinkAddress address) {
+  const Rules rules = rules_at(address);
+  Dwarf_Op* operations = nullptr;
+  std::size_t count = 0;
+  if (!rules || dwarf_frame_cfa(rules.get(), &operations, &count) != 0) return {};
+  return {operations, operations + count};
+}
+
+bool CallFrames::has_caller(LinkAddress address) {
+  const Rules rules = rules_at(address);
+  if (!rules) return false;
+  std::array<Dwarf_Op, 3> room{};
+  Dwarf_Op* operations = nullptr;
+  std::size_t count = 0;
+  const int return_register = dwarf_frame_info(rules.get(), nullptr, nullptr, nullptr);
+  // libdw gives "undefined" as no operations in the caller's room, and "same value" as none at null.
+  return dwarf_frame_register(rules.get(), return_register, room.data(), &operations, &count) == 0 &&
+         (count != 0 || operations == nullptr);
 }
 
 }  // namespace probeline

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdlib>
 #include <memory>
 #include <vector>
 
@@ -16,7 +17,14 @@ class CallFrames {
   /// How the caller's stack pointer (the CFA) is found at an address; empty if nothing says.
   std::vector<Dwarf_Op> rule_at(LinkAddress address);
 
+  /// Whether a rule for an address says where the return address is. That of a thread's first function does not.
+  bool has_caller(LinkAddress address);
+
  private:
+  using Rules = std::unique_ptr<Dwarf_Frame, ReleaseWith<std::free>>;
+
+  Rules rules_at(LinkAddress address);
+
   const Image& image_;
   ElfHandle binary_;
   std::unique_ptr<Dwarf_CFI, ReleaseWith<dwarf_cfi_end>> eh_frame_;

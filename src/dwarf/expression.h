@@ -62,8 +62,4 @@ std::optional<std::uint64_t> constant_in(const Expression& expression);
 /// `base + offset`; the offset is 0 for anything but such a sum.
 std::pair<Expression, std::int64_t> split_offset(const Expression& expression);
 
-constexpr std::uint64_t low_mask(std::uint64_t bits) {
-  return bits >= 64 ? UINT64_MAX : (std::uint64_t{1} << bits) - 1;
-}
-
 }  // namespace probeline

@@ -20,11 +20,6 @@ Elf_Scn* add_section(Elf* elf, std::size_t name, std::uint32_t type, Bytes bytes
 
 }  // namespace
 
-ElfHandle elf_in_memory(Bytes bytes) {
-  elf_version(EV_CURRENT);
-  return ElfHandle(elf_memory(const_cast<char*>(as_text(bytes).data()), bytes.size()));
-}
-
 Result<Libdw::Sections> Libdw::sections_of(const DwarfFile& file) {
   Sections sections{{".debug_info", file.info},     {".debug_abbrev", file.abbrev},
                     {".debug_str", file.str},       {".debug_str_offsets", file.str_offsets},

@@ -11,13 +11,9 @@
 
 #include "base/file.h"
 #include "dwarf/dwarf_file.h"
+#include "image/libelf.h"
 
 namespace probeline {
-
-using ElfHandle = std::unique_ptr<Elf, ReleaseWith<elf_end>>;
-
-/// libelf's view of a file's bytes, which have to outlive it. Null if they are no ELF file.
-ElfHandle elf_in_memory(Bytes bytes);
 
 class Libdw {
  public:

@@ -13,6 +13,12 @@ constexpr std::size_t most_operations = 1024;
 constexpr std::uint64_t heaviest_expression = 256;
 constexpr int deepest_implicit_pointer = 4;
 
+/// Each piece can point at a variable with as many pieces, so a bound on depth alone would leave 500 to the fourth.
+struct PointerBudget {
+  int left = 256;
+  int depth = 0;
+};
+
 Failure unsupported(std::string_view what) { return fail(ENOTSUP, "its location uses {}", what); }
 Error optimized_out() { return {ENOENT, "it is optimized out"}; }
 
@@ -79,13 +85,13 @@ Expression apply_binary(std::uint8_t atom, const Expression& a, const Expression
   // clang-format on
 }
 
-Storage compile_at_depth(Dwarf_Die variable, Moment moment, Surroundings& surroundings, int depth);
+Storage compile_within(Dwarf_Die variable, Moment moment, Surroundings& surroundings, PointerBudget& budget);
 
 /// Runs the operations of one piece.
 class Machine {
  public:
-  Machine(Dwarf_Attribute* attribute, Moment moment, Surroundings& surroundings, int depth)
-      : attribute_(attribute), moment_(moment), surroundings_(surroundings), depth_(depth) {}
+  Machine(Dwarf_Attribute* attribute, Moment moment, Surroundings& surroundings, PointerBudget& budget)
+      : attribute_(attribute), moment_(moment), surroundings_(surroundings), budget_(budget) {}
 
   Result<Storage> run(std::span<Dwarf_Op> operations) {
     if (operations.empty()) return fail(optimized_out());
@@ -111,11 +117,14 @@ class Machine {
       return literal_bytes(block);
     if (op.atom != DW_OP_implicit_pointer && op.atom != DW_OP_GNU_implicit_pointer) return std::nullopt;
     Dwarf_Die target;
-    if (depth_ >= deepest_implicit_pointer || dwarf_getlocation_die(attribute_, &op, &target) != 0)
+    if (budget_.depth >= deepest_implicit_pointer || dwarf_getlocation_die(attribute_, &op, &target) != 0)
       return fail(optimized_out());
-    return Storage{{.kind = Piece::Kind::implicit_pointer,
-                    .pointee = std::make_shared<Storage>(compile_at_depth(target, moment_, surroundings_, depth_ + 1)),
-                    .pointee_offset = op.number2}};
+    if (--budget_.left < 0) return unsupported("too many implicit pointers");
+    ++budget_.depth;
+    auto pointee = std::make_shared<Storage>(compile_within(target, moment_, surroundings_, budget_));
+    --budget_.depth;
+    return Storage{
+        {.kind = Piece::Kind::implicit_pointer, .pointee = std::move(pointee), .pointee_offset = op.number2}};
   }
 
   Result<Expression> peek(std::uint64_t depth) {
@@ -241,7 +250,7 @@ class Machine {
   Dwarf_Attribute* attribute_;
   Moment moment_;
   Surroundings& surroundings_;
-  int depth_;
+  PointerBudget& budget_;
   std::vector<Expression> stack_;
   bool is_typed_ = false;
 };
@@ -269,12 +278,12 @@ Storage compile_pieces(std::span<Dwarf_Op> operations, const Machine& fresh) {
   return storage.empty() ? run(operations) : storage;
 }
 
-Storage compile_at_depth(Dwarf_Die variable, Moment moment, Surroundings& surroundings, int depth) {
+Storage compile_within(Dwarf_Die variable, Moment moment, Surroundings& surroundings, PointerBudget& budget) {
   Dwarf_Attribute attribute;
   if (dwarf_attr_integrate(&variable, DW_AT_location, &attribute) != nullptr) {
     for (const LiveRange& range : live_ranges(variable)) {
       if (!(moment < surroundings.corrected(range.from)) && moment < surroundings.corrected(range.to))
-        return compile_pieces(range.operations, {&attribute, moment, surroundings, depth});
+        return compile_pieces(range.operations, {&attribute, moment, surroundings, budget});
     }
   } else if (dwarf_attr_integrate(&variable, DW_AT_const_value, &attribute) != nullptr) {
     if (Dwarf_Block block; dwarf_formblock(&attribute, &block) == 0) return literal_bytes(block);
@@ -287,11 +296,13 @@ Storage compile_at_depth(Dwarf_Die variable, Moment moment, Surroundings& surrou
 }  // namespace
 
 Storage compile_storage(Dwarf_Die variable, Moment moment, Surroundings& surroundings) {
-  return compile_at_depth(variable, moment, surroundings, 0);
+  PointerBudget budget;
+  return compile_within(variable, moment, surroundings, budget);
 }
 
 Result<Expression> compile_address(std::span<Dwarf_Op> operations, Surroundings& surroundings) {
-  const Piece piece = compile_pieces(operations, {nullptr, {}, surroundings, deepest_implicit_pointer}).front();
+  PointerBudget spent{.depth = deepest_implicit_pointer};
+  const Piece piece = compile_pieces(operations, {nullptr, {}, surroundings, spent}).front();
   if (!piece.expression) return fail(piece.why_missing);
   return piece.expression;
 }

@@ -89,6 +89,7 @@ struct Unit {
 
   std::string_view text(PooledText pooled) const { return pooled.in(pool); }
   std::string_view path(std::uint32_t file) const { return text(files[file].shown); }
+  std::string_view full_path(std::uint32_t file) const { return text(files[file].full); }
   const Function& function_of(std::uint32_t scope) const { return functions[scopes[scope].function]; }
   std::span<const Range> ranges_of(std::uint32_t scope) const {
     return ranges.slice(scopes[scope].first_range, scopes[scope].range_count);

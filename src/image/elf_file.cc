@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/hash_index.h"
 #include "image/compression.h"
+#include "image/libelf.h"
 #include "image/notes.h"
 
 namespace probeline {
@@ -29,6 +30,22 @@ std::uint64_t identity_of(const struct stat& status) {
 
 bool Section::is_loaded() const { return (flags & SHF_ALLOC) != 0; }
 bool Section::is_code() const { return is_loaded() && (flags & SHF_EXECINSTR) != 0; }
+
+std::optional<FileOffset> file_offset_in(std::span<const Segment> segments, LinkAddress address) {
+  for (const Segment& segment : segments) {
+    if (segment.type == PT_LOAD && address - segment.address < segment.file_size)
+      return segment.offset + (address - segment.address);
+  }
+  return std::nullopt;
+}
+
+std::optional<LinkAddress> address_in(std::span<const Segment> segments, FileOffset offset) {
+  for (const Segment& segment : segments) {
+    if (segment.type == PT_LOAD && offset - segment.offset < segment.file_size)
+      return segment.address + (offset - segment.offset);
+  }
+  return std::nullopt;
+}
 
 Result<ElfFile::Shared> ElfFile::open(const std::string& path) {
   const MappedFile mapped = TRY(map_file(path));
@@ -52,7 +69,7 @@ Result<ElfFile::Shared> ElfFile::from_bytes(const std::string& name, Buffer byte
 Result<void> ElfFile::read_headers() {
   if (const auto compression = compression_of(whole())) {
     auto plain = decompress(*compression, whole());
-    if (!plain) return fail(plain.error().code, "Cannot read {}: {}.", path_, plain.error().message);
+    if (!plain) return fail(plain.error().code, "Cannot read {}: {}.", path_, plain.error());
     bytes_ = *plain;
   }
   if (!as_text(whole()).starts_with(ELFMAG)) return fail(ENOEXEC, "{} is not an ELF file.", path_);
@@ -60,9 +77,7 @@ Result<void> ElfFile::read_headers() {
     return fail(EBADMSG, "{} is damaged or cut short: its ELF headers cannot be read.", path_);
   };
 
-  elf_version(EV_CURRENT);
-  const std::unique_ptr<Elf, ReleaseWith<elf_end>> elf(
-      elf_memory(const_cast<char*>(as_text(whole()).data()), bytes_.size()));
+  const ElfHandle elf = elf_in_memory(whole());
   GElf_Ehdr header;
   if (gelf_getehdr(elf.get(), &header) == nullptr) return damaged();
   std::size_t section_count = 0;
@@ -113,7 +128,7 @@ Result<std::string> ElfFile::find_build_id(std::endian order) const {
     const Bytes notes = bytes_.slice(offset, size);
     auto id = notes.size() == size ? build_id_in_notes(notes, alignment, order)
                                    : fail(EBADMSG, "its notes lie outside the file");
-    if (!id) found = fail(EBADMSG, "Cannot read the build-id of {}: {}.", path_, id.error().message);
+    if (!id) found = fail(EBADMSG, "Cannot read the build-id of {}: {}.", path_, id.error());
     if (id && !id->empty()) found = id;
   };
   for (const Section& section : sections_) {
@@ -193,7 +208,7 @@ Result<Buffer> ElfFile::contents(std::string_view section_name) const {
   }
   if (section == nullptr) return Buffer();
   auto bytes = unpacked(*section);
-  if (!bytes) return fail(bytes.error().code, "Cannot read {} of {}: {}.", section_name, path_, bytes.error().message);
+  if (!bytes) return fail(bytes.error().code, "Cannot read {} of {}: {}.", section_name, path_, bytes.error());
   // A linked kernel may keep its .rela.debug_* sections, but they have been applied already.
   return is_relocatable_ && arch_ != nullptr ? relocated(*section, *bytes) : *bytes;
 }

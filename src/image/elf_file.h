@@ -37,6 +37,10 @@ struct Segment {
   std::uint64_t alignment = 0;
 };
 
+/// Nothing outside the parts of the file that are loaded.
+std::optional<FileOffset> file_offset_in(std::span<const Segment> segments, LinkAddress address);
+std::optional<LinkAddress> address_in(std::span<const Segment> segments, FileOffset offset);
+
 /// One ELF file's headers and bytes. Safe to share between threads.
 class ElfFile {
  public:

@@ -16,13 +16,14 @@ bool has_instructions(const ElfFile::Shared& file) {
 // The first sentences are perf's: test suites skip themselves on seeing them.
 Error missing_debug_error(const Image& image, const DebugQuery& query, const DebugSearch& search,
                           std::string_view package) {
-  std::string message = query.binary ? fmt::format("The {} file has no debug information.", query.binary->path())
-                        : image.kind == Image::Kind::kernel
-                            ? "Failed to find the path for the kernel."
-                            : fmt::format("Failed to find the debug file of {}.", image.name);
-  if (!image.build_id.empty()) message += fmt::format(" No debug file with build-id {} was found.", image.build_id);
-  for (const std::string& candidate : search.passed_over) message += "\n  Passed over " + candidate;
-  return {ENODATA, fmt::format("{}\n  {}; or give --debug-dir, or set DEBUGINFOD_URLS.", message, package)};
+  Error error{ENODATA, query.binary ? compose("The {} file has no debug information.", query.binary->path())
+                       : image.kind == Image::Kind::kernel
+                           ? "Failed to find the path for the kernel."
+                           : compose("Failed to find the debug file of {}.", image.name)};
+  if (!image.build_id.empty()) error.message += compose(" No debug file with build-id {} was found.", image.build_id);
+  for (const std::string& candidate : search.passed_over) add_advice(error, "Passed over {}", candidate);
+  add_advice(error, "{}; or give --debug-dir, or set DEBUGINFOD_URLS.", package);
+  return error;
 }
 
 }  // namespace
@@ -67,22 +68,6 @@ const Symbols& Image::symbols() const {
 }
 
 const ElfFile* Image::layout() const { return (debug ? debug : symbol_file ? symbol_file : binary).get(); }
-
-std::optional<FileOffset> Image::to_file_offset(LinkAddress address) const {
-  for (const Segment& segment : segments) {
-    if (segment.type == PT_LOAD && address - segment.address < segment.file_size)
-      return segment.offset + (address - segment.address);
-  }
-  return std::nullopt;
-}
-
-std::optional<LinkAddress> Image::from_file_offset(FileOffset offset) const {
-  for (const Segment& segment : segments) {
-    if (segment.type == PT_LOAD && offset - segment.offset < segment.file_size)
-      return segment.address + (offset - segment.offset);
-  }
-  return std::nullopt;
-}
 
 Result<Image> load_image(Image::Kind kind, const std::string& name, const DebugQuery& query, std::string_view package,
                          const Options& options) {

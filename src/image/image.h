@@ -45,8 +45,8 @@ struct Image {
   /// The file whose section headers describe the image; null if there is no file at all.
   const ElfFile* layout() const;
   Bytes bytes_at(LinkAddress address) const { return binary ? binary->bytes_at(address) : Bytes{}; }
-  std::optional<FileOffset> to_file_offset(LinkAddress address) const;
-  std::optional<LinkAddress> from_file_offset(FileOffset offset) const;
+  std::optional<FileOffset> to_file_offset(LinkAddress address) const { return file_offset_in(segments, address); }
+  std::optional<LinkAddress> from_file_offset(FileOffset offset) const { return address_in(segments, offset); }
 
  private:
   std::vector<ElfFile::Shared> files() const;

@@ -30,8 +30,8 @@ class Kernel {
   Result<void> require_running();
   /// Whether this very build of a module is in the running kernel.
   bool is_loaded(const Image& module);
-  /// Fails if another build of it is.
-  Result<void> require_loaded_build(const Image& module);
+  /// For the kernel or a module, fails if another build of it runs. A module need not be loaded.
+  Result<void> require_same_build(const Image& image);
 
   /// The saved one, or the running kernel's if that is this kernel.
   const Result<Kallsyms>& kallsyms();
@@ -42,7 +42,7 @@ class Kernel {
   std::vector<std::string> vmlinux_places();
   std::vector<std::string> module_files(const std::string& name);
   Result<DebugQuery> module_query(const std::string& name_or_path);
-  std::string package_advice();
+  Result<Image> load(Image::Kind kind, const std::string& name, const DebugQuery& query);
 
   const Options& options_;
   std::vector<std::string> roots_;
@@ -51,6 +51,9 @@ class Kernel {
   std::optional<Result<Kallsyms>> kallsyms_;
   std::optional<std::multimap<std::string, std::string>> module_files_;
 };
+
+/// Of the notes that sysfs has for the running kernel or a loaded module.
+Result<std::string> build_id_in_sysfs(const std::string& path);
 
 /// `snd-hda.ko.xz` and `snd_hda` are the same module.
 std::string module_name_of(std::string_view path);

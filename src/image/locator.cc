@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/report.h"
+#include "base/text.h"
 #include "image/debuginfod.h"
 #include "image/notes.h"
 
@@ -99,10 +100,10 @@ class Search {
     if (found_.debug || query_.build_id.empty() || query_.download == Download::no) return;
     const auto path = download_debug_file(query_.build_id, options_);
     if (path) return try_path(*path);
-    if (environment("DEBUGINFOD_URLS").empty()) return detail(options_, "debuginfod: {}", path.error().message);
+    if (environment("DEBUGINFOD_URLS").empty()) return detail(options_, "debuginfod: {}", path.error());
     pass_over("debuginfod", path.error().message);
     found_.timed_out = path.error().code == ETIMEDOUT;
-    if (found_.timed_out) warn(options_, "debuginfod {}. It is not asked again.", path.error().message);
+    if (found_.timed_out) warn(options_, "debuginfod {}. It is not asked again.", path.error());
   }
 
   void try_mini_debug_info() {
@@ -147,7 +148,7 @@ class Search {
   }
 
   void pass_over(const std::string& path, const std::string& reason) {
-    found_.passed_over.push_back(reason.find(path) == std::string::npos ? fmt::format("{}: {}", path, reason) : reason);
+    found_.passed_over.push_back(!contains(reason, on_one_line(path)) ? fmt::format("{}: {}", path, reason) : reason);
     detail(options_, "{}", found_.passed_over.back());
   }
 

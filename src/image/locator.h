@@ -19,6 +19,8 @@ struct DebugQuery {
   std::vector<std::string> roots;         ///< Folders laid out like `/`, to search in this order.
   std::vector<std::string> usual_places;  ///< Where distributions put this image's debug file.
   Download download = Download::yes;
+
+  bool needs_search() const { return !binary || !binary->has_dwarf(); }
 };
 
 struct DebugSearch {

@@ -88,9 +88,11 @@ constexpr std::string_view symbol_stem(std::string_view name) {
 
 constexpr std::string_view without_version(std::string_view name) { return name.substr(0, name.find('@')); }
 
+constexpr bool is_cold_symbol(std::string_view name) { return contains(name, ".cold"); }
+
 /// Code split off its function. It is never an entry: a call would fire twice.
 constexpr bool is_piece_symbol(std::string_view name) {
-  return contains(name, ".part") || contains(name, ".cold") || contains(name, ".__part.");
+  return contains(name, ".part") || is_cold_symbol(name) || contains(name, ".__part.");
 }
 
 /// The bytes that the kernel reserves before a function.

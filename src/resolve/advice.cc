@@ -141,9 +141,8 @@ Failure explain_unknown_name(Resolver& resolver, const Spec& spec) {
                           clones.empty() ? "It is only ever inlined; probe a line instead."
                                          : fmt::format("Try {}.", list_some(clones, 5))));
   }
-  std::string reason = describe_unknown_name(resolver, place.function, place.file);
-  if (!debug) reason += fmt::format("\n  Inlined functions cannot be seen. {}", debug.error().message);
-  Failure failure = point_not_found(spec, reason);
+  Failure failure = point_not_found(spec, describe_unknown_name(resolver, place.function, place.file));
+  if (!debug) add_advice(failure.value(), "Inlined functions cannot be seen. {}", debug.error());
   if (!debug || place.is_return) failure.value().code = ENOENT;  // perf's status when it looked at symbols alone.
   return failure;
 }
@@ -204,7 +203,7 @@ std::vector<std::string> specs_that_pick(const Resolver& resolver, const Place& 
       if (scope != site.position.real) linkage_name = unit.text(unit.function_of(scope).linkage_name);
     }
     const auto [known, is_new] =
-        definitions.try_emplace({unit.text(unit.files[key.file].full), key.line}, Pick{unit.path(key.file)});
+        definitions.try_emplace({unit.full_path(key.file), key.line}, Pick{unit.path(key.file)});
     if (is_new && is_mangled(linkage_name)) known->second.signature = demangle_signature(linkage_name);
   }
   std::vector<std::string> specs;
@@ -226,8 +225,8 @@ std::vector<std::string> specs_that_pick(const Resolver& resolver, const Place& 
 void note_surprises(Resolver& resolver, const Spec& spec, const Sites& sites) {
   const Place& place = spec.place;
   if (const auto debug = resolver.debug(); debug && (*debug)->problem()) {
-    warn(resolver.options(), "{}\n  Sites of {} in the units that cannot be read are missed.",
-         (*debug)->problem()->message, spec.place_text);
+    warn(resolver.options(), "{}\n  Sites of {} in the units that cannot be read are missed.", *(*debug)->problem(),
+         spec.place_text);
   }
   if (place.kind == Place::Kind::address) return;
   if (!is_glob(place.function) && place.kind != Place::Kind::pattern) {

@@ -86,10 +86,6 @@ Result<std::vector<Column>> resolve_arguments(Resolver& resolver, const Spec& sp
   std::vector<VariablesAt> scopes;
   if (std::ranges::any_of(spec.arguments,
                           [](const Argument& argument) { return argument.kind != Argument::Kind::raw; })) {
-    if (spec.place.is_return)
-      return fail(EINVAL,
-                  "Semantic error :You can't specify local variable for kretprobe. Its frame is gone by then; $retval "
-                  "is there.");
     TRY(skip_prologues(resolver, spec, sites));
     for (const ResolvedSite& site : sites) scopes.push_back(TRY(VariablesAt::open(resolver, site)));
   }
@@ -119,13 +115,12 @@ Error describe_unavailable(Resolver& resolver, const Spec& spec, const Sites& si
     if (recorded) continue;
     if (first == nullptr) std::tie(first, code) = std::pair(&site, recorded.error().code);
     places_by_reason[recorded.error().message].push_back(
-        fmt::format("{}+{}", site.position.symbol_name, site.address() - site.position.symbol->address));
+        fmt::format("{}+{}", site.position.symbol_name, site.position.offset()));
   }
   const Argument& argument = column.argument;
-  std::string message =
-      fmt::format("Failed to find the location of the '{}' variable at this address.", argument.variable);
+  Error error{code, compose("Failed to find the location of the '{}' variable at this address.", argument.variable)};
   for (const auto& [reason, places] : places_by_reason)
-    message += fmt::format("\n  {} at {}: {}.", argument.expression, list_some(places, 4), reason);
+    add_advice(error, "{} at {}: {}.", argument.expression, list_some(places, 4), reason);
   if (first != nullptr && first->scope != none) {
     const bool from_function = !spec.place.function.empty() || spec.place.kind != Place::Kind::line;
     const Place near{.function = from_function ? first->function_name() : "",
@@ -135,10 +130,9 @@ Error describe_unavailable(Resolver& resolver, const Spec& spec, const Sites& si
                                    : 0};
     const auto lines = lines_with(resolver, *first, argument, from_function, recordable);
     if (!lines.empty())
-      message +=
-          fmt::format("\n  In {} it is available at {}.", first->position.symbol_name, nearest_lines(lines, near));
+      add_advice(error, "In {} it is available at {}.", first->position.symbol_name, nearest_lines(lines, near));
   }
-  return {code, message};
+  return error;
 }
 
 }  // namespace probeline

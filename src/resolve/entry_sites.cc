@@ -10,7 +10,7 @@ namespace {
 ResolvedSite instruction_site(Position position) {
   ResolvedSite site{std::move(position)};
   if (!site.position.unit) return site;
-  if (site.position.real != none) site.scope = site.position.innermost();
+  site.scope = site.position.innermost();
   site.source = line_at(site.position, site.scope);
   return site;
 }
@@ -87,8 +87,10 @@ Result<ResolvedSite> offset_site(Resolver& resolver, const Position& start, cons
                 symbol.size);
   }
   Position position = TRY(resolver.locate(start.address + place.number));
-  if (position.symbol->address == symbol.address) position.symbol_name = start.symbol_name;
-  if (position.symbol->address == symbol.address) position.symbol = &symbol;
+  if (position.symbol->address == symbol.address) {
+    position.symbol = &symbol;
+    position.symbol_name = start.symbol_name;
+  }
   TRY(check_boundary(resolver, position));
   return symbol_site(std::move(position));
 }
@@ -125,16 +127,15 @@ Result<Sites> entry_sites(Resolver& resolver, const Place& place) {
   if (resolver.image().debug && !name.is_symbol()) {
     auto selected = select_functions(resolver, name, place.file);
     if (!selected)
-      warn(resolver.options(), "{}\n  Going by symbols alone, which miss inlined copies.", selected.error().message);
+      warn(resolver.options(), "{}\n  Going by symbols alone, which miss inlined copies.", selected.error());
     if (selected) selections = std::move(*selected);
   }
   // Symbols come first, so that where both give an address, the alias that was typed is kept.
   for (Position& position : TRY(locate_symbols(resolver, place, Clones::yes))) {
     // `f@kernel/sys.c` may have meant an inlined `f` there, rather than a symbol in `arch/x86/kernel/sys.c`.
-    const bool is_selected =
-        std::ranges::any_of(selections, [&](const Selection& other) { return other.unit == position.unit; });
     const bool is_described = position.real != none && position.unit->function_of(position.real).declaration.line != 0;
-    if (place.file.empty() || selections.empty() || is_selected || !is_described || name.is_glob())
+    if (place.file.empty() || selections.empty() || !is_described || name.is_glob() ||
+        std::ranges::count(selections, position.unit, &Selection::unit) != 0)
       sites.push_back(symbol_site(std::move(position)));
   }
   for (const Selection& selection : selections) {

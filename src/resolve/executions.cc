@@ -5,11 +5,11 @@
 namespace probeline {
 
 FlowGraph flow_graph_of(Resolver& resolver, const Position& position) {
-  const auto ranges = position.real == none ? std::span<const Range>() : position.unit->ranges_of(position.real);
+  const auto ranges = position.ranges();
   const Symbol* entry = position.symbol;
   for (const Range& range : ranges) {
     const Symbol* part = resolver.symbols().function_at(range.low);
-    if (part != nullptr && contains(resolver.symbols().name(*entry), ".cold")) entry = part;
+    if (part != nullptr && is_cold_symbol(resolver.symbols().name(*entry))) entry = part;
   }
   return FlowGraph::build(resolver.image(), resolver.refusals().tables(), *entry, ranges);
 }

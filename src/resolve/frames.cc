@@ -32,7 +32,7 @@ SourceLine line_at(const Position& position, std::uint32_t scope) {
 }
 
 void assign_frames(const Position& position, std::vector<Frame>& frames) {
-  const std::uint32_t scope = position.real == none ? none : position.innermost();
+  const std::uint32_t scope = position.innermost();
   assign_from(position, scope, position.unit ? line_at(position, scope) : SourceLine{}, frames);
 }
 

@@ -13,7 +13,7 @@ constexpr Range everywhere{{0}, {UINT64_MAX}};
 
 std::pair<std::string_view, std::uint32_t> line_key(const ResolvedSite& site) {
   const Unit& unit = *site.position.unit;
-  return {unit.text(unit.files[site.source.file].full), site.source.line};
+  return {unit.full_path(site.source.file), site.source.line};
 }
 
 std::string without_spaces(std::string_view text) {
@@ -71,7 +71,7 @@ Result<Sites> pattern_sites(Resolver& resolver, const std::vector<Selection>& se
   const std::string glob = without_spaces(pattern);
   std::optional<Error> missing_source;
   Sites sites = line_sites(resolver, selections, [&](const Unit& unit, SourceLine source, std::uint32_t /*number*/) {
-    const auto text = resolver.sources().find(std::string(unit.text(unit.files[source.file].full)));
+    const auto text = resolver.sources().find(std::string(unit.full_path(source.file)));
     if (!text) missing_source = text.error();
     return text && glob_matches(glob, without_spaces((*text)->line(source.line)));
   });

@@ -18,7 +18,7 @@ using Found = std::optional<OwnedLine>;
 class LineRules {
  public:
   explicit LineRules(const Position& position) : position_(position), unit_(*position.unit) {
-    if (position.real != none) chain_ = unit_.chain_to(position.innermost());
+    chain_ = unit_.chain_to(position.innermost());
     for (const Row& row : unit_.rows_in(here())) {
       if (row.is_statement != 0 && row.line != 0 && row.file != Row::no_file) last_row_first_.push_back(row.source());
     }
@@ -108,7 +108,7 @@ Point point_of(const Position& position, std::string_view event) {
   Point point{.kind = position.is_at_entry() ? Point::Kind::entry : Point::Kind::bytes,
               .function = position.function_name(position.real),
               .symbol = position.symbol_name,
-              .offset = position.address - position.symbol->address};
+              .offset = position.offset()};
   if (!position.unit) return point;
   const Unit& unit = *position.unit;
   point.file = unit.path(position.file());

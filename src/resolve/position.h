@@ -20,7 +20,12 @@ struct Position {
   std::uint32_t real = none;  ///< The scope of the real function; `none` in assembly that DWARF has only rows for.
   LinkAddress described;      ///< `address`, or the DWARF entry if the address is in the padding before it.
 
-  std::uint32_t innermost() const { return unit->innermost_at(real, described); }
+  /// From the symbol.
+  std::uint64_t offset() const { return address - symbol->address; }
+  /// The scope of the instruction, or `none`.
+  std::uint32_t innermost() const { return real == none ? none : unit->innermost_at(real, described); }
+  /// Those of the real function, as far as DWARF describes one.
+  std::span<const Range> ranges() const { return real == none ? std::span<const Range>() : unit->ranges_of(real); }
   /// From the symbol through the DWARF entry.
   bool is_at_entry() const;
   /// The file that `symbol@file` goes by, or `none`: the real function's, or else that of the row.

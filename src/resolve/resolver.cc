@@ -46,6 +46,8 @@ std::optional<Position> Resolver::locate_in(Unit::Shared unit, LinkAddress addre
   if (symbol == nullptr) return std::nullopt;
   Position position{address, symbol, shown_name(*symbol), is_piece_symbol(symbols().name(*symbol)), std::move(unit)};
   find_real_function(position);
+  // The bytes before a function would go by the last row of its neighbour.
+  if (position.real == none && is_padding_symbol(position.symbol_name)) position.unit = nullptr;
   // A function that GCC folded into another has rows and no ranges. Its two NOPs would go by the row of its neighbour.
   if (const std::size_t padding =
           position.real == none ? image_.arch->entry_padding(image_.bytes_at(symbol->address)) : 0;
@@ -78,8 +80,8 @@ Failure Resolver::no_function_at(LinkAddress address) const {
   return fail(ENOENT, "No function of {} holds the address {:#x}.", image_.name, address.value);
 }
 
-void Resolver::warn_once(const std::string& text) {
-  if (warnings_.insert(text).second) warn(options_, "{}", text);
+void Resolver::warn_once(const Error& problem) {
+  if (warnings_.insert(problem.message).second) warn(options_, "{}", problem);
 }
 
 }  // namespace probeline

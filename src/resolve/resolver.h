@@ -35,7 +35,7 @@ class Resolver {
   const RefusalCheck& refusals();
 
   /// For what would otherwise be said of each address.
-  void warn_once(const std::string& text);
+  void warn_once(const Error& problem);
 
   /// Demangled if the options say so, and without a default version.
   std::string shown_name(const Symbol& symbol) const;

@@ -128,7 +128,7 @@ std::vector<const Symbol*> select_symbols(const Resolver& resolver, const NamePa
 FileChoice::FileChoice(const std::string& typed) : typed_(normal_path(typed)) {}
 
 int FileChoice::closeness(const Unit& unit, std::uint32_t file) const {
-  const std::string_view full = unit.text(unit.files[file].full);
+  const std::string_view full = unit.full_path(file);
   if (unit.path(file) == typed_ || full == typed_) return 3;
   if (ends_with_components(full, typed_)) return 2;
   return ends_with_components(typed_, unit.path(file)) ? 1 : 0;

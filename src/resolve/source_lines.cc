@@ -7,7 +7,7 @@ namespace probeline {
 namespace {
 
 Result<const SourceText*> text_of_file(Resolver& resolver, const Unit& unit, std::uint32_t file) {
-  return resolver.sources().find(std::string(unit.text(unit.files[file].full)));
+  return resolver.sources().find(std::string(unit.full_path(file)));
 }
 
 /// A macro that defines a function need not spell its name: `SYSCALL_DEFINE3(dup3, ...)`, `module_init(f)`.
@@ -35,8 +35,9 @@ bool check_source_version(Resolver& resolver, const Unit& unit, const Function& 
        contains(name, declared.back())))
     return true;
   resolver.warn_once(
-      fmt::format("{} does not match the debug information: it is of another version than the one that was compiled.",
-                  (*source)->path));
+      {EINVAL,
+       compose("{} does not match the debug information: it is of another version than the one that was compiled.",
+               (*source)->path)});
   return false;
 }
 
@@ -49,7 +50,7 @@ std::string source_text(Resolver& resolver, const Unit& unit, std::uint32_t scop
 std::vector<std::string> source_of_frames(Resolver& resolver, const Position& position) {
   if (!position.unit) return {""};
   const Unit& unit = *position.unit;
-  std::uint32_t scope = position.real == none ? none : position.innermost();
+  std::uint32_t scope = position.innermost();
   std::vector<std::string> texts{source_text(resolver, unit, scope, line_at(position, scope))};
   for (; scope != none && unit.scopes[scope].is_inlined(); scope = unit.scopes[scope].parent)
     texts.push_back(source_text(resolver, unit, unit.scopes[scope].parent, unit.scopes[scope].call));

@@ -28,7 +28,8 @@ Result<void> parse_expression(std::string_view& text, Argument& argument) {
   }
   if (consume(text, "(")) {
     TRY(parse_expression(text, argument));
-    if (!consume(text, ")")) return semantic_error("'{}' lacks a ')'.", argument.text);
+    if (!consume(text, ")"))
+      return semantic_error("'{}' lacks a ')'. For a C cast, write +OFFSET(...):TYPE.", argument.text);
   } else {
     argument.variable = consume_while(text, is_word_character);
     if (!is_identifier(argument.variable)) return semantic_error("'{}' names no variable.", argument.text);

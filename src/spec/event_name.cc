@@ -8,8 +8,6 @@
 namespace probeline {
 namespace {
 
-constexpr std::size_t longest_name = 63;
-
 std::string as_identifier(std::string_view function) {
   consume(function, ".");
   if (!contains(function, "::")) function = before_any(function, ".@");
@@ -33,7 +31,7 @@ std::optional<std::uint64_t> consume_number_at_end(std::string_view& text, std::
 }  // namespace
 
 std::string event_name(std::string_view function, std::string_view suffix) {
-  return as_identifier(function).substr(0, longest_name - suffix.size()).append(suffix);
+  return as_identifier(function).substr(0, longest_event_name - suffix.size()).append(suffix);
 }
 
 std::string numbered_event_name(std::string_view event, unsigned number) {
@@ -58,7 +56,7 @@ bool LineEvent::names(std::string_view function_name) const {
 }
 
 std::optional<LineEvent> parse_line_event(std::string_view event) {
-  const bool is_full_length = event.size() == longest_name;
+  const bool is_full_length = event.size() == longest_event_name;
   consume_number_at_end(event, "_");
   const auto line = consume_number_at_end(event, "_L");
   if (!line || *line > INT32_MAX) return std::nullopt;

@@ -7,6 +7,9 @@
 
 namespace probeline {
 
+/// The kernel's limit, for groups too.
+inline constexpr std::size_t longest_event_name = 63;
+
 /// A function's name made fit for an event, then `suffix`: `n::W::f` gives `n_W_f`, and `f.isra.0` gives `f`.
 /// It is the name that is shortened to the kernel's limit, so that the suffix survives.
 std::string event_name(std::string_view function, std::string_view suffix = "");

@@ -32,8 +32,7 @@ Result<Filter> Filter::parse(std::string_view text) {
   auto parsed = filter.parse_list(rest, '|', 0);
   if (parsed && !trim(rest).empty()) parsed = fail(EINVAL, "expected '&' or '|'");
   if (!parsed) {
-    return fail(EINVAL, "Filter parse error at {} of \"{}\": {}.", rest.data() - text.data() + 1, text,
-                parsed.error().message);
+    return fail(EINVAL, "Filter parse error at {} of \"{}\": {}.", rest.data() - text.data() + 1, text, parsed.error());
   }
   return filter;
 }

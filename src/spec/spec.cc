@@ -3,13 +3,13 @@
 #include <span>
 
 #include "base/text.h"
+#include "spec/event_name.h"
 #include "spec/grammar.h"
 
 namespace probeline {
 namespace {
 
 constexpr std::string_view place_marks = ";:+@%";
-constexpr std::size_t most_arguments = 128;  // The kernel's limit.
 constexpr auto npos = std::string_view::npos;
 
 bool is_quote(char c) { return c == '"' || c == '\''; }
@@ -201,6 +201,8 @@ Result<void> parse_event_name(std::string_view name, Spec& spec) {
       return semantic_error("Group name '{}' must follow C symbol-naming rule.", spec.group);
   }
   if (!is_identifier(name)) return semantic_error("Event name '{}' must follow C symbol-naming rule.", name);
+  if (std::max(name.size(), spec.group.size()) > longest_event_name)
+    return semantic_error("The name of an event or group is over {} characters long.", longest_event_name);
   spec.event = name;
   return {};
 }
@@ -233,7 +235,8 @@ Result<Spec> parse_words(std::span<const std::string_view> words) {
   for (const std::string_view word : words) {
     const Argument& argument = spec.arguments.emplace_back(TRY(parse_argument(word)));
     if (argument.kind == Argument::Kind::raw) continue;
-    if (spec.place.is_return) return semantic_error("You can't specify local variable for kretprobe.");
+    if (spec.place.is_return)
+      return semantic_error("You can't specify local variable for kretprobe. Only $retval is there.");
     if (spec.place.kind == Place::Kind::address) return semantic_error("An absolute address takes raw arguments only.");
   }
   return spec;
@@ -243,7 +246,7 @@ Result<Spec> parse_words(std::span<const std::string_view> words) {
 
 Result<Spec> parse_spec(std::string_view text) {
   auto spec = parse_words(split_words(text));
-  if (!spec) return fail(EINVAL, "{} (in '{}')", spec.error().message, trim(text));
+  if (!spec) return fail(EINVAL, "{} (in '{}')", spec.error(), trim(text));
   spec->text = trim(text);
   return spec;
 }
@@ -259,9 +262,9 @@ Result<LineRange> parse_line_range(std::string_view text) {
   consume_file();
   if (consume(text, ":")) {
     consume(text, "+");
-    range.start = TRY(parse_line_number(consume_until_mark(text, "+-@")));
-    if (const bool is_count = text.starts_with('+'); is_count || text.starts_with('-')) {
-      text.remove_prefix(1);
+    range.start = TRY(parse_line_number(consume_until_mark(text, "+-.@")));
+    if (const bool is_count = consume(text, "+"); is_count || consume(text, "-") || consume(text, "..")) {
+      if (!is_count) consume(text, "+");
       const std::uint32_t number = TRY(parse_line_number(consume_until_mark(text, "@")));
       if (is_count ? number == 0 : number < range.start)
         return semantic_error("Start line must be smaller than end line.");

@@ -33,6 +33,9 @@ struct Place {
   friend bool operator==(const Place&, const Place&) = default;
 };
 
+/// The kernel's limit.
+inline constexpr std::size_t most_arguments = 128;
+
 struct Spec {
   std::string text;        ///< All of it, as typed.
   std::string place_text;  ///< Without the event's name and the arguments.

@@ -3,7 +3,9 @@
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 
+#include "base/bits.h"
 #include "base/cursor.h"
+#include "dwarf/call_frames.h"
 #include "dwarf/expression.h"
 #include "dwarf/libdw.h"
 
@@ -38,6 +40,7 @@ constexpr Dwfl_Callbacks file_callbacks{.find_elf = find_elf, .find_debuginfo = 
 /// One run of libdwfl, which ends at the first frame that is in no image.
 struct Run {
   const AddressSpace& space;
+  bool& has_read;
   std::vector<NativeFrame>& frames;
   std::optional<std::uint64_t> frame_pointer;  ///< Of that frame.
 };
@@ -49,6 +52,7 @@ RuntimeAddress unsigned_address(std::uint64_t address) {
 
 int take_frame(Dwfl_Frame* state, void* argument) {
   Run& run = *static_cast<Run*>(argument);
+  run.has_read = false;
   Dwarf_Addr address = 0;
   Dwarf_Word stack_pointer = 0;
   bool is_exact = false;
@@ -73,6 +77,7 @@ struct UnwinderCallbacks {
     auto& space = *static_cast<AddressSpace*>(argument);
     Cursor cursor(space.snapshot_->memory.all(), address - space.snapshot_->start.value);
     *word = cursor.u64();
+    space.has_read_ = true;
     space.has_left_snapshot_ |= cursor.failed();
     return !cursor.failed();
   }
@@ -85,6 +90,9 @@ struct UnwinderCallbacks {
       if (snapshot.has_all_registers || number == arch.stack_pointer)
         dwfl_thread_state_registers(thread, static_cast<int>(number), 1, &value);
     }
+    // The rule for x86-64's PLT reads the instruction pointer as the register behind the others.
+    if (const Dwarf_Word value = snapshot.instruction_pointer(); &arch == &x86_64)
+      dwfl_thread_state_registers(thread, static_cast<int>(arch.saved_registers.size()), 1, &value);
     dwfl_thread_state_register_pc(thread, snapshot.instruction_pointer());
     return true;
   }
@@ -122,15 +130,23 @@ bool AddressSpace::is_in_data(RuntimeAddress address) const {
   return section == nullptr || !section->is_code();
 }
 
+bool AddressSpace::has_caller(const NativeFrame& frame) const {
+  const CodeRegion* region = region_at(frame.instruction());
+  Resolver* resolver = region == nullptr ? nullptr : region->open(Download::no);
+  return resolver != nullptr && resolver->call_frames().has_caller({frame.instruction().value - region->bias});
+}
+
 // libdwfl follows frame pointers too, but on arm64 it gives the first such frame twice and loses its caller's.
 int AddressSpace::walk(Snapshot snapshot, std::vector<NativeFrame>& frames) {
   const Arch& arch = host_arch();
   snapshot_ = &snapshot;
   for (std::size_t first = 0;; first = frames.size()) {
-    Run run{*this, frames};
+    Run run{*this, has_read_, frames};
     const int result = dwfl_getthread_frames(unwinder_, the_thread, take_frame, &run);
     if (first != 0 && first < frames.size())
       frames[first] = {frames[first].address + 1, frames[first].stack_pointer, true};
+    // libdwfl also takes a rule that needs an unknown register for the end of the stack. Then it has read nothing.
+    if (result == 0 && !frames.empty() && !has_read_ && has_caller(frames.back())) return -1;
     if (result <= 0 || frames.size() >= most_frames) return result;
     if (run.frame_pointer.value_or(0) < frames.back().stack_pointer) return -1;
     Cursor record(snapshot.memory.all(), *run.frame_pointer - snapshot.start.value);

@@ -27,6 +27,9 @@ struct NativeFrame {
   RuntimeAddress address;
   std::uint64_t stack_pointer = 0;
   bool is_return_address = false;
+
+  /// For a return address, one in the call.
+  RuntimeAddress instruction() const { return address - (is_return_address ? 1 : 0); }
 };
 
 struct Unwound {
@@ -52,11 +55,13 @@ class AddressSpace {
   /// As libdwfl: 0 at the end of the stack, less on an error, and more if there are too many frames.
   int walk(Snapshot snapshot, std::vector<NativeFrame>& frames);
   bool is_in_data(RuntimeAddress address) const;
+  bool has_caller(const NativeFrame& frame) const;
 
   std::vector<CodeRegion> regions_;
   Dwfl* unwinder_ = nullptr;
   const Snapshot* snapshot_ = nullptr;
   bool has_left_snapshot_ = false;
+  bool has_read_ = false;  ///< From the stack, to get past the last frame.
 };
 
 }  // namespace probeline

@@ -23,6 +23,10 @@ std::vector<FoundLabel> find_labels(const Snapshot& snapshot) {
   return labels;
 }
 
+void sort_innermost_first(std::span<FoundLabel> labels) {
+  std::ranges::sort(labels, std::greater(), [](const FoundLabel& label) { return label.record.depth; });
+}
+
 /// From the image's file where that has it, since the process may be gone by now.
 std::string static_text(UserProcess& process, const char* pointer) {
   const RuntimeAddress address{reinterpret_cast<std::uintptr_t>(pointer)};
@@ -50,7 +54,7 @@ StackFrame label_frame(UserProcess& process, const LabelRecord& record, const St
 }
 
 std::vector<StackFrame> code_frames(UserProcess& process, const NativeFrame& native) {
-  const RuntimeAddress address = native.address - (native.is_return_address ? 1 : 0);
+  const RuntimeAddress address = native.instruction();
   const CodeRegion* region = process.space.region_at(address);
   if (region == nullptr) {
     const std::string name = process.jit.name_at(address);
@@ -68,7 +72,7 @@ std::vector<StackFrame> code_frames(UserProcess& process, const NativeFrame& nat
 /// Puts each label just inside the function that pushed it, which may be an inlined one.
 void insert_labels(UserProcess& process, std::span<FoundLabel> labels, const StackFeatures& features,
                    std::vector<StackFrame>& frames) {
-  std::ranges::sort(labels, std::greater(), [](const FoundLabel& label) { return label.record.depth; });
+  sort_innermost_first(labels);
   std::size_t first = 0;
   for (const FoundLabel& label : labels) {
     const std::string function = static_text(process, label.record.function);
@@ -107,8 +111,7 @@ void collect_user_frames(UserProcess& process, const Snapshot& snapshot, const S
   }
   if (unwound.problem.empty()) return;
   collector.gap(unwound.problem);
-  std::sort(unplaced, labels.end(),
-            [](const FoundLabel& a, const FoundLabel& b) { return a.record.depth > b.record.depth; });
+  sort_innermost_first({unplaced, labels.end()});
   for (; unplaced != labels.end(); ++unplaced) collector.frame(label_frame(process, unplaced->record, features));
 }
 

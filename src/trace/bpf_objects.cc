@@ -1,7 +1,6 @@
 #include "trace/bpf_objects.h"
 
 #include <bpf/bpf.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -137,11 +136,6 @@ bool can_uprobes_sleep() {
 }
 
 Result<void> check_support() {
-  // Each probe takes three descriptors.
-  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-  }
   if (is_locked_down()) return refused(EPERM, "");
   Assembler nothing;
   nothing.leave();

@@ -57,9 +57,7 @@ class Explainer {
 
   Decision decision_of(const ResolvedSite& site) const {
     const Position& position = site.position;
-    Decision decision{{.function = site.function_name(),
-                       .symbol = position.symbol_name,
-                       .offset = position.address - position.symbol->address},
+    Decision decision{{.function = site.function_name(), .symbol = position.symbol_name, .offset = position.offset()},
                       frames_from(position, site.scope, site.source)};
     if (site.scope == none || site.source.line == 0) return decision;
     const Function& function = position.unit->function_of(site.scope);

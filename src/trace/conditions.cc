@@ -72,7 +72,7 @@ class Comparison {
       reading->name = name;
       if (const auto usable = availability(*reading).and_then([&] { return program_.check(reading->expression); });
           !usable)
-        return fail(ENODATA, "{} is unavailable: {}.", name, usable.error().message);
+        return fail(ENODATA, "{} is unavailable: {}.", name, usable.error());
       return Side{.reading = std::move(*reading)};
     }
     if (name == "pid" || name == "tid" || name == "cpu")

@@ -4,18 +4,30 @@
 
 namespace probeline {
 
-void emit_header(bpf::SiteProgram& program, std::uint32_t site) {
+void emit_header(bpf::SiteProgram& program, std::uint32_t site, const HeaderParts& parts) {
   using namespace bpf;
-  program.call(BPF_FUNC_ktime_get_ns);
-  program.store(record, offsetof(RecordHeader, time_ns), r0);
+  if (parts.time) {
+    program.call(BPF_FUNC_ktime_get_ns);
+    program.store(record, offsetof(RecordHeader, time_ns), r0);
+  }
   program.store_number(record, offsetof(RecordHeader, site), static_cast<std::int32_t>(site), BPF_W);
-  program.call(BPF_FUNC_get_smp_processor_id);
-  program.store(record, offsetof(RecordHeader, cpu), r0, BPF_W);
-  program.load(r0, frame, stack::task_ids);
-  program.store(record, offsetof(RecordHeader, tid), r0);
-  program.point(r1, record, offsetof(RecordHeader, comm));
-  program.set(r2, sizeof RecordHeader::comm);
-  program.call(BPF_FUNC_get_current_comm);
+  if (parts.cpu) {
+    program.call(BPF_FUNC_get_smp_processor_id);
+    program.store(record, offsetof(RecordHeader, cpu), r0, BPF_W);
+  }
+  if (parts.tid) {
+    program.load(r0, frame, stack::task_ids, BPF_W);
+    program.store(record, offsetof(RecordHeader, tid), r0, BPF_W);
+  }
+  if (parts.pid) {
+    program.load(r0, frame, stack::task_ids + 4, BPF_W);
+    program.store(record, offsetof(RecordHeader, pid), r0, BPF_W);
+  }
+  if (parts.comm) {
+    program.point(r1, record, offsetof(RecordHeader, comm));
+    program.set(r2, sizeof RecordHeader::comm);
+    program.call(BPF_FUNC_get_current_comm);
+  }
 }
 
 Task task_of(Bytes record) {

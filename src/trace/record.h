@@ -17,7 +17,12 @@ struct RecordHeader {
   std::array<char, 16> comm;
 };
 
-void emit_header(bpf::SiteProgram& program, std::uint32_t site);
+/// The members to fill in, besides the site.
+struct HeaderParts {
+  bool cpu = true, time = true, tid = true, pid = true, comm = true;
+};
+
+void emit_header(bpf::SiteProgram& program, std::uint32_t site, const HeaderParts& parts = {});
 Task task_of(Bytes record);
 
 }  // namespace probeline

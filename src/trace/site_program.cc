@@ -59,7 +59,7 @@ void SiteProgram::read_memory(bpf_func_id from_kernel, bpf_func_id from_user, Ma
     jump(done);
   }
   place(in_user_memory);
-  is_user_&& can_uprobes_sleep() ? read_with_paging(from_user) : call(from_user);
+  (is_user_ && can_uprobes_sleep()) ? read_with_paging(from_user) : call(from_user);
   place(done);
   jump_if(BPF_JSLT, r0, 0, on_fault);
 }

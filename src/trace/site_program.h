@@ -19,7 +19,9 @@ inline constexpr int text = -176;
 inline constexpr int text_size = 136;
 inline constexpr int helper_arguments = -200;  ///< 24 bytes.
 inline constexpr int first_operand = -208;
-inline constexpr int last_operand = -512;
+inline constexpr int last_operand = -352;
+inline constexpr int small_record = -512;
+inline constexpr int small_record_size = 160;
 }  // namespace stack
 
 /// For memory of an image that the site's own address does not lead to.

@@ -62,11 +62,8 @@ std::optional<Hook> hook_of_empty_function(bool is_user) {
   if (!is_user) return Hook{.name = &host_arch() == &arm64 ? "__arm64_sys_getppid" : "__x64_sys_getppid"};
   const RuntimeAddress address{reinterpret_cast<std::uintptr_t>(&do_nothing)};
   for (const Mapping& mapping : read_mappings(getpid()).value_or(std::vector<Mapping>())) {
-    for (const Segment& segment : mapping.segments) {
-      const std::uint64_t inside = mapping.to_link(address) - segment.address;
-      if (segment.type == PT_LOAD && inside < segment.file_size)
-        return Hook{.is_user = true, .name = mapping.file, .offset = segment.offset.value + inside, .pid = getpid()};
-    }
+    if (const auto offset = file_offset_in(mapping.segments, mapping.to_link(address)))
+      return Hook{.is_user = true, .name = mapping.file, .offset = offset->value, .pid = getpid()};
   }
   return std::nullopt;
 }
@@ -155,7 +152,7 @@ Timing Stopwatch::read() const {
     if (below * 2 < count) timing.median_ns = middle;
     if (below * 100 < count * 99) timing.p99_ns = middle;
     if (below + buckets[bucket] == 0) continue;
-    if (timing.histogram.empty() || low > timing.histogram.back().high_ns)
+    if (timing.histogram.empty() || low > timing.histogram.back().high)
       timing.histogram.push_back({std::bit_floor(low), std::max<std::uint64_t>(std::bit_floor(low) * 2, 1) - 1});
     timing.histogram.back().count += buckets[bucket];
   }

@@ -3,12 +3,14 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <thread>
 
 #include "base/report.h"
+#include "trace/call_key.h"
 #include "trace/conditions.h"
 
 namespace probeline {
@@ -27,11 +29,9 @@ constexpr std::chrono::milliseconds reading_interval(10);
 /// Leaves the helper's result in r0.
 void emit_task_operation(Assembler& program, bpf_func_id operation, int map, Register task) {
   program.store(frame, stack::key, task);
-  program.set_map(r1, map);
-  program.point(r2, frame, stack::key);
   program.point(r3, frame, stack::key);
   program.set(r4, BPF_ANY);
-  program.call(operation);
+  emit_map_call(program, operation, map);
 }
 
 struct Reader {
@@ -53,8 +53,13 @@ struct Reader {
 
 Result<std::unique_ptr<Tracer>> Tracer::open(const TraceScope& scope, const Options& options, std::size_t ring_size) {
   auto tracer = std::make_unique<Tracer>(scope, options);
-  // First of all, so that the command holds none of the descriptors.
+  // First of all, so that the command holds none of the descriptors, and keeps its limit on them.
   if (!scope.command.empty()) tracer->child_ = TRY(Child::start(scope.command));
+  // Each probe takes three descriptors.
+  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+  }
   if (scope.pid != 0) {
     tracer->process_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, scope.pid, 0)));
     if (!tracer->process_) return fail(ESRCH, "There is no process {}.", scope.pid);

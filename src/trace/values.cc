@@ -3,6 +3,7 @@
 
 #include <bit>
 
+#include "base/bits.h"
 #include "base/cursor.h"
 #include "base/errno_names.h"
 #include "base/text.h"

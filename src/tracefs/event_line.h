@@ -38,6 +38,8 @@ struct KernelLocation {
   std::string module;
   std::string symbol;
   std::uint64_t offset = 0;
+
+  std::string full_symbol() const { return module.empty() ? symbol : module + ":" + symbol; }
 };
 std::optional<KernelLocation> parse_kernel_location(std::string_view text);
 

@@ -54,7 +54,7 @@ EventState Tracefs::state_of(const EventLine& line, std::string_view profile_lin
   return state;
 }
 
-std::string Tracefs::describe_holders(const EventLine& line) const {
+std::vector<std::string> Tracefs::describe_holders(const EventLine& line) const {
   std::vector<std::string> holders;
   std::vector<std::string> instances = list_directory(path_ + "/instances");
   instances.insert(instances.begin(), path_);
@@ -82,7 +82,7 @@ std::string Tracefs::describe_holders(const EventLine& line) const {
     holders.push_back("perf or a BPF program has it open" +
                       (suspects.empty() ? "." : fmt::format(", perhaps {}.", list_some(suspects, 5))));
   }
-  return join(holders, "\n  ");
+  return holders;
 }
 
 }  // namespace probeline

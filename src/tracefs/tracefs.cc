@@ -169,9 +169,9 @@ Result<void> Tracefs::write(ProbeKind kind, const std::string& line) {
   errno = ENOSPC;
   if (::write(file->get(), text.data(), text.size()) == std::ssize(text)) return {};
   const int code = errno;
-  const std::string reason = logged_reason(line);
-  return fail(code, "Failed to write event: {}\n  {}{}", describe_errno(code), line,
-              reason.empty() ? "" : "\n  The kernel says: " + reason);
+  Error error{code, compose("Failed to write event: {}\n  {}", describe_errno(code), line)};
+  if (const std::string reason = logged_reason(line); !reason.empty()) add_advice(error, "The kernel says: {}", reason);
+  return fail(error);
 }
 
 Descriptor Tracefs::lock() const {

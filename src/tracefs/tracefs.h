@@ -66,7 +66,7 @@ class Tracefs {
   std::vector<std::string> profile(ProbeKind kind) const;
   EventState state_of(const EventLine& line, std::string_view profile_line = {}) const;
   /// What keeps an event from being deleted, and how to let go of it.
-  std::string describe_holders(const EventLine& line) const;
+  std::vector<std::string> describe_holders(const EventLine& line) const;
 
  private:
   std::string events_file(ProbeKind kind) const;

@@ -12,7 +12,7 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
-static void load(const char* path) {  // @load
+static void load(const char* path) {
   if (dlopen(path, RTLD_NOW) == NULL) errx(1, "%s", dlerror());
 }
 

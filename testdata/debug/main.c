@@ -10,7 +10,7 @@ __attribute__((noinline, used)) void record(long value) {  // @record
   last_seen ^= value;                                      // @record_body
 }
 
-int main(int count, char** words) {  // @main
+int main(int count, char** words) {
   struct account account = {count, words[0][0]};
   note(count);  // @main_note
   tally(deposit(&account, count));

@@ -7,8 +7,8 @@ struct W {
   int total = 0;
 };
 
-int W::f(int value) {  // @f_int
-  total += value;      // @f_int_body
+int W::f(int value) {
+  total += value;  // @f_int_body
   return total;
 }
 

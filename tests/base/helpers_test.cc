@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/cursor.h"
+#include "base/message.h"
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -94,6 +95,15 @@ TEST(ParallelFor, DoesEachItemOnce) {
     parallel_for(count, [&](std::size_t item) { ++calls.at(item); });
     EXPECT_EQ(std::count(calls.begin(), calls.end(), 1), count);
   }
+}
+
+TEST(ParallelFor, ThrowsOnTheCallingThread) {
+  EXPECT_THROW(parallel_for(1000, [](std::size_t /*item*/) { throw std::bad_alloc(); }), std::bad_alloc);
+}
+
+TEST(Message, OnlyTheFormatAndErrorsBreakLines) {
+  const Error inner{1, compose("a\n{}", "b\nc")};
+  EXPECT_EQ(compose("{}\n{} {:#x}", inner, std::string("d\re"), 16), "a\nb\\x0ac\nd\\x0de 0x10");
 }
 
 TEST(ParallelFor, ReportsOnTheCallingThreadAndEndsWithTheCount) {

@@ -28,6 +28,13 @@ make_probes() {
   while read -r address; do
     echo "p:bench/event$((number++)) _text+$((address - text))"
   done <"addresses-$1" >"probes-$1/kprobe_events"
+  seq -f '  event%g 7 0' 0 $(($1 - 1)) >"probes-$1/kprobe_profile"
+}
+
+# make_trace COUNT: the file trace-COUNT, with a frame in each of that many seeded global functions.
+make_trace() {
+  nm -S "$vmlinux" | gawk 'BEGIN { srand(1) } $3 == "T" && $4 ~ /^[a-z]/ { print rand(), $4 "+0x1/0x" $2 }' | sort |
+    sed -n "1,$1s/^[^ ]*//p" >"trace-$1"
 }
 
 # specs COUNT: print that many -D options, for seeded global functions that take a probe and share their name with none.

@@ -83,6 +83,22 @@ row_more_probes() {
     '10,000 probes' "$probe --tracefs probes-10000 -l"
 }
 
+row_more_states() {
+  with_index
+  make_probes 1000
+  make_probes 10000
+  compare 'at most 10' '`probe -l --long`, 1,000 probes' "$probe --tracefs probes-1000 -l --long" \
+    '10,000 probes' "$probe --tracefs probes-10000 -l --long"
+}
+
+row_more_frames() {
+  with_index
+  make_trace 1000
+  make_trace 10000
+  compare 'at most 10' '`probe --decode`, 1,000 frames' "$probe --decode trace-1000" \
+    '10,000 frames' "$probe --decode trace-10000"
+}
+
 row_more_addresses() {
   with_index
   make_addresses 100000

@@ -95,7 +95,8 @@ expect_equal "one command mixes targets" "$(kprobes) $(uprobes)" \
 
 set_kprobes
 probe --format=json -a read_file
-expect_json "JSON reports what was written" .definition "$(kprobes)"
+expect_json "JSON reports what was written" .definition "p:probe/read_file $READ"
+expect_equal "and it was" "$(kprobes)" "p:probe/read_file $READ"
 
 set_kprobes
 run "$PERF_PROBE" -k "$image" may_create:+1

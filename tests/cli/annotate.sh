@@ -40,7 +40,7 @@ expect_contains "text: source, inlined calls and targets" "$out" "${address[read
 run env PATH=/nonexistent "$PROBE" "${target[@]}" --format=json --annotate read_file
 expect_json "no other program is needed" .address "$(starts read_file)"
 
-SITE=$(line_sites read.c "${line[read_last]}" | head -n 1)
+SITE=$(line_sites read.c "${line[read_last]}" | sed -n 1p)
 set_kprobes "p:mine/last $(from_text "$SITE")" "p:mine/elsewhere write_file"
 annotate read_file
 expect_json "an installed probe is marked" 'select(.probes != []) | [.address, .probes[], .probeable]' "[\"$SITE\",\"mine:last\",true]"
@@ -84,17 +84,20 @@ expect_equal "text: shares by line and by instruction" "$(awk '$1 ~ /%$/ { print
   "$(printf '%s\n' "25.00% call" "25.00% fs/read.c:${line[above_first]}" "75.00% call" "75.00% fs/read.c:${line[read_first]}")"
 expect_lacks "no colour in a pipe" "$out" $'\033'
 printf '%s\n' "$HOT" >samples
-on_terminal() { run env TERM=xterm PAGER= "$@" script -qec "$PROBE -k $image --annotate read_file --samples samples" /dev/null; }
+on_terminal() { run_on_terminal PAGER= "$@" "$PROBE" -k "$image" --annotate read_file --samples samples; }
 on_terminal NO_COLOR=
 expect_contains "colour on a terminal" "$out" $'\033[31m100.00%'
 on_terminal NO_COLOR=1
 expect_lacks "unless NO_COLOR is set" "$out" $'\033'
 
-for bad in "$HOT"{" -3"," 1.5",',"1,200"',",n/a"} oops; do
+for bad in "$HOT"{" -3"," 1.5",',"1,200"',",n/a",",",",#DIV/0!"} ,1200 oops; do
   printf '%s\n' "$WARM" "$bad" >samples
   annotate read_file --samples samples
   expect_error "the sample '${bad/$HOT/ADDRESS}' is refused" 234 "Line 2" "$bad"
 done
+printf '%s\n' address,count read_file,1200 "$WARM,1" >samples
+annotate read_file --samples samples
+expect_error "a bad first row is no heading" 234 "Line 2" read_file,1200
 annotate read_file --samples /dev/null
 expect_error "no samples" 234 "no samples"
 
@@ -111,7 +114,7 @@ expect_json "and lines from its debug file" 'select(.target // "" | startswith("
 run "$PROBE" -x debug/.build-id/*/*.debug --annotate serve
 expect_match "a debug file alone has no instructions" "$status $err" '^[1-9].*instructions of serve'
 
-gcc -g "$SOURCES/holder.c" -o holder
+gcc -g "$TESTDATA/debug/holder.c" -o holder
 start ./holder load libm.so.6
 read_image holder
 target=(-p "$started")

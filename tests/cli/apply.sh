@@ -75,7 +75,7 @@ SERVE=$(symbol_offset app serve)
 strip app
 run "$PROBE" --apply app.json
 expect_equal "a uprobe in a program that is stripped since" "$(uprobes)" "p:probe_app/serve $SCRATCH/app:$SERVE"
-: >"$TRACEFS_PATH/uprobe_events"
+set_uprobes
 cp "$(fixture server-O0)" app
 run "$PROBE" --apply app.json
 expect_error "but not in one that is rebuilt" 234 "$(build_id_of app)"

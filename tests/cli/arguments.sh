@@ -36,6 +36,11 @@ for name in packets_sent sink; do
 done
 probe -D "send_message socket->state socket->next->state"
 expect_equal "two members of one name get two names" "$(grep -oE '\w+=' <<<"$out" | sort -u | wc -l)" 2
+expect_fetch "current->comm leaves its name to an argument that asks for it" "resume current->comm:string comm=\$comm" \
+  "comm_1=\$comm:string comm=\$comm"
+# The kernel calls an argument without a name argN.
+probe -D "resume current->comm:string \$comm"
+expect_match "current->comm and \$comm get two names" "$out" ' (comm=[$]comm:string (comm_1=)?|comm_1=[$]comm:string (comm=)?)[$]comm$'
 probe -D "above position" --in read_file
 expect_match "a variable of the function that an inline sits in" "$out" ' position=%[a-z0-9]+:s64$'
 expect_fetch "a constant of a .constprop clone" "scaled factor" 'factor=\42:s64'

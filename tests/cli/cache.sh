@@ -54,7 +54,14 @@ run "$PROBE" -k "$image" --cache create
 expect_equal "is not overwritten, and does not stop an add" "$status $(head -n 1 "$STORE")" "0 probeline-cache 2"
 { cat saved && echo rubbish; } >"$STORE"
 expect_unused "a damaged file" rubbish
+{ cat saved && echo 'p:a/b /no/offset'; } >"$STORE"
+expect_unused "a uprobe without its offset" /no/offset
 cp saved "$STORE"
+chmod o+w "${STORE%/*}"
+expect_unused "a folder in which another user can swap files" "another user"
+run "$PROBE" --cache -x "$(fixture server-pie)" serve
+expect_contains "gets no new file either" "$status $(ls "${STORE%/*}") $err" "0 $ID " "Another user can write"
+chmod o-w "${STORE%/*}"
 chmod o+w "$STORE"
 expect_unused "a file that another user can write" "another user"
 chmod o-w "$STORE"

@@ -65,7 +65,7 @@ if [[ $out == p:* ]]; then
   run "$PROBE" -p "$started" --add "plugin_work:$PLUGIN_BODY"
   run "$PROBE" -l
   expect_contains "replaced: -l names the line" "$out" "(on plugin_work:+$PLUGIN_BODY@"
-  : >"$TRACEFS_PATH/uprobe_events"
+  set_uprobes
 fi
 run "$PROBE" -p "$started" -D plugin_setup
 expect_match "replaced: a function of the new release alone is not found" "$status '$out'" "^(237|254) ''"

@@ -103,7 +103,7 @@ expect_error "without a build-id, a wrong CRC is refused" 195 CRC "$APP.debug"
 
 install_app whole right.debug
 cp whole cached
-if HOME=$HOME perf buildid-cache --add cached 2>/dev/null; then
+if perf buildid-cache --add cached 2>/dev/null; then
   rm cached
   expect_line_resolves "a copy that perf buildid-cache made is found"
 else

@@ -40,3 +40,7 @@ expect_equal "-q keeps the status" "$status:$out$err" 254:
 
 run "$PROBE" -k "$(fixture vmlinux-gcc-x86_64-5)" write=write_file
 expect_contains "a deleted name is free again" "$(events)" probe:write
+
+echo 'f:mine/entry vfs_write' >"$TRACEFS_PATH/dynamic_events"
+run "$PROBE" -d 'mine:*'
+expect_error "a dynamic event of another kind is named" 254 mine:entry fprobe

@@ -4,14 +4,11 @@
 #
 #   use_kernel "$(fixture vmlinux-gcc-x86_64-5)"
 #   expect_sites "a line" read_file:+1 "$(line_sites read.c "${line[read_first]}")"
-# shellcheck source=tests/cli/debug_lib.bash
-source "$(dirname "${BASH_SOURCE[0]}")/debug_lib.bash"
+# shellcheck source=tests/cli/lib.bash
+source "$(dirname "${BASH_SOURCE[0]}")/lib.bash"
 
-# The line of each `// @name` in the fixtures' sources.
 declare -A line
-while IFS=: read -r number marker; do
-  line[${marker#*@}]=$number
-done < <(grep -rhno '// @[a-z_]*$' "$TESTDATA"/{kernel,programs})
+read_markers line "$TESTDATA"/{kernel,programs}
 
 # below NAME FUNCTION: how far one marked line is below another.
 below() { echo $((line[$1] - line[$2])); }
@@ -112,7 +109,4 @@ define_each() {
 numbered() { sed -nE '/^ {7}/d; s/^ *([0-9]+)( .*)?$/\1/p' <<<"$out" | xargs; }
 
 # expect_json NAME FILTER LINE...: what jq makes of the last command's objects.
-expect_json() {
-  local IFS=$'\n'
-  expect_equal "$1" "$(jq -rc "$2" <<<"$out" 2>&1)" "${*:3}"
-}
+expect_json() { expect_lines "$1" "$(jq -rc "$2" <<<"$out" 2>&1)" "${@:3}"; }

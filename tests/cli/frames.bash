@@ -13,7 +13,9 @@ llvm_frames() {
 }
 
 # expect_frames NAME ADDRESS...: the last command printed an object for each, with llvm-symbolizer's frames.
-expect_frames() { expect_equal "$1" "$status $(jq -r "$FRAMES" <<<"$out" 2>&1)" "0 $(llvm_frames "${@:2}" </dev/null)"; }
+expect_frames() {
+  if ((status)); then fail "$1" "status $status" "status 0"; else expect_json "$1" "$FRAMES" "$(llvm_frames "${@:2}" </dev/null)"; fi
+}
 
 # frame_at ADDRESS: as a kernel prints it. Its size is the distance to the next symbol.
 frame_at() {

@@ -94,3 +94,20 @@ for build_id in 0x1234abcd none; do
     expect_sites "rebuilt in place, build-id $build_id: $order" first "${address[first]}"
   done
 done
+
+# Each index is padded to 400 KiB after it is written, so a bound of 1 MiB has room for two and the newest.
+export XDG_CACHE_HOME=$SCRATCH/bounded PROBELINE_CACHE_MIB=1
+indexed() { find bounded -name 'index-*' -printf '%f\n' | cut -d- -f2 | sort -u | xargs; }
+for id in aaaa0001 aaaa0002 aaaa0003 aaaa0004; do
+  gcc -g -shared -Wl,--build-id=0x$id "$TESTDATA/debug/plugin.c" -fPIC -o $id.so
+  [[ $id != aaaa0004 ]] || "$PROBE" -x ./aaaa0001.so --index -q
+  "$PROBE" -x ./$id.so --index -q
+  find bounded -name "index-$id*" ! -name '*.symbols' -delete
+  truncate -s 400K bounded/probeline/index-$id*
+  touch -d "200${id: -1}-01-01" bounded/probeline/index-$id*
+done
+expect_equal "the cache drops the index that was used longest ago" "$(indexed)" "aaaa0001 aaaa0003 aaaa0004"
+echo mine >bounded/probeline/notes
+use_program "$(fixture server-pie)"
+PROBELINE_CACHE_MIB=0 expect_sites "with a bound of 0, the answer is the same" serve "${address[serve]}"
+expect_equal "and only the index in use and other files stay" "$(indexed) $(<bounded/probeline/notes)" "$(build_id_of "$image") mine"

@@ -35,7 +35,7 @@ for spec in shapes::geometry::area geometry::area area; do
   expect_sites "Rust: $spec, without the hash" $spec "$(symbols_like '_ZN6shapes8geometry4area.*')"
 done
 expect_sites "Rust: a line" geometry::area:+1 "$(line_sites shapes.rs "${line[area_body]}")"
-: >"$TRACEFS_PATH/uprobe_events"
+set_uprobes
 probe -a "shapes.rs:${line[area_body]}"
 run "$PROBE" -l
 expect_equal "Rust: -l" "$(points | sort -u)" "shapes::geometry::area:+1@programs/shapes.rs in $image"

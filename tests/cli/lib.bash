@@ -23,7 +23,8 @@ clean_up() {
 trap clean_up EXIT
 
 export PROBE=$BUILD/probe PERF_PROBE=$BUILD/perf-probe TESTDATA=$REPOSITORY/testdata
-export PROBELINE_KERNELS=${PROBELINE_KERNELS:-${XDG_CACHE_HOME:-$HOME/.cache}/probeline-kernels}
+# shellcheck source=scripts/cache.bash
+source "$REPOSITORY/scripts/cache.bash"
 export HOME=$SCRATCH/home XDG_CACHE_HOME=$SCRATCH/cache TRACEFS_PATH=$SCRATCH/tracefs LC_ALL=C
 unset DEBUGFS_PATH DEBUGINFOD_URLS PERF_BUILDID_DIR
 mkdir "$HOME" "$XDG_CACHE_HOME" "$TRACEFS_PATH"
@@ -31,7 +32,9 @@ cp "$TESTDATA/tracefs/README" "$TRACEFS_PATH"
 cd "$SCRATCH"
 
 # set_kprobes [LINE...]: make these the installed events; no line, no event.
+# shellcheck disable=SC2120
 set_kprobes() { { (($# == 0)) || printf '%s\n' "$@"; } >"$TRACEFS_PATH/kprobe_events"; }
+# shellcheck disable=SC2120
 set_uprobes() { { (($# == 0)) || printf '%s\n' "$@"; } >"$TRACEFS_PATH/uprobe_events"; }
 kprobes() { cat "$TRACEFS_PATH/kprobe_events"; }
 uprobes() { cat "$TRACEFS_PATH/uprobe_events"; }
@@ -45,6 +48,77 @@ fixture() {
   echo "$folder/$1"
 }
 
+# read_markers ARRAY PATH...: the associative array gets the line of each `// @name` in these sources.
+read_markers() {
+  local -n lines_of=$1
+  local number marker
+  while IFS=: read -r number marker; do
+    # shellcheck disable=SC2034 # It is the caller's array.
+    lines_of["${marker#*@}"]=$number
+  done < <(grep -rhno '// @[a-z_]*$' "${@:2}")
+}
+
+# build_with_library OUTPUT SOURCE [FLAG...]: a program that uses libprobeline.
+build_with_library() {
+  local libraries
+  read -ra libraries < <(MAKEFLAGS='' make -s -C "$REPOSITORY" link-flags)
+  g++ -std=c++20 -I"$REPOSITORY/include" -o "$@" "$BUILD/libprobeline.a" "${libraries[@]}"
+}
+
+build_id_of() { readelf -n "$1" 2>/dev/null | awk '/Build ID/ { print $3 }'; }
+
+# file_offset FILE ADDRESS: where a uprobe for this link address goes.
+file_offset() {
+  local type offset address size
+  while read -r type offset address _ size _; do
+    [[ $type == LOAD ]] || continue
+    (($2 >= address && $2 < address + size)) || continue
+    printf '0x%x\n' $(($2 - address + offset))
+    return
+  done < <(readelf -lW "$1")
+  return 1
+}
+
+# symbol_offset FILE SYMBOL
+symbol_offset() { file_offset "$1" "0x$(nm "$1" | awk -v name="$2" '$3 == name { print $1 }')"; }
+
+# line_offset FILE SOURCE LINE: of the line's first statement row.
+line_offset() {
+  file_offset "$1" "$(readelf -W --debug-dump=decodedline "$1" |
+    awk -v file="$2" -v line="$3" '$1 ~ "(^|/)" file "$" && $2 == line && $NF == "x" && !seen++ { print $3 }')"
+}
+
+# by_build_id FOLDER BUILD_ID: print the path of a debug file under this debug root, and make its folder.
+by_build_id() {
+  mkdir -p "$1/.build-id/${2:0:2}"
+  echo "$1/.build-id/${2:0:2}/${2:2}.debug"
+}
+
+# place FILE PATH
+place() { install -D "$1" "$2"; }
+
+# set_bytes FILE OFFSET SIZE VALUE: overwrite a little-endian number.
+set_bytes() {
+  local index bytes=''
+  for ((index = 0; index < $3; index++)); do printf -v bytes '%s\\x%02x' "$bytes" $((($4 >> 8 * index) & 255)); done
+  printf '%b' "$bytes" | dd of="$1" bs=1 seek=$(($2)) conv=notrunc status=none
+}
+
+# section_offset FILE SECTION
+section_offset() { objdump -h "$1" | awk -v name="$2" '$2 == name { print "0x" $6 }'; }
+
+# drop_section_headers FILE: e_shoff, e_shnum and e_shstrndx of a 64-bit file become 0, as sstrip leaves them.
+drop_section_headers() { set_bytes "$1" 40 8 0 && set_bytes "$1" 60 4 0; }
+
+# start COMMAND...: run it until the suite ends, and wait for its first line, which goes into $started.
+start() {
+  local output
+  exec {output}< <(exec "$@")
+  on_exit "kill $! 2>/dev/null"
+  # shellcheck disable=SC2034 # The suites read it.
+  read -r -t 30 -u "$output" started
+}
+
 ran='' status=0 out='' err=''
 
 # run COMMAND...: run a command that may fail, and set $status, $out and $err.
@@ -53,6 +127,9 @@ run() {
   "$@" >"$SCRATCH/.out" 2>"$SCRATCH/.err" || status=$?
   out=$(<"$SCRATCH/.out") err=$(<"$SCRATCH/.err")
 }
+
+# run_on_terminal [VARIABLE=VALUE...] COMMAND...: as `run`, with a terminal for its output.
+run_on_terminal() { SHELL=$BASH run script -qec "env TERM=xterm ${*@Q}" /dev/null; }
 
 pass() { echo "ok - $suite: $1"; }
 skip() { echo "skip - $suite: $1: $2"; }
@@ -93,10 +170,22 @@ expect_lacks() { if [[ -n $2 && $2 != *"$3"* ]]; then pass "$1"; else fail "$1" 
 # expect_status NAME STATUS
 expect_status() { expect_equal "$1" "status $status" "status $2"; }
 
+# expect_lines NAME GOT LINE...: there must be a line, or a reader that finds nothing would agree with a crash.
+expect_lines() {
+  local lines
+  lines=$(printf '%s\n' "${@:3}")
+  expect_equal "$1" "$2" "${lines:-at least one expected line}"
+}
+
 # expect_out NAME [LINE...]: the last command succeeded and printed exactly these lines.
 expect_out() {
-  local IFS=$'\n'
-  if ((status)); then fail "$1" "status $status" "${*:2}"; else expect_equal "$1" "$out" "${*:2}"; fi
+  if ((status)); then
+    fail "$1" "status $status" "status 0"
+  elif (($# == 1)); then
+    expect_equal "$1" "$out" ""
+  else
+    expect_lines "$1" "$out" "${@:2}"
+  fi
 }
 
 # expect_error NAME STATUS TEXT...: the last command ended with STATUS, printed no result, and said each TEXT.

@@ -20,7 +20,10 @@ for toolchain in clang-arm64-5 gcc-x86_64-5; do
   expect_equal "$toolchain: a function's lines" "$(numbered)" "$(lines_with_sites "$START" $((line[below] - 1)) "$START")"
   probe -s "$ROOT" -L fs/read.c
   offered=$(numbered)
-  expect_equal "$toolchain: a file's lines are those that -D takes" "$offered" \
+  # Clang gives an inlined function's declaration no row. It stands for the entries.
+  read -ra wanted <<<"$(lines_with_sites 1 "$(wc -l <"$READ")" 0) ${line[above]} ${line[below]}"
+  expect_equal "$toolchain: a file's lines" "$offered" "$(printf '%s\n' "${wanted[@]}" | sort -nu | xargs)"
+  expect_equal "$toolchain: are those that -D takes" "$offered" \
     "$(for n in $(seq "$(wc -l <"$READ")"); do ! "$PROBE" -q -k "$image" -D "read.c:$n" >/dev/null || echo "$n"; done | xargs)"
 done
 
@@ -79,7 +82,7 @@ probe -D 'read_file;*emit*'
 expect_error "a pattern needs the source" 254 /build/kernel/fs/read.c -s
 
 # on_terminal VARIABLE=VALUE...: -L with a terminal for stdout.
-on_terminal() { run env TERM=xterm "$@" script -qec "${PROBE@Q} -k ${image@Q} -s ${ROOT@Q} -L read_file:1-2" /dev/null; }
+on_terminal() { run_on_terminal "$@" "$PROBE" -k "$image" -s "$ROOT" -L read_file:1-2; }
 unset NO_COLOR PERF_PAGER
 on_terminal PAGER="sed s/^/paged:/"
 expect_contains "a terminal gets the pager, and colour" "$out" "paged:<read_file" $'\e[34m'

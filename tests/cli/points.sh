@@ -6,7 +6,7 @@ source "$(dirname "$0")/facts.bash"
 use_kernel "$(fixture vmlinux-gcc-x86_64-5)"
 
 # first_site BASENAME MARKER: as a location.
-first_site() { from_text "$(line_sites "$1" "${line[$2]}" | head -n 1)"; }
+first_site() { from_text "$(line_sites "$1" "${line[$2]}" | sed -n 1p)"; }
 
 above=$(first_site read.c read_above)
 last=$(line_sites read.c "${line[read_last]}")

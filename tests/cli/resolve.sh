@@ -95,8 +95,8 @@ use_program "$(fixture overloads)"
 resolve "$(symbols_like '_ZN1n1W1fEi')"
 expect_json "C++ is demangled" .symbol n::W::f
 
-gcc -g "$SOURCES/holder.c" -o holder
-gcc -g -O1 -shared -fPIC "$SOURCES/plugin.c" -o plugin.so
+gcc -g "$TESTDATA/debug/holder.c" -o holder
+gcc -g -O1 -shared -fPIC "$TESTDATA/debug/plugin.c" -o plugin.so
 start ./holder load "$SCRATCH/plugin.so"
 target=(-p "$started")
 for place in holder:main plugin.so:plugin_work; do
@@ -108,20 +108,15 @@ done
 resolve 0x10
 expect_match "-p: an address that is not mapped" "$status $err" "^[1-9].*$started.*0x10"
 
-# Each index is padded to 400 KiB after it is written, so a bound of 1 MiB has room for two and the newest.
-export XDG_CACHE_HOME=$SCRATCH/bounded PROBELINE_CACHE_MIB=1
-indexed() { find bounded -name 'index-*' -printf '%f\n' | cut -d- -f2 | sort -u | xargs; }
-for id in aaaa0001 aaaa0002 aaaa0003 aaaa0004; do
-  gcc -g -shared -Wl,--build-id=0x$id "$SOURCES/plugin.c" -fPIC -o $id.so
-  [[ $id != aaaa0004 ]] || "$PROBE" -x ./aaaa0001.so --index -q
-  "$PROBE" -x ./$id.so --index -q
-  find bounded -name "index-$id*" ! -name '*.symbols' -delete
-  truncate -s 400K bounded/probeline/index-$id*
-  touch -d "200${id: -1}-01-01" bounded/probeline/index-$id*
-done
-expect_equal "the cache drops the index that was used longest ago" "$(indexed)" "aaaa0001 aaaa0003 aaaa0004"
-echo mine >bounded/probeline/notes
-use_program "$(fixture server-pie)"
-PROBELINE_CACHE_MIB=0 resolve "${address[serve]}"
-expect_frames "with a bound of 0, the answer is the same" "${address[serve]}"
-expect_equal "and only the index in use and other files stay" "$(indexed) $(<bounded/probeline/notes)" "$(build_id_of "$image") mine"
+use_kernel "$(fixture vmlinux-gcc-x86_64-5)"
+resolve read_file no_such_function
+expect_equal "an answer and a failure have the same keys" "$(jq -c keys <<<"$out" | uniq -c | xargs)" \
+  "2 [address,error,frames,image,link_address,offset,symbol]"
+
+cp "$image" shrinking
+ask_before_and_after() {
+  { echo read_file && read -r -t 30 && : >shrinking && echo send_message && exec >&- && cat >/dev/null; } <answers
+}
+status=0
+ask_before_and_after | "$PROBE" -k shrinking --resolve >answers 2>complaint || status=$?
+expect_match "an image that is cut short while it is read" "$status $(<complaint)" '^251 A file was cut short'

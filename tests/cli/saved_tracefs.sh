@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # A saved copy of another machine's tracefs, as mail and editors leave it, and what -l --long reads in it.
-# shellcheck source=tests/cli/facts.bash
-source "$(dirname "$0")/facts.bash"
+# shellcheck source=tests/cli/frames.bash
+source "$(dirname "$0")/frames.bash"
 
 use_kernel "$(fixture vmlinux-gcc-x86_64-5)"
 EVENTS=$TRACEFS_PATH/kprobe_events
@@ -30,12 +30,12 @@ probe -l
 expect_out "a missing file is empty"
 
 SLIDE=0x1e00000
-nm -n "$image" | while read -r value rest; do printf '%x %s\n' $((0x$value + SLIDE)) "$rest"; done >kallsyms
+save_kallsyms kallsyms $SLIDE
 expect_point "--kallsyms undoes another boot's KASLR" "p:t/e $(at write_file $SLIDE)" write_file@fs/read.c --kallsyms kallsyms
 sed -i 's/$/\r/' kallsyms
 expect_point "also with CRLF" "p:t/e $(at write_file $SLIDE)" write_file@fs/read.c --kallsyms kallsyms
 
-set_kprobes "p:t/busy $(from_text "$(line_sites read.c "${line[above_second]}" | head -n 1)") x=+8(%di):u32" \
+set_kprobes "p:t/busy $(from_text "$(line_sites read.c "${line[above_second]}" | sed -n 1p)") x=+8(%di):u32" \
   "p:t/idle read_file" "p:t/stale gone:f+4"
 mkdir -p "$TRACEFS_PATH/events/t/busy"
 (

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # --stacks and the example collector, on a process that the suite starts. Kernel frames are for tests/guest/stacks.sh.
-# shellcheck source=tests/cli/debug_lib.bash
-source "$(dirname "$0")/debug_lib.bash"
+# shellcheck source=tests/cli/facts.bash
+source "$(dirname "$0")/facts.bash"
 
 STACKS=$TESTDATA/stacks
 g++ -g -O2 -fomit-frame-pointer -I"$REPOSITORY/include" -c "$STACKS"/{server,layers}.cc
@@ -63,9 +63,8 @@ run "$PROBE" --stacks "$server" --format=folded
 expect_match "folded stacks start at the outermost frame" "$out" \
   'server;_start;.*;main;serve;serve request;script: on request;called_from_script;run callback;parse;parse body;wait_for_input;[^ ]* 1'
 
-read -ra libraries < <(sed -n 's/^LIBRARIES := //p' "$REPOSITORY/Makefile")
-g++ -std=c++20 -Wall -Wextra -Werror -Wno-missing-field-initializers -I"$REPOSITORY/include" -s -o collector \
-  "$REPOSITORY/Documentation/examples/collector.cc" "$BUILD/libprobeline.a" "${libraries[@]}"
+build_with_library collector "$REPOSITORY/Documentation/examples/collector.cc" -s -Wall -Wextra -Werror \
+  -Wno-missing-field-initializers
 run ./collector "$server"
 expect_contains "the example collector prints the stack" "$(paste -sd '|' <<<"$out")" \
   'wait_for_input|[parse body] chapter one|parse|[run callback] |called_from_script|script: on request|[serve request] |serve|main|'
@@ -92,6 +91,22 @@ expect_match "a thread outlives the main one" "$status $out" "^0 .*/$spinner.*la
 start_server ./sparse
 run "$PROBE" --stacks "$server"
 expect_layers "JIT code in a hole between an image's segments is not that image's"
+
+gcc -g -w "$STACKS/deep.c" -o deep
+# stack_of CALLS BYTES
+stack_of() {
+  start_server prlimit --stack=$((16 << 20)) ./deep "$@"
+  run "$PROBE" --stacks "$server" --format=json
+}
+DEPTH='"\([.stack[] | select(.function == "descend")] | length) \(.stack_error)"'
+stack_of 4090 1
+expect_json "a stack of nearly 4,096 frames is whole" "$DEPTH" "4090 null"
+stack_of 4100 1
+expect_json "a deeper one is cut, with a note" "$DEPTH" "4095 the stack has over 4096 frames"
+stack_of 8 1000000
+expect_json "a stack of nearly 8 MiB is whole" "$DEPTH" "8 null"
+stack_of 10 1000000
+expect_json "a larger one is cut, with a note" "$DEPTH" "9 the next frame is outside the 8192 KiB of stack that were copied"
 
 run "$PROBE" --stacks 4194305
 expect_error "a process that does not exist is named" 253 4194305

@@ -31,6 +31,12 @@ expect_usage "text, perf, json or folded" --format=xml -l
 expect_usage "numerical value" --max-probes=many -D f
 expect_usage "numerical value" --max-probes=-1 -D f
 expect_usage "--bootconfig goes with -D" --bootconfig -a f
+expect_usage "exclude each other" --bootconfig --format=json -D f
+expect_usage "Did you mean --format" --forma=perf -l
+expect_usage "--long goes with --list" --long -D f
+expect_usage "--in goes with --add or" --in f -l
+expect_usage "--comm takes one name" --comm a --comm b -l
+expect_usage "has no dry run" -n --trace f -p 1 -- true # Were that let through, -p with a command would still be refused.
 expect_usage "not a process id" --target-ns=self -l
 expect_usage "doesn't accept arguments" -V 'f count'
 for filter in '(a' 'a|' '&' 'a)'; do expect_usage "$filter" -d "$filter"; done
@@ -47,7 +53,7 @@ expect_error "a bad spec among the words is EINVAL" 234 "Semantic error :" "Erro
 DEFINITION="p:probe/read_file read_file+0"
 for words in "--vmlinux=$image --definition=read_file" "--vm $image --def read_file" "-k$image -Dread_file" \
   "-fnk $image -D read_file" "-D read_file -k $image" "-k $image --max-p 5 --no-inl --dry --forc -D read_file" \
-  "-k $image --no-demangle --no-force --no-verbose -D read_file" "-k $image --form=perf -D read_file"; do
+  "-k $image --no-demangle --no-force --no-verbose -D read_file"; do
   read -ra arguments <<<"$words"
   run "$PROBE" "${arguments[@]}"
   expect_out "probe ${words//$image/vmlinux}" "$DEFINITION"
@@ -55,8 +61,12 @@ done
 
 probe --for read_file
 expect_status "an abbreviation of perf's still means perf's option" 0
-probe read_file -f
-expect_contains "options end at the first word" "$err" "already exists"
+set_kprobes
+probe read_file count -n
+expect_error "an option behind the spec is refused" 129 "put -n before it"
+expect_equal "and nothing is written" "$(kprobes)" ""
+probe read_file '-8(%sp)'
+expect_match "an argument may start with a dash" "$(kprobes)" ' -8\(%sp\)$'
 
 run "$PROBE" "$server" serve
 expect_equal "a first word that is a path is the target" "$(uprobes)" \

@@ -12,6 +12,7 @@ void filters(std::string_view input);
 void tracefs(std::string_view input);
 void traces(std::string_view input);
 void apply(std::string_view input);
+void stores(std::string_view input);
 
 void elf(std::string_view input);
 void dwarf(std::string_view input);

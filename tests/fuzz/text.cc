@@ -9,23 +9,25 @@
 #include "cli/json.h"
 #include "fuzz/targets.h"
 #include "image/kallsyms.h"
+#include "probeline/probes.h"
 #include "probeline/symbolize.h"
 #include "spec/condition.h"
 #include "spec/event_name.h"
 #include "spec/filter.h"
 #include "spec/spec.h"
+#include "stack/jit_map.h"
 #include "stack/trace_text.h"
 #include "tracefs/fetch_text.h"
 
 namespace probeline::fuzz {
 namespace {
 
-/// In the current folder. It is not emptied first, which would make ext4 flush it.
+/// It is not emptied first, which would make ext4 flush it.
 void write_file(const char* name, std::string_view text) {
   const auto file = open_file(name, O_WRONLY | O_CREAT);
   require(file && write(file->get(), text.data(), text.size()) == std::ssize(text) &&
               ftruncate(file->get(), std::ssize(text)) == 0,
-          "the current folder can be written");
+          "the file can be written");
 }
 
 void check_event_line(const EventLine& line) {
@@ -48,6 +50,7 @@ void specs(std::string_view input) {
     for (const Argument& argument : spec->arguments) default_name(argument);
   } else {
     require(spec.error().code == EINVAL, "a bad spec is EINVAL");
+    require(!contains_any(spec.error().message, "\r\n"), "a spec cannot break the line of its error");
   }
   if (const auto range = parse_line_range(input))
     require(range->end.value_or(range->start) >= range->start, "a range of lines runs forward");
@@ -112,6 +115,20 @@ void apply(std::string_view input) {
   }
 }
 
+void stores(std::string_view input) {
+  for (const Arch* arch : {&x86_64, &arm64}) marker_operand_text(input, *arch);
+
+  require(setenv("HOME", ".", 1) == 0 && make_private_directories(".debug/probeline"), "the current folder is a home");
+  write_file(".debug/probeline/00", input);
+  for (const CachedSpecs& cached : list_cached().value_or(std::vector<CachedSpecs>()))
+    require(!cached.specs.empty(), "a listed image has a spec");
+
+  const std::string map = fmt::format("/tmp/perf-{}.map", getpid());
+  write_file(map.c_str(), input);
+  touch(JitMap(getpid()).name_at({0x1008}));
+  unlink(map.c_str());
+}
+
 }  // namespace probeline::fuzz
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -119,9 +136,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using Run = void (*)(std::string_view);
   static const Run chosen = [] {
     const std::pair<std::string_view, Run> targets[] = {
-        {"specs", fuzz::specs},   {"filters", fuzz::filters},     {"tracefs", fuzz::tracefs},
-        {"traces", fuzz::traces}, {"apply", fuzz::apply},         {"elf", fuzz::elf},
-        {"dwarf", fuzz::dwarf},   {"locations", fuzz::locations}, {"index", fuzz::index}};
+        {"specs", fuzz::specs}, {"filters", fuzz::filters}, {"tracefs", fuzz::tracefs}, {"traces", fuzz::traces},
+        {"apply", fuzz::apply}, {"elf", fuzz::elf},         {"dwarf", fuzz::dwarf},     {"locations", fuzz::locations},
+        {"index", fuzz::index}, {"stores", fuzz::stores}};
     for (const auto& [name, run] : targets) {
       if (name == environment("FUZZ_TARGET")) return run;
     }

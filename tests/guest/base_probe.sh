@@ -2,9 +2,6 @@
 # The kernel source's own tests of `perf probe`, run with `perf probe` sent to our perf-probe.
 # Ours must pass every case that perf passes. The scripts come from Debian's 6.12 source, as 6.1 has none.
 
-# Cases that perf passes and we deliberately do not: "SCRIPT :: CASE" to the reason.
-declare -A exceptions=()
-
 prepare() {
   local perf
   cp -r "$("$repository/scripts/kernels" 6.12-source)"/tools/perf/tests/shell/{base_probe,common,lib} .
@@ -50,8 +47,6 @@ check_script() {
       passed=$((passed + 1))
     elif [[ $result != PASS ]]; then
       skip "$name" "perf does not pass it either"
-    elif [[ -n ${exceptions[$name]:-} ]]; then
-      skip "$name" "${exceptions[$name]}"
     else
       fail "$name" "$(complaints "$name")" "a pass, as with perf"
     fi

@@ -87,7 +87,7 @@ test_samples() {
 run() {
   vmlinux=/usr/lib/debug/boot/vmlinux-$(uname -r)
   tun=$(find /usr/lib/debug/lib/modules -name tun.ko)
-  [[ -d /sys/module/tun ]] || insmod /lib/modules/*/kernel/drivers/net/tun.ko*
+  load_tun
   test_sysrq
   test_module
   test_runtime_address vfs_read "$vmlinux" kernel.symbols

@@ -2,9 +2,9 @@
 # Probes in one of Debian's own modules, tun, whose debug file is apart (and which 6.12 ships compressed).
 
 prepare() {
-  local lines lookup_line file_line
-  lines=$(source_line drivers/net/tun.c tun_set_iff '__dev_get_by_name')
-  file_line=${lines#* } lookup_line=$((${lines#* } - ${lines% *}))
+  local lookup_line file_line
+  lookup_line=$(line_in drivers/net/tun.c tun_set_iff __dev_get_by_name)
+  file_line=$(line_number drivers/net/tun.c tun_set_iff __dev_get_by_name)
   remember lookup_line file_line
 }
 
@@ -61,7 +61,7 @@ test_after_unloading() {
 run() {
   module=$(echo /lib/modules/*/kernel/drivers/net/tun.ko*)
   test_before_loading
-  [[ -d /sys/module/tun ]] || insmod "$module"
+  load_tun
   for test in loaded without_naming_the_module after_unloading; do
     reset_tracing
     "test_$test"

@@ -2,9 +2,9 @@
 # Adding, listing and deleting probes in the running kernel. The kernel's trace and lists are the witnesses.
 
 prepare() {
-  local lines rmdir_line dead_line rmdir_offset build_id
-  lines=$(source_line fs/namei.c vfs_rmdir 'S_DEAD')
-  dead_line=${lines#* } rmdir_line=$((${lines#* } - ${lines% *}))
+  local rmdir_line dead_line rmdir_offset build_id
+  rmdir_line=$(line_in fs/namei.c vfs_rmdir S_DEAD)
+  dead_line=$(line_number fs/namei.c vfs_rmdir S_DEAD)
   nm "$(vmlinux)" >symbols
   rmdir_offset=$((0x$(sed -n 's/ T vfs_rmdir$//p' symbols) - 0x$(sed -n 's/ T _stext$//p' symbols)))
   rm symbols

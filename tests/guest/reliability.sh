@@ -92,8 +92,7 @@ test_a_thousand_sites() {
 }
 
 test_module_unloaded() {
-  local module=(/lib/modules/*/kernel/drivers/net/tun.ko*)
-  insmod "${module[0]}"
+  load_tun
   probe -q -m tun --add tun_chr_open
   echo 1 >"$tracefs/events/probe/tun_chr_open/enable"
   : </dev/net/tun

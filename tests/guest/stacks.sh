@@ -6,7 +6,7 @@ source "$library/traced.sh"
 
 prepare() {
   local sources=$repository/testdata/stacks libraries
-  read -ra libraries < <(sed -n 's/^LIBRARIES := //p' "$repository/Makefile")
+  read -ra libraries < <(MAKEFLAGS='' make -s -C "$repository" link-flags)
   compile g++ -c "$sources/layers.cc"
   compile g++ -o server "$sources/server.cc" layers.o
   compile g++ -std=c++20 -O0 -g0 -o own_thread "$sources/own_thread.cc" layers.o "$build/libprobeline.a" "${libraries[@]}"

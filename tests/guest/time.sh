@@ -8,9 +8,9 @@ source "$library/known_failures.sh"
 prepare() {
   build_calls
   local before after
-  before=$(source_line kernel/time/hrtimer.c hrtimer_nanosleep '= do_nanosleep(')
-  after=$(source_line kernel/time/hrtimer.c hrtimer_nanosleep 'if (ret != -ERESTART_RESTARTBLOCK)')
-  local sleep_lines=$((${before#* } - ${before% *}))..$((${after#* } - ${after% *}))
+  before=$(line_in kernel/time/hrtimer.c hrtimer_nanosleep '= do_nanosleep(')
+  after=$(line_in kernel/time/hrtimer.c hrtimer_nanosleep 'if (ret != -ERESTART_RESTARTBLOCK)')
+  local sleep_lines=$before..$after
   remember sleep_lines
 }
 

@@ -6,14 +6,12 @@
 source "$library/traced.sh"
 
 prepare() {
-  local lines create_line call_line holder=vfs_mkdir
+  local create_line call_line holder=vfs_mkdir
   # Debian's 6.1 has vfs_mkdir call a copy of may_create that is notrace, and inlines it only in vfs_mkobj.
   llvm-objdump --disassemble-symbols=vfs_mkdir "$(vmlinux)" >vfs_mkdir.s
   if grep -q '<may_create>' vfs_mkdir.s; then holder=vfs_mkobj; fi
-  lines=$(source_line fs/namei.c may_create 'child->d_inode')
-  create_line=${lines#* }
-  lines=$(source_line fs/namei.c $holder 'may_create(')
-  call_line=${lines#* }
+  create_line=$(line_number fs/namei.c may_create 'child->d_inode')
+  call_line=$(line_number fs/namei.c $holder 'may_create(')
   remember create_line call_line holder
   for program in subject as_nobody; do compile gcc -o $program "$repository/testdata/trace/$program.c"; done
 }
@@ -42,6 +40,12 @@ test_kernel_returns() {
   check_equal "return values and error pointers show errno names" "$(arguments)" \
     "retval=0 retval=-ENOTEMPTY retval=ERR_PTR(-EEXIST)"
   check_equal "a command that fails gives its status" "$status" 1
+}
+
+test_names() {
+  mkdir named
+  attempt probe --trace "vfs_rmdir current->comm \$comm" -- rmdir named
+  check_equal "current->comm and \$comm get two names" "$status $(arguments | grep -oE '\w+=' | sort -u | wc -l)" "0 2"
 }
 
 test_other_stacks() {
@@ -89,12 +93,16 @@ test_conditions() {
 test_sums() {
   trace_steps --trace step --count-by colour
   check_equal "--count-by puts the commonest value first" "$(squeezed)" "4 colour=kBlue|3 colour=kGreen|3 colour=kRed"
+  trace_steps --trace step%return --if 'retval == -ENOENT' --count-by event,comm,retval
+  check_equal "by what every hit has, and a return value" "$(squeezed)" "1 event=step__return comm=subject retval=-ENOENT"
+  attempt probe --trace vfs_rmdir --count-by 'current->comm' -- sh -c 'mkdir a b && rmdir a b'
+  check_equal "by an array of characters" "$(squeezed)" '2 comm="rmdir"'
   trace_steps --trace step --hist number
-  check_equal "--hist has powers of two" "$(squeezed)" "10 number|< 0 1|0 1|1 1|2..3 2|4..7 4|8..15 1"
+  check_equal "--hist has powers of two" "$(squeezed)" "10 hits by number|< 0 1|0 1|1 1|2..3 2|4..7 4|8..15 1"
   trace_steps --trace step --if 'number > 5' --count-by parity --hist number --format=json
   check_equal "both together, as JSON" "$out" \
-    '{"args":{"parity":"even"},"count":2,"of":"number","histogram":[{"low":4,"high":7,"count":1},{"low":8,"high":15,"count":1}]}
-{"args":{"parity":"odd"},"count":1,"of":"number","histogram":[{"low":4,"high":7,"count":1}]}'
+    '{"args":{"parity":"even"},"count":2,"of":"number","histogram":[{"low":4,"high":7,"count":1},{"low":8,"high":15,"count":1}],"lost":0}
+{"args":{"parity":"odd"},"count":1,"of":"number","histogram":[{"low":4,"high":7,"count":1}],"lost":0}'
   trace_steps --trace step --format=folded
   check_match "folded stacks are counted" "$out" '^subject;_start;.*;main;steps;step 10$'
   trace_steps --trace %subject:stepped --max-hits 3
@@ -111,6 +119,8 @@ test_whose_hits() {
   attempt probe -x ./subject --trace 'step number' -- ./subject family
   check_equal "a command's descendants are traced, and nobody else" "$(arguments)" "number=1 number=2 number=3"
   check_equal "its exit status is ours" "$status" 7
+  attempt probe -x ./subject --trace step -- sh -c 'ulimit -Sn'
+  check_equal "it keeps its limit on open files" "$out" "$(ulimit -Sn)"
   attempt probe -p $second --trace 'step number' --max-hits 8 --count-by pid,number
   check_equal "-p leaves other processes out" "$status $(squeezed)" "0 8 pid=$second number=200"
   ./other ticks 300 &
@@ -167,7 +177,7 @@ test_no_root() {
 }
 
 run() {
-  for test in an_inlined_line kernel_returns other_stacks forms conditions sums whose_hits endings kill no_root; do
+  for test in an_inlined_line kernel_returns names other_stacks forms conditions sums whose_hits endings kill no_root; do
     "test_$test"
   done
 }

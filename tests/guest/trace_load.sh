@@ -6,7 +6,7 @@ source "$library/traced.sh"
 
 prepare() {
   compile gcc -o seeker "$repository/testdata/trace/seeker.c"
-  echo 2 >"$stage/cpus"
+  use_two_cpus
   allow_seconds 240
 }
 
@@ -19,9 +19,22 @@ read_summary() {
 test_a_million_calls() {
   attempt probe --trace null_lseek --count-by cpu -- sh -c './seeker 1000000 2 >/dev/null'
   read_summary
-  check_equal "hits and losses add up to a million calls" "$status $((reported + lost))" "0 1000000"
-  check_equal "the hits come from both CPUs, and are all counted" "$(awk '{ sum += $1 } END { print NR, sum }' <<<"$out")" \
-    "2 $reported"
+  check_equal "the kernel counts each of a million calls" "$status $reported $lost" "0 1000000 0"
+  check_equal "half on each CPU" "$(awk '{ print $1, $2 }' <<<"$out" | sort | paste -sd ' ')" "500000 cpu=0 500000 cpu=1"
+}
+
+test_more_values_than_the_map_holds() {
+  attempt probe --trace null_lseek --count-by offset -- sh -c './seeker 30000 2 >/dev/null'
+  check_equal "values that the map has no room for are counted all the same" \
+    "$status $(awk '$1 == 1 && !seen[$2]++ { once++ } END { print NR, once }' <<<"$out")" "0 30000 30000"
+  out=
+  attempt probe --trace null_lseek --hist offset --format=json -- sh -c './seeker 131072 2 >/dev/null'
+  check_contains "a histogram takes one entry a bucket" "$out" '{"low":65536,"high":131071,"count":65536}],"lost":0}'
+}
+
+test_quiet_losses() {
+  attempt probe -q --trace null_lseek --stack --count-by comm -- sh -c "kill -STOP \$PPID; ./seeker 5000 1 >/dev/null; kill -CONT \$PPID"
+  check_match "--quiet still says that hits were lost" "$err" '^[0-9]+ hits, [1-9][0-9]* lost'
 }
 
 test_a_reader_that_stalls() {
@@ -40,5 +53,7 @@ test_a_reader_that_stalls() {
 
 run() {
   test_a_million_calls
+  test_more_values_than_the_map_holds
+  test_quiet_losses
   test_a_reader_that_stalls
 }

@@ -8,8 +8,6 @@ programs=(gcc_O0_dwarf5 gcc_O2_dwarf5 clang_O2_dwarf4)
 modules=(gcc_O2_dwarf4 clang_O2_dwarf5)
 mapfile -t targets < <(printf 'values_%s\n' "${programs[@]}" "${modules[@]/%/.ko}")
 
-target_option() { if [[ $1 == *.ko ]]; then echo -m; else echo -x; fi; }
-
 resolves() { probe "$(target_option "$1")" "./$1" -D "$2" &>/dev/null; }
 
 # Writes TARGET.rows: the expectations whose line has code, each after a 1 if tracefs can read it and else a 0.

@@ -13,7 +13,6 @@ declare -A floors=(
 )
 
 targets() { printf '%s\n' "${!floors[@]}" | sort; }
-target_option() { if [[ $1 == *.ko ]]; then echo -m; else echo -x; fi; }
 
 # A newer compiler could stop producing a kind of location, and its case would then prove nothing.
 check_the_fixtures_are_hard() {

@@ -10,12 +10,10 @@ prepare() {
   gcc -g -O0 -pthread -o calls_O0 calls.c
   gcc -O2 -pthread -o calls_bare calls.c
   g++ -g -O2 -o throws "$repository/testdata/why/throws.cc"
-  echo 2 >"$stage/cpus"
-  local lines flags_offset same_offset
-  lines=$(source_line fs/file.c ksys_dup3 'flags & ~O_CLOEXEC')
-  flags_offset=$((${lines#* } - ${lines% *}))
-  lines=$(source_line fs/file.c ksys_dup3 'oldfd == newfd')
-  same_offset=$((${lines#* } - ${lines% *}))
+  use_two_cpus
+  local flags_offset same_offset
+  flags_offset=$(line_in fs/file.c ksys_dup3 'flags & ~O_CLOEXEC')
+  same_offset=$(line_in fs/file.c ksys_dup3 'oldfd == newfd')
   remember flags_offset same_offset
 }
 

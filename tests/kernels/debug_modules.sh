@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Debian's modules, compressed or not, resolve from their debug package with no extra option.
-# shellcheck source=tests/cli/debug_lib.bash
-source "$(dirname "$0")/../cli/debug_lib.bash"
+# shellcheck source=tests/cli/lib.bash
+source "$(dirname "$0")/../cli/lib.bash"
 
 for kernel in 6.12-amd64 6.12-arm64 6.1-amd64; do
   folder=$(realpath "$("$REPOSITORY/scripts/kernels" $kernel)")
@@ -19,7 +19,7 @@ for kernel in 6.12-amd64 6.12-arm64 6.1-amd64; do
     expect_out "$name: the debug file" "$debug"
 
     run "$PROBE" "${options[@]}" -D 'tun_net_xmit skb->len' --format=json
-    declared=$(llvm-dwarfdump --name=tun_net_xmit "$debug" | awk -F'[()]' '/decl_line/ { print $2; exit }')
+    declared=$(llvm-dwarfdump --name=tun_net_xmit "$debug" | awk -F'[()]' '/decl_line/ && !seen++ { print $2 }')
     expect_equal "$name: a function's file and line" "$(jq -r '.frames[0] | "\(.file):\(.line)"' <<<"$out")" \
       "drivers/net/tun.c:$declared"
     expect_match "$name: a member of its parameter" "$(jq -r .definition <<<"$out")" \

@@ -2,8 +2,6 @@
 # --decode on Debian's kernels, with traces made from their own calls.
 # shellcheck source=tests/kernels/lib.bash
 source "$(dirname "$0")/lib.bash"
-# shellcheck source=tests/cli/frames.bash
-source "$REPOSITORY/tests/cli/frames.bash"
 
 # call_of CALLER CALLEE: sets `call` and `frame`.
 call_of() {

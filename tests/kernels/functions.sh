@@ -12,6 +12,7 @@ expect_sample_resolves() {
   jq -r 'select(.skipped).spec' <<<"$out" | sort -u >skipped
   sort sample | comm -23 - skipped >rest
   define_each <rest
+  [[ -s rest ]]
   expect_equal "$1: each sampled name resolves" "$status $(jq -r .spec <<<"$out" | sort -u | comm -3 - rest)" "0 "
 }
 

@@ -17,7 +17,7 @@ probe "$SPEC child"
 expect_error "a variable that one of them lacks" 254 child may_create --allow-missing
 expect_equal "leaves nothing installed" "$(kprobes)" ""
 probe -D "$SPEC@fs/namei.c"
-expect_equal "@FILE gives perf's sites" "$(locations "$out")" \
+expect_lines "@FILE gives perf's sites" "$(locations "$out")" \
   "$(locations "$(perf probe -k "$image" -D "$SPEC@fs/namei.c" 2>/dev/null)")"
 probe --allow-missing "$SPEC child"
 expect_contains "--allow-missing marks the site" "$(kprobes)" 'child=\0xdeade12d' child=%

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What the suites on Debian's kernels share. Versions rotate, so lines and addresses are looked up, never stated.
-# shellcheck source=tests/cli/facts.bash
-source "$(dirname "${BASH_SOURCE[0]}")/../cli/facts.bash"
+# shellcheck source=tests/cli/frames.bash
+source "$(dirname "${BASH_SOURCE[0]}")/../cli/frames.bash"
 
 # use_debian NAME: sets `folder`, `image` and `sources`. Reading a whole kernel as read_image does would take minutes.
 use_debian() {
@@ -10,14 +10,9 @@ use_debian() {
   image=$folder/vmlinux target=(-k "$folder/vmlinux")
 }
 
-# line_in FILE FUNCTION TEXT: how far the first line of FUNCTION that holds TEXT is below its declaration.
-line_in() {
-  awk -v head="^[a-z].*[ *]$2[(][^;]*$" -v text="$3" '
-    $0 ~ head { declaration = NR }
-    declaration && index($0, text) { print NR - declaration; found = 1; exit }
-    /^}/ { declaration = 0 }
-    END { exit !found }' "$sources/$1"
-}
+# line_number FILE FUNCTION TEXT: of the first line of FUNCTION that holds TEXT. line_in counts from the declaration.
+line_number() { awk -v name="$2" -v text="$3" "${@:4}" -f "$REPOSITORY/tests/support/find_line.awk" "$sources/$1"; }
+line_in() { line_number "$@" -v relative=1; }
 
 # debug_module NAME
 debug_module() { find "$folder/usr/lib/debug" -name "$1.ko"; }

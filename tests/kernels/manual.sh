@@ -9,9 +9,10 @@ sources=$("$REPOSITORY/scripts/kernels" 6.12-source)
 probe() { "$PROBE" -k "$vmlinux" -s "$sources" "$@"; }
 
 for page in README.md Documentation/{specs,variables,formats}.md; do
-  : >"$TRACEFS_PATH/kprobe_events"
+  set_kprobes
+  grep -E '^    probe ' "$REPOSITORY/$page" | grep -vE -- '--(trace|why|time|stacks)' >examples
   while read -r example; do
     run eval "$example" </dev/null
     expect_status "$page: ${example%% #*}" 0
-  done < <(grep -E '^    probe ' "$REPOSITORY/$page" | grep -vE -- '--(trace|why|time|stacks)')
+  done <examples
 done

@@ -11,7 +11,7 @@ use_tun() {
   module=$(find "$folder/lib" -name 'tun.ko*')
   spec=tun_set_iff:+$(line_in $TUN tun_set_iff __dev_get_by_name)
   read_image "$(debug_module tun)"
-  sites=$(line_sites tun.c "$(awk '/^static int tun_set_iff/ { inside = 1 } inside && /__dev_get_by_name/ { print NR; exit }' "$sources/$TUN")")
+  sites=$(line_sites tun.c "$(line_number $TUN tun_set_iff __dev_get_by_name)")
 }
 
 for kernel in 6.1-arm64 6.1-amd64 6.12-arm64 6.12-amd64; do
@@ -42,6 +42,9 @@ expect_error "an unknown module" 254 no_such_module
 probe -m tun -D tun_init
 expect_out "a function of .init.text" "p:probe/tun_init tun:tun_init+0"
 expect_point "is not listed as the one at its offset in .text" "p:t/e tun:tun_init" "tun_init@$TUN in tun"
+
+probe -m tun --format=json --resolve __pfx_tun_get_size
+expect_json "the padding before a function has no line, least of all its neighbour's" '.frames[] | [.file, .line]' '["",0]'
 
 # DWARF gives `ifr` as the value %sp+N. perf reads memory there, and so goes one pointer too far.
 n=$(llvm-dwarfdump --debug-info "$image" | awk '

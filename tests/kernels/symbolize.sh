@@ -2,8 +2,6 @@
 # --resolve and --annotate on Debian's kernels and a module of theirs.
 # shellcheck source=tests/kernels/lib.bash
 source "$(dirname "$0")/lib.bash"
-# shellcheck source=tests/cli/frames.bash
-source "$REPOSITORY/tests/cli/frames.bash"
 
 for kernel in 6.12-arm64 6.12-amd64; do
   use_debian $kernel
@@ -23,7 +21,7 @@ done
 
 use_debian 6.12-amd64
 probe -s "$sources" --annotate vfs_read
-number=$(awk '/^ssize_t vfs_read/ { inside = 1 } inside && /rw_verify_area/ { print NR; exit }' "$sources/fs/read_write.c")
+number=$(line_number fs/read_write.c vfs_read rw_verify_area)
 expect_contains "source beside a call" "$out" "fs/read_write.c:$number  ret = rw_verify_area(" "call <rw_verify_area>"
 
 # A large batch builds the index, and a small one then reads it.
@@ -36,6 +34,7 @@ mkdir "$XDG_CACHE_HOME"
 probe --resolve "$(head -n 1 addresses)"
 after_one=$(megabytes)
 probe --resolve <addresses
+expect_equal "a large batch answers each address" "$(grep -c ^0x <<<"$out")" 20000
 building=$(cksum <<<"$status $out")
 expect_equal "one address does not build the index, and a large batch does" "$(($(megabytes) > 3 * after_one))" 1
 probe --resolve <addresses

@@ -34,7 +34,7 @@ expect_points() {
   run "${probe[@]}" -x "$2" "${SPECS[@]/#/--definition=}" --format=json
   sites=$(jq -r '[.spec, .definition, (.frames | map("\(.function)@\(.file):\(.line)") | join(" "))] | @tsv' <<<"$out")
   frames=$(cut -f1,3 --output-delimiter=' ' <<<"$sites" | sort -u)
-  offsets=$(awk -F'[\t:]' '$1 == "deposit" { print $(NF - 2) }' <<<"$sites" | head -2 | xargs)
+  offsets=$(awk -F'[\t:]' '$1 == "deposit" { print $(NF - 2) }' <<<"$sites" | sed -n 1,2p | xargs)
   expect_equal "$1: sites" "$frames"$'\n'"$offsets" "$EXPECTED_FRAMES
 $(symbol_offset "$original" deposit) $(line_offset "$original" ledger.c "${marked_line[deposit_body]}")"
 

@@ -1,10 +1,9 @@
 #!/usr/bin/env bash
 # The library reads its own process's build-ids where no file can be opened.
-# shellcheck source=tests/cli/debug_lib.bash
-source "$(dirname "$0")/../cli/debug_lib.bash"
+# shellcheck source=tests/cli/lib.bash
+source "$(dirname "$0")/../cli/lib.bash"
 
-g++ -std=c++20 -I"$REPOSITORY/include" "$SOURCES/own_images.cc" "$BUILD/libprobeline.a" -o own_images \
-  -lbpf -ldw -lelf -lfmt -lZydis -lzstd -llzma -lz -liberty -pthread
+build_with_library own_images "$TESTDATA/debug/own_images.cc"
 run "$SCRATCH/own_images"
 expect_status "it opens no file" 0
 expected=$(for image in "$SCRATCH/own_images" $(ldd own_images | grep -o '/[^ ]*'); do

@@ -1,15 +1,16 @@
 #!/usr/bin/env bash
 # Rust's DWARF and mangled names give the points that its source has.
-# shellcheck source=tests/cli/debug_lib.bash
-source "$(dirname "$0")/../cli/debug_lib.bash"
+# shellcheck source=tests/cli/lib.bash
+source "$(dirname "$0")/../cli/lib.bash"
 
 # Debian's compiler: rustup's proxy does not run under the suite's own $HOME.
 rustc=/usr/bin/rustc
 [[ -x $rustc ]] || { skip Rust "rustc is not installed" && exit; }
-cp "$SOURCES/ledger.rs" .
-declared=$(grep -n '@deposit$' ledger.rs | cut -d: -f1)
-body=$(grep -n '@deposit_body$' ledger.rs | cut -d: -f1)
-below=$((body - declared))
+cp "$TESTDATA/debug/ledger.rs" .
+declare -A line
+read_markers line ledger.rs
+body=${line[deposit_body]}
+below=$((body - line[deposit]))
 
 for variant in 0:legacy 2:legacy 2:v0; do
   name="opt-level ${variant%:*}, ${variant#*:} mangling"

@@ -156,6 +156,8 @@ TEST(LineRange, Forms) {
   EXPECT_EQ(parts("f@a.c:2+3"), "f|a.c|2|4");
   EXPECT_EQ(parts("f:+2@a.c"), "f|a.c|2|");
   EXPECT_EQ(parts("fs/open.c:10+1"), "|fs/open.c|10|10");
+  EXPECT_EQ(parse_line_range("f:+6..+8").value().end, 8U);
+  EXPECT_EQ(parse_line_range("f:+6-+8").value().end, 8U);
   expect_refused(parse_line_range, "f:5-2", "smaller");
   expect_refused(parse_line_range, "f:5+0", "smaller");
   expect_refused(parse_line_range, "f;x", "lazy");

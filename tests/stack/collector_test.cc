@@ -1,6 +1,7 @@
 // collect_stack in the caller's own process. tests/guest/stacks.sh has the kernel's frames, and other processes.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -104,6 +105,28 @@ TEST(Collector, AThreadThatAllocatesAlwaysResumes) {
   const Worker worker([] { const std::vector<char> block(100'000); });
   for (int round = 0; round < 20; ++round) EXPECT_THAT(stack_of(worker.tid(), labels_only), ElementsAre("working"));
   worker.wait_for_a_round();
+}
+
+// Such a loop spends a good part of its time in the stub of the PLT.
+TEST(Collector, AThreadOnItsWayIntoALibrary) {
+  const Worker worker([] {
+    for (int call = 0; call < 1000; ++call) sched_getcpu();
+  });
+  for (int round = 0; round < 200; ++round) ASSERT_THAT(stack_of(worker.tid(), labels_only), ElementsAre("working"));
+}
+
+[[gnu::noinline]] bool collect_below_an_unknown_register(StackCollector& collector) {
+  __asm__ volatile(".cfi_def_cfa 40, 8");
+  return collect_stack(session(), getpid(), gettid(), labels_only, collector).has_value();
+}
+
+TEST(Collector, ARuleThatCannotBeFollowedIsAGapAndNotTheEnd) {
+  struct : Names {
+    void gap(std::string_view why) override { names.emplace_back(why); }
+  } collector;
+  const Label label("beyond");
+  ASSERT_TRUE(collect_below_an_unknown_register(collector));
+  EXPECT_THAT(collector.names, ElementsAre(HasSubstr("how to unwind"), "beyond"));
 }
 
 TEST(Collector, RunsAfterTheThreadHasResumed) {

@@ -10,9 +10,9 @@ static always_inline void above(long count) {  // @above
 long read_file(long position, long count) {  // @read_file
   emit(position);                            // @read_first
   // @read_comment
-  above(count);     // @read_above
-  below(position);  // @read_below
-  outer(count);     // @read_outer
+  above(count);  // @read_above
+  below(position);
+  outer(count);  // @read_outer
   emit(same(count));
   emit(count - position);  // @read_last
   return count;
@@ -24,7 +24,7 @@ static always_inline void below(long count) {  // @below
 }
 
 long write_file(long count) {  // @write_file
-  emit(count);                 // @write_first
+  emit(count);
   above(count + 1);
   if (count < 0) {
     report_bug(count);  // @write_cold

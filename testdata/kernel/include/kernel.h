@@ -12,8 +12,8 @@ static always_inline void inner(long value) {  // @inner
 }
 
 static always_inline void outer(long value) {  // @outer
-  emit(value + 1);                             // @outer_first
-  inner(value);                                // @outer_call
+  emit(value + 1);
+  inner(value);  // @outer_call
   emit(value + 2);
 }
 

@@ -27,3 +27,9 @@ void resume(long value) {
 }
 
 void _private_helper(void) { sink = 4; }
+
+// `current` takes its type from this.
+struct task_struct {
+  int pid;
+  char comm[16];
+} init_task;

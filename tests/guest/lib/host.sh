@@ -11,16 +11,13 @@ bring() { printf '%s\n' "$@" >>"$stage/paths"; }
 # allow_seconds N: add to the guest's time limit, which is two minutes a suite.
 allow_seconds() { echo "+ $1" >>"$stage/extra-seconds"; }
 
+use_two_cpus() { echo 2 >"$stage/cpus"; }
+
 # remember VARIABLE...: give the suite's `run` these values.
 remember() { for variable in "$@"; do printf '%s=%q\n' "$variable" "${!variable}"; done >>remembered; }
 
-# source_line FILE FUNCTION TEXT: print "DECLARATION_LINE LINE" for the first line of FUNCTION that holds TEXT.
-source_line() {
-  awk -v head="^[a-z].*[ *]$2[(][^;]*$" -v text="$3" '
-    $0 ~ head { declaration = NR }
-    declaration && index($0, text) { print declaration, NR; found = 1; exit }
-    /^}/ { declaration = 0 }
-    END { exit !found }' "$(kernel_folder source)/$1"
-}
+# line_number FILE FUNCTION TEXT: of the first line of FUNCTION that holds TEXT. line_in counts from the declaration.
+line_number() { awk -v name="$2" -v text="$3" "${@:4}" -f "$repository/tests/support/find_line.awk" "$(kernel_folder source)/$1"; }
+line_in() { line_number "$@" -v relative=1; }
 
 build_id_of() { readelf -n "$1" | awk '/Build ID:/ { print $3; found = 1 } END { exit !found }'; }

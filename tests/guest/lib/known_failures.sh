@@ -61,7 +61,5 @@ check_verdicts() {
   check_at_least "$1: $3% name the right line alone" $((100 * $(count_verdicts "$2" right) / total)) "$3"
 }
 
-load_tun() { [[ -d /sys/module/tun ]] || insmod /lib/modules/*/kernel/drivers/net/tun.ko*; }
-
 # query FILTER: jq's compact answer about the list of objects that the last `attempt` printed.
 query() { jq -cs "$1" <<<"$out"; }

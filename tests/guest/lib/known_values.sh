@@ -13,6 +13,8 @@ build_known_values() {
   awk -f "$sources/expectations.awk" "$sources"/*.c >expectations
 }
 
+target_option() { if [[ $1 == *.ko ]]; then echo -m; else echo -x; fi; }
+
 # run_cases TARGET: run every case once. A module must be loaded. In the guest.
 run_cases() { if [[ $1 == *.ko ]]; then printf 'from user\0' >/proc/probeline_values; else "./$1"; fi; }
 

@@ -10,6 +10,8 @@ reset_tracing() {
   : >$tracefs/trace
 }
 
+load_tun() { [[ -d /sys/module/tun ]] || insmod /lib/modules/*/kernel/drivers/net/tun.ko*; }
+
 # installed: the kernel's own list of events, as sorted GROUP/EVENT words.
 installed() { sed 's/^[^:]*:\([^ ]*\).*/\1/' $tracefs/dynamic_events | sort -u | xargs; }
 

@@ -1,6 +1,3 @@
-// --why and --time.
-#include "probeline/calls.h"
-
 #include <algorithm>
 #include <array>
 #include <map>
@@ -10,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/live.h"
+#include "probeline/calls.h"
 #include "spec/spec.h"
 
 namespace probeline::cli {
@@ -57,7 +55,7 @@ std::string decisions_json(const std::vector<Decision>& decisions) {
         .text_or_null("source", decision.source);
     objects.push_back(object.raw("variables", to_json(decision.variables)).frames(decision.frames).finish());
   }
-  return "[" + join(objects, ",") + "]";
+  return json_array(objects);
 }
 
 std::string to_json_line(const Command& command, const Call& call) {
@@ -111,59 +109,6 @@ void print_call(const Context& context, const Call& call) {
     console.print("  ? " + decision_text(candidate));
 }
 
-std::string duration_text(std::uint64_t nanoseconds) {
-  constexpr std::array<std::string_view, 4> units{"ns", "us", "ms", "s"};
-  auto value = static_cast<double>(nanoseconds);
-  std::size_t unit = 0;
-  for (; value >= 999.5 && unit + 1 < units.size(); ++unit) value /= 1000;
-  return fmt::format("{:.{}f} {}", value, unit == 0 || value >= 100 ? 0 : value >= 10 ? 1 : 2, units.at(unit));
-}
-
-std::string to_json_line(const std::string& range, const Timing& timing) {
-  std::vector<std::string> buckets;
-  for (const Timing::Bucket& bucket : timing.histogram)
-    buckets.push_back(JsonObject()
-                          .number("low_ns", bucket.low_ns)
-                          .number("high_ns", bucket.high_ns)
-                          .number("count", bucket.count)
-                          .finish());
-  const auto if_any = [&](std::uint64_t value) {
-    return timing.summary.hits == 0 ? std::nullopt : std::optional(value);
-  };
-  JsonObject object;
-  object.text("spec", range)
-      .number("count", timing.summary.hits)
-      .number("min_ns", if_any(timing.min_ns))
-      .number("median_ns", if_any(timing.median_ns));
-  object.number("p99_ns", if_any(timing.p99_ns))
-      .number("max_ns", if_any(timing.max_ns))
-      .number("total_ns", timing.total_ns);
-  object.number("unpaired_starts", timing.unpaired_starts)
-      .number("unpaired_ends", timing.unpaired_ends)
-      .number("probe_cost_ns", timing.probe_cost_ns);
-  return object.raw("histogram", "[" + join(buckets, ",") + "]").line();
-}
-
-void print_timing(Console& console, const std::string& range, const Timing& timing) {
-  console.print(fmt::format("{}: count {}", range, timing.summary.hits) +
-                (timing.summary.hits == 0 ? ""
-                                          : fmt::format(", min {}, median {}, p99 {}, max {}",
-                                                        duration_text(timing.min_ns), duration_text(timing.median_ns),
-                                                        duration_text(timing.p99_ns), duration_text(timing.max_ns))));
-  std::vector<std::pair<std::string, std::uint64_t>> rows;
-  for (const Timing::Bucket& bucket : timing.histogram)
-    rows.emplace_back(fmt::format("{} .. {:>7}", duration_text(bucket.low_ns), duration_text(bucket.high_ns + 1)),
-                      bucket.count);
-  print_histogram(console, rows);
-  console.print(fmt::format("Unpaired: {} without an end, {} without a start.",
-                            counted(timing.unpaired_starts, "start"), counted(timing.unpaired_ends, "end")));
-  console.print(timing.probe_cost_ns ? fmt::format("The probes' own cost is included: an empty function measures {}.",
-                                                   duration_text(*timing.probe_cost_ns))
-                                     : "The probes' own cost is included, and could not be measured.");
-}
-
-Request only_request(const Command& command) { return {target_for(command), command.requests.front().spec}; }
-
 }  // namespace
 
 Result<void> run_why(const Context& context) {
@@ -178,22 +123,13 @@ Result<void> run_why(const Context& context) {
     print_call(context, call);
   };
   const TraceSummary summary =
-      TRY(explain_returns(context.session, only_request(context.command), context.command.returns, scope_of(context),
-                          on_call, context.command.probe));
+      TRY(explain_returns(context.session, target_for(context.command), context.command.requests.front().spec,
+                          context.command.returns, scope_of(context), on_call, context.command.probe));
   if (summary.hits > paths.size() && !context.is_json()) {
     context.console.print("Calls for each path above:");
     for (const auto& [number, path] : paths) context.console.print(fmt::format("{:9}  {}", path.first, path.second));
   }
   report_end(context, summary, "matching call");
-  return {};
-}
-
-Result<void> run_time(const Context& context) {
-  const Request range = only_request(context.command);
-  const Timing timing = TRY(time_calls(context.session, range, scope_of(context), context.command.probe));
-  context.is_json() ? context.console.write(to_json_line(range.spec, timing))
-                    : print_timing(context.console, range.spec, timing);
-  report_end(context, timing.summary, "timed call");
   return {};
 }
 

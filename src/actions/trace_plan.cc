@@ -1,0 +1,112 @@
+#include "actions/trace_plan.h"
+
+#include "actions/event_names.h"
+#include "actions/live.h"
+#include "base/report.h"
+#include "resolve/arguments.h"
+#include "resolve/site_variables.h"
+#include "tracefs/fetch_text.h"
+
+namespace probeline {
+namespace {
+
+class Planner {
+ public:
+  Planner(Workspace& workspace, const TraceScope& scope, const ProbeOptions& options)
+      : workspace_(workspace), scope_(scope), options_(options) {}
+
+  Result<void> add(const Request& request, std::vector<TracedSite>& traced) {
+    Spec spec = TRY(parse_spec(request.spec));
+    for (Argument& argument : spec.arguments) {
+      if (argument.kind == Argument::Kind::raw && argument.name.empty() && is_identifier(default_name(argument)))
+        argument.name = default_name(argument);
+    }
+    if (spec.place.kind == Place::Kind::marker) return add_markers(request.target, spec, traced);
+    for (auto& [resolver, sites] : TRY(probeable_live_sites(workspace_, request.target, spec, scope_, options_)))
+      TRY(add_sites(*resolver, spec, sites, traced));
+    return {};
+  }
+
+ private:
+  Result<void> add_markers(const Target& target, const Spec& spec, std::vector<TracedSite>& traced) {
+    for (const auto& [resolver, marker] : TRY(find_markers(workspace_, target, spec))) {
+      Spec filled = spec;
+      if (filled.event.empty()) filled.event = marker.name;
+      for (std::size_t index = 0; spec.arguments.empty() && index < marker.operands.size(); ++index) {
+        const auto text = marker_operand_text(marker.operands[index], *resolver->image().arch);
+        if (text)
+          filled.arguments.push_back(
+              {.name = fmt::format("arg{}", index + 1), .expression = text->fetch, .type = text->type});
+      }
+      Sites sites{marker.site};
+      TRY(add_sites(*resolver, filled, sites, traced));
+      traced.back().hook.semaphore = marker.semaphore.value_or(FileOffset{}).value;
+    }
+    return {};
+  }
+
+  Result<void> add_sites(Resolver& resolver, const Spec& spec, Sites& sites, std::vector<TracedSite>& traced) {
+    const std::vector<Column> columns = TRY(resolve_arguments(resolver, spec, sites));
+    const std::size_t first = traced.size();
+    for (const ResolvedSite& site : sites)
+      traced.push_back({wanted_event_name(spec, site, Style::native), &resolver, site,
+                        TRY(hook_at(resolver, site.position, spec.place.is_return))});
+    for (const Column& column : columns) TRY(add_column(spec, sites, column, std::span(traced).subspan(first)));
+    return {};
+  }
+
+  Result<void> add_column(const Spec& spec, const Sites& sites, const Column& column, std::span<TracedSite> traced) {
+    Resolver& resolver = *traced.front().resolver;
+    const Argument& argument = column.argument;
+    std::size_t available = 0;
+    for (std::size_t index = 0; index < sites.size(); ++index) {
+      Reading reading = argument.kind == Argument::Kind::raw ? TRY(plan_raw_reading(resolver, sites[index], argument))
+                        : column.fetches[index]              ? TRY(plan_reading(*column.fetches[index], argument))
+                                                : missing_reading(argument.name, column.fetches[index].error());
+      if (availability(reading)) ++available;
+      traced[index].readings.push_back(std::move(reading));
+    }
+    if (available == sites.size() || column.is_implied) return {};
+    if (argument.kind == Argument::Kind::raw) {
+      if (available == 0)
+        warn(resolver.options(), "{} is unavailable: {}.", argument.text,
+             availability(traced.front().readings.back()).error());
+      return {};
+    }
+    // The hits say <optimized out>, which is true. This says where to look instead.
+    const Recordable readable = [&](const ResolvedSite& /*site*/, const Fetch& fetch) {
+      return plan_reading(fetch, argument).and_then(availability);
+    };
+    note(resolver.options(), "{}", describe_unavailable(resolver, spec, sites, column, readable));
+    return {};
+  }
+
+  Workspace& workspace_;
+  const TraceScope& scope_;
+  const ProbeOptions& options_;
+};
+
+}  // namespace
+
+Result<std::vector<TracedSite>> plan_trace(Workspace& workspace, const std::vector<Request>& requests,
+                                           const TraceScope& scope, const ProbeOptions& options) {
+  std::vector<TracedSite> traced;
+  for (const Request& request : requests) TRY(Planner(workspace, scope, options).add(request, traced));
+  return traced;
+}
+
+Result<Reading> read_term(const TracedSite& traced, const Argument& term) {
+  const auto named = std::ranges::find(traced.readings, term.expression, &Reading::name);
+  const bool fits = named != traced.readings.end() &&
+                    (term.type.empty() || (term.type == "string" && named->shape == Reading::Shape::text));
+  if (fits) return *named;
+  if (term.expression == "retval" || term.expression == "$retval") {
+    if (!traced.hook.is_return) return fail(EINVAL, "$retval is there only at a return. Probe FUNC%return.");
+    return plan_raw_reading(*traced.resolver, traced.site, {.expression = "$retval", .type = term.type});
+  }
+  if (term.kind == Argument::Kind::raw) return plan_raw_reading(*traced.resolver, traced.site, term);
+  if (traced.hook.is_return) return fail(ENOENT, "At a return, the variable {} is gone.", term.variable);
+  return plan_reading(TRY(TRY(VariablesAt::open(*traced.resolver, traced.site)).fetch(term)), term);
+}
+
+}  // namespace probeline

@@ -1,0 +1,87 @@
+#include "trace/hit_counter.h"
+
+#include <bpf/bpf.h>
+
+#include <array>
+#include <cstddef>
+
+namespace probeline {
+namespace {
+
+using namespace bpf;
+
+constexpr std::size_t most_counted_records = 16384;
+
+/// Sets all bits below the highest. That keeps a number's sign and power of two, and leaves few different ones.
+void emit_rounding(Assembler& program, const Reading& reading) {
+  using Shape = Reading::Shape;
+  if (reading.shape != Shape::signed_integer && reading.shape != Shape::unsigned_integer && reading.shape != Shape::hex)
+    return;
+  const std::int64_t number_at = reading.offset + std::int64_t{offsetof(Slot, number)};
+  program.load(r0, record, number_at);
+  for (std::int32_t shift = 1; shift < 64; shift *= 2) {
+    program.move(r1, r0);
+    program.compute_with(BPF_RSH, r1, shift);
+    program.compute(BPF_OR, r0, r1);
+  }
+  program.store(record, number_at, r0);
+}
+
+}  // namespace
+
+Result<HitCounter> HitCounter::create(const Tracer& tracer, const Grouping& grouping) {
+  return HitCounter(tracer, grouping, TRY(create_map(BPF_MAP_TYPE_HASH, largest_record, 8, most_counted_records)));
+}
+
+HeaderParts HitCounter::header_parts(const std::vector<Reading>& readings) const {
+  const auto is_used = [&](std::string_view name) { return is_key(name) || grouping_->measure == name; };
+  return {.cpu = is_used("cpu"),
+          .time = false,
+          .tid = is_used("tid"),
+          .pid = is_used("pid"),
+          .comm = is_used("comm") || std::ranges::count(readings, Reading::Shape::comm, &Reading::shape) != 0};
+}
+
+/// Falls through if the record has no count yet.
+void HitCounter::emit_increment(Assembler& program, Mark done) const {
+  const Mark is_new = program.mark();
+  program.set_map(r1, counts_.get());
+  program.move(r2, record);
+  program.call(BPF_FUNC_map_lookup_elem);
+  program.jump_if(BPF_JEQ, r0, 0, is_new);
+  program.increment(r0, 0);
+  program.jump(done);
+  program.place(is_new);
+}
+
+void HitCounter::emit(SiteProgram& program, std::uint32_t site, const std::vector<Reading>& readings) const {
+  program.point(record, frame, stack::small_record);
+  for (std::uint32_t at = 0; at < largest_record; at += 8) program.store_number(record, at, 0);
+  emit_header(program, site, header_parts(readings));
+  for (const Reading& reading : readings) {
+    emit_reading(program, reading);
+    if (!is_key(reading.name)) emit_rounding(program, reading);
+  }
+
+  const Mark done = program.mark();
+  emit_increment(program, done);
+  program.store_number(frame, stack::value, 1);
+  program.set_map(r1, counts_.get());
+  program.move(r2, record);
+  program.point(r3, frame, stack::value);
+  program.set(r4, BPF_NOEXIST);
+  program.call(BPF_FUNC_map_update_elem);
+  program.jump_if(BPF_JEQ, r0, 0, done);
+  tracer_->emit_output(program, largest_record);  // The map is full, or another CPU has just added the same.
+  program.place(done);
+}
+
+void HitCounter::read(const std::function<void(Bytes, std::uint64_t)>& take) const {
+  std::array<std::uint8_t, largest_record> key{};
+  for (const void* previous = nullptr; bpf_map_get_next_key(counts_.get(), previous, key.data()) == 0;
+       previous = key.data()) {
+    if (std::uint64_t count = 0; bpf_map_lookup_elem(counts_.get(), key.data(), &count) == 0) take(key, count);
+  }
+}
+
+}  // namespace probeline
