@@ -3,6 +3,30 @@
 #include "spec/filter.h"
 
 namespace probeline {
+namespace {
+
+/// For a filter that hit no probe: `-l --long` shows other events too, so say why one of those is not deleted.
+Result<void> refuse_other_events(const Tracefs& tracefs, const Filter& filter, std::string_view filter_text) {
+  for (const auto& [kind, line] : tracefs.other_events()) {
+    if (filter.matches({line.event, line.full_name()}))
+      return fail(ENOENT,
+                  "\"{}\" does not hit any event.\n  {} is no kprobe or uprobe, but a dynamic event of the kind {}.",
+                  filter_text, line.full_name(), kind);
+  }
+  return {};
+}
+
+Error explain_failure(const Tracefs& tracefs, const EventLine& line, const Error& cause) {
+  Error error{cause.code, compose("Failed to delete event {}: {}", line.full_name(), describe_errno(cause.code))};
+  if (cause.code == EBUSY) {
+    for (const std::string& holder : tracefs.describe_holders(line)) add_advice(error, "{}", holder);
+  } else {
+    add_advice(error, "{}", cause);
+  }
+  return error;
+}
+
+}  // namespace
 
 Result<Deletion> delete_probes(Session& session, std::string_view filter_text, const ProbeOptions& options) {
   const Filter filter = TRY(Filter::parse(filter_text));
@@ -19,25 +43,15 @@ Result<Deletion> delete_probes(Session& session, std::string_view filter_text, c
         if (filter.matches({line.event, line.full_name()})) events.emplace(std::pair(kind, line.full_name()), line);
       }
     }
-    for (const auto& [kind, line] : events.empty() ? tracefs.other_events() : std::vector<OtherEvent>()) {
-      if (filter.matches({line.event, line.full_name()}))
-        return fail(ENOENT,
-                    "\"{}\" does not hit any event.\n  {} is no kprobe or uprobe, but a dynamic event of the kind {}.",
-                    filter_text, line.full_name(), kind);
-    }
+    if (events.empty()) TRY(refuse_other_events(tracefs, filter, filter_text));
     // One write for each event: the kernel gives up on a group, or on several lines, at the first that is busy.
     for (const auto& [key, line] : events) {
       const auto removed = options.dry_run ? Result<void>() : tracefs.remove(line);
       if (removed) {
         deletion.removed.push_back(line.full_name());
-        continue;
+      } else {
+        deletion.errors.push_back(explain_failure(tracefs, line, removed.error()));
       }
-      const int code = removed.error().code;
-      Error& error = deletion.errors.emplace_back(
-          Error{code, compose("Failed to delete event {}: {}", line.full_name(), describe_errno(code))});
-      if (code != EBUSY) add_advice(error, "{}", removed.error());
-      for (const std::string& holder : code == EBUSY ? tracefs.describe_holders(line) : std::vector<std::string>())
-        add_advice(error, "{}", holder);
     }
   }
   if (deletion.removed.empty() && deletion.errors.empty())

@@ -30,10 +30,8 @@ struct ProgramWriter {
     const TermReader read = [&](const Argument& term) { return read_term(traced, term); };
     if (condition) TRY(emit_condition(program, *condition, read, done));
 
-    std::erase_if(traced.readings, [&](const Reading& reading) {
-      return grouping != nullptr && reading.name != grouping->measure &&
-             std::ranges::count(grouping->keys, reading.name) == 0;
-    });
+    if (grouping != nullptr)
+      std::erase_if(traced.readings, [&](const Reading& reading) { return !is_used_by(*grouping, reading.name); });
     std::uint32_t size = sizeof(RecordHeader);
     for (Reading& reading : traced.readings) lay_out(reading, program, size);
     if (stack) traced.stack.emplace(*stack, traced.hook.is_user, size);

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "base/bits.h"
-#include "base/cursor.h"
 
 namespace probeline {
 namespace {
@@ -24,6 +23,7 @@ struct Source {
 };
 
 bool is_constant(const Known& value) { return value && value->kind == Origin::Kind::constant; }
+
 struct Flags {
   std::size_t moment = never;
   std::optional<std::pair<std::int64_t, std::int64_t>> compared;  ///< Sign-extended.

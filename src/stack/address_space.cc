@@ -6,8 +6,7 @@
 #include "base/bits.h"
 #include "base/cursor.h"
 #include "dwarf/call_frames.h"
-#include "dwarf/expression.h"
-#include "dwarf/libdw.h"
+#include "image/libelf.h"
 
 namespace probeline {
 namespace {

@@ -29,12 +29,16 @@ void emit_rounding(Assembler& program, const Reading& reading) {
 
 }  // namespace
 
+bool is_used_by(const Grouping& grouping, std::string_view name) {
+  return grouping.measure == name || std::ranges::count(grouping.keys, name) != 0;
+}
+
 Result<HitCounter> HitCounter::create(const Tracer& tracer, const Grouping& grouping) {
   return HitCounter(tracer, grouping, TRY(create_map(BPF_MAP_TYPE_HASH, largest_record, 8, most_counted_records)));
 }
 
 HeaderParts HitCounter::header_parts(const std::vector<Reading>& readings) const {
-  const auto is_used = [&](std::string_view name) { return is_key(name) || grouping_->measure == name; };
+  const auto is_used = [&](std::string_view name) { return is_used_by(*grouping_, name); };
   return {.cpu = is_used("cpu"),
           .time = false,
           .tid = is_used("tid"),

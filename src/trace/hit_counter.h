@@ -10,6 +10,9 @@
 
 namespace probeline {
 
+/// Whether the sums need a value: as a key, or as the measure.
+bool is_used_by(const Grouping& grouping, std::string_view name);
+
 class HitCounter {
  public:
   /// Records are built on the program's stack: one in a per-CPU map could be overwritten while a uprobe sleeps.

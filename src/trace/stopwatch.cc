@@ -2,12 +2,12 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <elf.h>
 #include <unistd.h>
 
 #include <array>
 #include <bit>
 
+#include "base/bits.h"
 #include "image/process.h"
 #include "trace/call_key.h"
 
@@ -153,7 +153,7 @@ Timing Stopwatch::read() const {
     if (below * 100 < count * 99) timing.p99_ns = middle;
     if (below + buckets[bucket] == 0) continue;
     if (timing.histogram.empty() || low > timing.histogram.back().high)
-      timing.histogram.push_back({std::bit_floor(low), std::max<std::uint64_t>(std::bit_floor(low) * 2, 1) - 1});
+      timing.histogram.push_back({std::bit_floor(low), low_mask(static_cast<unsigned>(std::bit_width(low)))});
     timing.histogram.back().count += buckets[bucket];
   }
   return timing;
