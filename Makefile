@@ -1,20 +1,27 @@
 # make            build/probe and build/libprobeline.a
 # make test       the tests that need no kernel and no guest
+# make static     build/static/probe, one file that runs on any Linux of this architecture
 # make install    into $(DESTDIR)$(PREFIX)
 # make deb        build/probeline_VERSION_ARCH.deb
 #
 # BUILD=FOLDER keeps a build with other flags apart. UNITY=1 compiles each folder as one file, which is three times as
-# fast from nothing, and slower after one edit.
+# fast from nothing, and slower after one edit. WERROR=1 makes warnings errors, as scripts/check does.
 
 VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
 CXXFLAGS ?= -O2 -g1
 # Designated initializers name only the members that matter, which -Wextra would count as a mistake.
-WARNINGS := -Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers
-INCLUDES := -Iinclude -Isrc -isystem /usr/lib/llvm-14/include
+WARNINGS := -Wall -Wextra -Wconversion $(if $(WERROR),-Werror) -Wno-missing-field-initializers
+
+PKG_CONFIG ?= pkg-config
+PACKAGES := libbpf libdw libelf libzstd liblzma zlib fmt
+HEADER_PACKAGES := libdebuginfod libxxhash nlohmann_json
+INCLUDES := -Iinclude -Isrc $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) $(HEADER_PACKAGES)))
 COMPILE_FLAGS = -std=c++20 $(WARNINGS) $(INCLUDES) $(CPPFLAGS)
-LIBRARIES := -lbpf -ldw -lelf -lfmt -lZydis -lzstd -llzma -lz -liberty -pthread
+# Zydis and libiberty have no pkg-config files.
+OTHER_LIBRARIES := -lZydis -liberty -pthread
+LIBRARIES := $(strip $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(OTHER_LIBRARIES))
 
 ifdef UNITY
 objects = $(patsubst %/,$(BUILD)/unity/%.o,$(sort $(dir $(1))))
@@ -32,7 +39,7 @@ INDEX_FORMAT = -DPROBELINE_INDEX_FORMAT=$(firstword $(shell cat $(INDEXED_SOURCE
 
 VERSION_FLAG := -DPROBELINE_VERSION='"$(VERSION)"'
 
-.PHONY: all test install deb clean compile-flags link-flags
+.PHONY: all static test install deb clean compile-flags link-flags
 all: $(BUILD)/probe $(BUILD)/perf-probe
 
 $(BUILD)/libprobeline.a: $(LIBRARY_OBJECTS)
@@ -44,6 +51,19 @@ $(BUILD)/probe: $(COMMAND_OBJECTS) $(BUILD)/libprobeline.a
 
 $(BUILD)/perf-probe: | $(BUILD)/probe
 	ln -sf probe $@
+
+static: $(BUILD)/static/probe
+
+$(BUILD)/static/libfmt.a: scripts/static-libraries
+	CC='$(CC)' CXX='$(CXX)' AR='$(AR)' $< $(@D)
+
+$(BUILD)/static/no_dlopen.o: scripts/install/no_dlopen.c
+	@mkdir -p $(@D)
+	$(CC) -c -o $@ $<
+
+$(BUILD)/static/probe: $(COMMAND_OBJECTS) $(BUILD)/libprobeline.a $(BUILD)/static/no_dlopen.o $(BUILD)/static/libfmt.a
+	$(CXX) $(CXXFLAGS) $(LDFLAGS) -static -s -Wl,--wrap=dlopen -o $@ $^ -L$(@D) \
+	  -Wl,--start-group $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) $(OTHER_LIBRARIES) -Wl,--end-group
 
 $(BUILD)/audit: $(AUDIT_OBJECTS) $(BUILD)/libprobeline.a
 	$(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)

@@ -25,9 +25,10 @@ struct TraceScope {
 
 struct TraceSummary {
   std::uint64_t hits = 0;
-  std::uint64_t lost = 0;               ///< For lack of room, while they came faster than they were read.
-  std::optional<std::uint64_t> missed;  ///< Probes that the kernel skipped. Before Linux 6.7 it does not tell.
-  std::optional<int> exit_status;       ///< Of the command, as a shell gives it; missing if the trace ended it.
+  std::uint64_t lost = 0;                ///< For lack of room, while they came faster than they were read.
+  std::optional<std::uint64_t> missed;   ///< Probes that the kernel skipped. Before Linux 6.7 it does not tell.
+  std::optional<int> exit_status;        ///< Of the command, as a shell gives it; missing if the trace ended it.
+  std::vector<std::string> blind_spots;  ///< Why yet other hits are missing. Each was a warning when it was noticed.
 };
 
 struct Value {
@@ -60,6 +61,9 @@ struct Hit {
   std::vector<Value> arguments;
   std::vector<StackFrame> stack;
   std::string stack_problem;  ///< Why the stack ends early, if it does.
+  Point point;                ///< Of the site; for a return, of the function's entry.
+  LinkAddress address;
+  bool shares_event = false;  ///< Its event has sites with other points too.
 };
 
 struct TraceOptions {
@@ -71,7 +75,8 @@ Result<TraceSummary> trace(Session& session, const std::vector<Request>& request
                            const std::function<void(const Hit&)>& on_hit, const TraceOptions& options = {},
                            const ProbeOptions& probe_options = {});
 
-/// Each name is an argument, which the specs need not list, or `retval`, `comm`, `pid`, `tid`, `cpu` or `event`.
+/// Each name is an argument, which the specs need not list, or `retval`, `comm`, `pid`, `tid`, `cpu`, `event` or
+/// `point`.
 struct Grouping {
   std::vector<std::string> keys;
   std::string measure;  ///< What to make a histogram of, if anything.

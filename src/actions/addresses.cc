@@ -80,6 +80,7 @@ Result<Position> locate_frame(Resolver& resolver, const TextFrame& frame) {
 
 Result<Resolver*> image_of_frame(Workspace& workspace, const Target& target, const TextFrame& frame) {
   if (frame.module.empty()) return TRY(workspace.resolvers_with(target, std::string(frame.symbol), "")).front();
+  if (frame.module == "kernel" || frame.module == "vmlinux") return workspace.resolver({});  // As profilers write it.
   if (target.kind == Target::Kind::module &&
       TRY(workspace.resolver(target))->image().name == module_name_of(frame.module))
     return workspace.resolver(target);

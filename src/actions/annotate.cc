@@ -47,6 +47,7 @@ Result<std::vector<Annotation>> annotate(Session& session, const Target& target,
   const Spec spec = TRY(parse_spec(function));
   if (spec.place.kind != Place::Kind::entry || spec.place.is_return || !spec.arguments.empty())
     return fail(EINVAL, "--annotate takes FUNC or FUNC@FILE, not '{}'.", function);
+  TRY(check_function_count(workspace, target, spec, {}));
   std::vector<Annotation> annotations;
   for (const auto& [resolver, sites] : TRY(resolve_in_target(workspace, target, spec, {.no_inlines = true}))) {
     if (const auto debug = resolver->debug(); !debug) resolver->warn_once(debug.error());

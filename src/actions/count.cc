@@ -12,9 +12,10 @@ namespace {
 Value key_of(const Hit& hit, const std::string& name) {
   const auto argument = std::ranges::find(hit.arguments, name, &Value::name);
   if (argument != hit.arguments.end()) return *argument;
-  if (name == "comm" || name == "event")
-    return {name, Value::Kind::string, name == "comm" ? hit.task.comm : hit.event, 0,
-            name == "comm" ? hit.task.comm : hit.event};
+  if (name == "comm" || name == "event" || name == "point") {
+    const std::string text = name == "comm" ? hit.task.comm : name == "event" ? hit.event : to_string(hit.point);
+    return {name, Value::Kind::string, text, 0, text};
+  }
   const auto number = static_cast<std::uint64_t>(name == "pid"   ? hit.task.pid
                                                  : name == "tid" ? hit.task.tid
                                                                  : static_cast<int>(hit.task.cpu));
@@ -28,7 +29,8 @@ Result<std::string> record_key(const std::string& key, std::vector<Request>& req
     return argument.name.empty() ? default_name(argument) : argument.name;
   };
   std::string name = name_of(wanted);
-  const bool is_built_in = key == "comm" || key == "pid" || key == "tid" || key == "cpu" || key == "event";
+  const bool is_built_in =
+      key == "comm" || key == "pid" || key == "tid" || key == "cpu" || key == "event" || key == "point";
   for (Request& request : requests) {
     const std::vector<Argument> arguments = TRY(parse_spec(request.spec)).arguments;
     const auto own = std::ranges::find_if(arguments, [&](const Argument& argument) {

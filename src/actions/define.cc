@@ -6,6 +6,7 @@
 #include "actions/places.h"
 #include "actions/probe_cache.h"
 #include "base/report.h"
+#include "image/runtimes.h"
 #include "resolve/markers.h"
 #include "spec/event_name.h"
 
@@ -24,6 +25,12 @@ std::string requested_point(const Spec& spec, Style style) {
     suffix = fmt::format(":{}{}", keeps_plus ? "+" : "", place.number);
   }
   return place.function.empty() ? file + suffix : place.function + suffix + file;
+}
+
+/// The kernel finds those by the name of the probe's symbol.
+bool is_looked_up_in_btf(const Argument& argument) {
+  return argument.kind == Argument::Kind::raw &&
+         (argument.expression == "$arg*" || contains(argument.expression, "->"));
 }
 
 class Drafter {
@@ -61,6 +68,7 @@ class Drafter {
   bool is_live() const { return purpose_ == Purpose::install && !workspace_.tracefs().is_plain_folder(); }
 
   Anchor anchor() const {
+    if (std::ranges::any_of(spec_.arguments, is_looked_up_in_btf)) return Anchor::symbol;
     // perf leaves symbols to return probes where tracefs is too old for an offset, and else uses none for them.
     const bool is_offline = purpose_ == Purpose::print && !workspace_.options().vmlinux.empty();
     if (spec_.place.is_return && (features_.has_readme || options_.style == Style::perf) && !features_.return_offsets)
@@ -99,6 +107,10 @@ class Drafter {
   }
 
   Result<void> draft_sites(Resolver& resolver, Sites& sites) {
+    if (spec_.place.is_return && handles_own_stacks(resolver.image()))
+      resolver.warn_once({ENOTSUP, compose("Warning: {} uses exceptions, goroutines or swapcontext. It dies if one of "
+                                           "those passes through a function with a return probe.",
+                                           resolver.image().name)});
     std::vector<std::vector<std::string>> arguments = TRY(tracefs_arguments(context_for(resolver), spec_, sites));
     for (std::size_t index = 0; index < sites.size(); ++index) {
       const Position& position = sites[index].position;

@@ -46,7 +46,9 @@ Result<Deletion> delete_probes(Session& session, std::string_view filter_text, c
     if (events.empty()) TRY(refuse_other_events(tracefs, filter, filter_text));
     // One write for each event: the kernel gives up on a group, or on several lines, at the first that is busy.
     for (const auto& [key, line] : events) {
-      const auto removed = options.dry_run ? Result<void>() : tracefs.remove(line);
+      auto removed = options.dry_run ? Result<void>() : tracefs.remove(line);
+      if (!removed && removed.error().code == EBUSY && options.force && options.style == Style::native)
+        removed = tracefs.release(line).and_then([&, &event = line] { return tracefs.remove(event); });
       if (removed) {
         deletion.removed.push_back(line.full_name());
       } else {

@@ -5,6 +5,7 @@
 
 #include "actions/locations.h"
 #include "resolve/frames.h"
+#include "stack/trace_text.h"
 
 namespace probeline {
 namespace {
@@ -105,6 +106,19 @@ UserProcess& HitStacks::process(int pid) {
   return *entry.process;
 }
 
+const HitStacks::KernelFrames& HitStacks::kernel_frames_at(RuntimeAddress instruction) {
+  const auto [cached, is_new] = kernel_frames_.try_emplace(instruction);
+  KernelFrames& found = cached->second;
+  const auto placed = is_new ? workspace_.from_runtime(instruction) : fail(Error());
+  if (!placed) return found;
+  found.module = image_label(placed->first->image());
+  if (const auto position = placed->first->locate(placed->second)) {
+    found.frames = frames_of(*position);
+    found.is_exception_entry = is_exception_entry(position->symbol_name);
+  }
+  return found;
+}
+
 void HitStacks::collect_kernel(const std::vector<RuntimeAddress>& addresses, const Resolver& image,
                                const ResolvedSite* site, StackCollector& collector) {
   if (addresses.empty()) return;
@@ -115,14 +129,11 @@ void HitStacks::collect_kernel(const std::vector<RuntimeAddress>& addresses, con
     collect_kernel_frames(frames_from(site->position, site->scope, site->source), addresses.front(),
                           image_label(image.image()), collector);
   }
+  bool was_interrupted = site != nullptr && is_exception_entry(site->position.symbol_name);
   for (const RuntimeAddress address : std::span(addresses).subspan(site != nullptr ? 1 : 0)) {
-    const auto [cached, is_new] = kernel_frames_.try_emplace(address, std::vector<Frame>(1), "");
-    auto& [frames, module] = cached->second;
-    if (const auto placed = is_new ? workspace_.from_runtime(address - 1) : fail(Error())) {
-      frames = placed->first->locate(placed->second).map(frames_of).value_or(frames);
-      module = image_label(placed->first->image());
-    }
-    collect_kernel_frames(frames, address, module, collector);
+    const KernelFrames& found = kernel_frames_at(was_interrupted ? address : address - 1);
+    collect_kernel_frames(found.frames, address, found.module, collector);
+    was_interrupted = found.is_exception_entry;
   }
   if (addresses.size() == 1 && site != nullptr)
     collector.gap("the kernel cannot unwind its stack from this instruction");

@@ -27,6 +27,12 @@ class HitStacks {
     bool has_exited = false;
   };
 
+  struct KernelFrames {
+    std::vector<Frame> frames = std::vector<Frame>(1);
+    std::string module;
+    bool is_exception_entry = false;
+  };
+
   HitStacks(Workspace& workspace, const StackFeatures& features, MappingLog log)
       : workspace_(workspace), features_(features), log_(std::move(log)) {}
 
@@ -34,6 +40,7 @@ class HitStacks {
   UserProcess& process(int pid);
   /// `alive` is what the process has mapped now, if it is still there.
   CodeRegion region_of(const MappingChange& change, const std::vector<Mapping>& alive);
+  const KernelFrames& kernel_frames_at(RuntimeAddress instruction);
   void collect_kernel(const std::vector<RuntimeAddress>& addresses, const Resolver& image, const ResolvedSite* site,
                       StackCollector& collector);
 
@@ -41,7 +48,7 @@ class HitStacks {
   StackFeatures features_;
   MappingLog log_;
   std::map<int, Known> processes_;
-  std::map<RuntimeAddress, std::pair<std::vector<Frame>, std::string>> kernel_frames_;
+  std::map<RuntimeAddress, KernelFrames> kernel_frames_;
 };
 
 }  // namespace probeline

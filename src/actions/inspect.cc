@@ -68,6 +68,7 @@ Result<std::vector<SiteVariables>> list_variables(Session& session, const Target
   const Spec spec = TRY(parse_spec(spec_text));
   const Filter filter = TRY(Filter::parse(wanted.filter));
   if (spec.place.is_return) return fail(EINVAL, "At a return, a function's variables are gone. Only $retval is there.");
+  TRY(check_function_count(workspace, target, spec, {options.inside}));
   auto found = resolve_in_target(workspace, target, spec, {options.inside, options.no_inlines});
   if (!found && found.error().code == ENODEV)
     return fail(ENOENT, "Failed to find the address of {}\n{}", spec.place_text, found.error());

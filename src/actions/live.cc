@@ -4,7 +4,6 @@
 #include "base/report.h"
 #include "resolve/executions.h"
 #include "resolve/selection.h"
-#include "trace/call_key.h"
 
 namespace probeline {
 namespace {
@@ -16,6 +15,18 @@ Result<void> check_is_running(Kernel& kernel, const Image& image) {
   if (image.kind == Image::Kind::module && !kernel.is_loaded(image))
     return fail(ENOENT, "The module {} is not loaded. Load it first, or use --add, which can wait for it.", image.name);
   return {};
+}
+
+/// Modules are searched only for what the kernel lacks, but they inline the functions of its headers too.
+void note_copies_in_modules(Workspace& workspace, const Spec& spec, const std::vector<ImageSites>& found) {
+  const auto is_from_header = [](const ResolvedSite& site) {
+    const Unit* unit = site.position.unit.get();
+    return site.scope != none && unit->path(unit->function_of(site.scope).declaration.file).ends_with(".h");
+  };
+  if (found.front().resolver->image().kind == Image::Kind::kernel && spec.place.kind != Place::Kind::address &&
+      std::ranges::any_of(found.front().sites, is_from_header) && !workspace.kernel().loaded_modules().empty())
+    note(workspace.options(),
+         "{} is in a header. The copies that modules have of it are missed; -m MODULE traces those.", spec.place_text);
 }
 
 }  // namespace
@@ -31,6 +42,7 @@ Result<std::vector<ImageSites>> resolve_live(Workspace& workspace, const Target&
   auto found = TRY(
       resolve_in_target(workspace, may_be_either && !has_it(target) && has_it(other) ? other : target, spec, filter));
   for (const ImageSites& one : found) TRY(check_is_running(workspace.kernel(), one.resolver->image()));
+  if (target.kind == Target::Kind::kernel && spec.place.module.empty()) note_copies_in_modules(workspace, spec, found);
   return found;
 }
 
@@ -83,35 +95,18 @@ Result<bpf::Hook> hook_at(const Resolver& resolver, const Position& position, bo
   if (is_return && !position.is_at_entry()) return fail(EINVAL, "A return probe has to be at a function's entry.");
   if (!resolver.image().is_in_kernel()) {
     const UserLocation location = TRY(user_location_of(resolver.image(), position.address));
-    return bpf::Hook{true, is_return, location.path, location.offset.value};
+    return bpf::Hook{true, is_return, "", location.path, location.offset.value};
   }
   const KernelLocation location = TRY(kernel_location_of(resolver, position, Anchor::text));
-  return bpf::Hook{false, is_return, location.full_symbol(), location.offset};
+  return bpf::Hook{false, is_return, location.module, location.symbol, location.offset};
 }
 
-Result<std::vector<ReturnHook>> return_hooks(Resolver& resolver, const Position& entry, const FlowGraph& graph) {
-  const bool has_tail_calls = std::ranges::any_of(graph.steps, &Step::is_tail_call);
-  if (resolver.image().is_in_kernel() || graph.steps.empty() ||
-      (has_tail_calls && !resolver.image().unwinds_own_stack()))
-    return std::vector{ReturnHook{TRY(hook_at(resolver, entry, true)), frame_address_at_return()}};
-  if (has_tail_calls)
-    warn(resolver.options(),
-         "Calls of {} that end in a tail call are missed: a return probe could make an exception kill this program.",
-         entry.symbol_name);
-  std::vector<ReturnHook> hooks;
-  for (std::uint32_t index = 0; index < graph.steps.size(); ++index) {
-    const Step& step = graph.steps[index];
-    if (step.is_tail_call || std::ranges::count(step.next, exit_step) == 0) continue;
-    hooks.push_back({TRY(hook_at(resolver, resolver.locate_in(entry.unit, step.address).value_or(entry))),
-                     frame_address_at_entry(), index});
-  }
-  return hooks;
+bpf::Placer placer_of(Workspace& workspace) {
+  return [&workspace](const Image& image, LinkAddress place) { return workspace.to_runtime(image, place); };
 }
 
-bpf::SiteProgram program_at(Workspace& workspace, const Resolver& resolver, std::optional<LinkAddress> address) {
-  return bpf::SiteProgram{
-      !resolver.image().is_in_kernel(), address ? &resolver.image() : nullptr, address.value_or(LinkAddress{}),
-      [&workspace](const Image& image, LinkAddress place) { return workspace.to_runtime(image, place); }};
+bpf::SiteProgram program_at(Workspace& workspace, const Resolver& resolver, LinkAddress address) {
+  return bpf::SiteProgram{!resolver.image().is_in_kernel(), &resolver.image(), address, placer_of(workspace)};
 }
 
 }  // namespace probeline

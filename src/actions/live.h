@@ -2,7 +2,6 @@
 #pragma once
 
 #include "actions/places.h"
-#include "code/flow_graph.h"
 #include "probeline/trace.h"
 #include "trace/tracer.h"
 
@@ -22,18 +21,8 @@ Result<std::vector<ImageSites>> whole_functions(Workspace& workspace, const Requ
                                                 const ProbeOptions& options);
 
 Result<bpf::Hook> hook_at(const Resolver& resolver, const Position& position, bool is_return = false);
-/// One of the probes that see a function return.
-struct ReturnHook {
-  bpf::Hook hook;
-  Expression frame_address;
-  std::optional<std::uint32_t> step;  ///< If it is on a return instruction.
-};
 
-/// A return probe swaps the return address, and a program dies if an exception then unwinds through it. So in programs
-/// the return instructions are probed where that will do.
-Result<std::vector<ReturnHook>> return_hooks(Resolver& resolver, const Position& entry, const FlowGraph& graph);
-
-/// Without an address, for a return.
-bpf::SiteProgram program_at(Workspace& workspace, const Resolver& resolver, std::optional<LinkAddress> address);
+bpf::Placer placer_of(Workspace& workspace);
+bpf::SiteProgram program_at(Workspace& workspace, const Resolver& resolver, LinkAddress address);
 
 }  // namespace probeline

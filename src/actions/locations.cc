@@ -56,13 +56,19 @@ Result<std::string> static_memory_of(Workspace& workspace, const Image& image, L
   }
   const Symbols& symbols = image.symbols();
   const Symbol* from = nullptr;
+  const auto kernel = workspace.resolver({}, Download::no);
+  const bool has_data_names = !kernel || kallsyms_has_data((*kernel)->image());
   if (image.kind == Image::Kind::module) {
+    if (!has_data_names)
+      return fail(ENOTSUP, "the kernel lacks CONFIG_KALLSYMS_ALL, so tracefs cannot name a module's data");
     from = module_data_anchor(workspace, image, address);
   } else {
     const auto nearest = symbols.nearest(address);
     const auto own = std::ranges::find_if(
         nearest, [&](const Symbol& symbol) { return symbol.holds(address) && is_unique(symbols, symbol); });
-    from = anchor == Anchor::symbol && own != nearest.end() ? &*own : text_symbol(*TRY(workspace.resolver({})));
+    from = anchor == Anchor::symbol && has_data_names && own != nearest.end()
+               ? &*own
+               : text_symbol(*TRY(workspace.resolver({})));
   }
   if (from == nullptr)
     return fail(ENOTSUP, "no symbol near it has a name that is unique in the kernel, as tracefs needs");

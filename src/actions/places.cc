@@ -5,6 +5,7 @@
 #include "resolve/advice.h"
 #include "resolve/frames.h"
 #include "resolve/line_sites.h"
+#include "resolve/selection.h"
 
 namespace probeline {
 namespace {
@@ -66,6 +67,27 @@ Failure nothing_left(Resolver& resolver, const Spec& spec, const std::vector<Ski
   return failure;
 }
 
+/// Only DWARF knows of inlined copies and of lines.
+void warn_of_unsearched_images(Workspace& workspace, const Spec& spec, const std::vector<ImageSites>& found) {
+  const auto is_symbol = [&](const ImageSites& one) {
+    return std::ranges::any_of(one.sites, [](const ResolvedSite& site) { return site.scope == site.position.real; });
+  };
+  if (found.front().resolver->image().kind != Image::Kind::module || std::ranges::any_of(found, is_symbol)) return;
+  const auto lacks_dwarf = [&](const Target& target) {
+    const auto resolver = workspace.resolver(target, Download::no);
+    return !resolver || !(*resolver)->image().debug;
+  };
+  std::vector<std::string> unsearched;
+  if (lacks_dwarf({})) unsearched.emplace_back("the kernel");
+  for (const std::string& module : workspace.kernel().loaded_modules()) {
+    if (lacks_dwarf({Target::Kind::module, module})) unsearched.push_back(module);
+  }
+  if (!unsearched.empty())
+    warn(workspace.options(),
+         "{} was found only inlined in modules. Its copies in {} are missed, for lack of debug information.",
+         spec.place_text, list_some(unsearched, 4));
+}
+
 }  // namespace
 
 Result<std::vector<ImageSites>> resolve_in_target(Workspace& workspace, const Target& target, const Spec& spec,
@@ -91,12 +113,7 @@ Result<std::vector<ImageSites>> resolve_in_target(Workspace& workspace, const Ta
       add_advice(*first_error, "The other images of process {} were searched too.", target.pid);
     return fail(*first_error);
   }
-  for (const ImageSites& one : found) {
-    if (place.is_return && one.resolver->image().unwinds_own_stack())
-      one.resolver->warn_once({ENOTSUP, compose("Warning: {} uses exceptions or goroutines. It dies if one unwinds "
-                                                "through a function with a return probe.",
-                                                one.resolver->image().name)});
-  }
+  if (target.kind == Target::Kind::kernel && !names_module) warn_of_unsearched_images(workspace, spec, found);
   // Some library of a process may have a function of the same name.
   const auto lacks_dwarf = [](const ImageSites& one) { return !one.resolver->image().debug; };
   const bool needs_dwarf = std::ranges::any_of(
@@ -149,6 +166,20 @@ Result<void> check_site_count(const Spec& spec, const std::vector<ImageSites>& f
               "Too many( > {}) probe point found.\n  {} has {} sites. Pick some with --in FUNC or @FILE, or allow all "
               "with --max-probes={}.",
               allowed, spec.place_text, count, count);
+}
+
+Result<void> check_function_count(Workspace& workspace, const Target& target, const Spec& spec,
+                                  const SiteFilter& filter) {
+  constexpr std::size_t most_functions = 2000;
+  const NamePattern name(spec.place.function);
+  if (!name.is_glob() || !spec.place.file.empty() || !spec.place.module.empty() || !filter.inside.empty()) return {};
+  std::size_t count = 0;
+  for (const Resolver* resolver : TRY(workspace.resolvers_of(target)))
+    count += select_symbols(*resolver, name, Clones::no).size();
+  if (count <= most_functions) return {};
+  return fail(ERANGE,
+              "'{}' matches {} functions, and at most {} are shown at once.\n  Narrow the pattern, or add @FILE.",
+              spec.place_text, count, most_functions);
 }
 
 Site to_public(const ResolvedSite& site) {

@@ -64,6 +64,7 @@ Result<std::pair<Resolver*, LinkAddress>> Workspace::from_runtime(RuntimeAddress
   const auto nearest = kallsyms->nearest(address);
   if (nearest && !nearest->module.empty()) {
     Resolver* module = TRY(resolver({Target::Kind::module, std::string(nearest->module)}));
+    if (module->image().layout() == nullptr) return std::pair(module, LinkAddress{address.value});  // kallsyms' own.
     const auto symbols = module->symbols().named(nearest->name);
     if (symbols.size() == 1) return std::pair(module, symbols.front()->address + (address - nearest->address));
     return fail(ENOENT, "{:#x} is in {} of the module {}, whose file has no single symbol of that name.", address.value,

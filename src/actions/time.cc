@@ -1,14 +1,15 @@
+#include "actions/exits.h"
 #include "actions/live.h"
+#include "actions/probe_cost.h"
 #include "resolve/executions.h"
-#include "trace/call_key.h"
 #include "trace/stopwatch.h"
 
 namespace probeline {
 namespace {
 
 struct Ends {
-  std::vector<ImageSites> starts, stops;
-  bool stops_at_return = false;
+  std::vector<ImageSites> starts;
+  std::vector<ImageSites> stops;  ///< None for whole functions.
 };
 
 Result<Ends> find_ends(Workspace& workspace, const Request& range, const TraceScope& scope,
@@ -20,8 +21,7 @@ Result<Ends> find_ends(Workspace& workspace, const Request& range, const TraceSc
   };
   if (dots == std::string::npos || colon == std::string::npos ||
       !is_line(range.spec.substr(colon + 1, dots - colon - 1))) {
-    const auto entries = TRY(whole_functions(workspace, range, scope, options));
-    return Ends{entries, entries, true};
+    return Ends{TRY(whole_functions(workspace, range, scope, options))};
   }
   // `f:3..9@file` and `f@file:3..9` both leave a spec when one number is taken out.
   const std::string last(before_any(range.spec.substr(dots + 2), "@"));
@@ -40,29 +40,53 @@ Result<Ends> find_ends(Workspace& workspace, const Request& range, const TraceSc
   return ends;
 }
 
-Result<void> attach_ends(Workspace& workspace, Tracer& tracer, const Stopwatch& stopwatch, const Ends& ends,
-                         bool are_stops) {
-  for (const auto& [resolver, sites] : are_stops ? ends.stops : ends.starts) {
-    for (const ResolvedSite& site : sites) {
-      const Position& position = site.position;
-      const auto hooks =
-          are_stops && ends.stops_at_return
-              ? TRY(return_hooks(*resolver, position, flow_graph_of(*resolver, position)))
-              : std::vector{ReturnHook{TRY(hook_at(*resolver, position)), TRY(frame_address_at(*resolver, position))}};
-      for (const ReturnHook& end : hooks) {
-        bpf::SiteProgram program = program_at(workspace, *resolver, std::nullopt);
-        const bpf::Mark done = program.mark();
-        tracer.emit_filter(program, done);
-        are_stops ? stopwatch.emit_stop(program, end.frame_address, done)
-                  : stopwatch.emit_start(program, end.frame_address, done);
-        program.place(done);
-        program.leave();
-        TRY(tracer.attach(end.hook, program));
-      }
+/// Attaches the probes of one timing, and has to last until they have run.
+class Timer {
+ public:
+  Timer(Workspace& workspace, Tracer& tracer, const Stopwatch& stopwatch)
+      : workspace_(workspace), tracer_(tracer), stopwatch_(stopwatch) {}
+
+  Result<void> attach(const Ends& ends) {
+    for (const auto& [resolver, sites] : ends.starts) {
+      for (const ResolvedSite& site : sites)
+        TRY(ends.stops.empty() ? attach_function(*resolver, site.position)
+                               : attach_line(*resolver, site.position, false));
     }
+    for (const auto& [resolver, sites] : ends.stops) {
+      for (const ResolvedSite& site : sites) TRY(attach_line(*resolver, site.position, true));
+    }
+    return {};
   }
-  return {};
-}
+
+  bool uses_return_probe() const {
+    return !watches_.empty() &&
+           std::ranges::any_of(watches_.front()->plan().exits, [](const Exit& exit) { return exit.hook.is_return; });
+  }
+
+ private:
+  Result<void> attach_function(Resolver& resolver, const Position& entry) {
+    ExitPlan plan = TRY(plan_exits(resolver, entry, flow_graph_of(resolver, entry)));
+    watches_.push_back(TRY(time_function(tracer_, stopwatch_, TRY(hook_at(resolver, entry)), std::move(plan))));
+    return {};
+  }
+
+  Result<void> attach_line(Resolver& resolver, const Position& position, bool is_stop) {
+    const CallKey key = TRY(call_key_at(resolver, position));
+    bpf::SiteProgram program = program_at(workspace_, resolver, position.address);
+    const bpf::Mark done = program.mark();
+    tracer_.emit_filter(program, done);
+    is_stop ? stopwatch_.emit_stop(program, key, done) : stopwatch_.calls().emit_enter(program, key, false, done);
+    program.place(done);
+    program.leave();
+    TRY(tracer_.attach(TRY(hook_at(resolver, position)), program));
+    return {};
+  }
+
+  Workspace& workspace_;
+  Tracer& tracer_;
+  const Stopwatch& stopwatch_;
+  std::vector<std::unique_ptr<ExitWatch>> watches_;
+};
 
 }  // namespace
 
@@ -72,14 +96,20 @@ Result<Timing> time_calls(Session& session, const Target& target, std::string_vi
   TRY(bpf::check_support());
   const Ends ends = TRY(find_ends(workspace, {target, std::string(range)}, scope, options));
   const std::unique_ptr<Tracer> tracer = TRY(Tracer::open(scope, workspace.options(), 0));
-  const Stopwatch stopwatch = TRY(Stopwatch::create());
-  for (const bool are_stops : {false, true}) TRY(attach_ends(workspace, *tracer, stopwatch, ends, are_stops));
-  TraceSummary summary =
-      TRY(tracer->run({.count = [&] { return scope.max_hits == 0 ? 0 : stopwatch.read().summary.hits; }}));
-  Timing timing = stopwatch.read();
+  const Stopwatch stopwatch = TRY(Stopwatch::create(*tracer));
+  Timer timer(workspace, *tracer, stopwatch);
+  TRY(timer.attach(ends));
+  const auto count = [&] { return scope.max_hits == 0 ? 0 : stopwatch.read().value_or(Timing()).summary.hits; };
+  TraceSummary summary = TRY(tracer->run({.count = count}));
+  Timing timing = TRY(stopwatch.read());
   summary.hits = timing.summary.hits;
   timing.summary = summary;
-  timing.probe_cost_ns = measure_probe_cost(!ends.starts.front().resolver->image().is_in_kernel());
+  timing.unpaired_starts = TRY(stopwatch.calls().unfinished());
+  const auto cost = ends.starts.front().resolver->image().is_in_kernel()
+                        ? cost_of_kernel_probes(workspace, timer.uses_return_probe())
+                        : cost_of_uprobes();
+  if (cost) timing.probe_cost_ns = *cost;
+  if (!cost) detail(workspace.options(), "The probes' cost is unknown. {}", cost.error());
   return timing;
 }
 

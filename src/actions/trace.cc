@@ -1,8 +1,11 @@
 #include "actions/trace.h"
 
+#include <deque>
+
 #include "actions/hit_stacks.h"
 #include "actions/live.h"
 #include "actions/trace_plan.h"
+#include "actions/traced_returns.h"
 #include "base/cursor.h"
 #include "base/report.h"
 #include "trace/conditions.h"
@@ -23,10 +26,18 @@ struct ProgramWriter {
   const std::optional<HitCounter>& counter;
 
   Result<bpf::SiteProgram> write(TracedSite& traced, std::uint32_t number) const {
-    bpf::SiteProgram program = program_at(workspace, *traced.resolver,
-                                          traced.hook.is_return ? std::nullopt : std::optional(traced.site.address()));
+    bpf::SiteProgram program = traced.hook.is_return
+                                   ? bpf::SiteProgram(traced.hook.is_user, nullptr, {}, placer_of(workspace))
+                                   : program_at(workspace, *traced.resolver, traced.site.address());
     const bpf::Mark done = program.mark();
     tracer.emit_filter(program, done);
+    TRY(emit_hit(program, traced, number, done));
+    program.place(done);
+    program.leave();
+    return program;
+  }
+
+  Result<void> emit_hit(bpf::SiteProgram& program, TracedSite& traced, std::uint32_t number, bpf::Mark done) const {
     const TermReader read = [&](const Argument& term) { return read_term(traced, term); };
     if (condition) TRY(emit_condition(program, *condition, read, done));
 
@@ -45,19 +56,19 @@ struct ProgramWriter {
       if (traced.stack) traced.stack->emit(program);
       Tracer::emit_submit(program);
     }
-    program.place(done);
-    program.leave();
-    return program;
+    return {};
   }
 };
 
-Result<void> attach_all(Tracer& tracer, const ProgramWriter& writer, std::vector<TracedSite>& traced,
-                        bool allow_missing) {
-  std::vector<std::pair<const TracedSite*, bpf::SiteProgram>> programs;
+/// By the number of their site.
+using Programs = std::map<std::uint32_t, bpf::SiteProgram>;
+
+Result<Programs> write_programs(const ProgramWriter& writer, std::vector<TracedSite>& traced, bool allow_missing) {
+  Programs programs;
   for (std::uint32_t number = 0; TracedSite & one : traced) {
     auto program = writer.write(one, number++);
     if (program) {
-      programs.emplace_back(&one, std::move(*program));
+      programs.emplace(number - 1, std::move(*program));
       continue;
     }
     const Site site = to_public(one.site);
@@ -70,11 +81,27 @@ Result<void> attach_all(Tracer& tracer, const ProgramWriter& writer, std::vector
     }
     warn(writer.workspace.options(), "{} That site is left out.", why);
   }
-  for (std::size_t done = 0; const auto& [one, program] : programs) {
-    TRY(tracer.attach(one->hook, program));
+  return programs;
+}
+
+/// The result has to last until the tracer has run, and so has the writer.
+Result<std::deque<TracedReturn>> attach_all(Tracer& tracer, const TraceScope& scope, const ProgramWriter& writer,
+                                            std::vector<TracedSite>& traced, bool allow_missing) {
+  const Programs programs = TRY(write_programs(writer, traced, allow_missing));
+  std::deque<TracedReturn> returns;
+  for (std::size_t done = 0; const auto& [number, program] : programs) {
+    TracedSite& one = traced[number];
+    if (one.hook.is_user && one.hook.is_return) {
+      const auto write = [&writer, &one, number = number](bpf::SiteProgram& at_exit, bpf::Mark end) {
+        return writer.emit_hit(at_exit, one, number, end);
+      };
+      TRY(returns.emplace_back().attach(writer.workspace, tracer, scope, one, write));
+    } else {
+      TRY(tracer.attach(one.hook, program));
+    }
     progress(writer.workspace.options(), "Attaching", ++done, programs.size());
   }
-  return {};
+  return returns;
 }
 
 }  // namespace
@@ -96,12 +123,16 @@ Result<TraceSummary> run_probes(Workspace& workspace, const std::vector<Request>
   std::optional<HitCounter> counter;
   if (grouping != nullptr && !options.stack && scope.max_hits == 0)
     counter = TRY(HitCounter::create(*tracer, *grouping));
-  TRY(attach_all(*tracer, {workspace, *tracer, condition, options.stack, grouping, counter}, traced,
-                 probe_options.allow_missing));
+  const ProgramWriter writer{workspace, *tracer, condition, options.stack, grouping, counter};
+  const auto returns = TRY(attach_all(*tracer, scope, writer, traced, probe_options.allow_missing));
 
   const auto take = [&](Bytes record, std::uint64_t count) {
     const TracedSite& one = traced.at(Cursor(record).read<RecordHeader>().site);
-    Hit hit{one.event, task_of(record)};
+    Hit hit{.event = one.event,
+            .task = task_of(record),
+            .point = one.point,
+            .address = one.site.address(),
+            .shares_event = one.shares_event};
     for (const Reading& reading : one.readings) hit.arguments.push_back(decode_value(reading, record));
     if (stacks) stacks->fill(hit, *one.stack, record, *one.resolver, one.hook.is_return ? nullptr : &one.site);
     on_hits(hit, count);

@@ -4,11 +4,24 @@
 #include "actions/live.h"
 #include "base/report.h"
 #include "resolve/arguments.h"
+#include "resolve/points.h"
 #include "resolve/site_variables.h"
 #include "tracefs/fetch_text.h"
 
 namespace probeline {
 namespace {
+
+Point point_for(const Place& place, const ResolvedSite& site) {
+  if (place.kind == Place::Kind::line || place.kind == Place::Kind::pattern) return line_point_of(site);
+  if (place.kind != Place::Kind::entry || site.scope == site.position.real) return point_of(site.position);
+  return {.function = site.function_name(), .symbol = site.position.symbol_name, .offset = site.position.offset()};
+}
+
+void note_shared_events(std::vector<TracedSite>& traced) {
+  std::map<std::string, std::set<std::string>> points;
+  for (const TracedSite& one : traced) points[one.event].insert(to_string(one.point));
+  for (TracedSite& one : traced) one.shares_event = points[one.event].size() > 1;
+}
 
 class Planner {
  public:
@@ -50,7 +63,7 @@ class Planner {
     const std::size_t first = traced.size();
     for (const ResolvedSite& site : sites)
       traced.push_back({wanted_event_name(spec, site, Style::native), &resolver, site,
-                        TRY(hook_at(resolver, site.position, spec.place.is_return))});
+                        TRY(hook_at(resolver, site.position, spec.place.is_return)), point_for(spec.place, site)});
     for (const Column& column : columns) TRY(add_column(spec, sites, column, std::span(traced).subspan(first)));
     return {};
   }
@@ -92,6 +105,7 @@ Result<std::vector<TracedSite>> plan_trace(Workspace& workspace, const std::vect
                                            const TraceScope& scope, const ProbeOptions& options) {
   std::vector<TracedSite> traced;
   for (const Request& request : requests) TRY(Planner(workspace, scope, options).add(request, traced));
+  note_shared_events(traced);
   return traced;
 }
 

@@ -6,8 +6,9 @@
 #include <vector>
 
 #include "actions/workspace.h"
+#include "bpf/attach.h"
+#include "probeline/point.h"
 #include "resolve/site.h"
-#include "trace/bpf_objects.h"
 #include "trace/reading.h"
 #include "trace/stack_record.h"
 
@@ -18,6 +19,8 @@ struct TracedSite {
   Resolver* resolver;
   ResolvedSite site;
   bpf::Hook hook;
+  Point point;
+  bool shares_event = false;
   std::vector<Reading> readings;
   std::optional<StackRecord> stack;
 };

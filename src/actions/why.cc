@@ -1,3 +1,6 @@
+#include <deque>
+
+#include "actions/exits.h"
 #include "actions/live.h"
 #include "base/cursor.h"
 #include "base/report.h"
@@ -5,7 +8,6 @@
 #include "resolve/site_variables.h"
 #include "resolve/source_lines.h"
 #include "trace/call_explainer.h"
-#include "trace/call_key.h"
 #include "trace/call_recorder.h"
 
 namespace probeline {
@@ -54,6 +56,7 @@ std::vector<Reading> plan_operands(Resolver& resolver, const BranchLines& branch
   return readings;
 }
 
+/// Attaches the probes of one function, and has to last until they have run.
 class Watcher {
  public:
   Watcher(Workspace& workspace, Tracer& tracer, WatchedFunction& function)
@@ -74,6 +77,10 @@ class Watcher {
     const std::vector<Step>& steps = function_.graph.steps;
     if (steps.empty())
       return fail(ENODATA, "The instructions of {} are not at hand. {}", entry.symbol_name, resolver_.image().no_debug);
+    // A uprobe in the middle of an instruction would break the program.
+    if (!resolver_.image().is_in_kernel() && !function_.graph.is_decoded())
+      return fail(EILSEQ, "--why cannot follow {}: some of its bytes are no instructions that are known.",
+                  entry.symbol_name);
     if (entry.real != none && source_text(resolver_, *entry.unit, entry.real, function_.entry.source).empty())
       note(workspace_.options(),
            "Without the source (-s DIR), a condition that the compiler merged into another can be taken for that one.");
@@ -83,19 +90,21 @@ class Watcher {
         decisions > most_probes)
       return fail(ERANGE, "{} has {} branches, each of which takes a probe. Allow that with --max-probes={}.",
                   entry.symbol_name, decisions, decisions / probes_per_allowed_site + 1);
-    if (steps.size() > 1)
-      TRY(frame_address_at(resolver_, site_of_step(resolver_, entry, steps[steps.size() / 2]).position));
+    if (steps.size() > 1) TRY(call_key_at(resolver_, site_of_step(resolver_, entry, steps[steps.size() / 2]).position));
 
     recorder_ = TRY(CallRecorder::create(tracer_, number, lay_out_record()));
+    const auto write_return = [this, wanted](bpf::SiteProgram& program, const Exit& exit, bpf::Mark done) {
+      recorder_->emit_return(program, exit, function_.result, wanted, done);
+      return Result<void>();
+    };
+    exits_ = TRY(ExitWatch::start(tracer_, TRY(plan_exits(resolver_, entry, function_.graph)), &recorder_->calls(),
+                                  placer_of(workspace_), write_return));
     bpf::SiteProgram at_entry = program_at(workspace_, resolver_, entry.address);
-    recorder_->write_entry(at_entry, function_.arguments);
+    recorder_->write_entry(at_entry, *exits_, function_.arguments);
     TRY(tracer_.attach(TRY(hook_at(resolver_, entry)), at_entry));
     std::vector<std::uint32_t> watched;
-    for (const ReturnHook& end : TRY(return_hooks(resolver_, entry, function_.graph))) {
-      bpf::SiteProgram at_return = program_at(workspace_, resolver_, std::nullopt);
-      recorder_->write_return(at_return, end.frame_address, end.step, function_.result, wanted);
-      TRY(tracer_.attach(end.hook, at_return));
-      if (end.step) watched.push_back(*end.step);
+    for (const Exit& exit : exits_->plan().exits) {
+      if (exit.step) watched.push_back(*exit.step);
     }
     function_.witnesses.emplace(function_.graph, watched, [this](std::uint32_t step) { return watch_step(step); });
     progress(workspace_.options(), "Attaching", 1, 1);
@@ -131,14 +140,14 @@ class Watcher {
     if (!failure_ || !can_probe(step)) return false;
     progress(workspace_.options(), "Attaching", index, function_.graph.steps.size());
     const Position position = site_of_step(resolver_, function_.entry.position, step).position;
-    const auto frame_address = frame_address_at(resolver_, position);
+    const auto key = call_key_at(resolver_, position);
     const auto hook = hook_at(resolver_, position);
-    if (!frame_address || !hook) return false;
+    if (!key || !hook) return false;
     bpf::SiteProgram program = program_at(workspace_, resolver_, step.address);
-    recorder_->write_step(program, *frame_address, index, function_.variables[index]);
+    recorder_->write_step(program, *key, index, function_.variables[index]);
     const auto attached = tracer_.attach(*hook, program);
     // The kernel may refuse an instruction that was patched at boot. The next one does as well.
-    if (!attached && attached.error().code != EILSEQ) failure_ = attached;
+    if (!attached && attached.error().code != EILSEQ) failure_ = fail(attached.error());
     return attached.has_value();
   }
 
@@ -147,6 +156,7 @@ class Watcher {
   WatchedFunction& function_;
   Resolver& resolver_;
   std::optional<CallRecorder> recorder_;
+  std::unique_ptr<ExitWatch> exits_;
   Result<void> failure_;
 };
 
@@ -172,8 +182,9 @@ Result<TraceSummary> explain_returns(Session& session, const Target& target, std
       functions.push_back(std::make_unique<WatchedFunction>(WatchedFunction{resolver, site}));
   }
   const std::unique_ptr<Tracer> tracer = TRY(Tracer::open(scope, workspace.options(), ring_size));
+  std::deque<Watcher> watchers;
   for (std::uint32_t number = 0; number < functions.size(); ++number)
-    TRY(Watcher(workspace, *tracer, *functions[number])
+    TRY(watchers.emplace_back(workspace, *tracer, *functions[number])
             .watch(number, wanted, options.max_probes * probes_per_allowed_site));
 
   std::map<std::string, std::size_t> path_numbers;

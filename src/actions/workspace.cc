@@ -1,5 +1,6 @@
 #include "actions/workspace.h"
 
+#include "base/cursor.h"
 #include "image/program.h"
 #include "resolve/selection.h"
 
@@ -12,11 +13,23 @@ Session::~Session() = default;
 
 Workspace& workspace_of(Session& session) { return *session.workspace_; }
 
+bool kallsyms_has_data(const Image& kernel) {
+  const Symbols& symbols = kernel.symbols();
+  const auto count_at = symbols.address_of("kallsyms_num_syms");
+  const Bytes count = count_at ? kernel.bytes_at(*count_at) : Bytes{};
+  if (count.size() < 4) return true;
+  const auto code = static_cast<std::size_t>(std::ranges::count_if(symbols.all(), &Symbol::is_code));
+  return Cursor(count).u32() > code + (symbols.all().size() - code) / 2;
+}
+
 const Symbol* text_symbol(const Resolver& kernel) {
-  for (const std::string_view name : {"_text", "_stext"}) {
-    if (const auto found = kernel.symbols().named(name); !found.empty()) return found.front();
-  }
-  return nullptr;
+  const auto text = kernel.symbols().named("_text");
+  const auto start = kernel.symbols().named("_stext");
+  if (start.empty()) return text.empty() ? nullptr : text.front();
+  // On arm64 the image's header comes first, so `_text` is outside the code.
+  const bool has_text =
+      !text.empty() && (text.front()->address == start.front()->address || kallsyms_has_data(kernel.image()));
+  return has_text ? text.front() : start.front();
 }
 
 Tracefs& Workspace::tracefs() {
@@ -99,7 +112,7 @@ std::vector<Resolver*> Workspace::modules_with(const std::string& function, cons
   if (!function.empty() && kernel_.kallsyms()) {
     const NamePattern name(function);
     for (const Kallsyms::Entry& entry : kernel_.kallsyms()->entries()) {
-      const bool matches = !entry.module.empty() && entry.is_code() &&
+      const bool matches = !entry.module.empty() && !is_generated_code(entry.module) && entry.is_code() &&
                            (name.matches_plain(entry.name) || name.matches_plain(symbol_stem(entry.name)));
       if (matches) names.emplace_back(entry.module);
     }

@@ -67,5 +67,7 @@ Workspace& workspace_of(Session& session);
 
 /// The symbol that kernel addresses are written from: `_text`, or else `_stext`. Null if the image has neither.
 const Symbol* text_symbol(const Resolver& kernel);
+/// Without CONFIG_KALLSYMS_ALL a running kernel knows only the names of its code. True if the image does not tell.
+bool kallsyms_has_data(const Image& kernel);
 
 }  // namespace probeline

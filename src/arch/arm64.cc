@@ -90,7 +90,14 @@ std::optional<Instruction> decode(Bytes code, LinkAddress address) {
   instruction.may_write = may_write(word, instruction.flow);
   instruction.can_step = !exception.has(word) && !write_system_register.has(word) && !write_processor_state.has(word) &&
                          !read_interrupt_mask.has(word) && !exclusive_access.has(word);
+  instruction.takes_uprobe = instruction.can_step;
   return instruction;
+}
+
+std::optional<LinkAddress> call_target(Bytes code, LinkAddress address) {
+  const std::uint32_t word = Cursor(code).u32();
+  if (!branch_immediate.has(word) || word >> 31 == 0) return std::nullopt;
+  return address + static_cast<std::uint64_t>(sign_extend(word, 26) * 4);
 }
 
 std::size_t entry_padding(Bytes code) {
@@ -121,11 +128,14 @@ const Arch arm64{.name = "arm64",
                  .argument_registers = aarch64::argument_registers,
                  .stack_pointer = 31,
                  .frame_pointer = 29,
+                 .link_register = 30,
+                 .goroutine_register = 28,
                  .load_time_relocation = R_AARCH64_RELATIVE,
                  .slot_relocation = R_AARCH64_GLOB_DAT,
                  .fixed_instruction_size = 4,
                  .relocation = aarch64::relocation,
                  .decode = aarch64::decode,
+                 .call_target = aarch64::call_target,
                  .entry_padding = aarch64::entry_padding,
                  .slot_of_stub = aarch64::slot_of_stub,
                  .effect = arm64_effect,

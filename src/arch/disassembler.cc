@@ -1,8 +1,5 @@
 #include "arch/disassembler.h"
 
-#include <llvm-c/Disassembler.h>
-#include <llvm/Config/llvm-config.h>
-
 #include <array>
 
 #include "arch/zydis.h"
@@ -38,28 +35,30 @@ class X86Disassembler : public Disassembler {
   ZydisFormatter formatter_{};
 };
 
+/// Whichever LLVM the machine has. Its C interface is stable, so no headers are needed.
 class Arm64Disassembler : public Disassembler {
  public:
+  using Create = void*(const char* triple, const char* cpu, const char* features, void*, int, void*, void*);
+  using Disassemble = std::size_t(void*, std::uint8_t* code, std::uint64_t size, std::uint64_t address, char* text,
+                                  std::size_t room);
+  using Context = std::unique_ptr<void, void (*)(void*)>;
+
   static Result<std::unique_ptr<Disassembler>> open() {
-    const std::string name = fmt::format("libLLVM-{}.so.1", LLVM_VERSION_MAJOR);
-    const SharedLibrary llvm(name.c_str());
-    for (const char* part :
-         {"LLVMInitializeAArch64TargetInfo", "LLVMInitializeAArch64TargetMC", "LLVMInitializeAArch64Disassembler"}) {
-      auto* const initialize = llvm.find<void()>(part);
-      if (initialize == nullptr)
-        return fail(ENOENT, "Showing arm64 instructions takes {}. Install libllvm{}.", name, LLVM_VERSION_MAJOR);
-      initialize();
+    constexpr int newest = 40;
+    constexpr int oldest = 11;
+    if (!SharedLibrary::can_load())
+      return fail(ENOTSUP, "Showing arm64 instructions takes LLVM, which the static build cannot load.");
+    for (int version = newest; version >= oldest; --version) {
+      for (const std::string& name : {fmt::format("libLLVM-{}.so.1", version), fmt::format("libLLVM.so.{}.1", version),
+                                      fmt::format("libLLVM-{}.so", version)}) {
+        if (const SharedLibrary llvm(name.c_str()); llvm) return open_in(llvm, version);
+      }
     }
-    constexpr const char* features = "+v8.7a,+mte,+sve2,+sme,+crypto,+sha3,+sm4,+rand,+mops,+ls64,+spe";
-    Context context(FIND_FUNCTION(llvm, LLVMCreateDisasmCPUFeatures)("aarch64-linux-gnu", "generic", features, nullptr,
-                                                                     0, nullptr, nullptr),
-                    FIND_FUNCTION(llvm, LLVMDisasmDispose));
-    if (!context) return fail(ENOTSUP, "{} cannot disassemble arm64.", name);
-    return std::make_unique<Arm64Disassembler>(std::move(context), FIND_FUNCTION(llvm, LLVMDisasmInstruction));
+    return fail(ENOENT,
+                "Showing arm64 instructions takes LLVM. Install libllvm (Debian, Ubuntu) or llvm-libs (Fedora).");
   }
 
-  using Context = std::unique_ptr<void, decltype(&LLVMDisasmDispose)>;
-  Arm64Disassembler(Context context, decltype(&LLVMDisasmInstruction) disassemble)
+  Arm64Disassembler(Context context, Disassemble* disassemble)
       : context_(std::move(context)), disassemble_(disassemble) {}
 
   std::string text(Bytes code, std::optional<LinkAddress> address) override {
@@ -72,8 +71,26 @@ class Arm64Disassembler : public Disassembler {
   }
 
  private:
+  static Result<std::unique_ptr<Disassembler>> open_in(const SharedLibrary& llvm, int version) {
+    for (const char* part :
+         {"LLVMInitializeAArch64TargetInfo", "LLVMInitializeAArch64TargetMC", "LLVMInitializeAArch64Disassembler"}) {
+      auto* const initialize = llvm.find<void()>(part);
+      if (initialize == nullptr) return fail(ENOTSUP, "This machine's LLVM {} was built without arm64.", version);
+      initialize();
+    }
+    // An LLVM prints a complaint about each feature that it does not know.
+    const char* features = version >= 15   ? "+all"
+                           : version == 14 ? "+v8.7a,+mte,+sve2,+sme,+crypto,+sha3,+sm4,+rand,+mops,+ls64,+spe"
+                                           : "+v8.6a,+mte,+sve2,+crypto,+sha3,+sm4,+rand,+spe";
+    Context context(llvm.find<Create>("LLVMCreateDisasmCPUFeatures")("aarch64-linux-gnu", "generic", features, nullptr,
+                                                                     0, nullptr, nullptr),
+                    llvm.find<void(void*)>("LLVMDisasmDispose"));
+    if (!context) return fail(ENOTSUP, "This machine's LLVM {} cannot disassemble arm64.", version);
+    return std::make_unique<Arm64Disassembler>(std::move(context), llvm.find<Disassemble>("LLVMDisasmInstruction"));
+  }
+
   Context context_;
-  decltype(&LLVMDisasmInstruction) disassemble_;
+  Disassemble* disassemble_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "arch/arch.h"
 #include "arch/zydis.h"
+#include "base/cursor.h"
 #include "base/text.h"
 
 namespace probeline {
@@ -35,7 +36,8 @@ RelocationKind relocation(std::uint32_t type) {
 }
 
 Instruction::Flow flow_of(const ZydisDecodedInstruction& decoded) {
-  if (decoded.mnemonic == ZYDIS_MNEMONIC_UD2 || decoded.mnemonic == ZYDIS_MNEMONIC_INT3) return Instruction::Flow::trap;
+  constexpr std::array traps{ZYDIS_MNEMONIC_UD1, ZYDIS_MNEMONIC_UD2, ZYDIS_MNEMONIC_INT3};
+  if (std::ranges::count(traps, decoded.mnemonic) != 0) return Instruction::Flow::trap;
   switch (decoded.meta.category) {
     case ZYDIS_CATEGORY_CALL:
     case ZYDIS_CATEGORY_SYSCALL:
@@ -51,6 +53,22 @@ Instruction::Flow flow_of(const ZydisDecodedInstruction& decoded) {
   }
 }
 
+// A refusal is silent if the file is mapped only later. Worse, the kernel tells the instructions that it emulates by
+// their opcode alone, so it takes `vmovdqu` (0x7f behind a VEX prefix) for `jg`, and the store never happens.
+bool takes_uprobe(const ZydisDecodedInstruction& decoded) {
+  constexpr std::string_view refused_prefixes = "\xf0\x26\x2e\x36\x3e";  // lock, es, cs, ss and ds
+  for (const auto& prefix : std::span(decoded.raw.prefixes).first(decoded.raw.prefix_count)) {
+    if (refused_prefixes.find(static_cast<char>(prefix.value)) != std::string_view::npos) return false;
+  }
+  if (decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY)
+    return decoded.mnemonic != ZYDIS_MNEMONIC_INT3 && decoded.mnemonic != ZYDIS_MNEMONIC_HLT;
+  // The one-byte opcodes that are emulated, and those that a program cannot use or that need a fix-up.
+  constexpr std::string_view mistaken =
+      "\x06\x07\x0e\x16\x17\x1e\x1f\x27\x2f\x37\x3f\x60\x61\x62\x6c\x6d\x6e\x6f\x82\x90\x9a\x9d\xc2\xc3\xca\xcb\xcc\xcd"
+      "\xce\xcf\xd4\xd5\xd6\xe4\xe5\xe6\xe7\xe8\xe9\xea\xeb\xec\xed\xee\xef\xf1\xf4\xfa\xfb\xff";
+  return decoded.opcode >> 4 != 7 && mistaken.find(static_cast<char>(decoded.opcode)) == std::string_view::npos;
+}
+
 std::optional<Instruction> decode(Bytes code, LinkAddress address) {
   // `lkgs %reg` is newer than Zydis 4.0.
   if (code.size() >= 4 && as_text(code).starts_with(std::string_view("\xf2\x0f\x00", 3)) && code[3] >> 3 == 0x1e)
@@ -60,6 +78,7 @@ std::optional<Instruction> decode(Bytes code, LinkAddress address) {
   const ZydisDecodedInstruction& decoded = found->decoded;
   Instruction instruction{.size = decoded.length, .flow = flow_of(decoded)};
   instruction.can_step = decoded.mnemonic != ZYDIS_MNEMONIC_INT3 && decoded.mnemonic != ZYDIS_MNEMONIC_IRETQ;
+  instruction.takes_uprobe = takes_uprobe(decoded);
   if (instruction.flow == Instruction::Flow::call) instruction.may_write = UINT32_MAX;
   for (const ZydisDecodedOperand& operand : found->all_operands()) {
     if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0) {
@@ -71,6 +90,11 @@ std::optional<Instruction> decode(Bytes code, LinkAddress address) {
     }
   }
   return instruction;
+}
+
+std::optional<LinkAddress> call_target(Bytes code, LinkAddress address) {
+  if (code.size() < 5 || code[0] != 0xe8) return std::nullopt;
+  return address + 5 + static_cast<std::uint64_t>(Cursor(code, 1).read<std::int32_t>());
 }
 
 std::size_t entry_padding(Bytes code) {
@@ -113,11 +137,13 @@ const Arch x86_64{.name = "x86-64",
                   .argument_registers = x86::argument_registers,
                   .stack_pointer = 7,
                   .frame_pointer = 6,
+                  .goroutine_register = 14,
                   .load_time_relocation = R_X86_64_RELATIVE,
                   .slot_relocation = R_X86_64_GLOB_DAT,
                   .fixed_instruction_size = 0,
                   .relocation = x86::relocation,
                   .decode = x86::decode,
+                  .call_target = x86::call_target,
                   .entry_padding = x86::entry_padding,
                   .slot_of_stub = x86::slot_of_stub,
                   .effect = x86_64_effect,

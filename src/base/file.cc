@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -40,8 +41,15 @@ Result<Descriptor> open_file(const std::string& path, int flags, mode_t mode) {
   return file;
 }
 
-Result<std::string> read_file(const std::string& path) {
-  const Descriptor file = TRY(open_file(path, O_RDONLY));
+Descriptor lock_directory(const std::string& path) {
+  Descriptor folder = open_file(path, O_RDONLY | O_DIRECTORY).value_or(Descriptor());
+  if (folder) flock(folder.get(), LOCK_EX);
+  return folder;
+}
+
+Result<std::string> read_file(const std::string& path) { return read_to_end(TRY(open_file(path, O_RDONLY)), path); }
+
+Result<std::string> read_to_end(const Descriptor& file, const std::string& path) {
   std::string contents;
   std::array<char, 65536> chunk;
   while (contents.size() <= largest_text_file) {

@@ -2,7 +2,7 @@
 // files, so only a format string may break a line, or an Error, which was composed from one.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>

@@ -1,7 +1,7 @@
 // Telling the caller what is going on, through the callbacks of its Options.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/message.h"
 #include "probeline/session.h"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <sys/auxv.h>
 
 #include <memory>
 
@@ -14,6 +15,10 @@ class SharedLibrary {
  public:
   explicit SharedLibrary(const char* name) : handle_(dlopen(name, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE)) {}
 
+  /// A statically linked program cannot.
+  static bool can_load() { return getauxval(AT_BASE) != 0; }
+
+  explicit operator bool() const { return handle_ != nullptr; }
   /// Null if the library or the function is missing.
   template <class Function>
   Function* find(const char* name) const {

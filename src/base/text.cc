@@ -1,6 +1,6 @@
 #include "base/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -163,6 +163,16 @@ std::string SimilarNames::suggestion() const {
     if (names.size() < most && std::ranges::find(names, name) == names.end()) names.push_back(std::move(name));
   }
   return names.empty() ? "" : fmt::format("Did you mean {}?", join(names, ", "));
+}
+
+std::string shell_word(std::string_view word) {
+  if (!word.empty() && std::ranges::all_of(word, [](char c) {
+        return is_word_character(c) || contains("./-:=@,+%", {&c, 1});
+      }))
+    return std::string(word);
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string{c};
+  return quoted + "'";
 }
 
 }  // namespace probeline

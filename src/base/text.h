@@ -71,4 +71,7 @@ class SimilarNames {
   std::vector<std::pair<std::size_t, std::string>> by_distance_;
 };
 
+/// Quoted if a shell would take it for more than one plain word.
+std::string shell_word(std::string_view word);
+
 }  // namespace probeline

@@ -2,21 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <csignal>
 #include <span>
 
 #include "base/text.h"
 
 namespace probeline::cli {
-
-bool was_interrupted() {
-  sigset_t stopping;
-  sigemptyset(&stopping);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}) sigaddset(&stopping, signal);
-  pthread_sigmask(SIG_BLOCK, &stopping, nullptr);
-  const timespec no_wait{};
-  return sigtimedwait(&stopping, nullptr, &no_wait) > 0;
-}
 
 std::string event_row(std::string_view group, std::string_view event, std::string_view point, std::string_view image,
                       const std::vector<std::string>& arguments) {

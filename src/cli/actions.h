@@ -35,10 +35,6 @@ Result<void> run_stacks(const Context& context);
 Result<void> run_why(const Context& context);
 Result<void> run_time(const Context& context);
 
-/// Whether a signal to stop has come. The first call starts to hold them back, so that a command can be
-/// stopped at once until it starts to write, and cleanly after that.
-bool was_interrupted();
-
 /// `  GROUP:EVENT (on POINT in IMAGE with ARGUMENT...)`
 std::string event_row(std::string_view group, std::string_view event, std::string_view point, std::string_view image,
                       const std::vector<std::string>& arguments);

@@ -1,6 +1,5 @@
 #include "cli/console.h"
 
-#include <poll.h>
 #include <unistd.h>
 
 #include <array>
@@ -38,16 +37,16 @@ void append_printable(std::string& out, std::string_view text) {
 
 Console::Console(const Command& command)
     : command_(command),
+      results_(STDOUT_FILENO),
+      messages_(STDERR_FILENO),
       is_terminal_(isatty(STDOUT_FILENO) != 0),
       has_colour_(is_terminal_ && command.format != Format::json && environment("NO_COLOR").empty() &&
-                  environment("TERM") != "dumb") {
-  static std::array<char, 1 << 16> buffer;
-  if (!is_terminal_) std::setvbuf(stdout, buffer.data(), _IOFBF, buffer.size());
-}
+                  environment("TERM") != "dumb") {}
 
 void Console::write(std::string_view text) {
   clear_progress();
-  fwrite_unlocked(text.data(), 1, text.size(), results_);
+  results_.write(text);
+  if (is_terminal_ && pager_ == nullptr && text.ends_with('\n')) flush();
 }
 
 void Console::print(std::string_view line, Colour colour) {
@@ -58,27 +57,34 @@ void Console::print(std::string_view line, Colour colour) {
   write(is_coloured ? "\033[m\n" : "\n");
 }
 
-void Console::flush() { std::fflush(results_); }
+void Console::flush() { results_.flush(); }
 
 void Console::start_pager() {
-  if (!is_terminal_ || results_ != stdout || command_.format == Format::json) return;
+  if (!is_terminal_ || pager_ != nullptr || command_.format == Format::json) return;
   const char* chosen = std::getenv("PERF_PAGER") != nullptr ? std::getenv("PERF_PAGER") : std::getenv("PAGER");
   if (chosen != nullptr && *chosen == '\0') return;
   clear_progress();
   flush();
   setenv("LESS", "FRX", 0);  // Leave at once if it fits, keep colours, and leave the text on the screen.
   // NOLINTNEXTLINE(cert-env33-c): the user's own pager is a shell command by convention.
-  std::FILE* pager = popen(chosen != nullptr ? chosen : "command -v less >/dev/null && exec less; exec cat", "we");
-  if (pager != nullptr) results_ = pager;
+  pager_ = popen(chosen != nullptr ? chosen : "command -v less >/dev/null && exec less; exec cat", "we");
+  if (pager_ != nullptr) results_ = Output(fileno(pager_));
 }
 
-bool Console::finish() {
+Result<void> Console::finish() {
   clear_progress();
-  if (results_ != stdout) pclose(std::exchange(results_, stdout));
+  flush();
+  if (pager_ != nullptr) pclose(std::exchange(pager_, nullptr));
   // A reader that has had enough, such as `head`, is no failure.
-  pollfd reader{STDOUT_FILENO, 0};
-  return (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) ||
-         (poll(&reader, 1, 0) > 0 && (reader.revents & POLLERR) != 0);
+  const int failure = results_.failure();
+  if (failure == 0 || failure == EPIPE) return {};
+  return fail(EIO, "The output could not be written: {}.",
+              failure == ETIMEDOUT ? "its reader stopped reading" : describe_errno(failure));
+}
+
+void Console::write_message(std::string_view text) {
+  messages_.write(text);
+  messages_.flush();
 }
 
 void Console::say(std::string_view lines) {
@@ -88,7 +94,7 @@ void Console::say(std::string_view lines) {
 void Console::insist(std::string_view lines) {
   clear_progress();
   flush();
-  std::fputs((printable(lines, "\t\n") + "\n").c_str(), stderr);
+  write_message(printable(lines, "\t\n") + "\n");
 }
 
 std::string Console::as_much_as_wanted(std::string_view message) const {
@@ -112,12 +118,12 @@ void Console::progress(std::string_view what, std::uint64_t done, std::uint64_t 
   if (command_.verbosity < 0 || now - last_progress_ < std::chrono::milliseconds(100)) return;
   last_progress_ = now;
   if (isatty(STDERR_FILENO) == 0) return;
-  fmt::print(stderr, "\r{}: {}%\033[K", what, total == 0 ? 0 : done * 100 / total);
+  write_message(fmt::format("\r{}: {}%\033[K", what, total == 0 ? 0 : done * 100 / total));
   shows_progress_ = true;
 }
 
 void Console::clear_progress() {
-  if (std::exchange(shows_progress_, false)) std::fputs("\r\033[K", stderr);
+  if (std::exchange(shows_progress_, false)) write_message("\r\033[K");
 }
 
 }  // namespace probeline::cli

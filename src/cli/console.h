@@ -1,12 +1,14 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <cstdio>
 #include <string>
 
+#include "base/result.h"
 #include "cli/command.h"
+#include "cli/output.h"
 
 namespace probeline::cli {
 
@@ -23,7 +25,7 @@ class Console {
   explicit Console(const Command& command);
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
-  ~Console() { finish(); }
+  ~Console() { static_cast<void>(finish()); }
 
   /// One line of results.
   void print(std::string_view line, Colour colour = Colour::plain);
@@ -32,8 +34,9 @@ class Console {
   void flush();
   /// From here on, results go through the pager, if they go to a terminal.
   void start_pager();
-  /// False if results could not be written.
-  bool finish();
+  bool can_write() const { return results_.failure() == 0; }
+  /// Fails if results could not be written.
+  Result<void> finish();
 
   /// Lines for the person; silent with `--quiet`.
   void say(std::string_view lines);
@@ -45,10 +48,12 @@ class Console {
   void progress(std::string_view what, std::uint64_t done, std::uint64_t total);
 
  private:
+  void write_message(std::string_view text);
   void clear_progress();
 
   const Command& command_;
-  std::FILE* results_ = stdout;
+  Output results_, messages_;
+  std::FILE* pager_ = nullptr;
   bool is_terminal_;
   bool has_colour_;
   bool shows_progress_ = false;

@@ -19,17 +19,21 @@ Result<void> refuse_utf16(std::string_view text, const std::string& path) {
   return {};
 }
 
+Result<Descriptor> open_input(const std::string& path) {
+  return path == "-" ? Descriptor(dup(STDIN_FILENO)) : open_file(path, O_RDONLY);
+}
+
 }  // namespace
 
 Result<std::string> read_input(const std::string& path) {
-  std::string text = TRY(read_file(path == "-" ? "/dev/stdin" : path));
+  std::string text = TRY(read_to_end(TRY(open_input(path)), path));
   TRY(refuse_utf16(text, path));
   return text;
 }
 
 Result<void> each_batch_of_lines(const std::string& path, std::chrono::milliseconds pause,
                                  const std::function<Result<void>(std::string_view)>& take) {
-  const Descriptor file = path == "-" ? Descriptor(dup(STDIN_FILENO)) : TRY(open_file(path, O_RDONLY));
+  const Descriptor file = TRY(open_input(path));
   std::string pending;
   std::array<char, 1 << 16> chunk;
   while (true) {

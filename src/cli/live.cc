@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/ending.h"
 
 namespace probeline::cli {
 
 TraceScope scope_of(const Context& context) {
   TraceScope scope = context.command.scope;
   scope.on_ready = [&context](std::size_t probes) {
+    if (const auto duration = context.command.scope.duration) expect_end_in(*duration);
     context.console.say(fmt::format("Tracing with {}{}.", counted(probes, "probe"),
                                     context.command.scope.command.empty() ? "; Ctrl-C ends it" : ""));
   };
@@ -17,10 +19,16 @@ TraceScope scope_of(const Context& context) {
 }
 
 void report_end(const Context& context, const TraceSummary& summary, std::string_view noun) {
-  const std::string text = fmt::format("{}, {} lost, {}.", counted(summary.hits, noun), summary.lost,
-                                       summary.missed ? fmt::format("{} missed by the kernel", *summary.missed)
-                                                      : "and this kernel does not count the probes that it misses");
-  const bool is_short = summary.lost != 0 || summary.missed.value_or(0) != 0;
+  // The warnings were silent with --quiet, or have long scrolled away.
+  if (context.command.verbosity < 0) {
+    for (const std::string& blind_spot : summary.blind_spots) context.console.insist(blind_spot);
+  }
+  const std::string text =
+      fmt::format("{}, {} lost, {}.{}", counted(summary.hits, noun), summary.lost,
+                  summary.missed ? fmt::format("{} missed by the kernel", *summary.missed)
+                                 : "and this kernel does not count the probes that it misses",
+                  summary.blind_spots.empty() ? "" : " Others were out of sight, as was said above.");
+  const bool is_short = summary.lost != 0 || summary.missed.value_or(0) != 0 || !summary.blind_spots.empty();
   is_short ? context.console.insist(text) : context.console.say(text);
   context.exit_status = summary.exit_status.value_or(0);
 }

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "cli/actions.h"
+#include "cli/ending.h"
 
 namespace probeline::cli {
 namespace {
@@ -70,7 +71,7 @@ int run(const Command& command) {
   options.on_progress = [&](std::string_view what, std::uint64_t done, std::uint64_t total) {
     console.progress(what, done, total);
   };
-  options.cancelled = was_interrupted;
+  options.cancelled = [&] { return was_interrupted() || !console.can_write(); };
   Session session(std::move(options));
 
   const Runner& runner = *std::ranges::find(runners, command.action, &Runner::action);
@@ -81,7 +82,7 @@ int run(const Command& command) {
   } catch (const std::bad_alloc&) {
     result = fail(ENOMEM, "There is not enough memory.");
   }
-  if (!console.finish() && result) result = fail(EIO, "The output could not be written.");
+  if (const auto written = console.finish(); result) result = written;
   if (result) return exit_status;
   const Error& error = result.error();
   const std::string reason =

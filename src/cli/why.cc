@@ -13,16 +13,6 @@
 namespace probeline::cli {
 namespace {
 
-std::string shell_word(std::string_view word) {
-  if (!word.empty() && std::ranges::all_of(word, [](char c) {
-        return is_word_character(c) || contains("./-:=@,+%", {&c, 1});
-      }))
-    return std::string(word);
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string{c};
-  return quoted + "'";
-}
-
 /// The same command line, one function further down.
 std::string command_to_follow(const Command& command, const Call& call) {
   const std::string_view error = errno_name(-static_cast<int>(call.returned.number));

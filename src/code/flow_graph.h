@@ -32,6 +32,8 @@ struct FlowGraph {
   static FlowGraph build(const Image& image, const KernelTables& tables, const Symbol& function,
                          std::span<const Range> ranges);
 
+  /// False without instructions, and if some bytes are none: what follows those may be decoded from the middle of one.
+  bool is_decoded() const { return !steps.empty() && std::ranges::all_of(steps, &Step::is_valid); }
   /// `none` if no instruction starts there.
   std::uint32_t step_at(LinkAddress address) const;
   /// The first instruction of the straight stretch that a step is in.

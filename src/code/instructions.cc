@@ -27,6 +27,23 @@ std::optional<Range> instruction_holding(const Image& image, const Symbol& funct
   return last.holds(address) ? std::optional(last) : std::nullopt;
 }
 
+std::vector<LinkAddress> return_addresses_of(const Image& image, const Symbol& function) {
+  std::vector<LinkAddress> found;
+  const std::size_t stride = std::max<std::size_t>(image.arch->fixed_instruction_size, 1);
+  for (const Section& section : image.binary->sections()) {
+    const Bytes code = section.is_code() ? image.binary->raw(section).all() : Bytes{};
+    for (std::size_t at = 0; at < code.size(); at += stride) {
+      const LinkAddress address = section.address + at;
+      if (image.arch->call_target(code.subspan(at), address) != function.address) continue;
+      // The bytes may be the middle of another instruction.
+      const Symbol* caller = image.symbols().function_at(address);
+      const auto call = caller == nullptr ? std::nullopt : instruction_holding(image, *caller, address);
+      if (call && call->low == address && caller->holds(call->high)) found.push_back(call->high);
+    }
+  }
+  return found;
+}
+
 LinkAddress behind_ftrace_hook(const Image& image, const Symbol& function) {
   const LinkAddress first = function.address + image.arch->entry_padding(image.bytes_at(function.address));
   const auto hook = image.arch->decode(image.bytes_at(first), first);

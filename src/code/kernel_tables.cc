@@ -11,6 +11,7 @@ namespace {
 struct Table {
   LinkAddress address;
   Buffer bytes;
+  std::string_view name;
 };
 
 class TableReader {
@@ -26,17 +27,17 @@ class TableReader {
 
   Table find(std::string_view section_name, std::string_view start, std::string_view stop) const {
     if (const Section* section = file_.find_section(section_name)) {
-      return {section->address, file_.contents(section_name).value_or(Buffer())};
+      return {section->address, file_.contents(section_name).value_or(Buffer()), section_name};
     }
     const auto range = between(start, stop);
     const Bytes bytes = range ? file_.bytes_at(range->low) : Bytes{};
     if (!range || range->high - range->low > bytes.size()) return {};
-    return {range->low, Buffer(bytes.first(range->high - range->low), nullptr)};
+    return {range->low, Buffer(bytes.first(range->high - range->low), nullptr), section_name};
   }
 
   /// Entries that start with the distance to their instruction. The entry's size depends on the kernel's version and
   /// configuration, so it is the first of `sizes` that makes every entry point at code.
-  std::vector<LinkAddress> relative(const Table& table, std::initializer_list<std::size_t> sizes) const {
+  std::vector<LinkAddress> relative(const Table& table, std::initializer_list<std::size_t> sizes) {
     for (const std::size_t size : sizes) {
       std::vector<LinkAddress> sites;
       for (std::size_t offset = 0; offset + size <= table.bytes.size(); offset += size) {
@@ -47,6 +48,7 @@ class TableReader {
       }
       if (sites.size() * size == table.bytes.size()) return sites;
     }
+    unread_.append(" ").append(table.name);
     return {};
   }
 
@@ -101,7 +103,7 @@ class TableReader {
   }
 
   /// The same for entries that go on with the distance to a second place.
-  std::vector<Range> relative_pairs(const Table& table, std::initializer_list<std::size_t> sizes) const {
+  std::vector<Range> relative_pairs(const Table& table, std::initializer_list<std::size_t> sizes) {
     const std::vector<LinkAddress> sites = relative(table, sizes);
     std::vector<Range> pairs;
     for (const LinkAddress site : sites) {
@@ -113,7 +115,7 @@ class TableReader {
   }
 
   /// An entry has the original and its replacement, and ends with the length of each.
-  void read_alternatives(std::vector<Range>& patched, std::vector<Range>& detours) const {
+  void read_alternatives(std::vector<Range>& patched, std::vector<Range>& detours) {
     const Table table = find(".altinstructions", "__alt_instructions", "__alt_instructions_end");
     const Table replacements = find(".altinstr_replacement", "", "");
     const std::vector<Range> pairs = relative_pairs(table, {12, 14, 13});
@@ -143,6 +145,8 @@ class TableReader {
     return !bytes.empty() && memmem(bytes.data(), bytes.size(), message.data(), message.size()) != nullptr;
   }
 
+  const std::string& unread() const { return unread_; }
+
  private:
   bool is_code(LinkAddress address) const {
     const Section* section = file_.section_at(address);
@@ -153,6 +157,7 @@ class TableReader {
   const Image& image_;
   const Symbols& symbols_;
   const ElfFile& file_;
+  std::string unread_;
 };
 
 FlatArray<LinkAddress> sorted(std::vector<LinkAddress> sites) {
@@ -173,7 +178,7 @@ FlatArray<Range> merged(std::vector<Range> ranges) {
 }  // namespace
 
 KernelTables KernelTables::read(const Image& image) {
-  const TableReader reader(image);
+  TableReader reader(image);
   KernelTables tables;
   // A module's init code can be probed by an event that is there before the module is loaded.
   if (const auto text = reader.between("_stext", "_etext")) tables.text = merged({*text});
@@ -194,13 +199,14 @@ KernelTables KernelTables::read(const Image& image) {
   tables.static_calls = sorted(
       reader.relative(reader.find(".static_call_sites", "__start_static_call_sites", "__stop_static_call_sites"), {8}));
   tables.bug_sites =
-      sorted(reader.relative(reader.find("__bug_table", "__start___bug_table", "__stop___bug_table"), {12, 8, 16}));
+      sorted(reader.relative(reader.find("__bug_table", "__start___bug_table", "__stop___bug_table"), {12, 8, 16, 20}));
   tables.fault_fixups = sites_with_detours(
       reader.relative_pairs(reader.find("__ex_table", "__start___ex_table", "__stop___ex_table"), {12, 8}));
   std::ranges::sort(detours, {}, &Range::low);
   tables.detours = FlatArray(std::move(detours));
   if (!tables.ftrace_sites.empty() && reader.checks_notrace())
     tables.checks_notrace = FlatArray(std::vector<std::uint8_t>{1});
+  tables.unread = FlatArray(std::vector(reader.unread().begin(), reader.unread().end()));
   return tables;
 }
 

@@ -77,7 +77,11 @@ bool RefusalCheck::is_notrace(const Symbol& symbol) const {
 bool RefusalCheck::is_patched(LinkAddress address) const { return is_in(tables_.patched, address); }
 
 std::optional<Refusal> RefusalCheck::at(LinkAddress address) const {
-  if (!image_.is_in_kernel() || !image_.binary) return std::nullopt;
+  if (!image_.binary) return std::nullopt;
+  if (!image_.is_in_kernel()) {
+    const auto instruction = image_.arch->decode(image_.bytes_at(address), address);
+    return instruction && !instruction->takes_uprobe ? std::optional(Refusal::instruction) : std::nullopt;
+  }
   if (!tables_.text.empty() && !is_in(tables_.text, address)) return Refusal::outside_text;
   const auto nearest = image_.symbols().nearest(address);
   const Symbol* symbol = nearest.empty() ? nullptr : &nearest.front();

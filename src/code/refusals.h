@@ -1,4 +1,4 @@
-// Where the kernel is certain to refuse a kprobe. It answers "Invalid argument" to all of these; the image has the
+// Where the kernel is certain to refuse a probe. It answers "Invalid argument" to all of these; the image has the
 // tables that it decides by.
 #pragma once
 
@@ -37,6 +37,7 @@ struct KernelTables {
   FlatArray<Range> detours;    ///< From an instruction to where a static key, an alternative or a fault can lead.
   FlatArray<LinkAddress> ftrace_sites, jump_labels, static_calls, bug_sites, fault_fixups;
   FlatArray<std::uint8_t> checks_notrace;  ///< One element if the kernel refuses functions without an ftrace site.
+  FlatArray<char> unread;                  ///< The names of the tables whose layout is unknown, each after a space.
 
   static KernelTables read(const Image& image);
 
@@ -46,6 +47,7 @@ struct KernelTables {
     for (FlatArray<LinkAddress>* sites : {&ftrace_sites, &jump_labels, &static_calls, &bug_sites, &fault_fixups})
       visit(*sites);
     visit(checks_notrace);
+    visit(unread);
   }
 };
 

@@ -13,18 +13,26 @@ Dwarf_Frame* frame_in(Dwarf_CFI* table, LinkAddress address) {
 
 }  // namespace
 
-CallFrames::CallFrames(const Image& image) : image_(image) {
+CallFrames::CallFrames(const Image& image, std::function<void(const Error&)> on_problem)
+    : image_(image), on_problem_(std::move(on_problem)) {
   // A module's .eh_frame still waits for its relocations.
   if (!image.binary || image.binary->is_relocatable()) return;
   binary_ = elf_in_memory(image.binary->whole());
   if (binary_) eh_frame_.reset(dwarf_getcfi_elf(binary_.get()));
 }
 
+Result<std::shared_ptr<Libdw>> CallFrames::open_debug_frame() const {
+  const Buffer section = TRY(image_.debug->contents(".debug_frame"));
+  if (section.empty()) return nullptr;
+  return Libdw::open(*image_.debug, {{".debug_frame", section}});
+}
+
 CallFrames::Rules CallFrames::rules_at(LinkAddress address) {
   if (Rules rules(frame_in(eh_frame_.get(), address)); rules || !image_.debug) return rules;
   if (!debug_frame_) {
-    const Buffer section = image_.debug->contents(".debug_frame").value_or(Buffer());
-    debug_frame_ = Libdw::open(*image_.debug, {{".debug_frame", section}}).value_or(nullptr);
+    const auto opened = open_debug_frame();
+    if (!opened) on_problem_(opened.error());
+    debug_frame_ = opened.value_or(nullptr);
   }
   return Rules(frame_in(*debug_frame_ ? dwarf_getcfi((*debug_frame_)->get()) : nullptr, address));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdlib>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -12,7 +13,8 @@ namespace probeline {
 /// An image's call frame information, from .eh_frame or .debug_frame.
 class CallFrames {
  public:
-  explicit CallFrames(const Image& image);
+  /// `on_problem` hears of a table that is there and cannot be read.
+  CallFrames(const Image& image, std::function<void(const Error&)> on_problem);
 
   /// How the caller's stack pointer (the CFA) is found at an address; empty if nothing says.
   std::vector<Dwarf_Op> rule_at(LinkAddress address);
@@ -24,8 +26,10 @@ class CallFrames {
   using Rules = std::unique_ptr<Dwarf_Frame, ReleaseWith<std::free>>;
 
   Rules rules_at(LinkAddress address);
+  Result<std::shared_ptr<Libdw>> open_debug_frame() const;
 
   const Image& image_;
+  std::function<void(const Error&)> on_problem_;
   ElfHandle binary_;
   std::unique_ptr<Dwarf_CFI, ReleaseWith<dwarf_cfi_end>> eh_frame_;
   std::optional<std::shared_ptr<Libdw>> debug_frame_;

@@ -2,20 +2,51 @@
 
 #include <dwarf.h>
 #include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 namespace probeline {
 namespace {
 
-Elf_Scn* add_section(Elf* elf, std::size_t name, std::uint32_t type, Bytes bytes) {
-  Elf_Scn* section = elf_newscn(elf);
-  Elf_Data* data = elf_newdata(section);
-  Elf64_Shdr* header = elf64_getshdr(section);
-  if (data == nullptr || header == nullptr) return nullptr;
-  data->d_buf = const_cast<std::uint8_t*>(bytes.data());
-  data->d_size = header->sh_size = bytes.size();
-  header->sh_name = static_cast<std::uint32_t>(name);
-  header->sh_type = type;
-  return section;
+template <class Record>
+void append(std::string& file, const Record& record) {
+  file.append(reinterpret_cast<const char*>(&record), sizeof record);
+}
+
+/// An ELF file with a section of one byte for each of `sections`, in their order, and then one of their names.
+std::string skeleton_of(const ElfFile& origin, const Libdw::Sections& sections) {
+  std::string names(1, '\0');
+  std::vector<Elf64_Shdr> headers(1);
+  for (const auto& [name, bytes] : sections) {
+    headers.push_back({.sh_name = static_cast<Elf64_Word>(names.size()), .sh_type = SHT_PROGBITS, .sh_size = 1});
+    names += name + '\0';
+  }
+  const std::size_t count = headers.size() + 1;
+  headers.push_back(
+      {.sh_type = SHT_STRTAB, .sh_offset = sizeof(Elf64_Ehdr) + count * sizeof(Elf64_Shdr), .sh_size = names.size()});
+  Elf64_Ehdr header{.e_type = ET_EXEC,
+                    .e_machine = static_cast<Elf64_Half>(origin.arch() == &arm64 ? EM_AARCH64 : EM_X86_64),
+                    .e_version = EV_CURRENT,
+                    .e_shoff = sizeof header,
+                    .e_ehsize = sizeof header,
+                    .e_shentsize = sizeof(Elf64_Shdr),
+                    .e_shnum = static_cast<Elf64_Half>(count),
+                    .e_shstrndx = static_cast<Elf64_Half>(count - 1)};
+  std::copy_n(origin.whole().begin(), EI_NIDENT, header.e_ident);
+  std::string file;
+  append(file, header);
+  for (const Elf64_Shdr& section : headers) append(file, section);
+  return file + names;
+}
+
+/// libdw asks for a section's data or, since 0.189, its raw data.
+bool point_at(Elf_Scn* section, Bytes bytes) {
+  for (Elf_Data* data : {elf_getdata(section, nullptr), elf_rawdata(section, nullptr)}) {
+    if (data == nullptr) return false;
+    data->d_buf = const_cast<std::uint8_t*>(bytes.data());
+    data->d_size = bytes.size();
+  }
+  return true;
 }
 
 }  // namespace
@@ -30,27 +61,23 @@ Result<Libdw::Sections> Libdw::sections_of(const DwarfFile& file) {
   return sections;
 }
 
-// libelf makes a new file of sections in memory only for writing. It is never written, and its descriptor is read-only.
+// A whole file in memory would take a copy of every section, which is hundreds of megabytes for a kernel.
 Result<std::shared_ptr<Libdw>> Libdw::open(const ElfFile& origin, Sections sections) {
+  std::erase_if(sections, [](const auto& section) { return section.second.empty(); });
   auto self = std::make_shared<Libdw>();
   self->sections_ = std::move(sections);
-  self->file_ = TRY(open_file(is_regular_file(origin.path()) ? origin.path() : "/dev/null", O_RDONLY));
+  self->file_ = Descriptor(memfd_create("sections", MFD_CLOEXEC));
+  const std::string skeleton = skeleton_of(origin, self->sections_);
+  if (!self->file_ || write(self->file_.get(), skeleton.data(), skeleton.size()) != std::ssize(skeleton))
+    return fail_errno("prepare", origin.path());
   elf_version(EV_CURRENT);
-  self->elf_.reset(elf_begin(self->file_.get(), ELF_C_WRITE, nullptr));
-  Elf64_Ehdr* header = elf64_newehdr(self->elf_.get());
-  if (header == nullptr) return fail(ENOMEM, "libelf cannot describe {}: {}.", origin.path(), elf_errmsg(-1));
-  std::copy_n(origin.whole().begin(), EI_NIDENT, header->e_ident);
-  header->e_machine = origin.arch() == &arm64 ? EM_AARCH64 : EM_X86_64;
-
-  std::string& names = self->section_names_;
-  names = '\0';
-  for (const auto& [name, bytes] : self->sections_) {
-    if (bytes.empty()) continue;
-    add_section(self->elf_.get(), names.size(), SHT_PROGBITS, bytes.all());
-    names += name + '\0';
+  self->elf_.reset(elf_begin(self->file_.get(), ELF_C_READ_MMAP, nullptr));
+  for (std::size_t index = 1; const auto& [name, bytes] : self->sections_) {
+    if (!point_at(elf_getscn(self->elf_.get(), index++), bytes.all()))
+      return fail(ENOMEM, "libelf cannot describe {}: {}.", origin.path(), elf_errmsg(-1));
   }
-  header->e_shstrndx =
-      static_cast<Elf64_Half>(elf_ndxscn(add_section(self->elf_.get(), 0, SHT_STRTAB, as_bytes(names))));
+  // The skeleton is mapped. All that libdw still does with the descriptor is to look for split units beside its file.
+  if (is_regular_file(origin.path())) dup3(TRY(open_file(origin.path(), O_RDONLY)).get(), self->file_.get(), O_CLOEXEC);
   self->dwarf_.reset(dwarf_begin_elf(self->elf_.get(), DWARF_C_READ, nullptr));
   if (!self->dwarf_) return fail(EBADMSG, "libdw cannot read {}: {}.", origin.path(), dwarf_errmsg(-1));
   return self;

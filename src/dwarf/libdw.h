@@ -29,7 +29,6 @@ class Libdw {
 
  private:
   Sections sections_;
-  std::string section_names_;
   std::shared_ptr<Libdw> alternate_;
   Descriptor file_;
   ElfHandle elf_;

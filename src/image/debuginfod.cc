@@ -1,10 +1,12 @@
 #include "image/debuginfod.h"
 
 #include <elfutils/debuginfod.h>
-#include <unistd.h>
+#include <fcntl.h>
 
+#include <array>
 #include <chrono>
 #include <cstdlib>
+#include <ctime>
 
 #include "base/report.h"
 #include "base/shared_library.h"
@@ -27,10 +29,12 @@ struct Transfer {
 };
 
 int on_transfer(debuginfod_client* client, long done, long total) {
-  auto& transfer =
-      *static_cast<Transfer*>(FIND_FUNCTION(SharedLibrary(DEBUGINFOD_SONAME), debuginfod_get_user_data)(client));
-  // Until a server answers, `total` is 0 and `done` merely counts rounds of waiting.
-  if (total > 0 && done != transfer.done) {
+  const SharedLibrary library(DEBUGINFOD_SONAME);
+  auto& transfer = *static_cast<Transfer*>(FIND_FUNCTION(library, debuginfod_get_user_data)(client));
+  // Until a server answers there is no URL, and `done` merely counts rounds of waiting. A chunked answer has no
+  // `total`.
+  const bool is_answering = total > 0 || FIND_FUNCTION(library, debuginfod_get_url)(client) != nullptr;
+  if (is_answering && done != transfer.done) {
     transfer.done = done;
     transfer.last_change = Clock::now();
   }
@@ -41,14 +45,17 @@ int on_transfer(debuginfod_client* client, long done, long total) {
 }
 
 /// libdebuginfod takes a transfer that we gave up for "no server has it", and keeps that as an empty file. Every tool
-/// would believe it for ten minutes.
-void forget_misses(const std::string& build_id) {
+/// would believe it for ten minutes. Dated back, it counts as expired.
+void expire_own_miss(const std::string& build_id, std::time_t started) {
   const std::string home = environment("HOME");
   for (const std::string& cache :
        {environment("DEBUGINFOD_CACHE_PATH"), home + "/.debuginfod_client_cache",
         environment("XDG_CACHE_HOME") + "/debuginfod_client", home + "/.cache/debuginfod_client"}) {
     for (const std::string& path : list_directory(fmt::format("{}/{}", cache, build_id))) {
-      if (const auto status = file_status(path); !cache.empty() && status && status->st_size == 0) unlink(path.c_str());
+      const auto status = cache.empty() ? std::nullopt : file_status(path);
+      const std::array<timespec, 2> long_ago{};
+      if (status && status->st_size == 0 && status->st_mtime >= started)
+        utimensat(AT_FDCWD, path.c_str(), long_ago.data(), AT_SYMLINK_NOFOLLOW);
     }
   }
 }
@@ -57,6 +64,8 @@ void forget_misses(const std::string& build_id) {
 template <class Find>
 Result<std::string> download(const std::string& build_id, const Options& options, Find find) {
   if (trim(environment("DEBUGINFOD_URLS")).empty()) return fail(ENOENT, "DEBUGINFOD_URLS is not set");
+  if (!SharedLibrary::can_load())
+    return fail(ENOTSUP, "the static build cannot download; fetch the file with debuginfod-find");
   const SharedLibrary library(DEBUGINFOD_SONAME);
   auto* const begin = FIND_FUNCTION(library, debuginfod_begin);
   if (begin == nullptr) return fail(ENOENT, "{} is not installed", DEBUGINFOD_SONAME);
@@ -68,6 +77,7 @@ Result<std::string> download(const std::string& build_id, const Options& options
   Transfer transfer{options, std::chrono::seconds(seconds > 0 ? seconds : default_patience_seconds)};
   FIND_FUNCTION(library, debuginfod_set_user_data)(client.get(), &transfer);
   FIND_FUNCTION(library, debuginfod_set_progressfn)(client.get(), on_transfer);
+  const std::time_t started = std::time(nullptr);
   char* path = nullptr;
   const int result = find(library, client.get(), &path);
   const Descriptor file(result);
@@ -75,7 +85,7 @@ Result<std::string> download(const std::string& build_id, const Options& options
   progress(options, "Downloading", 1, 1);
   if (file) return std::string(path);
   if (transfer.stalled || result == -ETIME) {
-    forget_misses(build_id);
+    expire_own_miss(build_id, started);
     return fail(ETIMEDOUT, "timed out: the server sent nothing for {} s (see DEBUGINFOD_TIMEOUT)",
                 transfer.patience.count());
   }

@@ -1,7 +1,11 @@
 #include "image/demangle.h"
 
 #define HAVE_DECL_BASENAME 1  // Or libiberty declares its own, which clashes with glibc's.
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>  // Fedora's place for it.
+#endif
 
 #include <cstdlib>
 #include <memory>

@@ -28,19 +28,6 @@ Error missing_debug_error(const Image& image, const DebugQuery& query, const Deb
 
 }  // namespace
 
-bool Image::unwinds_own_stack() const {
-  if (kind != Kind::program || !binary) return false;
-  // glibc has tables too, but only for the clean-up of cancelled threads.
-  const auto uses = [&](std::string_view name) {
-    return binary->find_section(".dynstr") != nullptr &&
-           contains(as_text(binary->raw(*binary->find_section(".dynstr")).all()), name);
-  };
-  return binary->find_section(".gopclntab") != nullptr || uses("__gxx_personality_v0") || uses("__cxa_throw") ||
-         uses("_Unwind_RaiseException") ||
-         (binary->find_section(".gcc_except_table") != nullptr &&
-          !(symbols().family("__cxa_throw").empty() && symbols().family("rust_eh_personality").empty()));
-}
-
 std::vector<ElfFile::Shared> Image::files() const {
   std::vector<ElfFile::Shared> found{debug, symbol_file, binary};
   std::erase(found, nullptr);

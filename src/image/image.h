@@ -40,8 +40,6 @@ struct Image {
   void set_symbols(Symbols symbols) { symbols_ = std::move(symbols); }
 
   bool is_in_kernel() const { return kind != Kind::program; }
-  /// Whether it is C++, Rust or Go, whose run-time systems follow return addresses.
-  bool unwinds_own_stack() const;
   /// The file whose section headers describe the image; null if there is no file at all.
   const ElfFile* layout() const;
   Bytes bytes_at(LinkAddress address) const { return binary ? binary->bytes_at(address) : Bytes{}; }

@@ -37,6 +37,11 @@ std::optional<LinkAddress> slot_of_variable(const Image& image, std::string_view
   return found ? std::optional(found->first) : std::nullopt;
 }
 
+bool imports(const Image& image, std::string_view name) {
+  const auto has_name = [&](const Elf64_Rela& /*entry*/, std::string_view symbol) { return symbol == name; };
+  return find_slot(image, ".rela.plt", has_name) || find_slot(image, ".rela.dyn", has_name);
+}
+
 std::string_view symbol_in_slot(const Image& image, LinkAddress slot) {
   for (const std::string_view table : {".rela.plt", ".rela.dyn"}) {
     if (const auto found = find_slot(image, table, [&](const Elf64_Rela& entry, std::string_view /*name*/) {

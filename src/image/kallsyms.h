@@ -39,4 +39,7 @@ class Kallsyms {
   bool hides_addresses_ = true;
 };
 
+/// kallsyms lists BPF programs and trampolines as if they were in modules of these names.
+inline bool is_generated_code(std::string_view module) { return module == "bpf" || module.starts_with("__builtin__"); }
+
 }  // namespace probeline

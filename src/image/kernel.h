@@ -42,6 +42,7 @@ class Kernel {
   std::vector<std::string> vmlinux_places();
   std::vector<std::string> module_files(const std::string& name);
   Result<DebugQuery> module_query(const std::string& name_or_path);
+  Result<Image> load_generated_code(const std::string& name);
   Result<Image> load(Image::Kind kind, const std::string& name, const DebugQuery& query);
 
   const Options& options_;

@@ -12,11 +12,13 @@ Result<std::string> loaded_build_id(const std::string& module) {
   return build_id_in_sysfs(fmt::format("/sys/module/{}/notes/.note.gnu.build-id", module));
 }
 
-/// Not the file's name: the kernel takes it from the `struct module` in the file.
+/// Not the file's name: the kernel takes it from the `struct module` in the file. That structure's layout may be
+/// randomized, but all else in it is zero until it is loaded.
 std::string recorded_module_name(const ElfFile& file) {
-  constexpr std::uint64_t name_offset = 24;
   const Section* section = file.find_section(".gnu.linkonce.this_module");
-  const std::string_view name = section == nullptr ? "" : Cursor(file.raw(*section).all(), name_offset).text();
+  const Buffer module = section == nullptr ? Buffer() : file.raw(*section);
+  const std::string_view name =
+      Cursor(module.all(), std::min(as_text(module.all()).find_first_not_of('\0'), module.size())).text();
   return name.empty() ? module_name_of(file.path()) : std::string(name);
 }
 
@@ -51,7 +53,8 @@ std::vector<std::string> Kernel::loaded_modules() {
   if (!options_.kallsyms.empty()) {
     if (!kallsyms()) return modules;
     for (const Kallsyms::Entry& entry : kallsyms()->entries()) {
-      if (!entry.module.empty() && (modules.empty() || modules.back() != entry.module))
+      if (!entry.module.empty() && !is_generated_code(entry.module) &&
+          (modules.empty() || modules.back() != entry.module))
         modules.emplace_back(entry.module);
     }
   } else if (is_running()) {
@@ -68,6 +71,7 @@ std::vector<std::string> Kernel::module_files(const std::string& name) {
     const auto add = [&](const std::string& path) {
       if (is_module_file(path)) module_files_->emplace(module_name_of(path), path);
     };
+    for (const std::string& directory : options_.debug_dirs) std::ranges::for_each(list_directory(directory), add);
     std::vector<std::string> trees = roots_;
     for (const std::string& directory : debug_directories(roots_, options_)) trees.push_back(directory);
     for (const std::string& tree : trees) {
@@ -120,7 +124,20 @@ Result<std::string> Kernel::module_build_id(const std::string& name_or_path) {
   return query.binary ? query.binary->build_id() : query.build_id;
 }
 
+Result<Image> Kernel::load_generated_code(const std::string& name) {
+  if (!kallsyms()) return fail(kallsyms().error());
+  Image image;
+  image.kind = Image::Kind::module;
+  image.name = name;
+  image.arch = &host_arch();
+  image.no_debug = {ENOENT, compose("The code of [{}] was made at run time, and has no source lines.", name)};
+  image.has_made_up_addresses = kallsyms()->hides_addresses();
+  image.set_symbols(kallsyms()->symbols_of(name));
+  return image;
+}
+
 Result<Image> Kernel::load_module(const std::string& name_or_path, Download download) {
+  if (is_generated_code(name_or_path)) return load_generated_code(name_or_path);
   DebugQuery query = TRY(module_query(name_or_path));
   query.download = download;
   const std::string name = query.binary ? recorded_module_name(*query.binary) : module_name_of(name_or_path);

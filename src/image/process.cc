@@ -56,15 +56,6 @@ std::vector<Region> parse_regions(std::string_view maps) {
   return regions;
 }
 
-/// A main thread that has exited keeps its place in /proc, without the memory.
-int live_thread_of(int pid) {
-  if (!link_target(fmt::format("/proc/{}/exe", pid)).empty()) return pid;
-  for (const std::string& task : list_directory(fmt::format("/proc/{}/task", pid))) {
-    if (!link_target(task + "/exe").empty()) return static_cast<int>(parse_decimal(base_name(task)).value_or(0));
-  }
-  return pid;
-}
-
 Result<Descriptor> open_memory(int pid) {
   auto memory = open_file(fmt::format("/proc/{}/mem", pid), O_RDONLY);
   if (memory) return memory;
@@ -187,6 +178,14 @@ int add_own_image(dl_phdr_info* loaded, std::size_t /*size*/, void* images) {
 }
 
 }  // namespace
+
+int live_thread_of(int pid) {
+  if (!link_target(fmt::format("/proc/{}/exe", pid)).empty()) return pid;
+  for (const std::string& task : list_directory(fmt::format("/proc/{}/task", pid))) {
+    if (!link_target(task + "/exe").empty()) return static_cast<int>(parse_decimal(base_name(task)).value_or(0));
+  }
+  return pid;
+}
 
 Result<std::vector<Mapping>> read_mappings(int process) {
   const int pid = live_thread_of(process);

@@ -19,6 +19,9 @@ struct Mapping {
   LinkAddress to_link(RuntimeAddress address) const { return {address.value - bias}; }
 };
 
+/// The main thread or, if that has exited, another one: it keeps its place in /proc, without the memory.
+int live_thread_of(int pid);
+
 Result<std::vector<Mapping>> read_mappings(int pid);
 Result<std::vector<MappedImage>> read_own_images();
 

@@ -151,4 +151,16 @@ std::string to_string(const Point& point, Style style) {
   return fmt::format("{}{}{}{}", name(point.symbol), offset, point.is_return ? "%return" : "", at_file);
 }
 
+Point line_point_of(const ResolvedSite& site) {
+  const Position& position = site.position;
+  Point point{.function = site.function_name(), .symbol = position.symbol_name, .offset = position.offset()};
+  if (site.scope == none || site.source.line == 0) return point;
+  const Function& function = position.unit->function_of(site.scope);
+  point.kind = function.owns(site.source) ? Point::Kind::line : Point::Kind::file_line;
+  point.file = position.unit->path(site.source.file);
+  point.line = site.source.line;
+  point.line_offset = function.owns(site.source) ? site.source.line - function.declaration.line : 0;
+  return point;
+}
+
 }  // namespace probeline

@@ -24,12 +24,19 @@ Result<VariableReader*> Resolver::variables() {
 }
 
 CallFrames& Resolver::call_frames() {
-  if (!call_frames_) call_frames_ = std::make_unique<CallFrames>(image_);
+  if (!call_frames_)
+    call_frames_ = std::make_unique<CallFrames>(image_, [this](const Error& problem) { warn_once(problem); });
   return *call_frames_;
 }
 
 const RefusalCheck& Resolver::refusals() {
-  if (!refusals_) refusals_.emplace(image_, kernel_ == nullptr ? nullptr : &kernel_->refusals());
+  if (refusals_) return *refusals_;
+  refusals_.emplace(image_, kernel_ == nullptr ? nullptr : &kernel_->refusals());
+  if (const FlatArray<char>& unread = refusals_->tables().unread; !unread.empty())
+    warn(options_,
+         "Warning: {} has tables of an unknown layout:{}. The kernel may refuse probes that are offered, and paths "
+         "through the code that they patch are unknown.",
+         image_.name, std::string_view(unread.begin(), unread.end()));
   return *refusals_;
 }
 

@@ -1,6 +1,6 @@
 #include "spec/event_name.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/path.h"
 #include "base/text.h"

@@ -54,15 +54,6 @@ bool names_instruction(std::string_view before) {
          std::ranges::any_of(labels, [&](std::string_view label) { return contains(lower, label); });
 }
 
-/// The frame below one of these is where the exception struck.
-bool is_exception_entry(std::string_view symbol) {
-  constexpr std::array<std::string_view, 4> prefixes{"asm_exc_", "asm_sysvec_", "asm_common_interrupt",
-                                                     "asm_spurious_interrupt"};
-  constexpr std::array<std::string_view, 4> names{"el1h_64_sync", "el1h_64_irq", "el1h_64_fiq", "el1h_64_error"};
-  return std::ranges::count(names, symbol) != 0 ||
-         std::ranges::any_of(prefixes, [&](auto prefix) { return symbol.starts_with(prefix); });
-}
-
 std::vector<TextFrame> frames_in(std::string_view rest) {
   std::vector<TextFrame> frames;
   for (std::size_t plus = 0; (plus = rest.find('+')) != std::string_view::npos;) {
@@ -102,6 +93,14 @@ void read_identity(TraceLine& line) {
 }
 
 }  // namespace
+
+bool is_exception_entry(std::string_view symbol) {
+  constexpr std::array<std::string_view, 4> prefixes{"asm_exc_", "asm_sysvec_", "asm_common_interrupt",
+                                                     "asm_spurious_interrupt"};
+  constexpr std::array<std::string_view, 4> names{"el1h_64_sync", "el1h_64_irq", "el1h_64_fiq", "el1h_64_error"};
+  return std::ranges::count(names, symbol) != 0 ||
+         std::ranges::any_of(prefixes, [&](auto prefix) { return symbol.starts_with(prefix); });
+}
 
 std::vector<TraceLine> parse_trace(std::string_view text) {
   std::vector<TraceLine> lines;

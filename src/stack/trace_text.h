@@ -30,6 +30,9 @@ struct TraceLine {
   std::string_view build_id;  ///< The same.
 };
 
+/// The frame below one of these is where the exception struck.
+bool is_exception_entry(std::string_view symbol);
+
 std::vector<TraceLine> parse_trace(std::string_view text);
 
 /// One frame with nothing around it, whose offset and size may be left out.

@@ -2,6 +2,7 @@
 
 #include "image/demangle.h"
 #include "resolve/frames.h"
+#include "resolve/points.h"
 #include "resolve/source_conditions.h"
 #include "resolve/source_lines.h"
 #include "trace/call_recorder.h"
@@ -57,15 +58,8 @@ class Explainer {
 
   Decision decision_of(const ResolvedSite& site) const {
     const Position& position = site.position;
-    Decision decision{{.function = site.function_name(), .symbol = position.symbol_name, .offset = position.offset()},
-                      frames_from(position, site.scope, site.source)};
+    Decision decision{line_point_of(site), frames_from(position, site.scope, site.source)};
     if (site.scope == none || site.source.line == 0) return decision;
-    const Function& function = position.unit->function_of(site.scope);
-    Point& point = decision.point;
-    point.kind = function.owns(site.source) ? Point::Kind::line : Point::Kind::file_line;
-    point.file = position.unit->path(site.source.file);
-    point.line = site.source.line;
-    point.line_offset = function.owns(site.source) ? site.source.line - function.declaration.line : 0;
     decision.source = trim(source_text(resolver_, *position.unit, site.scope, site.source));
     return decision;
   }

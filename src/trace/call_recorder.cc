@@ -2,7 +2,6 @@
 
 #include "base/cursor.h"
 #include "base/errno_names.h"
-#include "trace/call_key.h"
 #include "trace/conditions.h"
 
 namespace probeline {
@@ -29,55 +28,35 @@ void emit_step(Assembler& program, std::uint32_t step) {
 }  // namespace
 
 Result<CallRecorder> CallRecorder::create(Tracer& tracer, std::uint32_t number, std::uint32_t size) {
-  CallRecorder recorder(tracer, number, size);
-  recorder.calls_ = TRY(create_map(BPF_MAP_TYPE_HASH, call_key_size, size, most_open_calls));
-  recorder.blank_ = TRY(create_map(BPF_MAP_TYPE_ARRAY, 4, size, 1));
-  return recorder;
+  return CallRecorder(tracer, number, size, TRY(CallTable::create(tracer, size, most_open_calls)));
 }
 
-void CallRecorder::emit_find(SiteProgram& program, const Expression& frame_address, Mark otherwise) const {
-  emit_call_key(program, frame_address, otherwise);
-  emit_map_call(program, BPF_FUNC_map_lookup_elem, calls_.get());
-  program.jump_if(BPF_JEQ, r0, 0, otherwise);
-  program.move(record, r0);
-}
-
-void CallRecorder::write_entry(SiteProgram& program, const std::vector<Reading>& arguments) const {
+void CallRecorder::write_entry(SiteProgram& program, const ExitWatch& exits,
+                               const std::vector<Reading>& arguments) const {
   const Mark done = program.mark();
-  const Mark has_room = program.mark();
   tracer_->emit_filter(program, done);
-  emit_call_key(program, frame_address_at_entry(), done);
-  program.set_map_value(r3, blank_.get());
-  program.set(r4, BPF_ANY);
-  emit_map_call(program, BPF_FUNC_map_update_elem, calls_.get());
-  program.jump_if(BPF_JEQ, r0, 0, has_room);
-  tracer_->emit_loss(program);
-  program.jump(done);
-  program.place(has_room);
-  emit_find(program, frame_address_at_entry(), done);
+  exits.emit_entry(program, calls_, done);
   emit_header(program, number_);
   for (const Reading& argument : arguments) emit_reading(program, argument);
   program.place(done);
   program.leave();
 }
 
-void CallRecorder::write_step(SiteProgram& program, const Expression& frame_address, std::uint32_t step,
+void CallRecorder::write_step(SiteProgram& program, const CallKey& key, std::uint32_t step,
                               const std::vector<Reading>& variables) const {
   const Mark done = program.mark();
-  emit_find(program, frame_address, done);
+  calls_.emit_find(program, key, done);
   emit_step(program, step);
   for (const Reading& variable : variables) emit_reading(program, variable);
   program.place(done);
   program.leave();
 }
 
-void CallRecorder::write_return(SiteProgram& program, const Expression& frame_address,
-                                std::optional<std::uint32_t> step, const Reading& result,
-                                const WantedReturn& wanted) const {
-  const Mark done = program.mark();
+void CallRecorder::emit_return(SiteProgram& program, const Exit& exit, const Reading& result,
+                               const WantedReturn& wanted, Mark done) const {
   const Mark forget = program.mark();
-  emit_find(program, frame_address, done);
-  if (step.value_or(0) != 0) emit_step(program, *step);
+  calls_.emit_find_ending(program, exit, done);
+  if (exit.step.value_or(0) != 0) emit_step(program, *exit.step);
   program.evaluate(result.expression, forget);
   program.store(record, returned_at, r0);
   // An error is one whatever the type says: `unsigned int` and pointers carry them too.
@@ -93,9 +72,7 @@ void CallRecorder::write_return(SiteProgram& program, const Expression& frame_ad
                 !is_any_error && (is_about_errors || result.type.is_signed()), forget);
   tracer_->emit_output(program, size_);
   program.place(forget);
-  emit_map_call(program, BPF_FUNC_map_delete_elem, calls_.get());
-  program.place(done);
-  program.leave();
+  calls_.emit_forget(program);
 }
 
 CallRecorder::Recorded CallRecorder::read(Bytes record) {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "spec/condition.h"
+#include "trace/exit_watch.h"
 #include "trace/reading.h"
 #include "trace/record.h"
-#include "trace/tracer.h"
 
 namespace probeline {
 
@@ -23,11 +23,13 @@ class CallRecorder {
   /// Records have `size` bytes, and carry `number` as their site.
   static Result<CallRecorder> create(Tracer& tracer, std::uint32_t number, std::uint32_t size);
 
-  void write_entry(bpf::SiteProgram& program, const std::vector<Reading>& arguments) const;
-  void write_step(bpf::SiteProgram& program, const Expression& frame_address, std::uint32_t step,
+  const CallTable& calls() const { return calls_; }
+
+  void write_entry(bpf::SiteProgram& program, const ExitWatch& exits, const std::vector<Reading>& arguments) const;
+  void write_step(bpf::SiteProgram& program, const CallKey& key, std::uint32_t step,
                   const std::vector<Reading>& variables) const;
-  void write_return(bpf::SiteProgram& program, const Expression& frame_address, std::optional<std::uint32_t> step,
-                    const Reading& result, const WantedReturn& wanted) const;
+  void emit_return(bpf::SiteProgram& program, const Exit& exit, const Reading& result, const WantedReturn& wanted,
+                   bpf::Mark done) const;
 
   struct Recorded {
     std::uint64_t returned = 0;
@@ -37,14 +39,13 @@ class CallRecorder {
   static Recorded read(Bytes record);
 
  private:
-  CallRecorder(Tracer& tracer, std::uint32_t number, std::uint32_t size)
-      : tracer_(&tracer), number_(number), size_(size) {}
-  void emit_find(bpf::SiteProgram& program, const Expression& frame_address, bpf::Mark otherwise) const;
+  CallRecorder(Tracer& tracer, std::uint32_t number, std::uint32_t size, CallTable calls)
+      : tracer_(&tracer), number_(number), size_(size), calls_(std::move(calls)) {}
 
   Tracer* tracer_;
   std::uint32_t number_;
   std::uint32_t size_;
-  Descriptor calls_, blank_;
+  CallTable calls_;
 };
 
 }  // namespace probeline

@@ -26,6 +26,19 @@ struct Side {
   bool is_signed() const { return reading.shape == Shape::signed_integer || reading.type.is_signed(); }
 };
 
+/// `retval < 0` without a type would never hold.
+bool tests_sign(Relation relation, const Side& value, const Side& other) {
+  return value.reading.is_untyped && other.reading.expression && constant_in(other.reading.expression) == 0U &&
+         relation >= Relation::less && relation <= Relation::greater_or_equal;
+}
+
+/// Code for an `int` leaves the upper half of its register at zero, so its errors lie just below 2^32.
+Expression with_errors_widened(const Expression& value) {
+  const Expression is_error =
+      combine(Operation::equal, combine(Operation::shift_right, value, constant(12)), constant(0xfffff));
+  return combine(Operation::subtract, value, combine(Operation::shift_left, is_error, constant(32)));
+}
+
 class Comparison {
  public:
   Comparison(SiteProgram& program, const TermReader& read) : program_(program), read_(read) {}
@@ -45,7 +58,9 @@ class Comparison {
     if (left->reading.shape == Shape::text && right.reading.shape == Shape::text)
       return fail(EINVAL, "A string can be compared with one in quotes only. For the pointers, cast them with :x.");
     // An unsigned variable beside a negative number is meant as the kernel means it: as an error code of its width.
-    const bool is_negative = comparison.left.is_negative || comparison.right.is_negative;
+    const bool is_negative = comparison.left.is_negative || comparison.right.is_negative ||
+                             tests_sign(comparison.relation, *left, right) ||
+                             tests_sign(comparison.relation, right, *left);
     evaluate(right, is_negative, otherwise);
     program_.move(saved, r0);
     evaluate(*left, is_negative, otherwise);
@@ -87,6 +102,7 @@ class Comparison {
     if (side.source != Side::Source::reading)
       return program_.load(r0, frame, stack::task_ids + (side.source == Side::Source::pid ? 4 : 0), BPF_W);
     const Reading& reading = side.reading;
+    if (as_signed && reading.is_untyped) return program_.evaluate(with_errors_widened(reading.expression), on_fault);
     program_.evaluate(as_signed && reading.size == 4 && reading.shape != Shape::text
                           ? extract(reading.expression, 0, 32, true)
                           : reading.expression,

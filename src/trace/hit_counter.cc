@@ -1,7 +1,5 @@
 #include "trace/hit_counter.h"
 
-#include <bpf/bpf.h>
-
 #include <array>
 #include <cstddef>
 
@@ -82,10 +80,8 @@ void HitCounter::emit(SiteProgram& program, std::uint32_t site, const std::vecto
 
 void HitCounter::read(const std::function<void(Bytes, std::uint64_t)>& take) const {
   std::array<std::uint8_t, largest_record> key{};
-  for (const void* previous = nullptr; bpf_map_get_next_key(counts_.get(), previous, key.data()) == 0;
-       previous = key.data()) {
-    if (std::uint64_t count = 0; bpf_map_lookup_elem(counts_.get(), key.data(), &count) == 0) take(key, count);
-  }
+  std::uint64_t count = 0;
+  each_entry(counts_, key.data(), &count, [&] { take(key, count); });
 }
 
 }  // namespace probeline

@@ -6,8 +6,8 @@
 #include <atomic>
 
 #include "base/cursor.h"
+#include "bpf/objects.h"
 #include "image/notes.h"
-#include "trace/bpf_objects.h"
 
 namespace probeline {
 namespace {

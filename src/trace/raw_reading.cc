@@ -64,6 +64,7 @@ Result<Reading> plan_unnamed(Resolver& resolver, const ResolvedSite& site, const
   if (operand.is_in_memory && reading.shape != Reading::Shape::text)
     reading = TRY(plan_cast(load(operand.expression, reading.size), type));
   reading.is_return_value = argument.expression == "$retval";
+  reading.is_untyped = argument.type.empty();
   return reading;
 }
 
@@ -71,6 +72,7 @@ Result<Reading> plan_unnamed(Resolver& resolver, const ResolvedSite& site, const
 
 Reading plan_return_value(Resolver& resolver, const ResolvedSite& site) {
   Reading reading = *plan_cast(read_register(0), "x64");
+  reading.is_untyped = true;
   const auto reader = site.position.real == none ? fail(ENOENT, "") : resolver.variables();
   const auto locals =
       reader.and_then([&](VariableReader* found) { return found->locals(*site.position.unit, site.position.real); });

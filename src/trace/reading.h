@@ -31,6 +31,7 @@ struct Reading {
   Expression expression;   ///< The value or, for a text, its address.
   std::uint32_t size = 0;  ///< In bytes: of the scalar, or the most of a text.
   bool is_return_value = false;
+  bool is_untyped = false;    ///< A whole register or word, which may hold a narrower value.
   bool is_cut_short = false;  ///< An aggregate has more parts than these.
   bool is_bounded = false;    ///< A text is an array, which need not have a NUL.
   Type type;

@@ -1,6 +1,6 @@
 #include "trace/site_program.h"
 
-#include "trace/bpf_objects.h"
+#include "bpf/objects.h"
 
 namespace probeline::bpf {
 
@@ -59,7 +59,7 @@ void SiteProgram::read_memory(bpf_func_id from_kernel, bpf_func_id from_user, Ma
     jump(done);
   }
   place(in_user_memory);
-  (is_user_ && can_uprobes_sleep()) ? read_with_paging(from_user) : call(from_user);
+  (is_user_ && pages_in_ && can_uprobes_sleep()) ? read_with_paging(from_user) : call(from_user);
   place(done);
   jump_if(BPF_JSLT, r0, 0, on_fault);
 }
@@ -116,7 +116,10 @@ void SiteProgram::evaluate(const Expression& expression, Mark on_fault, int dept
     case Operation::constant:
       return set(r0, node.number);
     case Operation::read_register:
-      return load(r0, context, host_arch().saved_registers[node.number]);
+      load(r0, context, host_arch().saved_registers[node.number]);
+      if (node.number == host_arch().stack_pointer && is_on_return_instruction_)
+        compute_with(BPF_ADD, r0, static_cast<std::int32_t>(host_arch().pushed_by_call()));
+      return;
     case Operation::image_address:
       return evaluate_address(node);
     case Operation::current_task:
@@ -142,5 +145,25 @@ void SiteProgram::evaluate(const Expression& expression, Mark on_fault, int dept
       return apply(node.operation);
   }
 }
+
+void SiteProgram::evaluate_resident(const Expression& expression, Mark on_fault) {
+  pages_in_ = false;
+  evaluate(expression, on_fault);
+  pages_in_ = true;
+}
+
+namespace {
+
+Expression return_address(std::uint64_t stack_offset) {
+  const Arch& arch = host_arch();
+  // The bits above the 48 of an address may hold its signature.
+  if (arch.link_register) return extract(read_register(*arch.link_register), 0, 48, false);
+  return probeline::load(plus(read_register(arch.stack_pointer), stack_offset), 8);
+}
+
+}  // namespace
+
+Expression return_address_at_entry() { return return_address(0); }
+Expression return_address_after_return() { return return_address(-host_arch().pushed_by_call()); }
 
 }  // namespace probeline::bpf

@@ -3,9 +3,9 @@
 
 #include <functional>
 
+#include "bpf/assembler.h"
 #include "dwarf/expression.h"
 #include "resolve/resolver.h"
-#include "trace/assembler.h"
 
 namespace probeline::bpf {
 
@@ -33,10 +33,15 @@ class SiteProgram : public Assembler {
   explicit SiteProgram(bool is_user, const Image* image = nullptr, LinkAddress address = {}, Placer placer = {});
 
   bool is_user() const { return is_user_; }
+  /// For a probe on a return instruction: the stack pointer reads as it will behind it.
+  void see_past_return() { is_on_return_instruction_ = true; }
+  bool is_on_return_instruction() const { return is_on_return_instruction_; }
   /// Why `evaluate` could not do an expression, if so.
   Result<void> check(const Expression& expression, int depth = 0) const;
   /// Leaves the value in r0, or jumps to `on_fault`. It takes r1 to r5.
   void evaluate(const Expression& expression, Mark on_fault, int depth = 0);
+  /// The same for memory that the task has just used. That takes no paging, so the program need not sleep.
+  void evaluate_resident(const Expression& expression, Mark on_fault);
   /// Copies the string at r0 to `base + offset`, and leaves its size with the NUL in r0.
   void read_text(Register base, std::int64_t offset, std::uint32_t capacity, Mark on_fault);
 
@@ -51,6 +56,12 @@ class SiteProgram : public Assembler {
   const Image* image_;
   LinkAddress address_;
   Placer placer_;
+  bool is_on_return_instruction_ = false;
+  bool pages_in_ = true;
 };
+
+/// Where a function returns to: at its entry, and once it has returned.
+Expression return_address_at_entry();
+Expression return_address_after_return();
 
 }  // namespace probeline::bpf

@@ -1,15 +1,11 @@
 #include "trace/stopwatch.h"
 
-#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <unistd.h>
 
 #include <array>
 #include <bit>
 
 #include "base/bits.h"
-#include "image/process.h"
-#include "trace/call_key.h"
 
 namespace probeline {
 namespace {
@@ -24,7 +20,7 @@ constexpr std::uint32_t bucket_count = (64 - fine_bits + 1) * fine_buckets;
 
 /// One CPU's.
 struct Sums {
-  std::uint64_t starts, unpaired_ends, total, max;
+  std::uint64_t unpaired_ends, total, max;
   std::uint64_t inverted_min;  ///< So that zero means none.
   std::array<std::uint64_t, bucket_count> buckets;
 };
@@ -56,60 +52,49 @@ void emit_maximum(Assembler& program, std::int64_t offset, Register value) {
   program.place(is_smaller);
 }
 
-[[gnu::noinline]] void do_nothing() { __asm__ volatile(""); }
-
-std::optional<Hook> hook_of_empty_function(bool is_user) {
-  if (!is_user) return Hook{.name = &host_arch() == &arm64 ? "__arm64_sys_getppid" : "__x64_sys_getppid"};
-  const RuntimeAddress address{reinterpret_cast<std::uintptr_t>(&do_nothing)};
-  for (const Mapping& mapping : read_mappings(getpid()).value_or(std::vector<Mapping>())) {
-    if (const auto offset = file_offset_in(mapping.segments, mapping.to_link(address)))
-      return Hook{.is_user = true, .name = mapping.file, .offset = offset->value, .pid = getpid()};
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
-Result<Stopwatch> Stopwatch::create() {
-  Stopwatch stopwatch;
-  stopwatch.starts_ = TRY(create_map(BPF_MAP_TYPE_HASH, call_key_size, 8, most_open_starts));
-  stopwatch.sums_ = TRY(create_map(BPF_MAP_TYPE_PERCPU_ARRAY, 4, sizeof(Sums), 1));
-  return stopwatch;
+Result<Stopwatch> Stopwatch::create(const Tracer& tracer) {
+  CallTable calls = TRY(CallTable::create(tracer, 0, most_open_starts));
+  return Stopwatch(std::move(calls), TRY(create_map(BPF_MAP_TYPE_PERCPU_ARRAY, 4, sizeof(Sums), 1)));
 }
 
 void Stopwatch::emit_sums(SiteProgram& program, Mark otherwise) const {
   program.store_number(frame, stack::key, 0);
-  emit_map_call(program, BPF_FUNC_map_lookup_elem, sums_.get());
+  program.call_on_map(BPF_FUNC_map_lookup_elem, sums_.get(), stack::key);
   program.jump_if(BPF_JEQ, r0, 0, otherwise);
   program.move(record, r0);
 }
 
-void Stopwatch::emit_start(SiteProgram& program, const Expression& frame_address, Mark done) const {
-  emit_sums(program, done);
-  program.increment(record, offsetof(Sums, starts));
-  emit_call_key(program, frame_address, done);
-  program.call(BPF_FUNC_ktime_get_ns);
-  program.store(frame, stack::value, r0);
-  program.point(r3, frame, stack::value);
-  program.set(r4, BPF_ANY);
-  emit_map_call(program, BPF_FUNC_map_update_elem, starts_.get());
+void Stopwatch::emit_stop(SiteProgram& program, const CallKey& key, Mark done) const {
+  emit_pairing(
+      program, [&](Mark otherwise) { calls_.emit_find(program, key, otherwise); }, true, done);
 }
 
-void Stopwatch::emit_stop(SiteProgram& program, const Expression& frame_address, Mark done) const {
+void Stopwatch::emit_stop(SiteProgram& program, const Exit& exit, Mark done) const {
+  emit_pairing(
+      program, [&](Mark otherwise) { calls_.emit_find_ending(program, exit, otherwise); }, !exit.is_shared, done);
+}
+
+void Stopwatch::emit_pairing(SiteProgram& program, const std::function<void(Mark)>& emit_find, bool counts_unpaired,
+                             Mark done) const {
+  const Mark is_unpaired = program.mark();
   const Mark is_paired = program.mark();
   program.call(BPF_FUNC_ktime_get_ns);
   program.move(saved, r0);
+  emit_find(counts_unpaired ? is_unpaired : done);
+  program.jump(is_paired);
+
+  program.place(is_unpaired);
   emit_sums(program, done);
-  emit_call_key(program, frame_address, done);
-  emit_map_call(program, BPF_FUNC_map_lookup_elem, starts_.get());
-  program.jump_if(BPF_JNE, r0, 0, is_paired);
   program.increment(record, offsetof(Sums, unpaired_ends));
   program.jump(done);
 
   program.place(is_paired);
-  program.load(r1, r0, 0);
+  CallTable::emit_entry_time(program, r1);
   program.compute(BPF_SUB, saved, r1);
-  emit_map_call(program, BPF_FUNC_map_delete_elem, starts_.get());
+  calls_.emit_forget(program);
+  emit_sums(program, done);
   program.add_atomically(record, offsetof(Sums, total), saved);
   emit_maximum(program, offsetof(Sums, max), saved);
   program.move(r0, saved);
@@ -123,15 +108,13 @@ void Stopwatch::emit_stop(SiteProgram& program, const Expression& frame_address,
   program.increment(record, offsetof(Sums, buckets));
 }
 
-Timing Stopwatch::read() const {
+Result<Timing> Stopwatch::read() const {
   std::vector<Sums> by_cpu(static_cast<std::size_t>(std::max(libbpf_num_possible_cpus(), 1)));
-  const std::uint32_t key = 0;
-  bpf_map_lookup_elem(sums_.get(), &key, by_cpu.data());
+  TRY(read_variable(sums_, by_cpu.data()));
   Timing timing{.min_ns = UINT64_MAX};
   std::uint64_t& count = timing.summary.hits;
   std::array<std::uint64_t, bucket_count> buckets{};
   for (const Sums& sums : by_cpu) {
-    timing.unpaired_starts += sums.starts;
     timing.unpaired_ends += sums.unpaired_ends;
     timing.total_ns += sums.total;
     timing.max_ns = std::max(timing.max_ns, sums.max);
@@ -141,7 +124,6 @@ Timing Stopwatch::read() const {
       count += sums.buckets[bucket];
     }
   }
-  timing.unpaired_starts -= std::min(count, timing.unpaired_starts);
   timing.min_ns = std::min(timing.min_ns, timing.max_ns);
   for (std::uint64_t bucket = 0, below = 0; below < count; below += buckets[bucket++]) {
     const std::uint64_t low = lowest_of(bucket);
@@ -159,25 +141,22 @@ Timing Stopwatch::read() const {
   return timing;
 }
 
-std::optional<std::uint64_t> measure_probe_cost(bool is_user) {
-  constexpr int rounds = 200;
-  const auto stopwatch = Stopwatch::create();
-  auto hook = hook_of_empty_function(is_user);
-  if (!stopwatch || !hook) return std::nullopt;
-  std::vector<Result<Attachment>> attachments;
-  for (const bool is_return : {false, true}) {
-    SiteProgram program(is_user);
-    const Mark done = program.mark();
-    is_return ? stopwatch->emit_stop(program, frame_address_at_return(), done)
-              : stopwatch->emit_start(program, frame_address_at_entry(), done);
-    program.place(done);
-    program.leave();
-    hook->is_return = is_return;
-    attachments.push_back(attach(*hook, program));
-  }
-  for (int round = 0; round < rounds; ++round) is_user ? do_nothing() : static_cast<void>(getppid());
-  const Timing timing = stopwatch->read();
-  return timing.summary.hits == 0 ? std::nullopt : std::optional(timing.median_ns);
+Result<std::unique_ptr<ExitWatch>> time_function(Tracer& tracer, const Stopwatch& stopwatch, const Hook& entry,
+                                                 ExitPlan plan) {
+  const auto write_stop = [&tracer, &stopwatch](SiteProgram& program, const Exit& exit, Mark done) {
+    tracer.emit_filter(program, done);
+    stopwatch.emit_stop(program, exit, done);
+    return Result<void>();
+  };
+  auto watch = TRY(ExitWatch::start(tracer, std::move(plan), &stopwatch.calls(), {}, write_stop));
+  SiteProgram program(entry.is_user);
+  const Mark done = program.mark();
+  tracer.emit_filter(program, done);
+  watch->emit_entry(program, stopwatch.calls(), done);
+  program.place(done);
+  program.leave();
+  TRY(tracer.attach(entry, program));
+  return watch;
 }
 
 }  // namespace probeline

@@ -2,28 +2,35 @@
 #pragma once
 
 #include "probeline/calls.h"
-#include "trace/tracer.h"
+#include "trace/exit_watch.h"
 
 namespace probeline {
 
 class Stopwatch {
  public:
-  static Result<Stopwatch> create();
+  static Result<Stopwatch> create(const Tracer& tracer);
 
+  /// A call that is entered there has started.
+  const CallTable& calls() const { return calls_; }
   /// Each follows the test of who is traced.
-  void emit_start(bpf::SiteProgram& program, const Expression& frame_address, bpf::Mark done) const;
-  void emit_stop(bpf::SiteProgram& program, const Expression& frame_address, bpf::Mark done) const;
+  void emit_stop(bpf::SiteProgram& program, const CallKey& key, bpf::Mark done) const;
+  void emit_stop(bpf::SiteProgram& program, const Exit& exit, bpf::Mark done) const;
 
-  /// Of the summary, only the hits.
-  Timing read() const;
+  /// Of the summary, only the hits; and without the unpaired starts, which the table of calls has.
+  Result<Timing> read() const;
 
  private:
+  Stopwatch(CallTable calls, Descriptor sums) : calls_(std::move(calls)), sums_(std::move(sums)) {}
   void emit_sums(bpf::SiteProgram& program, bpf::Mark otherwise) const;
+  void emit_pairing(bpf::SiteProgram& program, const std::function<void(bpf::Mark)>& emit_find, bool counts_unpaired,
+                    bpf::Mark done) const;
 
-  Descriptor starts_, sums_;
+  CallTable calls_;
+  Descriptor sums_;
 };
 
-/// What a pair of probes measures around a function that does nothing.
-std::optional<std::uint64_t> measure_probe_cost(bool is_user);
+/// Times from `entry` to each exit. The result has to last until the tracer has run.
+Result<std::unique_ptr<ExitWatch>> time_function(Tracer& tracer, const Stopwatch& stopwatch, const bpf::Hook& entry,
+                                                 ExitPlan plan);
 
 }  // namespace probeline

@@ -1,17 +1,12 @@
 #include "trace/tracer.h"
 
-#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <poll.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <thread>
 
 #include "base/report.h"
-#include "trace/call_key.h"
-#include "trace/conditions.h"
+#include "image/process.h"
 
 namespace probeline {
 namespace {
@@ -19,20 +14,8 @@ namespace {
 using namespace bpf;
 using Clock = std::chrono::steady_clock;
 
-constexpr std::size_t most_followed_tasks = 8192;
-constexpr std::uint32_t only_key = 0;
-constexpr ino_t first_pid_namespace = 0xeffffffc;
-
 // Waking the reader would cost each hit an interrupt, so it looks by itself this often.
 constexpr std::chrono::milliseconds reading_interval(10);
-
-/// Leaves the helper's result in r0.
-void emit_task_operation(Assembler& program, bpf_func_id operation, int map, Register task) {
-  program.store(frame, stack::key, task);
-  program.point(r3, frame, stack::key);
-  program.set(r4, BPF_ANY);
-  emit_map_call(program, operation, map);
-}
 
 struct Reader {
   const std::function<void(Bytes)>& take;
@@ -51,6 +34,10 @@ struct Reader {
 
 }  // namespace
 
+std::uint64_t monotonic_ns() {
+  return static_cast<std::uint64_t>(std::chrono::nanoseconds(Clock::now().time_since_epoch()).count());
+}
+
 Result<std::unique_ptr<Tracer>> Tracer::open(const TraceScope& scope, const Options& options, std::size_t ring_size) {
   auto tracer = std::make_unique<Tracer>(scope, options);
   // First of all, so that the command holds none of the descriptors, and keeps its limit on them.
@@ -60,81 +47,25 @@ Result<std::unique_ptr<Tracer>> Tracer::open(const TraceScope& scope, const Opti
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
   }
+  const int command_pid = tracer->child_ ? tracer->child_->pid() : 0;
   if (scope.pid != 0) {
-    tracer->process_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, scope.pid, 0)));
+    tracer->process_ = open_process(scope.pid);
     if (!tracer->process_) return fail(ESRCH, "There is no process {}.", scope.pid);
   }
-  if (const auto status = file_status("/proc/self/ns/pid"); status && status->st_ino != first_pid_namespace)
-    tracer->pid_namespace_ = status;
-  tracer->switch_ = TRY(create_map(BPF_MAP_TYPE_ARRAY, 4, 8, 1));
-  tracer->losses_ = TRY(create_map(BPF_MAP_TYPE_ARRAY, 4, 8, 1));
+  tracer->confinement_ =
+      scope.pid != 0 ? Confinement{live_thread_of(scope.pid)} : Confinement{command_pid, command_pid != 0};
+  tracer->switch_ = TRY(create_variable(8));
+  tracer->losses_ = TRY(create_variable(8));
   if (ring_size != 0) tracer->ring_ = TRY(create_map(BPF_MAP_TYPE_RINGBUF, 0, 0, ring_size));
-  if (tracer->child_) TRY(tracer->follow_children());
+  tracer->tasks_ = TRY(TaskFilter::create(scope, command_pid, [&](Assembler& program) { tracer->emit_loss(program); }));
   return tracer;
-}
-
-void Tracer::emit_task_ids(Assembler& program) const {
-  if (!pid_namespace_) {
-    program.call(BPF_FUNC_get_current_pid_tgid);
-    return program.store(frame, stack::task_ids, r0);
-  }
-  // In a container, the ids that the caller knows. The helper gives zeros for a task outside.
-  program.set(r1, pid_namespace_->st_dev);
-  program.set(r2, pid_namespace_->st_ino);
-  program.point(r3, frame, stack::task_ids);
-  program.set(r4, 8);
-  program.call(BPF_FUNC_get_ns_current_pid_tgid);
-}
-
-// Tasks are known by their address, which takes no layout of the kernel's structures. The command joins when it execs.
-Result<void> Tracer::follow_children() {
-  followed_ = TRY(create_map(BPF_MAP_TYPE_HASH, 8, 8, most_followed_tasks));
-  const auto argument = [](Assembler& program, int number) {
-    program.load(r0, context, std::int64_t{8} * number);
-    return r0;
-  };
-  SiteProgram on_exec(false);
-  const Mark other = on_exec.mark();
-  emit_task_ids(on_exec);
-  on_exec.load(r0, frame, stack::task_ids + 4, BPF_W);
-  on_exec.jump_if(BPF_JNE, r0, child_->pid(), other);
-  emit_task_operation(on_exec, BPF_FUNC_map_update_elem, followed_.get(), argument(on_exec, 0));
-  on_exec.place(other);
-  on_exec.leave();
-
-  SiteProgram on_fork(false);
-  const Mark done = on_fork.mark();
-  emit_task_operation(on_fork, BPF_FUNC_map_lookup_elem, followed_.get(), argument(on_fork, 0));
-  on_fork.jump_if(BPF_JEQ, r0, 0, done);
-  emit_task_operation(on_fork, BPF_FUNC_map_update_elem, followed_.get(), argument(on_fork, 1));
-  on_fork.jump_if(BPF_JEQ, r0, 0, done);
-  emit_loss(on_fork);
-  on_fork.place(done);
-  on_fork.leave();
-
-  SiteProgram on_free(false);
-  emit_task_operation(on_free, BPF_FUNC_map_delete_elem, followed_.get(), argument(on_free, 0));
-  on_free.leave();
-
-  followers_.push_back(TRY(attach_to_tracepoint("sched_process_exec", on_exec)));
-  followers_.push_back(TRY(attach_to_tracepoint("sched_process_fork", on_fork)));
-  followers_.push_back(TRY(attach_to_tracepoint("sched_process_free", on_free)));
-  return {};
 }
 
 void Tracer::emit_filter(Assembler& program, Mark otherwise) const {
   program.set_map_value(r1, switch_.get());
   program.load(r0, r1, 0);
   program.jump_if(BPF_JEQ, r0, 0, otherwise);
-  emit_task_ids(program);
-  program.load(r0, frame, stack::task_ids + 4, BPF_W);
-  program.jump_if(scope_.pid != 0 ? BPF_JNE : BPF_JEQ, r0, scope_.pid != 0 ? scope_.pid : getpid(), otherwise);
-  if (child_) {
-    program.call(BPF_FUNC_get_current_task);
-    emit_task_operation(program, BPF_FUNC_map_lookup_elem, followed_.get(), r0);
-    program.jump_if(BPF_JEQ, r0, 0, otherwise);
-  }
-  if (!scope_.comm.empty()) emit_comm_test(program, scope_.comm, otherwise);
+  tasks_->emit(program, otherwise);
 }
 
 void Tracer::emit_loss(Assembler& program) const {
@@ -173,23 +104,70 @@ void Tracer::emit_output(Assembler& program, std::uint32_t size) const {
   program.place(sent);
 }
 
-Result<void> Tracer::attach(Hook hook, const Assembler& program) {
+Result<Tracer::ProbeId> Tracer::attach(const Hook& hook, const Assembler& program) {
   if (options_.cancelled && options_.cancelled()) return fail(EINTR, "Interrupted.");
-  if (hook.is_user) hook.pid = scope_.pid;
-  detail(options_, "Attaching to {}+{}{}", hook.name, hook.offset, hook.is_return ? "%return" : "");
-  attachments_.push_back(TRY(bpf::attach(hook, program)));
-  return {};
+  detail(options_, "Attaching to {}+{}{}", hook.full_name(), hook.offset, hook.is_return ? "%return" : "");
+  attachments_.emplace(next_probe_, TRY(attacher_.attach(hook, program, confinement_)));
+  images_.add(hook);
+  return next_probe_++;
 }
 
-void Tracer::switch_to(bool is_on) const {
+void Tracer::detach(ProbeId probe) {
+  if (const auto attachment = attachments_.extract(probe)) count_misses(attachment.mapped());
+}
+
+void Tracer::count_misses(const Attachment& attachment) {
+  auto missed = attachment.missed();
+  if (const std::uint64_t skipped = attacher_.skipped_returns(attachment).value_or(0); skipped != 0) {
+    // The kernel does not say whose calls they were.
+    const bool wants_all = scope_.pid == 0 && !child_ && scope_.comm.empty();
+    if (missed && !wants_all) *missed -= std::min(*missed, skipped);
+    report_blind_spot(compose("The kernel skipped {} of the return probe at {}+{}{}. It follows {} calls at once.",
+                              counted(skipped, "call"), attachment.hook.full_name(), attachment.hook.offset,
+                              wants_all ? "" : ", which may have been other tasks'", most_return_probe_calls));
+  }
+  summary_.missed = missed && summary_.missed ? std::optional(*missed + *summary_.missed) : std::nullopt;
+}
+
+void Tracer::report_blind_spot(std::string message) {
+  warn(options_, "{}", message);
+  summary_.blind_spots.push_back(std::move(message));
+}
+
+void Tracer::check_images() {
+  for (ImageWatch::Change& change : images_.changes(scope_.pid != 0)) {
+    std::vector<ProbeId> harmful;
+    for (const auto& [probe, attachment] : attachments_) {
+      if (attachment.hook.is_user && attachment.hook.name == change.overwritten_file) harmful.push_back(probe);
+    }
+    for (const ProbeId probe : harmful) detach(probe);
+    report_blind_spot(std::move(change.message));
+  }
+}
+
+// The kernel keeps a uprobe in the memory of one thread. While a whole process exits, its threads go one by one.
+void Tracer::check_thread() {
+  constexpr std::chrono::milliseconds longest_exit(500);
+  if (scope_.pid == 0 || thread_gone_since_ == Clock::time_point::max()) return;
+  const bool has_uprobes = std::ranges::any_of(attachments_, [](const auto& one) { return one.second.hook.is_user; });
+  if (!has_uprobes || !link_target(fmt::format("/proc/{}/exe", confinement_.thread)).empty()) return;
+  if (!thread_gone_since_) thread_gone_since_ = Clock::now();
+  if (Clock::now() - *thread_gone_since_ < longest_exit || live_thread_of(scope_.pid) == scope_.pid) return;
+  thread_gone_since_ = Clock::time_point::max();
+  report_blind_spot(
+      compose("Thread {} has exited, and the kernel dropped the process's uprobes with it. Later hits are "
+              "missed; start the trace again.",
+              confinement_.thread));
+}
+
+Result<void> Tracer::switch_to(bool is_on) const {
   const std::uint64_t value = is_on ? 1 : 0;
-  bpf_map_update_elem(switch_.get(), &only_key, &value, BPF_ANY);
+  return write_variable(switch_, &value);
 }
 
 bool Tracer::is_over(Clock::time_point start) {
-  pollfd process{process_.get(), POLLIN};
   return (options_.cancelled && options_.cancelled()) || (child_ && child_->status()) ||
-         (process_ && poll(&process, 1, 0) > 0) || (scope_.duration && Clock::now() - start >= *scope_.duration);
+         (process_ && has_exited(process_)) || (scope_.duration && Clock::now() - start >= *scope_.duration);
 }
 
 Result<TraceSummary> Tracer::run(const Listener& listener) {
@@ -199,34 +177,38 @@ Result<TraceSummary> Tracer::run(const Listener& listener) {
   if (ring_ && !ring) return fail_errno("map", "the ring buffer");
   const auto read_for = [&](Clock::duration time) {
     // A record can be a moment older than its arrival.
-    const std::chrono::nanoseconds settled = (Clock::now() - reading_interval * 10).time_since_epoch();
+    const std::uint64_t settled = monotonic_ns() - 100'000'000;
     reader.pause_at = Clock::now() + time;
     const int result = ring ? ring_buffer__consume(ring.get()) : 0;
-    if (result >= 0 && listener.on_empty) listener.on_empty(static_cast<std::uint64_t>(settled.count()));
+    if (result >= 0 && listener.on_empty) listener.on_empty(settled);
     if (listener.count) reader.hits = listener.count();
     if (scope_.on_idle) scope_.on_idle();
     return result;
   };
-  switch_to(true);
+  TRY(switch_to(true));
   if (scope_.on_ready) scope_.on_ready(attachments_.size());
   if (child_) TRY(child_->release());
   for (const auto start = Clock::now(); !is_over(start) && (reader.most == 0 || reader.hits < reader.most);) {
     if (read_for(reading_interval * 10) >= 0) std::this_thread::sleep_for(reading_interval);
+    check_images();
+    check_thread();
+    for (const auto& chore : chores_) chore();
   }
-  switch_to(false);
+  TRY(switch_to(false));
+  check_images();
+  if (child_) summary_.exit_status = child_->status();
 
-  TraceSummary summary{.missed = 0, .exit_status = child_ ? child_->status() : std::nullopt};
-  for (const Attachment& attachment : attachments_) {
-    const auto missed = attachment.missed();
-    summary.missed = missed && summary.missed ? std::optional(*missed + *summary.missed) : std::nullopt;
-  }
-  read_for(std::chrono::hours(1));
+  // The processes of the last hits may soon be gone, and their stacks with them. But a slow reader must not keep the
+  // probes in place.
+  read_for(reading_interval * 10);
   // Detaching waits for the programs that are still running, so that each hit is either read or counted.
-  attachments_.clear();
+  while (!attachments_.empty()) detach(attachments_.begin()->first);
   read_for(std::chrono::hours(1));
-  summary.hits = reader.hits;
-  bpf_map_lookup_elem(losses_.get(), &only_key, &summary.lost);
-  return summary;
+  if (child_) child_->end(tasks_->programs_of_command());
+  for (const auto& step : last_steps_) TRY(step());
+  summary_.hits = reader.hits;
+  TRY(read_variable(losses_, &summary_.lost));
+  return summary_;
 }
 
 }  // namespace probeline

@@ -2,21 +2,27 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <vector>
 
+#include "bpf/attach.h"
 #include "probeline/trace.h"
-#include "trace/bpf_objects.h"
 #include "trace/child.h"
+#include "trace/image_watch.h"
 #include "trace/site_program.h"
+#include "trace/task_filter.h"
 
 namespace probeline {
+
+/// As BPF's clock has it.
+std::uint64_t monotonic_ns();
 
 class Tracer {
  public:
   /// The scope and the options have to outlive it. With a `ring_size` of 0 there are no records.
   static Result<std::unique_ptr<Tracer>> open(const TraceScope& scope, const Options& options, std::size_t ring_size);
-  Tracer(const TraceScope& scope, const Options& options) : scope_(scope), options_(options) {}
+  Tracer(const TraceScope& scope, const Options& options) : scope_(scope), options_(options), attacher_(options) {}
 
   /// Falls through while the trace runs and the task is in its scope, with the task's ids on the stack.
   void emit_filter(bpf::Assembler& program, bpf::Mark otherwise) const;
@@ -27,7 +33,17 @@ class Tracer {
   void emit_output(bpf::Assembler& program, std::uint32_t size) const;
   void emit_loss(bpf::Assembler& program) const;
 
-  Result<void> attach(bpf::Hook hook, const bpf::Assembler& program);
+  using ProbeId = std::size_t;
+  /// These two also work while it runs. With a process or a command in the scope, no other process gets a uprobe.
+  Result<ProbeId> attach(const bpf::Hook& hook, const bpf::Assembler& program);
+  void detach(ProbeId probe);
+
+  /// `chore` is done about every 10 ms.
+  void while_running(std::function<void()> chore) { chores_.push_back(std::move(chore)); }
+  /// `step` is done once the probes are gone.
+  void when_stopped(std::function<Result<void>()> step) { last_steps_.push_back(std::move(step)); }
+  /// Says at once that hits are missed, and keeps that for the summary.
+  void report_blind_spot(std::string message);
 
   struct Listener {
     std::function<void(Bytes)> take;
@@ -38,17 +54,28 @@ class Tracer {
   Result<TraceSummary> run(const Listener& listener);
 
  private:
-  void emit_task_ids(bpf::Assembler& program) const;
-  Result<void> follow_children();
-  bool is_over(std::chrono::steady_clock::time_point start);
-  void switch_to(bool is_on) const;
+  using Clock = std::chrono::steady_clock;
+
+  bool is_over(Clock::time_point start);
+  Result<void> switch_to(bool is_on) const;
+  void check_images();
+  void check_thread();
+  void count_misses(const bpf::Attachment& attachment);
 
   const TraceScope& scope_;
   const Options& options_;
   std::unique_ptr<Child> child_;  ///< Before the attachments, so that they go first.
-  Descriptor switch_, losses_, ring_, followed_, process_;
-  std::vector<bpf::Attachment> attachments_, followers_;
-  std::optional<struct stat> pid_namespace_;
+  Descriptor switch_, losses_, ring_, process_;
+  std::optional<TaskFilter> tasks_;
+  bpf::Confinement confinement_;
+  std::optional<Clock::time_point> thread_gone_since_;
+  bpf::Attacher attacher_;
+  std::map<ProbeId, bpf::Attachment> attachments_;
+  ProbeId next_probe_ = 0;
+  ImageWatch images_;
+  std::vector<std::function<void()>> chores_;
+  std::vector<std::function<Result<void>()>> last_steps_;
+  TraceSummary summary_{.missed = 0};
 };
 
 }  // namespace probeline

@@ -15,7 +15,7 @@ namespace {
 
 using Shape = Reading::Shape;
 
-std::string quoted(std::string_view bytes) {
+std::string as_c_string(std::string_view bytes) {
   std::string text = "\"";
   for (const char c : bytes) {
     const std::size_t special = std::string_view("\"\\\n\t\r").find(c);
@@ -47,7 +47,7 @@ Value show_text(const Reading& reading, const Slot& slot, Cursor cursor) {
   }
   const std::string_view bytes = cursor.text();
   const std::string_view kept = bytes.substr(0, reading.size);
-  return {reading.name, Value::Kind::string, quoted(kept) + (kept == bytes ? "" : "..."), slot.number,
+  return {reading.name, Value::Kind::string, as_c_string(kept) + (kept == bytes ? "" : "..."), slot.number,
           std::string(kept)};
 }
 
@@ -90,7 +90,7 @@ Value show_scalar(const Reading& reading, std::uint64_t number) {
 Value decode_value(const Reading& reading, Bytes record) {
   if (reading.shape == Shape::comm) {
     const std::string comm = task_of(record).comm;
-    return {reading.name, Value::Kind::string, quoted(comm), 0, comm};
+    return {reading.name, Value::Kind::string, as_c_string(comm), 0, comm};
   }
   if (const auto available = availability(reading); !available)
     return {reading.name, Value::Kind::unavailable,

@@ -1,4 +1,7 @@
 // What the files under events/GROUP/EVENT say of an event's use.
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "base/path.h"
 #include "base/text.h"
 #include "tracefs/tracefs.h"
@@ -12,6 +15,25 @@ std::vector<std::string> triggers_in(const std::string& text) {
     if (!trim(line).empty() && !line.starts_with('#')) triggers.emplace_back(trim(line));
   }
   return triggers;
+}
+
+/// What removes each trigger, latest first: a later one may use an earlier one's variables. The kernel lists a
+/// histogram with its state, and does not take that back.
+std::vector<std::string> removals_of_triggers(const std::string& folder) {
+  std::vector<std::string> removals;
+  for (const std::string& trigger : triggers_in(read_file(folder + "/trigger").value_or(""))) {
+    const bool has_state = trigger.ends_with(" [active]") || trigger.ends_with(" [paused]");
+    removals.insert(removals.begin(), "!" + trigger.substr(0, has_state ? trigger.rfind(' ') : trigger.size()));
+  }
+  return removals;
+}
+
+// Never O_TRUNC: that removes the triggers in an order of the kernel's own, and hides its errors.
+Result<void> append_line(const std::string& path, const std::string& line) {
+  const Descriptor file = TRY(open_file(path, O_WRONLY | O_APPEND));
+  if (write(file.get(), (line + "\n").c_str(), line.size() + 1) < 0)
+    return fail_errno(fmt::format("write '{}' to", line), path);
+  return {};
 }
 
 /// Which event a descriptor counts cannot be read from outside, so these are suspects.
@@ -54,22 +76,38 @@ EventState Tracefs::state_of(const EventLine& line, std::string_view profile_lin
   return state;
 }
 
-std::vector<std::string> Tracefs::describe_holders(const EventLine& line) const {
-  std::vector<std::string> holders;
+std::vector<std::string> Tracefs::instances() const {
   std::vector<std::string> instances = list_directory(path_ + "/instances");
   instances.insert(instances.begin(), path_);
-  for (const std::string& instance : instances) {
+  return instances;
+}
+
+Result<void> Tracefs::release(const EventLine& line) const {
+  for (const std::string& instance : instances()) {
+    const std::string folder = fmt::format("{}/events/{}/{}", instance, line.group, line.event);
+    for (const std::string& removal : removals_of_triggers(folder)) TRY(append_line(folder + "/trigger", removal));
+    if (read_file(folder + "/enable").value_or("").starts_with('1')) TRY(append_line(folder + "/enable", "0"));
+  }
+  return {};
+}
+
+std::vector<std::string> Tracefs::describe_holders(const EventLine& line) const {
+  std::vector<std::string> holders;
+  for (const std::string& instance : instances()) {
     const std::string folder = fmt::format("{}/events/{}/{}", instance, line.group, line.event);
     const std::string enable = read_file(folder + "/enable").value_or("");
-    const auto triggers = triggers_in(read_file(folder + "/trigger").value_or(""));
-    if (enable.starts_with('1')) holders.push_back(fmt::format("It is enabled: echo 0 > {}/enable", folder));
-    for (const std::string& trigger : triggers)
-      holders.push_back(fmt::format("It has a trigger: echo '!{}' >> {}/trigger", trigger, folder));
+    const auto triggers = removals_of_triggers(folder);
+    if (enable.starts_with('1'))
+      holders.push_back(fmt::format("It is enabled: echo 0 > {}", shell_word(folder + "/enable")));
+    for (const std::string& removal : triggers)
+      holders.push_back(
+          fmt::format("It has a trigger: echo {} >> {}", shell_word(removal), shell_word(folder + "/trigger")));
     if (contains(enable, "*") && triggers.empty()) {
       holders.push_back(fmt::format("A trigger of another event switches it: grep -r {} {}/events/*/*/trigger",
                                     line.full_name(), instance));
     }
   }
+  if (!holders.empty()) holders.emplace_back("With -f, the event is disabled and its own triggers are removed first.");
   const std::string dynamic_events = read_or_empty("dynamic_events");
   for (const std::string_view other : split_lines(dynamic_events)) {
     const auto words = split(other);

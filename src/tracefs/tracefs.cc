@@ -1,60 +1,64 @@
 #include "tracefs/tracefs.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
-#include <sys/file.h>
-#include <sys/mount.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <map>
 
 #include "base/text.h"
+#include "image/host.h"
 
 namespace probeline {
 namespace {
 
-constexpr const char* usual_mount_point = "/sys/kernel/tracing";
-
-bool is_tracefs(const std::string& path) {
-  struct statfs status {};
-  return statfs(path.c_str(), &status) == 0 && (status.f_type == TRACEFS_MAGIC || status.f_type == DEBUGFS_MAGIC);
-}
-
-std::string find_mount_point() {
-  if (is_tracefs(usual_mount_point)) return usual_mount_point;
-  const std::string mounts = read_file("/proc/mounts").value_or("");
-  for (const std::string_view line : split_lines(mounts)) {
-    const auto words = split(line);
-    if (words.size() > 2 && words[2] == "tracefs") return std::string(words[1]);
-    if (words.size() > 2 && words[2] == "debugfs") return fmt::format("{}/tracing", words[1]);
+/// The events that are left of a plain folder's log of additions and deletions.
+class Replay {
+ public:
+  void add(Installed entry) {
+    by_event_[entry.line.event].push_back(entries_.size());
+    entries_.emplace_back(std::move(entry));
   }
-  return usual_mount_point;
-}
 
-/// `-:[GROUP/]EVENT [LOCATION]`, as a plain folder keeps it.
-void apply_deletion(std::string_view text, std::vector<Installed>& installed) {
-  const auto words = split(text);
-  if (words.empty()) return;
-  const std::size_t slash = words[0].find('/');
-  const std::string_view group = slash == std::string_view::npos ? "" : words[0].substr(0, slash);
-  const std::string_view event = words[0].substr(slash + 1);
-  std::erase_if(installed, [&](const Installed& entry) {
-    return (group.empty() || group == entry.line.group) && (event.empty() || event == entry.line.event) &&
-           (words.size() == 1 || words[1] == entry.line.location);
-  });
-}
+  /// `[GROUP/]EVENT [LOCATION]` or `GROUP/`
+  void remove(std::string_view text) {
+    const auto words = split(text);
+    if (words.empty()) return;
+    const std::size_t slash = words[0].find('/');
+    const std::string_view group = slash == std::string_view::npos ? "" : words[0].substr(0, slash);
+    const std::string event(words[0].substr(slash + 1));
+    const auto remove_from = [&](std::vector<std::size_t>& indexes) {
+      std::erase_if(indexes, [&](std::size_t index) {
+        const EventLine& line = entries_[index]->line;
+        if ((group.empty() || group == line.group) && (words.size() == 1 || words[1] == line.location))
+          entries_[index].reset();
+        return !entries_[index];
+      });
+    };
+    if (!event.empty()) return remove_from(by_event_[event]);
+    for (auto& [name, indexes] : by_event_) remove_from(indexes);
+  }
+
+  std::vector<Installed> finish() {
+    std::vector<Installed> left;
+    for (std::optional<Installed>& entry : entries_) {
+      if (entry) left.push_back(std::move(*entry));
+    }
+    return left;
+  }
+
+ private:
+  std::vector<std::optional<Installed>> entries_;
+  std::map<std::string, std::vector<std::size_t>> by_event_;
+};
 
 }  // namespace
-
-bool is_locked_down() { return contains(read_file("/sys/kernel/security/lockdown").value_or(""), "[confidentiality]"); }
 
 Tracefs::Tracefs(const std::string& given) : path_(given) {
   if (path_.empty()) path_ = environment("TRACEFS_PATH");
   if (const std::string debugfs = environment("DEBUGFS_PATH"); path_.empty() && !debugfs.empty())
     path_ = debugfs + "/tracing";
   is_given_ = !path_.empty();
-  if (!is_given_) path_ = find_mount_point();
+  if (!is_given_) path_ = tracefs_mount_point();
   is_plain_folder_ = is_given_ && !is_tracefs(path_) && !real_path(path_).starts_with("/sys/");
 }
 
@@ -63,7 +67,7 @@ Result<void> Tracefs::require() {
     if (is_directory(path_)) return {};
     return fail(ENOENT, "The tracefs folder {} does not exist.", path_);
   }
-  if (is_tracefs(path_) || (!is_given_ && mount("nodev", path_.c_str(), "tracefs", 0, nullptr) == 0)) return {};
+  if (is_given_ ? is_tracefs(path_) : ensure_tracefs_at(path_)) return {};
   if (geteuid() != 0)
     return fail(EACCES, "No permission to use tracefs at {}. Please run this command again with sudo.", path_);
   return fail(ENOENT, "tracefs is not mounted at {0}. Try: mount -t tracefs nodev {0}", path_);
@@ -98,25 +102,25 @@ Failure Tracefs::explain(const Error& error, ProbeKind kind) const {
 
 Result<std::vector<Installed>> Tracefs::read(ProbeKind kind,
                                              const std::function<void(const std::string&)>& on_stray) const {
-  std::vector<Installed> installed;
+  Replay replay;
   const auto text = read_file(events_file(kind));
   // Under lockdown the kernel never creates the files.
   if (!text && text.error().code == ENOENT && !is_plain_folder_ && is_locked_down()) return explain({EPERM}, kind);
-  if (!text && text.error().code == ENOENT) return installed;
+  if (!text && text.error().code == ENOENT) return replay.finish();
   if (!text) return explain(text.error(), kind);
   if (contains(*text, std::string_view("\0", 1)))
     return fail(EINVAL, "{} is not plain text; save it as UTF-8.", events_file(kind));
   for (std::string_view line : split_lines(*text)) {
     line = trim(line);
     if (auto parsed = parse_event_line(line)) {
-      installed.push_back({std::string(line), std::move(*parsed)});
+      replay.add({std::string(line), std::move(*parsed)});
     } else if (consume(line, "-:")) {
-      apply_deletion(line, installed);
+      replay.remove(line);
     } else if (on_stray && !line.empty() && !line.starts_with('#')) {
       on_stray(std::string(line));
     }
   }
-  return installed;
+  return replay.finish();
 }
 
 std::vector<OtherEvent> Tracefs::other_events() const {
@@ -172,12 +176,6 @@ Result<void> Tracefs::write(ProbeKind kind, const std::string& line) {
   Error error{code, compose("Failed to write event: {}\n  {}", describe_errno(code), line)};
   if (const std::string reason = logged_reason(line); !reason.empty()) add_advice(error, "The kernel says: {}", reason);
   return fail(error);
-}
-
-Descriptor Tracefs::lock() const {
-  Descriptor folder = open_file(path_, O_RDONLY | O_DIRECTORY).value_or(Descriptor());
-  if (folder) flock(folder.get(), LOCK_EX);
-  return folder;
 }
 
 }  // namespace probeline

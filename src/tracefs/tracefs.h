@@ -20,9 +20,6 @@ struct Features {
   bool semaphores = false;
 };
 
-/// Whether lockdown forbids probes.
-bool is_locked_down();
-
 enum class ProbeKind { kernel, user };
 inline ProbeKind kind_of(const EventLine& line) { return line.is_user() ? ProbeKind::user : ProbeKind::kernel; }
 
@@ -60,15 +57,18 @@ class Tracefs {
     return write(kind_of(event), fmt::format("-:{}/{}", event.group, event.event));
   }
   /// Keeps other runs of this program from choosing the same names, until the descriptor is closed.
-  Descriptor lock() const;
+  Descriptor lock() const { return lock_directory(path_); }
 
   /// The kernel's counts: a line for each line of the events' file.
   std::vector<std::string> profile(ProbeKind kind) const;
   EventState state_of(const EventLine& line, std::string_view profile_line = {}) const;
   /// What keeps an event from being deleted, and how to let go of it.
   std::vector<std::string> describe_holders(const EventLine& line) const;
+  /// Disables an event and removes its triggers, in every instance.
+  Result<void> release(const EventLine& line) const;
 
  private:
+  std::vector<std::string> instances() const;
   std::string events_file(ProbeKind kind) const;
   std::string read_or_empty(const std::string& name) const { return read_file(path_ + "/" + name).value_or(""); }
   Failure explain(const Error& error, ProbeKind kind) const;

@@ -1,5 +1,5 @@
 // The checker behind scripts/audit, scripts/compare-perf and scripts/cut-dumps, which run the outside readers for it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <exception>
 #include <fstream>

@@ -1,6 +1,6 @@
 #include "records.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <unordered_map>

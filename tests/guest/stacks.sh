@@ -70,14 +70,15 @@ test_under_return_probes() {
   attempt probe --stacks "$reader"
   check_layers "under a kernel return probe" open
   end_tracer INT
-  start_tracer -p "$reader" --trace wait_for_input%return
+  probe -q -x ./server --add returned=wait_for_input%return
+  echo 1 >"$tracefs/events/probe_server/enable"
   printf x >&"$input"
   wait_until is_reading "$reader"
   attempt probe --stacks "$reader"
   check_equal "a program's return probe hides the callers, but no label, and no frame is made up" \
     "$(sed -f layers.sed <<<"$out" | grep -v -e '^0x[0-9a-f]*\( \[.*uprobes.*\)\?$' -e 'missing: .*return probe')" \
     "$(grep -e ^wait_for_input -e '\[label' open)"
-  end_tracer INT
+  reset_tracing
   end_reader
 }
 

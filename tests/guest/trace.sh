@@ -70,8 +70,8 @@ test_forms() {
 
   attempt probe -x ./subject --format=json --trace 'show sample->corner.y sample->flag sample->colour sample->hostile' \
     -- ./subject forms
-  check_equal "JSON has numbers, booleans and escaped strings" "$(sed -E 's/("(pid|tid|cpu|time_ns)"):[0-9]+/\1:N/g' <<<"$out")" \
-    '{"event":"show","pid":N,"tid":N,"comm":"a\u001b[1m\"\nb","cpu":N,"time_ns":N,"args":{"y":-4,"flag":true,"colour":"kBlue","hostile":"\u001b[2J\"\\\n\ufffd"}}'
+  check_equal "JSON has numbers, booleans and escaped strings" "$(sed -E 's/("(pid|tid|cpu|time_ns|address)"):"?[0-9a-fx]+"?/\1:N/g; s/@[^"]*subject.c/@subject.c/' <<<"$out")" \
+    '{"event":"show","pid":N,"tid":N,"comm":"a\u001b[1m\"\nb","cpu":N,"time_ns":N,"args":{"y":-4,"flag":true,"colour":"kBlue","hostile":"\u001b[2J\"\\\n\ufffd"},"point":"show@subject.c","address":N}'
 }
 
 # check_condition CONDITION NUMBER...
@@ -160,7 +160,7 @@ is_clean() { [[ $(in_the_kernel) == '0 kprobes, 0 programs, 0 rings, 0 events' ]
 test_kill() {
   echo 1 >/proc/sys/net/core/bpf_jit_kallsyms
   start_tracer --trace vfs_rmdir --trace vfs_mkdir%return --stack -- sh -c 'echo $$ >sleeper; exec sleep 600'
-  check_match "a trace shows in the kernel's lists" "$(in_the_kernel)" '^2 kprobes, [1-9] programs, [1-9] rings, 0 events'
+  check_match "a trace shows in the kernel's lists" "$(in_the_kernel)" '^2 kprobes, [1-9] programs, [1-9] rings, 1 events'
   wait_until pidof sleep >/dev/null
   end_tracer KILL
   wait_until is_clean || true

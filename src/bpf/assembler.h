@@ -52,6 +52,8 @@ class Assembler {
   void increment(Register base, std::int64_t offset);
 
   void call(bpf_func_id helper) { emit(BPF_JMP | BPF_CALL, r0, r0, 0, static_cast<std::int32_t>(helper)); }
+  /// A helper that takes a map and the key at `frame + key`. An update takes its value in r3 and its flags in r4.
+  void call_on_map(bpf_func_id helper, int map, std::int64_t key);
   void leave();
 
   Mark mark();

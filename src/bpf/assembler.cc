@@ -1,4 +1,4 @@
-#include "trace/assembler.h"
+#include "bpf/assembler.h"
 
 #include <algorithm>
 #include <utility>
@@ -38,6 +38,12 @@ void Assembler::set_map_value(Register to, int map) {
 void Assembler::increment(Register base, std::int64_t offset) {
   set(r2, 1);
   add_atomically(base, offset, r2);
+}
+
+void Assembler::call_on_map(bpf_func_id helper, int map, std::int64_t key) {
+  set_map(r1, map);
+  point(r2, frame, key);
+  call(helper);
 }
 
 void Assembler::leave() {

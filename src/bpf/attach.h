@@ -1,0 +1,68 @@
+// Puts programs on instructions. The kprobe and uprobe event sources of perf do that with descriptors alone, and are
+// used wherever they will do. The rest takes an event of tracefs.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "bpf/objects.h"
+#include "bpf/temporary_events.h"
+#include "probeline/session.h"
+
+namespace probeline::bpf {
+
+/// The most that the kernel grants a return probe, for all tasks together.
+inline constexpr unsigned most_return_probe_calls = 4096;
+
+/// Where a probe goes.
+struct Hook {
+  bool is_user = false;
+  bool is_return = false;
+  std::string module;
+  std::string name;  ///< A symbol, or a program's path.
+  std::uint64_t offset = 0;
+  std::uint64_t semaphore = 0;
+
+  std::string full_name() const { return module.empty() ? name : module + ":" + name; }
+};
+
+/// Whose memory a uprobe is put into. Without a thread, that of every process.
+struct Confinement {
+  int thread = 0;
+  bool includes_descendants = false;
+};
+
+struct Attachment {
+  Descriptor program, event, link;
+  Descriptor inherited_event;
+  Hook hook;
+  std::string tracefs_event;  ///< If it has one.
+
+  /// How often the kernel skipped the probe, as when it fired inside another; nothing if the kernel does not tell.
+  std::optional<std::uint64_t> missed() const;
+};
+
+/// It has to outlive its attachments.
+class Attacher {
+ public:
+  explicit Attacher(const Options& options) : options_(options) {}
+
+  /// EILSEQ if it is the place that the kernel refuses.
+  Result<Attachment> attach(const Hook& hook, const Assembler& code, const Confinement& confinement);
+
+  /// For a return probe of the kernel: the calls that it skipped, whichever task made them.
+  std::optional<std::uint64_t> skipped_returns(const Attachment& attachment) const;
+
+ private:
+  /// Null, with a warning that ends in `consequence`, if tracefs cannot be used.
+  TemporaryEvents* tracefs_or_warn(std::string_view consequence);
+  Result<void> open_event(Attachment& attachment, const Confinement& confinement);
+
+  const Options& options_;
+  std::optional<Result<std::unique_ptr<TemporaryEvents>>> temporary_events_;
+};
+
+Result<Attachment> attach_to_tracepoint(const char* name, const Assembler& code);
+
+}  // namespace probeline::bpf

@@ -1,0 +1,126 @@
+#include "bpf/objects.h"
+
+#include <bpf/bpf.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "base/text.h"
+#include "image/host.h"
+
+namespace probeline::bpf {
+namespace {
+
+constexpr std::uint32_t only_key = 0;
+
+template <class Options>
+Options blank_options() {
+  Options options;
+  std::memset(&options, 0, sizeof options);  // libbpf checks the padding too.
+  options.sz = sizeof options;
+  return options;
+}
+
+std::string verifier_complaint(bpf_prog_type type, const std::vector<bpf_insn>& code, bpf_prog_load_opts options) {
+  std::string log(1 << 20, '\0');
+  options.log_level = 1;
+  options.log_size = static_cast<std::uint32_t>(log.size());
+  options.log_buf = log.data();
+  const Descriptor unused(bpf_prog_load(type, nullptr, "GPL", code.data(), code.size(), &options));
+  auto lines = split(log.c_str(), "\n");
+  std::erase_if(lines, [](std::string_view line) { return line.starts_with("processed "); });
+  return lines.empty() ? "" : std::string(lines.back());
+}
+
+}  // namespace
+
+Failure refused(int code, std::string_view action) {
+  if ((code == EPERM || code == EACCES) && is_locked_down())
+    return fail(EPERM, "The kernel is locked down, which forbids probes and BPF that reads its memory.");
+  if (code == EPERM || code == EACCES)
+    return fail(EACCES, "No permission to {}: tracing takes root. Please run this command again with sudo.", action);
+  if (code == ENOSYS)
+    return fail(ENOTSUP, "This kernel cannot {}: it lacks CONFIG_BPF_SYSCALL or CONFIG_PERF_EVENTS.", action);
+  return fail(code, "Cannot {}: {}.", action, describe_errno(code));
+}
+
+Result<Descriptor> create_map(bpf_map_type type, std::size_t key_size, std::size_t value_size, std::size_t entries) {
+  const int map = bpf_map_create(type, "probeline", static_cast<std::uint32_t>(key_size),
+                                 static_cast<std::uint32_t>(value_size), static_cast<std::uint32_t>(entries), nullptr);
+  if (map < 0) return refused(-map, "create a BPF map");
+  return Descriptor(map);
+}
+
+Result<void> read_variable(const Descriptor& map, void* value) {
+  if (bpf_map_lookup_elem(map.get(), &only_key, value) != 0) return refused(errno, "read a BPF map");
+  return {};
+}
+
+Result<void> write_variable(const Descriptor& map, const void* value) {
+  if (bpf_map_update_elem(map.get(), &only_key, value, BPF_ANY) != 0) return refused(errno, "write to a BPF map");
+  return {};
+}
+
+void each_entry(const Descriptor& map, void* key, void* value, const std::function<void()>& visit) {
+  for (const void* previous = nullptr; bpf_map_get_next_key(map.get(), previous, key) == 0; previous = key) {
+    if (bpf_map_lookup_elem(map.get(), key, value) == 0) visit();  // Else a program has just deleted it.
+  }
+}
+
+Result<Descriptor> load_program(bpf_prog_type type, const Assembler& code) {
+  const std::vector<bpf_insn> instructions = TRY(code.finish());
+  auto options = blank_options<bpf_prog_load_opts>();
+  options.prog_flags = code.may_sleep ? BPF_F_SLEEPABLE : 0;
+  // The helpers that read memory are for programs under a licence that is compatible with the kernel's.
+  const int program = bpf_prog_load(type, "probeline", "GPL", instructions.data(), instructions.size(), &options);
+  if (program >= 0) return Descriptor(program);
+  const std::string complaint = is_locked_down() ? "" : verifier_complaint(type, instructions, options);
+  if (complaint.empty()) return refused(is_locked_down() ? EPERM : -program, "load a BPF program");
+  if (contains(complaint, "func "))
+    return fail(ENOTSUP, "This kernel lacks a BPF helper that is needed: {}.", complaint);
+  return fail(-program, "The kernel refused the BPF program: {}.", complaint);
+}
+
+Result<void> run_once(const Assembler& code) {
+  const Descriptor program = TRY(load_program(BPF_PROG_TYPE_RAW_TRACEPOINT, code));
+  auto options = blank_options<bpf_test_run_opts>();
+  if (bpf_prog_test_run_opts(program.get(), &options) != 0) return refused(errno, "run a BPF program");
+  return {};
+}
+
+Result<Descriptor> open_perf_event(perf_event_attr attributes, int pid, int cpu) {
+  attributes.size = sizeof attributes;
+  const auto event = static_cast<int>(syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC));
+  if (event < 0) return refused(errno, "open a perf event");
+  return Descriptor(event);
+}
+
+bool can_uprobes_sleep() {
+  static const bool can = [] {
+    Assembler nothing;
+    nothing.may_sleep = true;
+    nothing.leave();
+    return load_program(BPF_PROG_TYPE_KPROBE, nothing).has_value();
+  }();
+  return can;
+}
+
+Result<void> check_support() {
+  if (is_locked_down()) return refused(EPERM, "");
+  Assembler nothing;
+  nothing.leave();
+  TRY(load_program(BPF_PROG_TYPE_KPROBE, nothing));
+  // This helper came with links to perf events. Distributions carry both back, so the version cannot tell.
+  Assembler recent;
+  recent.call(BPF_FUNC_get_attach_cookie);
+  recent.leave();
+  if (load_program(BPF_PROG_TYPE_KPROBE, recent)) return {};
+  utsname machine{};
+  uname(&machine);
+  return fail(ENOTSUP, "Live tracing needs Linux 5.15 or later, and this is {}. Probes in tracefs (--add) work here.",
+              std::string_view(machine.release));
+}
+
+}  // namespace probeline::bpf

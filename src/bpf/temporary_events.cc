@@ -1,0 +1,118 @@
+#include "bpf/temporary_events.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <random>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "image/host.h"
+
+namespace probeline::bpf {
+namespace {
+
+constexpr std::string_view group = "probeline_temporary";
+
+/// It does not allocate, so the child of a threaded process can call it. False if the event is in use.
+template <class Suffix>
+bool remove_event(const Descriptor& definitions, std::string_view name, const Suffix& suffix) {
+  std::array<char, 160> line;
+  const char* end = fmt::format_to_n(line.data(), line.size(), "-:{}/{}{}\n", group, name, suffix).out;
+  return write(definitions.get(), line.data(), static_cast<std::size_t>(end - line.data())) > 0 || errno != EBUSY;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<TemporaryEvents>> TemporaryEvents::open() {
+  auto events = std::make_unique<TemporaryEvents>();
+  events->folder_ = tracefs_mount_point();
+  if (!ensure_tracefs_at(events->folder_)) return fail_errno("mount tracefs at", events->folder_);
+  events->definitions_ = TRY(open_file(events->folder_ + "/dynamic_events", O_WRONLY | O_APPEND));
+  // Process ids repeat across PID namespaces, and kprobe_profile leaves the group out.
+  events->prefix_ = fmt::format("probeline_{:08x}_", std::random_device()());
+  events->remove_leftovers();
+  TRY(events->start_janitor());
+  return events;
+}
+
+TemporaryEvents::~TemporaryEvents() {
+  remove_own();
+  if (janitor_ == 0) return;
+  kill(janitor_, SIGKILL);
+  waitpid(janitor_, nullptr, 0);
+}
+
+// The kernel refuses to remove the events that a living run has open.
+void TemporaryEvents::remove_leftovers() const {
+  const Descriptor held = lock_directory(folder_);
+  for (const std::string& path : list_directory(fmt::format("{}/events/{}", folder_, group))) {
+    if (is_directory(path)) remove_event(definitions_, base_name(path), "");
+  }
+}
+
+// A dying process closes its descriptors in no set order, and a task's inherited events go a little after it.
+void TemporaryEvents::remove_own() const {
+  constexpr timespec pause{.tv_nsec = 20'000'000};
+  for (std::size_t number = 0; number < count_; ++number) {
+    for (int tries = 0; tries < 1500 && !remove_event(definitions_, prefix_, number); ++tries)
+      nanosleep(&pause, nullptr);
+  }
+}
+
+Result<void> TemporaryEvents::start_janitor() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return fail_errno("start", "a process");
+  channel_ = Descriptor(ends[0]);
+  const Descriptor far_end(ends[1]);
+  const int pid = fork();
+  if (pid < 0) return fail_errno("start", "a process");
+  if (pid == 0) be_janitor(far_end.get());
+  janitor_ = pid;
+  return {};
+}
+
+// It hears a byte for each event, and the end of the channel when its parent is gone. What is aimed at the parent's
+// name or process group must miss it.
+void TemporaryEvents::be_janitor(int channel) {
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, nullptr);
+  setsid();
+  prctl(PR_SET_NAME, "tracefs-janitor");
+  const auto low = static_cast<unsigned>(std::min(channel, definitions_.get()));
+  const auto high = static_cast<unsigned>(std::max(channel, definitions_.get()));
+  if (low > 0) close_range(0, low - 1, 0);
+  close_range(low + 1, high - 1, 0);
+  close_range(high + 1, UINT32_MAX, 0);
+  for (char byte = 0; read(channel, &byte, 1) == 1;) ++count_;
+  remove_own();
+  _exit(0);
+}
+
+Result<TemporaryEvents::Event> TemporaryEvents::create(std::string_view kind, std::string_view location) {
+  Event event{.name = fmt::format("{}{}", prefix_, count_++), .lock = lock_directory(folder_)};
+  send(channel_.get(), "e", 1, MSG_NOSIGNAL);
+  const std::string line = fmt::format("{}:{}/{} {}\n", kind, group, event.name, location);
+  if (write(definitions_.get(), line.data(), line.size()) < 0)
+    return fail(EILSEQ, "tracefs says: {}.", describe_errno(errno));
+  const std::string path = fmt::format("{}/events/{}/{}/id", folder_, group, event.name);
+  event.id = parse_decimal(trim(TRY(read_file(path)))).value_or(0);
+  return event;
+}
+
+std::uint64_t TemporaryEvents::misses_of(std::string_view name) const {
+  const std::string profile = read_file(folder_ + "/kprobe_profile").value_or("");
+  for (const std::string_view line : split_lines(profile)) {
+    if (const auto words = split(line); words.size() == 3 && words[0] == name)
+      return parse_decimal(words[2]).value_or(0);
+  }
+  return 0;
+}
+
+}  // namespace probeline::bpf

@@ -1,0 +1,17 @@
+// When a run that waits for events has to end.
+#pragma once
+
+#include <chrono>
+
+namespace probeline::cli {
+
+/// Whether a signal to stop has come. The first call starts to hold them back, so that a command can be
+/// stopped at once until it starts to write, and cleanly after that.
+bool was_interrupted();
+
+/// For `--duration`.
+void expect_end_in(std::chrono::nanoseconds time);
+/// Whether a signal or the time limit has asked for the end, and the moment that readers get after that has passed.
+bool is_overdue();
+
+}  // namespace probeline::cli

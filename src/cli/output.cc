@@ -1,0 +1,62 @@
+#include "cli/output.h"
+
+#include <poll.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "cli/ending.h"
+
+namespace probeline::cli {
+namespace {
+
+constexpr std::size_t buffer_size = 1 << 16;
+
+/// Interrupts a blocked write now and then. O_NONBLOCK is no way: the shell and the traced command share the flag.
+class Wakeups {
+ public:
+  Wakeups() {
+    struct sigaction action {};
+    action.sa_handler = [](int /*signal*/) {};
+    sigaction(SIGALRM, &action, &previous_);
+    const itimerval often{{0, 100'000}, {0, 100'000}};
+    setitimer(ITIMER_REAL, &often, nullptr);
+  }
+  Wakeups(const Wakeups&) = delete;
+  Wakeups& operator=(const Wakeups&) = delete;
+  ~Wakeups() {
+    const itimerval never{};
+    setitimer(ITIMER_REAL, &never, nullptr);
+    sigaction(SIGALRM, &previous_, nullptr);
+  }
+
+ private:
+  struct sigaction previous_ {};
+};
+
+}  // namespace
+
+void Output::write(std::string_view text) {
+  pending_ += text;
+  if (pending_.size() >= buffer_size) flush();
+}
+
+void Output::flush() {
+  if (pending_.empty()) return;
+  const Wakeups wakeups;
+  for (std::string_view rest = pending_; !rest.empty() && failure_ == 0;) {
+    const ssize_t written = ::write(descriptor_, rest.data(), rest.size());
+    if (written > 0) {
+      rest.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno != EINTR && errno != EAGAIN) {
+      failure_ = errno;
+    } else if (pollfd reader{descriptor_, POLLOUT}; poll(&reader, 1, 100) <= 0 && is_overdue()) {
+      failure_ = ETIMEDOUT;
+    }
+  }
+  pending_.clear();
+}
+
+}  // namespace probeline::cli

@@ -1,0 +1,35 @@
+// Which tasks a trace is about, and what the caller calls them.
+#pragma once
+
+#include <optional>
+
+#include "bpf/attach.h"
+#include "probeline/trace.h"
+#include "trace/task_ids.h"
+
+namespace probeline {
+
+class TaskFilter {
+ public:
+  /// `command_pid` is that of the scope's command, which must not have started yet; else 0. `emit_loss` counts a
+  /// descendant that there is no room to follow.
+  static Result<TaskFilter> create(const TraceScope& scope, int command_pid,
+                                   const std::function<void(bpf::Assembler&)>& emit_loss);
+
+  /// Falls through if the task is in the scope, with its ids on the stack.
+  void emit(bpf::Assembler& program, bpf::Mark otherwise) const;
+
+  /// The command and those of its living descendants that have started a program, whoever their parent is by now.
+  std::vector<int> programs_of_command() const;
+
+ private:
+  TaskFilter(const TraceScope& scope, const TaskIds& ids) : scope_(&scope), ids_(ids) {}
+  Result<void> follow(int command_pid, const std::function<void(bpf::Assembler&)>& emit_loss);
+
+  const TraceScope* scope_;
+  TaskIds ids_;
+  Descriptor followed_;
+  std::vector<bpf::Attachment> followers_;
+};
+
+}  // namespace probeline

@@ -1,0 +1,34 @@
+// A task's ids as the caller knows them: in a container, those of its PID namespace.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <optional>
+
+#include "bpf/assembler.h"
+
+namespace probeline {
+
+class TaskIds {
+ public:
+  /// Fails if the ids of `traced_pid`, unless that is 0, cannot be had.
+  static Result<TaskIds> open(int traced_pid);
+
+  /// Stores the current task's at `stack::task_ids`. They are zeros for a task outside the caller's namespace.
+  void emit(bpf::Assembler& program) const;
+
+  /// Offsets in the kernel's structures, and the caller's namespace as the kernel has it.
+  struct Layout {
+    std::int32_t group_leader = 0, thread_pid = 0;                 ///< In `task_struct`.
+    std::int32_t level = 0, numbers = 0;                           ///< In `pid`.
+    std::int32_t number = 0, owner = 0, size_of_number_entry = 0;  ///< In `upid`.
+    std::int32_t own_level = 0;
+    std::uint64_t own_namespace = 0;
+  };
+
+ private:
+  std::optional<struct stat> namespace_;  ///< Unless it is the first one.
+  std::optional<Layout> layout_;
+};
+
+}  // namespace probeline
