@@ -86,7 +86,7 @@ Result<std::string> download(const std::string& build_id, const Options& options
   if (file) return std::string(path);
   if (transfer.stalled || result == -ETIME) {
     expire_own_miss(build_id, started);
-    return fail(ETIMEDOUT, "timed out: the server sent nothing for {} s (see DEBUGINFOD_TIMEOUT)",
+    return fail(ETIMEDOUT, "timed out: the server sent next to nothing for {} s (see DEBUGINFOD_TIMEOUT)",
                 transfer.patience.count());
   }
   return fail(-result, "{}", result == -ENOENT ? "no server has it" : describe_errno(-result));

@@ -17,6 +17,9 @@ using Clock = std::chrono::steady_clock;
 // Waking the reader would cost each hit an interrupt, so it looks by itself this often.
 constexpr std::chrono::milliseconds reading_interval(10);
 
+// A kprobe that traps counts as an NMI, and in one the kernel gives up at once if another CPU holds the ring's lock.
+constexpr int ring_attempts = 8;
+
 struct Reader {
   const std::function<void(Bytes)>& take;
   std::uint64_t hits = 0;
@@ -75,11 +78,13 @@ void Tracer::emit_loss(Assembler& program) const {
 
 void Tracer::emit_reserve(Assembler& program, std::uint32_t size, Mark otherwise) const {
   const Mark has_room = program.mark();
-  program.set_map(r1, ring_.get());
-  program.set(r2, size);
-  program.set(r3, 0);
-  program.call(BPF_FUNC_ringbuf_reserve);
-  program.jump_if(BPF_JNE, r0, 0, has_room);
+  for (int attempt = 0; attempt < ring_attempts; ++attempt) {
+    program.set_map(r1, ring_.get());
+    program.set(r2, size);
+    program.set(r3, 0);
+    program.call(BPF_FUNC_ringbuf_reserve);
+    program.jump_if(BPF_JNE, r0, 0, has_room);
+  }
   emit_loss(program);
   program.jump(otherwise);
   program.place(has_room);
@@ -94,12 +99,14 @@ void Tracer::emit_submit(Assembler& program) {
 
 void Tracer::emit_output(Assembler& program, std::uint32_t size) const {
   const Mark sent = program.mark();
-  program.set_map(r1, ring_.get());
-  program.move(r2, record);
-  program.set(r3, size);
-  program.set(r4, BPF_RB_NO_WAKEUP);
-  program.call(BPF_FUNC_ringbuf_output);
-  program.jump_if(BPF_JEQ, r0, 0, sent);
+  for (int attempt = 0; attempt < ring_attempts; ++attempt) {
+    program.set_map(r1, ring_.get());
+    program.move(r2, record);
+    program.set(r3, size);
+    program.set(r4, BPF_RB_NO_WAKEUP);
+    program.call(BPF_FUNC_ringbuf_output);
+    program.jump_if(BPF_JEQ, r0, 0, sent);
+  }
   emit_loss(program);
   program.place(sent);
 }

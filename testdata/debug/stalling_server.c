@@ -1,5 +1,6 @@
 // A loopback HTTP server that answers each request with the bytes of a file, and then says nothing and never hangs up.
-// An empty file makes it silent; half a response makes it stall midway. It prints its port.
+// An empty file makes it silent; half a response makes it stall midway. It prints its port. While there is a file
+// `slow`, it takes a quarter of a second for each 100 kB.
 // usage: stalling_server RESPONSE_FILE REQUEST_LOG
 #include <arpa/inet.h>
 #include <err.h>
@@ -28,7 +29,8 @@ int main(int count, char** words) {
     const ssize_t length = read(client, request, sizeof request);
     if (length <= 0 || write(log, request, length) != length) continue;
     const int response = open(words[1], O_RDONLY);
-    sendfile(client, response, NULL, 1 << 30);
+    const int is_slow = access("slow", F_OK) == 0;
+    while (sendfile(client, response, NULL, is_slow ? 100000 : 1 << 30) > 0) usleep(is_slow ? 250000 : 0);
     close(response);
   }
 }

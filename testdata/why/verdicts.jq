@@ -1,5 +1,6 @@
 # Holds what `--why --format=json` printed (slurped) against the rows of expectations.awk in $expectations.
 # Prints VERDICT, NAME and what was said, for each row. A verdict is right, candidates, unknown, missing or wrong.
+# More than three candidates are no answer, and count as wrong.
 def is_at($row):
   any(.frames[]; (.file // "" | endswith($row.file)) and .line >= $row.first and .line <= $row.last);
 
@@ -11,7 +12,7 @@ def has_callee($row):
 
 def verdict($row):
   if .cause == "unknown" then "unknown"
-  elif (.candidates | length) > 1 then (if any(.candidates[]; is_at($row)) then "candidates" else "wrong" end)
+  elif (.candidates | length) > 1 then (if any(.candidates[]; is_at($row)) and (.candidates | length) <= 3 then "candidates" else "wrong" end)
   elif (.path[-1] | is_at($row)) and has_callee($row) then "right"
   else "wrong" end;
 

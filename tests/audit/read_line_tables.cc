@@ -14,10 +14,12 @@ class LineTableReader {
   void read(std::string_view text) {
     if (text.starts_with("  [0x")) {
       step(after(text, "]  "));
+    } else if (text.starts_with("  DWARF Version:")) {
+      first_entry_ = number(after(text, ":")) < 5 ? 1 : 0;
     } else if (text.starts_with(" The Directory Table")) {
-      directories_.clear();
-      tables_.emplace_back();
-      in_file_table_ = false;
+      directories_.assign(first_entry_, ".");
+      tables_.emplace_back(first_entry_);
+      in_file_table_ = is_rust_ = false;
     } else if (text.starts_with(" The File Name Table")) {
       in_file_table_ = true;
     } else if (contains(text, "\t") && !text.starts_with("  Entry")) {
@@ -42,6 +44,7 @@ class LineTableReader {
       return;
     }
     const std::string path = name.starts_with('/') ? name : directories_.at(number(after(text, "\t"))) + "/" + name;
+    is_rust_ = is_rust_ || is_rust(name);
     tables_.back().push_back(facts_.keep(source_path(path)));
   }
 
@@ -73,7 +76,7 @@ class LineTableReader {
 
   void add_row() {
     const bool discarded_by_linker = now_.address < facts_.symbols.front().address;
-    if (discarded_by_linker) return;
+    if (discarded_by_linker || is_rust_) return;
     facts_.rows.push_back({now_.address,
                            {tables_.back().at(now_.file), now_.line},
                            now_.statement ? Row::Kind::statement : Row::Kind::plain});
@@ -94,7 +97,9 @@ class LineTableReader {
   Facts& facts_;
   std::vector<FileTable> tables_;
   std::vector<std::string> directories_;
+  std::size_t first_entry_ = 0;
   bool in_file_table_ = false;
+  bool is_rust_ = false;
   Registers now_;
   std::size_t sequence_start_ = 0;
 };

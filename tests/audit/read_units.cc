@@ -1,4 +1,6 @@
 // readelf prints a line for each DIE, ` <DEPTH><OFFSET>: Abbrev Number: N (TAG)`, then one for each attribute.
+#include <algorithm>
+#include <cctype>
 #include <map>
 #include <optional>
 #include <string>
@@ -16,9 +18,21 @@ struct RangeEntry {
 };
 using RangeLists = std::map<std::uint64_t, RangeEntry>;
 
+/// `LIST LOW HIGH` or `LIST <End of list>`. The entries of a list all have its offset, and are 16 bytes each.
+void add_dwarf4_entry(std::string_view line, RangeLists& entries) {
+  const std::uint64_t list = number(take_word(line), 16);
+  RangeEntry& entry = entries[entries.contains(list) ? entries.rbegin()->first + 16 : list];
+  if (contains(line, "End of list")) return;
+  const Address low = number(take_word(line), 16);
+  const Address high = number(take_word(line), 16);
+  entry = low == UINT64_MAX ? RangeEntry{RangeEntry::Kind::base, {high, high}}
+                            : RangeEntry{RangeEntry::Kind::relative, {low, high}};
+}
+
 RangeLists read_range_lists(std::istream& dwarfdump) {
   RangeLists entries;
   for (std::string line; std::getline(dwarfdump, line);) {
+    if (line.size() > 9 && line[8] == ' ' && std::isxdigit(line[0]) != 0) add_dwarf4_entry(line, entries);
     const std::string_view kind = after(line, "[DW_RLE_");
     if (kind.empty()) continue;
     RangeEntry& entry = entries[number(line)];
@@ -101,6 +115,7 @@ const Function* function_of(Die die, const Unit& unit, const FileTable& files, F
 }
 
 void add_unit(const Unit& unit, const FileTable& files, const RangeLists& lists, Facts& facts) {
+  if (std::ranges::any_of(files, is_rust)) return;
   const Address base = unit.begin()->second.low.value_or(0);
   bool has_code = false;
   for (const auto& entry : unit) {

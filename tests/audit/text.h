@@ -58,4 +58,7 @@ inline std::string source_path(std::string_view path) {
   return std::filesystem::path(path).lexically_normal().string();
 }
 
+/// The audit knows the rules for C and assembly only.
+inline bool is_rust(std::string_view path) { return path.ends_with(".rs"); }
+
 }  // namespace audit

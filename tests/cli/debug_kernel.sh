@@ -88,6 +88,23 @@ expect_error "another build of a module is not used" 195 "build-id 3333" "anothe
 run "$PROBE" -k "$BOOT" -m my-plugin -D plugin_work
 expect_out "a module's symbols still give its entries" "p:probe/plugin_work my_plugin:plugin_work+0"
 
+place right.ko loose/buggy.ko
+run "$PROBE" -k "$BOOT" --debug-dir loose --resolve 'plugin_work+0x0 [buggy]'
+expect_match "a module lies directly in --debug-dir" "$status $out" '^0 .*plugin\.c'
+
+# As with CONFIG_RANDSTRUCT, the name is not at its usual offset of 24.
+as --noexecstack -o odd.o <<'ASSEMBLY'
+.section .gnu.linkonce.this_module, "aw"
+.zero 200
+.asciz "true_name"
+.section __bug_table, "a"
+.fill 7, 1, 0x55
+ASSEMBLY
+ld -r plugin.o odd.o -o odd.ko
+run "$PROBE" -m ./odd.ko -D plugin_work
+expect_out "a module's name is found in a randomized structure" "p:probe/plugin_work true_name:plugin_work+0"
+expect_contains "a table of an unknown layout draws a warning" "$err" "unknown layout: __bug_table"
+
 place right tree/vmlinux
 place right.ko tree/drivers/my-plugin.ko
 echo drivers/my-plugin.o >tree/modules.order

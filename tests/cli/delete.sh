@@ -44,3 +44,8 @@ expect_contains "a deleted name is free again" "$(events)" probe:write
 echo 'f:mine/entry vfs_write' >"$TRACEFS_PATH/dynamic_events"
 run "$PROBE" -d 'mine:*'
 expect_error "a dynamic event of another kind is named" 254 mine:entry fprobe
+
+awk 'BEGIN { for (n = 0; n <= 10000; n++) print "p:many/e" n " _text+1"; for (n = 0; n < 10000; n++) print "-:many/e" n }' \
+  >"$TRACEFS_PATH/kprobe_events"
+set_uprobes
+expect_equal "10,000 deletions leave the one other event" "$(events)" many:e10000

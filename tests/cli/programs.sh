@@ -88,3 +88,20 @@ expect_contains "draws a warning" "$err" "indirect function"
 aarch64-linux-gnu-gcc -O2 -g -o arm64 "$TESTDATA/programs/server.c"
 use_program "$SCRATCH/arm64"
 expect_sites "an arm64 program" "$PUTS" "$(line_sites server.c "${line[serve_puts]}")"
+
+# The kernel ignores a uprobe on the first, and would run the second as a conditional jump.
+gcc -o unsteppable -xassembler - <<'ASSEMBLY'
+.globl main
+.type main, @function
+main: lock incl (%rdi)
+vmovdqu %xmm0, (%rdi)
+ret
+.size main, . - main
+.section .note.GNU-stack, ""
+ASSEMBLY
+for offset in 0 3; do
+  run "$PROBE" -x unsteppable -D main+$offset
+  expect_error "an instruction that takes no uprobe, at $offset" 234 "unsteppable"
+done
+run "$PROBE" -x unsteppable -D main+7
+expect_status "and the one behind them" 0

@@ -72,6 +72,11 @@ save_kallsyms kallsyms 0x1c400000
 resolve --kallsyms kallsyms "$(moved 0x1c400000 "$NESTED")" "$FRAME"
 expect_frames "--kallsyms: an address of another boot" "$NESTED" "$NESTED"
 expect_json "is given back as it came" 'select(input_line_number == 1).address' "$(moved 0x1c400000 "$NESTED")"
+printf 'ffffffffc0001000 t bpf_prog_6deef7357e7b4530_count\t[bpf]\n' | cat kallsyms - >with-bpf
+resolve --kallsyms with-bpf 0xffffffffc0001010
+expect_json "an address in a BPF program has its symbol" '[.symbol, .offset]' '["bpf_prog_6deef7357e7b4530_count",16]'
+resolve "$FRAME [kernel]"
+expect_frames "[kernel] is no module" "$NESTED"
 resolve --kallsyms kallsyms "$NESTED"
 expect_json "and the link address means nothing there" .frames '[]'
 sed 's/^[0-9a-f]*/0000000000000000/' kallsyms >hidden

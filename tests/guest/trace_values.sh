@@ -7,10 +7,14 @@ source "$library/known_values.sh"
 programs=(gcc_O0_dwarf5 gcc_O2_dwarf5 clang_O2_dwarf4)
 modules=(gcc_O2_dwarf4 clang_O2_dwarf5)
 mapfile -t targets < <(printf 'values_%s\n' "${programs[@]}" "${modules[@]/%/.ko}")
+# Of all the marked values, how many must be read exactly. The optimizer drops the others.
+declare -A floors=([values_gcc_O0_dwarf5]=172 [values_gcc_O2_dwarf5]=165 [values_clang_O2_dwarf4]=148
+  [values_gcc_O2_dwarf4.ko]=161 [values_clang_O2_dwarf5.ko]=148)
 
 resolves() { probe "$(target_option "$1")" "./$1" -D "$2" &>/dev/null; }
 
-# Writes TARGET.rows: the expectations whose line has code, each after a 1 if tracefs can read it and else a 0.
+# Writes TARGET.rows: the expectations whose line can be probed, each after a 1 if tracefs can read it and else a 0.
+# The others count as values that were not read.
 list_rows() {
   local point expression value
   while IFS=$'\t' read -r point expression value; do
@@ -62,8 +66,9 @@ check_target() {
     fi
   done <"$target.rows"
   forget_attempt
-  note "$target: $right of $row values; tracefs can read $tracefs_reads"
+  note "$target: $right of $(wc -l <expectations) values; tracefs can read $tracefs_reads"
   check_equal "$target: each value is right, or optimized out and beyond tracefs too" "${wrong%$'\n'}" ""
+  check_at_least "$target: enough of them are read" "$right" "${floors[$target]}"
   check_at_least "$target: it reads more than tracefs can" "$right" $((tracefs_reads + 1))
 }
 

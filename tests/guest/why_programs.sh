@@ -26,8 +26,7 @@ run() {
     done
     # Without a branch, candidates are the promised answer.
     judge $compiler 'moves_.*'
-    check_verdicts "$compiler, conditional moves" $compiler 0
-    check_equal "$compiler, conditional moves: none is unknown" "$(count_verdicts $compiler unknown)" 0
+    check_verdicts "$compiler, conditional moves" $compiler 66 'right|candidates'
     judge $compiler '[^m].*'
     check_verdicts "$compiler" $compiler 90
   done

@@ -9,6 +9,7 @@ prepare() {
   build_failing_calls
   awk -v only="^(${WHY_ONLY:-.*})\$" '$2 ~ only' expectations >chosen
   mv chosen expectations
+  remember kernel_name
   allow_seconds 900
 }
 
@@ -20,7 +21,7 @@ run() {
     explain_into without_source --why "$function" -- ./failing_calls "$function"
   done
   judge with_source
-  check_verdicts "with the source" with_source 90
+  check_verdicts "${kernel_name%-*} with the source" with_source 90
   judge without_source
-  check_verdicts "without the source" without_source 75 'do_epoll_ctl|do_msgsnd|do_linkat'
+  check_verdicts "${kernel_name%-*} without the source" without_source 75
 }

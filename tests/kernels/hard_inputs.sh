@@ -54,3 +54,20 @@ read -r start inside < <(objdump -d --no-show-raw-insn --disassemble=__handle_sy
 offset=$((inside - start))
 probe -D "__handle_sysrq.cold+$(printf '0x%x' $offset)"
 expect_out "an offset in a cold part is one place" "p:probe/__handle_sysrq __handle_sysrq.cold+$offset"
+
+probe -V '*'
+expect_error "-V of everything is refused" 222 "at most 2000"
+probe --annotate '*'
+expect_error "and so is --annotate" 222 "at most 2000"
+set_kprobes
+# shellcheck disable=SC2016
+probe --add 'vfs_read $arg*'
+# shellcheck disable=SC2016
+expect_equal "the kernel looks \$arg* up by the probe's symbol" "$(kprobes)" 'p:probe/vfs_read vfs_read+0 $arg*'
+
+# Without CONFIG_KALLSYMS_ALL, kallsyms has only what lies between _stext and _etext.
+use_debian 6.1-arm64
+set_kprobes
+probe --add vfs_read
+read -r start entry < <(nm -n "$image" | awk '$3 == "_stext" || $3 == "vfs_read" { printf "0x%s ", $1 } END { print "" }')
+expect_equal "a kernel whose kallsyms lacks _text" "$(kprobes)" "p:probe/vfs_read _stext+$((entry - start))"

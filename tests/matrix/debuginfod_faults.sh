@@ -31,7 +31,14 @@ online() {
 : >response
 online "$PROBE" -x app -D "$line"
 expect_error "a silent server times out" 195 "$ID" "timed out" DEBUGINFOD_TIMEOUT
-expect_lacks "a time-out is not remembered as a file that the server lacks" "$(find "$XDG_CACHE_HOME")" "$ID/debuginfo"
+online "$PROBE" -x app -D "$line"
+expect_contains "a time-out is not remembered as a file that the server lacks" "$(<requests)" "$ID/debuginfo"
+mkdir -p "$XDG_CACHE_HOME/debuginfod_client/$ID"
+touch -d '1 minute ago' "$XDG_CACHE_HOME/debuginfod_client/$ID/executable"
+before=$(stat -c %Y "$XDG_CACHE_HOME/debuginfod_client/$ID/executable")
+online "$PROBE" -x app -D "$line"
+expect_equal "what other tools keep in the cache stays as it is" \
+  "$(stat -c %Y "$XDG_CACHE_HOME/debuginfod_client/$ID/executable")" "$before"
 forget_downloads
 online "$PROBE" -x app -D deposit
 expect_out "symbols still work after a time-out" "p:probe_app/deposit $SCRATCH/app:$(symbol_offset whole deposit)"
@@ -67,3 +74,15 @@ serve whole
 online "$PROBE" -x app -D "$line"
 expect_out "the same server works when it sends the right file" \
   "p:probe_app/deposit_L$DEPOSIT_BODY $SCRATCH/app:$(line_offset whole ledger.c "${marked_line[deposit_body]}")"
+
+# libdebuginfod itself gives up below 100 kB a second. This takes three times the patience.
+cp whole whole.debug && truncate -s 1200000 whole.debug
+{
+  printf 'HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n' "$(stat -c %s whole.debug)"
+  cat whole.debug
+  printf '\r\n0\r\n\r\n'
+} >response
+forget_downloads
+touch slow
+online "$PROBE" -x app -D "$line"
+expect_status "a chunked download goes on while bytes come" 0

@@ -5,7 +5,7 @@
 
 # list_expectations CASES_FILE SOURCE_FOLDER: print the table that `judge` takes.
 list_expectations() {
-  cp "$repository/testdata/why/verdicts.jq" .
+  cp "$repository/testdata/why/"{verdicts.jq,known_wrong.txt} .
   bring "$(command -v jq)"
   awk -v root="$2" -f "$repository/testdata/why/expectations.awk" "$1"
 }
@@ -46,8 +46,8 @@ judge() {
 # count_verdicts CALLS_FILE REGEX
 count_verdicts() { cut -f1 "$1.verdicts" | grep -cxE "$2" || true; }
 
-# check_verdicts NAME CALLS_FILE PERCENT [FUNCTIONS]: no line is wrong, and at least this share is right with no other
-# candidate. A wrong line in one of FUNCTIONS, a regular expression, is a documented limit: it is counted and shown.
+# check_verdicts NAME CALLS_FILE PERCENT [VERDICTS]: at least this share is right with no other candidate, or has one of
+# VERDICTS. The wrong ones are exactly those that known_wrong.txt lists for NAME.
 check_verdicts() {
   local verdict case said tally='' total
   total=$(count_verdicts "$2" '.*')
@@ -56,9 +56,10 @@ check_verdicts() {
   while IFS=$'\t' read -r verdict case said; do
     [[ $verdict == right ]] || note "  $verdict: $case: $said"
   done <"$2.verdicts"
-  check_equal "$1: every call is reported, and no line is wrong${4:+ outside $4}" \
-    "$(grep -E '^(wrong|missing)' "$2.verdicts" | grep -vE "^wrong[[:space:]](${4:-none}):")" ""
-  check_at_least "$1: $3% name the right line alone" $((100 * $(count_verdicts "$2" right) / total)) "$3"
+  check_equal "$1: every call is reported, and no line is wrong but those that are listed" \
+    "$(grep -E '^(wrong|missing)' "$2.verdicts" | cut -f2 | sed 's/:[0-9]* /: /' | sort)" \
+    "$(sed -n "s/^$1 | //p" known_wrong.txt | grep -E "^($(cut -f2 "$2.verdicts" | cut -d: -f1 | paste -sd '|')):" | sort)"
+  check_at_least "$1: $3% are ${4:-right}" $((100 * $(count_verdicts "$2" "${4:-right}") / total)) "$3"
 }
 
 # query FILTER: jq's compact answer about the list of objects that the last `attempt` printed.
