@@ -221,7 +221,7 @@ constexpr auto options = std::to_array<Option>({
   {0, "max-hits", "N", "end the trace after this many hits", modifier, set_max_hits, ours, runs_probes},
   {0, "if", "CONDITION", "with --trace: only hits such as 'count > 4096 && comm == \"dd\"'", modifier, add_condition, ours, is<Action::trace>},
   {0, "stack", "", "with --trace: each hit's kernel and user stack", modifier, set<&Command::stack>, ours, is<Action::trace>},
-  {0, "count-by", "ARGUMENT", "with --trace: count hits by a value, or comm, pid, tid, cpu or event", modifier, set<&Command::count_by>, ours, is<Action::trace>},
+  {0, "count-by", "ARGUMENT", "with --trace: count hits by a value, or comm, pid, tid, cpu, event or point", modifier, set<&Command::count_by>, ours, is<Action::trace>},
   {0, "hist", "ARGUMENT", "with --trace: a histogram of a value", modifier, set<&Command::hist>, ours, is<Action::trace>},
   {0, "returns", "VALUE", "with --why: EINVAL, -22, '<0' and so on (default: any error)", modifier, set_returns, ours, is<Action::why>},
   {0, "privacy", "", "in stacks, withhold the dynamic strings of labels that are not public", modifier, set<&Command::privacy>, ours, is<Action::trace, Action::stacks>},
