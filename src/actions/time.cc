@@ -1,6 +1,7 @@
 #include "actions/exits.h"
 #include "actions/live.h"
 #include "actions/probe_cost.h"
+#include "base/report.h"
 #include "resolve/executions.h"
 #include "trace/stopwatch.h"
 
