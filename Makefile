@@ -7,7 +7,7 @@
 # BUILD=FOLDER keeps a build with other flags apart. UNITY=1 compiles each folder as one file, which is three times as
 # fast from nothing, and slower after one edit. WERROR=1 makes warnings errors, as scripts/check does.
 
-VERSION := 0.1.0
+VERSION := $(shell awk '/define PROBELINE_VERSION_/ { printf "%s%s", dot, $$3; dot = "." }' include/probeline/version.h)
 BUILD ?= build
 PREFIX ?= /usr/local
 CXXFLAGS ?= -O2 -g1
@@ -18,7 +18,8 @@ PKG_CONFIG ?= pkg-config
 PACKAGES := libbpf libdw libelf libzstd liblzma zlib fmt
 HEADER_PACKAGES := libdebuginfod libxxhash nlohmann_json
 INCLUDES := -Iinclude -Isrc $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) $(HEADER_PACKAGES)))
-COMPILE_FLAGS = -std=c++20 $(WARNINGS) $(INCLUDES) $(CPPFLAGS)
+# The library can go into a shared object. Nothing in it is meant to be interposed, and saying so keeps it inlined.
+COMPILE_FLAGS = -std=c++20 -fPIC -fno-semantic-interposition -fvisibility-inlines-hidden $(WARNINGS) $(INCLUDES) $(CPPFLAGS)
 # Zydis and libiberty have no pkg-config files.
 OTHER_LIBRARIES := -lZydis -liberty -pthread
 LIBRARIES := $(strip $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(OTHER_LIBRARIES))
@@ -34,10 +35,8 @@ AUDIT_OBJECTS := $(call objects,$(wildcard tests/audit/*.cc))
 TEST_OBJECTS := $(call objects,$(wildcard tests/*/*_test.cc))
 
 # Any change to the code that fills the index makes a new format, so a stale index is never read.
-INDEXED_SOURCES := $(sort $(wildcard $(addprefix src/,base/* arch/* image/* dwarf/* code/*)))
+INDEXED_SOURCES := $(sort $(wildcard $(addprefix src/,base/* arch/* model/* image/* dwarf/* code/*)))
 INDEX_FORMAT = -DPROBELINE_INDEX_FORMAT=$(firstword $(shell cat $(INDEXED_SOURCES) | cksum))
-
-VERSION_FLAG := -DPROBELINE_VERSION='"$(VERSION)"'
 
 .PHONY: all static test install deb clean compile-flags link-flags
 all: $(BUILD)/probe $(BUILD)/perf-probe
@@ -73,7 +72,6 @@ $(BUILD)/unit-tests: $(TEST_OBJECTS) $(BUILD)/libprobeline.a
 
 $(call objects,src/base/cache.cc): override CPPFLAGS += $(INDEX_FORMAT)
 $(call objects,src/base/cache.cc): $(INDEXED_SOURCES)
-$(call objects,src/cli/main.cc): override CPPFLAGS += $(VERSION_FLAG)
 # GoogleTest's macros take three times as long to compile with optimization, and gain nothing.
 $(TEST_OBJECTS): override CXXFLAGS += -O0 -Itests
 
@@ -116,7 +114,7 @@ deb: all
 	scripts/install/make-deb $(BUILD)/package $(VERSION) $(BUILD)
 
 compile-flags:
-	@echo $(COMPILE_FLAGS) $(INDEX_FORMAT) $(VERSION_FLAG) -Itests
+	@echo $(COMPILE_FLAGS) $(INDEX_FORMAT) -Itests
 
 link-flags:
 	@echo $(LIBRARIES)

@@ -7,6 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "probeline/result.h"
+#include "probeline/version.h"
+
 namespace probeline {
 
 /// Which image an operation is about.
@@ -32,7 +35,9 @@ struct Notice {
     detail,   ///< How the result came about.
   };
   Kind kind = Kind::note;
-  std::string text;
+  std::string text;  ///< All that follows, as lines.
+  std::string cause;
+  std::vector<Advice> advice;
 };
 
 struct Options {

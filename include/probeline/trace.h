@@ -21,6 +21,7 @@ struct TraceScope {
   std::uint64_t max_hits = 0;                        ///< 0 for no limit.
   std::function<void(std::size_t probes)> on_ready;  ///< No hit is missed from here on.
   std::function<void()> on_idle;                     ///< All hits so far were delivered: a time to flush.
+  bool may_raise_file_limit = false;                 ///< The whole process's. A probe can take three descriptors.
 };
 
 struct TraceSummary {
@@ -45,6 +46,7 @@ struct Value {
   std::string text;          ///< As C shows it. Strings are quoted and escaped.
   std::uint64_t number = 0;  ///< Of a scalar; a signed one is sign-extended.
   std::string bytes;
+  bool is_number = false;  ///< Also a pointer or an enumerator, whose `number` says all that `text` does.
 };
 
 struct Task {

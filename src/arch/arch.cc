@@ -19,18 +19,18 @@ const Arch& host_arch() {
 #endif
 }
 
-std::optional<unsigned> register_number(std::string_view name, const Arch& arch) {
-  consume(name, "%");
-  for (unsigned number = 0; number < arch.registers.size(); ++number) {
-    const std::string whole(arch.registers[number]);
-    const std::string low_byte = (whole.ends_with('x') ? whole.substr(0, 1) : whole) + "l";
-    const std::string arm64_number = std::to_string(number);
-    const auto spellings =
-        &arch == &arm64 ? std::vector{whole, "x" + arm64_number, "w" + arm64_number}
-                        : std::vector{whole, "r" + whole, "e" + whole, whole + "d", whole + "w", whole + "b", low_byte};
-    if (std::ranges::count(spellings, name) != 0) return number;
-  }
-  return std::nullopt;
+void save_context(const mcontext_t& context, SavedRegisters& registers) {
+#if defined(__x86_64__)
+  constexpr std::array by_dwarf_number{REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP,
+                                       REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
+  for (std::size_t number = 0; number < by_dwarf_number.size(); ++number)
+    registers[x86_64.saved_registers[number] / 8] = static_cast<std::uint64_t>(context.gregs[by_dwarf_number[number]]);
+  registers[host_arch().saved_instruction_pointer / 8] = static_cast<std::uint64_t>(context.gregs[REG_RIP]);
+#else
+  std::ranges::copy(context.regs, registers.begin());
+  registers[arm64.saved_registers[arm64.stack_pointer] / 8] = context.sp;
+  registers[host_arch().saved_instruction_pointer / 8] = context.pc;
+#endif
 }
 
 }  // namespace probeline

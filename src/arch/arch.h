@@ -1,6 +1,9 @@
 // What differs between processors. Either kind of image can be read on either kind of host.
 #pragma once
 
+#include <ucontext.h>
+
+#include <array>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -28,19 +31,45 @@ struct RelocationKind {
   bool is_relative = false;
 };
 
+/// Where the kernel's port to a processor differs from the others.
+struct KernelRules {
+  std::string_view system_call_prefix;
+  bool blacklists_irq_entry = false;
+  bool refuses_ftrace_sites = false;
+  bool refuses_fault_fixups = false;  ///< The instructions in its exception table.
+  bool hooks_with_two_nops = false;   ///< ftrace's table lists the first, and its call replaces the second.
+};
+
+/// As the kernel saves them, and as Arch::saved_registers finds them.
+using SavedRegisters = std::array<std::uint64_t, 34>;
+
 struct Arch {
   std::string_view name;
+  std::string_view triplet;
+  std::uint16_t elf_machine;
   std::span<const std::string_view> registers;     ///< tracefs's names, by DWARF number.
   std::span<const std::uint16_t> saved_registers;  ///< Where the kernel's pt_regs has them, by DWARF number.
   std::uint16_t saved_instruction_pointer;
   std::span<const unsigned> argument_registers;
+  unsigned return_register;
   unsigned stack_pointer;
   unsigned frame_pointer;
-  std::optional<unsigned> link_register;  ///< Where a call leaves the return address, unless it pushes it.
-  unsigned goroutine_register;            ///< Go code keeps its current goroutine there.
-  std::uint32_t load_time_relocation;     ///< The type that adds the load address to its addend.
-  std::uint32_t slot_relocation;          ///< The type that fills a slot of the GOT with a variable's address.
-  std::uint8_t fixed_instruction_size;    ///< 0 if it varies.
+  std::optional<unsigned> link_register;        ///< Where a call leaves the return address, unless it pushes it.
+  std::optional<unsigned> instruction_pointer;  ///< Its DWARF number, if call frame rules read it.
+  unsigned user_address_bits;                   ///< Those above may hold a signature.
+  unsigned kernel_half_bit;                     ///< It is set in the kernel's addresses, whatever tag is above it.
+  unsigned goroutine_register;                  ///< Go code keeps its current goroutine there.
+  std::uint32_t load_time_relocation;           ///< The type that adds the load address to its addend.
+  std::uint32_t slot_relocation;                ///< The type that fills a slot of the GOT with a variable's address.
+  std::uint8_t fixed_instruction_size;          ///< 0 if it varies.
+  KernelRules kernel;
+  /// The DWARF number of a register or a part of one, without `%`: `di`, `rdi`, `r8d`, `w3`.
+  std::optional<unsigned> (*register_number)(std::string_view name);
+  /// From the assembler's syntax, as an SDT note has it: `8(%rbp)`, `[sp,16]`. Its kind is `other` if it is none that
+  /// is known.
+  Operand (*parse_operand)(std::string_view text);
+  /// False if the bytes start with no direct jump. It is much faster than `decode`.
+  bool (*may_be_jump)(Bytes code);
   RelocationKind (*relocation)(std::uint32_t type);
   std::optional<Instruction> (*decode)(Bytes code, LinkAddress address);
   /// The target, if the bytes could be a direct call. It is much faster than `decode`.
@@ -63,7 +92,7 @@ extern const Arch arm64;
 const Arch* find_arch(unsigned elf_machine);
 const Arch& host_arch();
 
-/// The DWARF number of a register or a part of one, with or without `%`: `di`, `rdi`, `r8d`, `w3`.
-std::optional<unsigned> register_number(std::string_view name, const Arch& arch);
+/// From what a signal handler of this process is given.
+void save_context(const mcontext_t& context, SavedRegisters& registers);
 
 }  // namespace probeline

@@ -6,6 +6,7 @@
 #include "arch/arm64_encoding.h"
 #include "base/bits.h"
 #include "base/cursor.h"
+#include "base/text.h"
 
 namespace probeline {
 namespace {
@@ -36,6 +37,28 @@ constexpr Encoding write_system_register{0xfff00000, 0xd5100000};
 constexpr Encoding write_processor_state{0xfff8f01f, 0xd500401f};
 constexpr Encoding read_interrupt_mask{0xffffffe0, 0xd53b4220};
 constexpr Encoding exclusive_access{0x3f800000, 0x08000000};
+
+std::optional<unsigned> register_number(std::string_view name) {
+  for (unsigned number = 0; number < register_names.size(); ++number) {
+    if (name == register_names[number] || name == "x" + std::to_string(number) || name == "w" + std::to_string(number))
+      return number;
+  }
+  return std::nullopt;
+}
+
+/// `REGISTER`, `NUMBER` or `[REGISTER,OFFSET]`
+Operand parse_operand(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, "[,#]%$");
+  if (parts.empty() || parts.size() > 2) return {};
+  if (const auto number = parse_signed(parts.front()); number && !text.ends_with(']'))
+    return {Operand::Kind::constant, 0, *number};
+  const auto base = register_number(parts.front());
+  const auto offset = parse_signed(parts.size() == 2 ? parts.back() : "0");
+  if (!base || !offset) return {};
+  return {text.ends_with(']') ? Operand::Kind::memory : Operand::Kind::in_register, *base, *offset};
+}
+
+bool may_be_jump(Bytes code) { return branch_immediate.has(Cursor(code).u32()); }
 
 RelocationKind relocation(std::uint32_t type) {
   switch (type) {
@@ -122,17 +145,30 @@ std::optional<LinkAddress> slot_of_stub(Bytes code, LinkAddress address) {
 }  // namespace
 
 const Arch arm64{.name = "arm64",
+                 .triplet = "aarch64-linux-gnu",
+                 .elf_machine = EM_AARCH64,
                  .registers = aarch64::register_names,
                  .saved_registers = aarch64::saved_registers,
                  .saved_instruction_pointer = 256,
                  .argument_registers = aarch64::argument_registers,
+                 .return_register = 0,
                  .stack_pointer = 31,
                  .frame_pointer = 29,
                  .link_register = 30,
+                 .user_address_bits = 48,
+                 .kernel_half_bit = 55,
                  .goroutine_register = 28,
                  .load_time_relocation = R_AARCH64_RELATIVE,
                  .slot_relocation = R_AARCH64_GLOB_DAT,
                  .fixed_instruction_size = 4,
+                 .kernel = {.system_call_prefix = "__arm64_sys_",
+                            .blacklists_irq_entry = true,
+                            .refuses_ftrace_sites = true,
+                            .refuses_fault_fixups = true,
+                            .hooks_with_two_nops = true},
+                 .register_number = aarch64::register_number,
+                 .parse_operand = aarch64::parse_operand,
+                 .may_be_jump = aarch64::may_be_jump,
                  .relocation = aarch64::relocation,
                  .decode = aarch64::decode,
                  .call_target = aarch64::call_target,

@@ -47,14 +47,14 @@ class Arm64Disassembler : public Disassembler {
     constexpr int newest = 40;
     constexpr int oldest = 11;
     if (!SharedLibrary::can_load())
-      return fail(ENOTSUP, "Showing arm64 instructions takes LLVM, which the static build cannot load.");
+      return fail(ErrorKind::unsupported, "Showing arm64 instructions takes LLVM, which the static build cannot load.");
     for (int version = newest; version >= oldest; --version) {
       for (const std::string& name : {fmt::format("libLLVM-{}.so.1", version), fmt::format("libLLVM.so.{}.1", version),
                                       fmt::format("libLLVM-{}.so", version)}) {
         if (const SharedLibrary llvm(name.c_str()); llvm) return open_in(llvm, version);
       }
     }
-    return fail(ENOENT,
+    return fail(ErrorKind::not_found,
                 "Showing arm64 instructions takes LLVM. Install libllvm (Debian, Ubuntu) or llvm-libs (Fedora).");
   }
 
@@ -75,7 +75,8 @@ class Arm64Disassembler : public Disassembler {
     for (const char* part :
          {"LLVMInitializeAArch64TargetInfo", "LLVMInitializeAArch64TargetMC", "LLVMInitializeAArch64Disassembler"}) {
       auto* const initialize = llvm.find<void()>(part);
-      if (initialize == nullptr) return fail(ENOTSUP, "This machine's LLVM {} was built without arm64.", version);
+      if (initialize == nullptr)
+        return fail(ErrorKind::unsupported, "This machine's LLVM {} was built without arm64.", version);
       initialize();
     }
     // An LLVM prints a complaint about each feature that it does not know.
@@ -85,7 +86,7 @@ class Arm64Disassembler : public Disassembler {
     Context context(llvm.find<Create>("LLVMCreateDisasmCPUFeatures")("aarch64-linux-gnu", "generic", features, nullptr,
                                                                      0, nullptr, nullptr),
                     llvm.find<void(void*)>("LLVMDisasmDispose"));
-    if (!context) return fail(ENOTSUP, "This machine's LLVM {} cannot disassemble arm64.", version);
+    if (!context) return fail(ErrorKind::unsupported, "This machine's LLVM {} cannot disassemble arm64.", version);
     return std::make_unique<Arm64Disassembler>(std::move(context), llvm.find<Disassemble>("LLVMDisasmInstruction"));
   }
 

@@ -1,5 +1,6 @@
 #include <elf.h>
 
+#include <algorithm>
 #include <array>
 
 #include "arch/arch.h"
@@ -17,6 +18,30 @@ constexpr std::array<std::string_view, 16> register_names{"ax", "dx", "cx",  "bx
 constexpr std::array<std::uint16_t, 16> saved_registers{80, 96, 88, 40, 104, 112, 32, 152,
                                                         72, 64, 56, 48, 24,  16,  8,  0};
 constexpr std::array<unsigned, 6> argument_registers{5, 4, 1, 2, 8, 9};
+
+std::optional<unsigned> register_number(std::string_view name) {
+  for (unsigned number = 0; number < register_names.size(); ++number) {
+    const std::string whole(register_names[number]);
+    const std::string low_byte = (whole.ends_with('x') ? whole.substr(0, 1) : whole) + "l";
+    if (std::ranges::count(std::array{whole, "r" + whole, "e" + whole, whole + "d", whole + "w", whole + "b", low_byte},
+                           name) != 0)
+      return number;
+  }
+  return std::nullopt;
+}
+
+/// `%REGISTER`, `$NUMBER` or `OFFSET(%REGISTER)`
+Operand parse_operand(std::string_view text) {
+  if (consume(text, "$"))
+    return parse_signed(text) ? Operand{Operand::Kind::constant, 0, *parse_signed(text)} : Operand{};
+  const std::vector<std::string_view> parts = split(text, "(%)");
+  const auto base = parts.empty() || parts.size() > 2 ? std::nullopt : register_number(parts.back());
+  const auto offset = parse_signed(parts.size() == 2 ? parts.front() : "0");
+  if (!base || !offset) return {};
+  return {text.ends_with(')') ? Operand::Kind::memory : Operand::Kind::in_register, *base, *offset};
+}
+
+bool may_be_jump(Bytes code) { return !code.empty() && (code[0] == 0xe9 || code[0] == 0xeb); }
 
 RelocationKind relocation(std::uint32_t type) {
   switch (type) {
@@ -131,16 +156,26 @@ std::optional<unsigned> dwarf_number_of(ZydisRegister name) {
 }
 
 const Arch x86_64{.name = "x86-64",
+                  .triplet = "x86_64-linux-gnu",
+                  .elf_machine = EM_X86_64,
                   .registers = x86::register_names,
                   .saved_registers = x86::saved_registers,
                   .saved_instruction_pointer = 128,
                   .argument_registers = x86::argument_registers,
+                  .return_register = 0,
                   .stack_pointer = 7,
                   .frame_pointer = 6,
+                  .instruction_pointer = 16,
+                  .user_address_bits = 64,
+                  .kernel_half_bit = 63,
                   .goroutine_register = 14,
                   .load_time_relocation = R_X86_64_RELATIVE,
                   .slot_relocation = R_X86_64_GLOB_DAT,
                   .fixed_instruction_size = 0,
+                  .kernel = {.system_call_prefix = "__x64_sys_"},
+                  .register_number = x86::register_number,
+                  .parse_operand = x86::parse_operand,
+                  .may_be_jump = x86::may_be_jump,
                   .relocation = x86::relocation,
                   .decode = x86::decode,
                   .call_target = x86::call_target,

@@ -32,7 +32,7 @@ std::string cache_directory() {
 
 Result<Descriptor> create_unnamed(const std::string& directory) {
   if (!is_our_place(directory))
-    return fail(EPERM, "The index is not kept in {}: another user can write there.", directory);
+    return fail(ErrorKind::forbidden, "The index is not kept in {}: another user can write there.", directory);
   TRY(make_private_directories(directory));
   return open_file(directory, O_TMPFILE | O_WRONLY, 0600);
 }

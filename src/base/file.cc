@@ -79,7 +79,7 @@ Result<MappedFile> map_file(const std::string& path) {
   const Descriptor file = TRY(open_file(path, O_RDONLY | O_NONBLOCK));  // Opening a FIFO would wait.
   MappedFile mapped{};
   if (fstat(file.get(), &mapped.status) != 0) return fail_errno("read", path);
-  if (!S_ISREG(mapped.status.st_mode)) return fail(EINVAL, "{} is not a regular file.", path);
+  if (!S_ISREG(mapped.status.st_mode)) return fail(ErrorKind::invalid, "{} is not a regular file.", path);
   const auto size = static_cast<std::size_t>(mapped.status.st_size);
   if (size == 0) return mapped;
   void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);

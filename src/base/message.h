@@ -1,5 +1,6 @@
 // Errors and notices are read line by line, by people and by scripts. Their names and paths come from other people's
-// files, so only a format string may break a line, or an Error, which was composed from one.
+// files, so no argument may break a line. An Error among the arguments stands for its cause and passes its advice on;
+// Advice takes no `{}`.
 #pragma once
 
 #include <fmt/format.h>
@@ -13,8 +14,13 @@
 template <>
 struct fmt::formatter<probeline::Error> : fmt::formatter<fmt::string_view> {
   auto format(const probeline::Error& error, fmt::format_context& context) const {
-    return fmt::format_to(context.out(), "{}", error.message);
+    return fmt::format_to(context.out(), "{}", error.cause);
   }
+};
+
+template <>
+struct fmt::formatter<probeline::Advice> : fmt::formatter<fmt::string_view> {
+  auto format(const probeline::Advice& /*advice*/, fmt::format_context& context) const { return context.out(); }
 };
 
 namespace probeline {
@@ -36,10 +42,49 @@ std::string compose(fmt::format_string<Args...> format, Args&&... args) {
   return fmt::format(fmt::runtime(format), message_part(args)...);
 }
 
-/// One more line. It is indented, which is how perf mode knows to leave it out.
+template <class... Args>
+Advice advice(fmt::format_string<Args...> format, Args&&... args) {
+  return {compose(format, std::forward<Args>(args)...)};
+}
+
+/// A kind of ours, or the errno value of a system call.
+struct Fault {
+  Fault(ErrorKind ours);                                          // NOLINT(google-explicit-constructor)
+  Fault(int errno_value) : code(errno_value) {}                   // NOLINT(google-explicit-constructor)
+  Fault(const Error& like) : kind(like.kind), code(like.code) {}  // NOLINT(google-explicit-constructor)
+
+  ErrorKind kind = ErrorKind::system;
+  int code = 0;
+};
+
+/// Advice without text is none.
+void add_advice(Error& error, const Advice& more);
+void add_advice(Error& error, const Error& source_of_advice);
+
+template <class... Args>
+void add_advice(Error& error, fmt::format_string<Args...> format, Args&&... args);
+
+template <class T>
+void take_advice(Error& error, const T& argument) {
+  if constexpr (std::is_same_v<T, Error> || std::is_same_v<T, Advice>) add_advice(error, argument);
+}
+
 template <class... Args>
 void add_advice(Error& error, fmt::format_string<Args...> format, Args&&... args) {
-  error.message += "\n  " + compose(format, std::forward<Args>(args)...);
+  add_advice(error, Advice{fmt::format(fmt::runtime(format), message_part(args)...)});
+  (take_advice(error, args), ...);
 }
+
+Error error_with_cause(Fault fault, std::string cause);
+
+template <class... Args>
+Error make_error(Fault fault, fmt::format_string<Args...> format, Args&&... args) {
+  Error error = error_with_cause(fault, fmt::format(fmt::runtime(format), message_part(args)...));
+  (take_advice(error, args), ...);
+  return error;
+}
+
+/// Several errors as one, of the kind of the first.
+Error combine(const std::vector<Error>& errors);
 
 }  // namespace probeline

@@ -15,8 +15,8 @@ namespace probeline {
 using Failure = tl::unexpected<Error>;
 
 template <class... Args>
-Failure fail(int code, fmt::format_string<Args...> format, Args&&... args) {
-  return Failure(Error{code, compose(format, std::forward<Args>(args)...)});
+Failure fail(Fault fault, fmt::format_string<Args...> format, Args&&... args) {
+  return Failure(make_error(fault, format, std::forward<Args>(args)...));
 }
 
 inline Failure fail(Error error) { return Failure(std::move(error)); }

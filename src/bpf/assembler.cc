@@ -3,7 +3,34 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/bits.h"
+
 namespace probeline::bpf {
+
+namespace {
+
+std::size_t words_in(std::size_t size) { return (size + 7) / 8; }
+
+}  // namespace
+
+StackSlot::StackSlot(Assembler& program, std::size_t size)
+    : program_(program), size_(size), offset_(program.reserve_for_good(size)) {}
+
+StackSlot::~StackSlot() {
+  if (offset_ != 0)
+    program_.taken_words_ &= ~(low_mask(words_in(size_)) << (static_cast<std::size_t>(-offset_) / 8 - words_in(size_)));
+}
+
+std::int64_t Assembler::reserve_for_good(std::size_t size) {
+  const std::size_t words = words_in(size);
+  for (std::size_t first = 0; first + words <= 64; ++first) {
+    if ((taken_words_ & low_mask(words) << first) != 0) continue;
+    taken_words_ |= low_mask(words) << first;
+    return -8 * static_cast<std::int64_t>(first + words);
+  }
+  is_out_of_range_ = true;
+  return 0;
+}
 
 void Assembler::emit(int code, Register to, Register from, std::int64_t offset, std::int32_t number) {
   if (!is_reachable_) return;
@@ -52,32 +79,32 @@ void Assembler::leave() {
   is_reachable_ = false;
 }
 
-Mark Assembler::mark() {
+Label Assembler::label() {
   places_.push_back(0);
   return {places_.size() - 1};
 }
 
 // All jumps go forward, so by now it is known whether any leads here.
-void Assembler::place(Mark target) {
+void Assembler::place(Label target) {
   places_[target.number] = code_.size();
   is_reachable_ = is_reachable_ ||
                   std::ranges::any_of(jumps_, [&](const auto& jump) { return jump.second.number == target.number; });
 }
 
-void Assembler::jump_if(std::uint8_t test, Register left, std::int32_t right, Mark to) {
+void Assembler::jump_if(std::uint8_t test, Register left, std::int32_t right, Label to) {
   if (is_reachable_) jumps_.emplace_back(code_.size(), to);
   emit(BPF_JMP | test | BPF_K, left, r0, 0, right);
   if (test == BPF_JA) is_reachable_ = false;
 }
 
-void Assembler::jump_if_register(std::uint8_t test, Register left, Register right, Mark to) {
+void Assembler::jump_if_register(std::uint8_t test, Register left, Register right, Label to) {
   if (is_reachable_) jumps_.emplace_back(code_.size(), to);
   emit(BPF_JMP | test | BPF_X, left, right, 0, 0);
 }
 
 Result<std::vector<bpf_insn>> Assembler::finish() const {
   if (is_out_of_range_ || code_.size() > INT16_MAX)
-    return fail(E2BIG, "That is too much for one BPF program. Record fewer or smaller values.");
+    return fail(ErrorKind::too_large, "That is too much for one BPF program. Record fewer or smaller values.");
   std::vector<bpf_insn> code = code_;
   for (const auto& [at, target] : jumps_) code[at].off = static_cast<std::int16_t>(places_[target.number] - at - 1);
   return code;

@@ -13,12 +13,37 @@ namespace probeline::bpf {
 /// Helpers take r1 to r5 and give r0; the others survive a call.
 enum Register : std::uint8_t { r0, r1, r2, r3, r4, r5, context, record, saved, also_saved, frame };
 
-struct Mark {
+struct Label {
   std::size_t number;
+};
+
+class Assembler;
+
+/// Room on a program's stack, until this goes. It converts to its offset from `frame`.
+class StackSlot {
+ public:
+  StackSlot(const StackSlot&) = delete;
+  StackSlot& operator=(const StackSlot&) = delete;
+  ~StackSlot();
+
+  operator std::int64_t() const { return offset_; }  // NOLINT(google-explicit-constructor)
+
+ private:
+  friend Assembler;
+  StackSlot(Assembler& program, std::size_t size);
+
+  Assembler& program_;
+  std::size_t size_;
+  std::int64_t offset_;
 };
 
 class Assembler {
  public:
+  /// `finish` fails if the 512 bytes ever ran out.
+  StackSlot reserve(std::size_t size) { return {*this, size}; }
+  /// The same for all the rest of the program.
+  std::int64_t reserve_for_good(std::size_t size);
+
   void move(Register to, Register from) { compute(BPF_MOV, to, from); }
   void set(Register to, std::uint64_t number);
   /// `to = base + offset`
@@ -56,12 +81,12 @@ class Assembler {
   void call_on_map(bpf_func_id helper, int map, std::int64_t key);
   void leave();
 
-  Mark mark();
-  void place(Mark target);
-  void jump(Mark to) { jump_if(BPF_JA, r0, 0, to); }
+  Label label();
+  void place(Label target);
+  void jump(Label to) { jump_if(BPF_JA, r0, 0, to); }
   /// `test` is BPF_JEQ and the like.
-  void jump_if(std::uint8_t test, Register left, std::int32_t right, Mark to);
-  void jump_if_register(std::uint8_t test, Register left, Register right, Mark to);
+  void jump_if(std::uint8_t test, Register left, std::int32_t right, Label to);
+  void jump_if_register(std::uint8_t test, Register left, Register right, Label to);
 
   /// Without the instructions that nothing reaches, which the verifier would refuse.
   Result<std::vector<bpf_insn>> finish() const;
@@ -69,12 +94,15 @@ class Assembler {
   bool may_sleep = false;
 
  private:
+  friend StackSlot;
+
   void emit(int code, Register to, Register from, std::int64_t offset, std::int32_t number);
   void set_wide(Register to, Register kind, std::uint64_t number);
 
   std::vector<bpf_insn> code_;
   std::vector<std::size_t> places_;
-  std::vector<std::pair<std::size_t, Mark>> jumps_;
+  std::vector<std::pair<std::size_t, Label>> jumps_;
+  std::uint64_t taken_words_ = 0;  ///< A bit for each 8 bytes of the stack, from its top.
   bool is_reachable_ = true;
   bool is_out_of_range_ = false;
 };

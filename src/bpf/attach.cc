@@ -88,8 +88,8 @@ Result<Attachment> Attacher::attach(const Hook& hook, const Assembler& code, con
   Attachment attachment{.program = TRY(load_program(BPF_PROG_TYPE_KPROBE, code)), .hook = hook};
   if (const auto opened = open_event(attachment, hook.is_user ? confinement : Confinement()); !opened) {
     if (!is_about_the_place(opened.error())) return fail(opened.error());
-    return fail(EILSEQ, "The kernel refused the {} at {}+{}. {}", hook.is_user ? "uprobe" : "kprobe", hook.full_name(),
-                hook.offset, opened.error());
+    return fail(ErrorKind::bad_instruction, "The kernel refused the {} at {}+{}. {}",
+                hook.is_user ? "uprobe" : "kprobe", hook.full_name(), hook.offset, opened.error());
   }
   const int link = bpf_link_create(attachment.program.get(), attachment.event.get(), BPF_PERF_EVENT, nullptr);
   if (link < 0) return refused(-link, "attach a BPF program");

@@ -1,6 +1,7 @@
 #include "bpf/objects.h"
 
 #include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -38,11 +39,13 @@ std::string verifier_complaint(bpf_prog_type type, const std::vector<bpf_insn>& 
 
 Failure refused(int code, std::string_view action) {
   if ((code == EPERM || code == EACCES) && is_locked_down())
-    return fail(EPERM, "The kernel is locked down, which forbids probes and BPF that reads its memory.");
+    return fail(ErrorKind::forbidden, "The kernel is locked down, which forbids probes and BPF that reads its memory.");
   if (code == EPERM || code == EACCES)
-    return fail(EACCES, "No permission to {}: tracing takes root. Please run this command again with sudo.", action);
+    return fail(ErrorKind::needs_root,
+                "No permission to {}: tracing takes root. Please run this command again with sudo.", action);
   if (code == ENOSYS)
-    return fail(ENOTSUP, "This kernel cannot {}: it lacks CONFIG_BPF_SYSCALL or CONFIG_PERF_EVENTS.", action);
+    return fail(ErrorKind::unsupported, "This kernel cannot {}: it lacks CONFIG_BPF_SYSCALL or CONFIG_PERF_EVENTS.",
+                action);
   return fail(code, "Cannot {}: {}.", action, describe_errno(code));
 }
 
@@ -79,7 +82,7 @@ Result<Descriptor> load_program(bpf_prog_type type, const Assembler& code) {
   const std::string complaint = is_locked_down() ? "" : verifier_complaint(type, instructions, options);
   if (complaint.empty()) return refused(is_locked_down() ? EPERM : -program, "load a BPF program");
   if (contains(complaint, "func "))
-    return fail(ENOTSUP, "This kernel lacks a BPF helper that is needed: {}.", complaint);
+    return fail(ErrorKind::unsupported, "This kernel lacks a BPF helper that is needed: {}.", complaint);
   return fail(-program, "The kernel refused the BPF program: {}.", complaint);
 }
 
@@ -97,6 +100,8 @@ Result<Descriptor> open_perf_event(perf_event_attr attributes, int pid, int cpu)
   return Descriptor(event);
 }
 
+std::size_t possible_cpus() { return static_cast<std::size_t>(std::max(libbpf_num_possible_cpus(), 1)); }
+
 bool can_uprobes_sleep() {
   static const bool can = [] {
     Assembler nothing;
@@ -113,14 +118,11 @@ Result<void> check_support() {
   nothing.leave();
   TRY(load_program(BPF_PROG_TYPE_KPROBE, nothing));
   // This helper came with links to perf events. Distributions carry both back, so the version cannot tell.
-  Assembler recent;
-  recent.call(BPF_FUNC_get_attach_cookie);
-  recent.leave();
-  if (load_program(BPF_PROG_TYPE_KPROBE, recent)) return {};
+  if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_get_attach_cookie, nullptr) == 1) return {};
   utsname machine{};
   uname(&machine);
-  return fail(ENOTSUP, "Live tracing needs Linux 5.15 or later, and this is {}. Probes in tracefs (--add) work here.",
-              std::string_view(machine.release));
+  return fail(ErrorKind::unsupported, "Live tracing needs Linux 5.15 or later, and this is {}.",
+              std::string_view(machine.release), Advice{"Probes in tracefs work here: use", Control::add});
 }
 
 }  // namespace probeline::bpf

@@ -37,6 +37,8 @@ Result<Descriptor> open_perf_event(perf_event_attr attributes, int pid, int cpu)
 /// Why the kernel answered `code`, where that is about rights or its configuration. `action` completes "Cannot".
 Failure refused(int code, std::string_view action);
 
+std::size_t possible_cpus();
+
 /// From Linux 6.0 on.
 bool can_uprobes_sleep();
 

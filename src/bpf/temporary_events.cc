@@ -100,7 +100,7 @@ Result<TemporaryEvents::Event> TemporaryEvents::create(std::string_view kind, st
   send(channel_.get(), "e", 1, MSG_NOSIGNAL);
   const std::string line = fmt::format("{}:{}/{} {}\n", kind, group, event.name, location);
   if (write(definitions_.get(), line.data(), line.size()) < 0)
-    return fail(EILSEQ, "tracefs says: {}.", describe_errno(errno));
+    return fail(ErrorKind::bad_instruction, "tracefs says: {}.", describe_errno(errno));
   const std::string path = fmt::format("{}/events/{}/{}/id", folder_, group, event.name);
   event.id = parse_decimal(trim(TRY(read_file(path)))).value_or(0);
   return event;

@@ -27,11 +27,8 @@ std::string describe(const Frame& frame) {
   return text;
 }
 
-Result<void> report_errors(const Context& context, const std::vector<Error>& errors) {
-  if (errors.empty()) return {};
-  for (const Error& error : std::span(errors).first(errors.size() - 1))
-    context.console.say(context.console.as_much_as_wanted(error.message));
-  return fail(Error{errors.front().code, errors.back().message});
+Result<void> fail_with_all(const std::vector<Error>& errors) {
+  return errors.empty() ? Result<void>() : fail(combine(errors));
 }
 
 }  // namespace probeline::cli

@@ -43,7 +43,7 @@ std::string event_row(std::string_view group, std::string_view event, std::strin
 std::string describe(const Frame& frame);
 void append_frame(std::string& out, const Frame& frame);
 
-/// Says all but the last of some errors, and fails with that.
-Result<void> report_errors(const Context& context, const std::vector<Error>& errors);
+/// Succeeds if there are none.
+Result<void> fail_with_all(const std::vector<Error>& errors);
 
 }  // namespace probeline::cli

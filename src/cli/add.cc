@@ -19,8 +19,7 @@ void report_added(const Context& context, const std::vector<Probe>& probes) {
   context.console.say(
       fmt::format("{}\nYou can now use it in all perf tools, such as:\n\n\tperf record -e {}:{} -aR sleep 1\n", text,
                   probes.back().group, probes.back().event));
-  if (context.command.probe.dry_run)
-    context.console.notice({Notice::Kind::note, "This was a dry run: nothing was written."});
+  if (context.command.probe.dry_run) context.console.notice({.cause = "This was a dry run: nothing was written."});
 }
 
 }  // namespace

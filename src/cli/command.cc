@@ -15,7 +15,7 @@ namespace {
 
 template <class... Args>
 Failure usage_error(fmt::format_string<Args...> format, Args&&... args) {
-  return fail({0, "  Error: " + compose(format, std::forward<Args>(args)...)});
+  return fail(0, "  Error: {}", make_error(0, format, std::forward<Args>(args)...));
 }
 
 struct Match {
@@ -125,7 +125,7 @@ class Parser {
     if (!value && option.value() == Option::Value::required) return usage_error("{} requires a value", label);
     const auto applied =
         option.apply == nullptr ? Result<void>() : option.apply(command_, std::string(value.value_or("")), is_on);
-    if (!applied) return fail({0, applied.error().message});
+    if (!applied) return fail(0, "{}", applied.error());
     return {};
   }
 
@@ -156,7 +156,7 @@ class Parser {
     }
     const std::string spec = join(words, " ");
     if (const auto parsed = parse_spec(spec); !parsed)
-      return fail(EINVAL, "{}\n  Error: Command Parse Error.", parsed.error());
+      return fail(EINVAL, "{}", parsed.error(), advice("Error: Command Parse Error."));
     command_.action = Action::add;
     command_.requests.push_back({command_.target, spec});
     command_.is_target_unused = false;

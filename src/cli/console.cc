@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/wording.h"
 
 namespace probeline::cli {
 
@@ -97,19 +98,22 @@ void Console::insist(std::string_view lines) {
   write_message(printable(lines, "\t\n") + "\n");
 }
 
-std::string Console::as_much_as_wanted(std::string_view message) const {
-  if (command_.format != Format::perf || command_.verbosity > 0) return std::string(message);
-  std::vector<std::string> lines;
-  for (const std::string_view line : split_lines(message)) {
-    if (!line.starts_with("  ")) lines.emplace_back(line);
-  }
-  return join(lines, "\n");
+bool Console::wants_advice() const { return command_.format != Format::perf || command_.verbosity > 0; }
+
+std::string Console::text_of(const Error& error) const {
+  // That is the one error for which perf has a hint.
+  std::string text =
+      wants_advice() || error.kind == ErrorKind::name_taken ? with_advice(error.cause, error.advice) : error.cause;
+  for (const Error& other : error.others) text += "\n" + text_of(other);
+  return text;
 }
 
 void Console::notice(const Notice& notice) {
   const bool is_wanted = notice.kind == Notice::Kind::warning || command_.verbosity > 0 ||
                          (notice.kind == Notice::Kind::note && command_.format != Format::perf);
-  if (is_wanted) say(notice.kind == Notice::Kind::note ? "Note: " + notice.text : as_much_as_wanted(notice.text));
+  if (!is_wanted) return;
+  say((notice.kind == Notice::Kind::note ? "Note: " : "") +
+      (wants_advice() ? with_advice(notice.cause, notice.advice) : notice.cause));
 }
 
 void Console::progress(std::string_view what, std::uint64_t done, std::uint64_t total) {

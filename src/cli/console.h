@@ -42,12 +42,13 @@ class Console {
   void say(std::string_view lines);
   /// The same even with `--quiet`, for what makes the results untrue if it is not said.
   void insist(std::string_view lines);
-  /// In perf mode, without the indented lines of advice, which perf does not have.
-  std::string as_much_as_wanted(std::string_view message) const;
+  /// In perf mode, without the advice, which perf does not have.
+  std::string text_of(const Error& error) const;
   void notice(const Notice& notice);
   void progress(std::string_view what, std::uint64_t done, std::uint64_t total);
 
  private:
+  bool wants_advice() const;
   void write_message(std::string_view text);
   void clear_progress();
 

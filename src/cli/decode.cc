@@ -46,7 +46,7 @@ Result<void> run_decode(const Context& context) {
   std::vector<std::string> paths = values_of(context.command.requests);
   if (paths.empty()) paths.emplace_back("-");
   for (const std::string& path : paths) TRY(each_batch_of_lines(path, end_of_burst, decode));
-  if (frames == 0) context.console.notice({Notice::Kind::note, "The text has no frame like vfs_read+0x23f/0x310."});
+  if (frames == 0) context.console.notice({.cause = "The text has no frame like vfs_read+0x23f/0x310."});
   if (mismatch) return fail(*mismatch);
   return {};
 }

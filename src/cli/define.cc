@@ -34,7 +34,7 @@ Result<void> run_define(const Context& context) {
     if (context.is_json() && (is_defined || !probe.skipped.empty())) context.console.write(to_json_line(probe));
     if (!context.is_json() && is_defined) context.console.print(probe.definition);
   }
-  return report_errors(context, definitions.errors);
+  return fail_with_all(definitions.errors);
 }
 
 }  // namespace probeline::cli

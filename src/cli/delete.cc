@@ -20,7 +20,7 @@ Result<void> run_delete(const Context& context) {
                                   command.probe.cache ? "cached " : "", name));
     }
   }
-  return report_errors(context, deletion.errors);
+  return fail_with_all(deletion.errors);
 }
 
 }  // namespace probeline::cli

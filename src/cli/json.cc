@@ -112,7 +112,7 @@ Result<std::vector<Probe>> parse_probes(std::string_view text, std::string_view 
     for (const nlohmann::json& object :
          value.is_array() ? std::move(value) : nlohmann::json::array({std::move(value)})) {
       auto probe = parse_probe(object);
-      if (!probe) return bad(probe.error().code, probe.error().message);
+      if (!probe) return bad(probe.error().code, probe.error().cause);
       probes.push_back(std::move(*probe));
     }
   }

@@ -9,6 +9,7 @@ namespace probeline::cli {
 
 TraceScope scope_of(const Context& context) {
   TraceScope scope = context.command.scope;
+  scope.may_raise_file_limit = true;
   scope.on_ready = [&context](std::size_t probes) {
     if (const auto duration = context.command.scope.duration) expect_end_in(*duration);
     context.console.say(fmt::format("Tracing with {}{}.", counted(probes, "probe"),

@@ -7,11 +7,11 @@
 
 #include "cli/actions.h"
 #include "cli/ending.h"
+#include "cli/wording.h"
 
 namespace probeline::cli {
 namespace {
 
-constexpr std::string_view version = PROBELINE_VERSION;
 constexpr int usage_status = 129;
 
 struct Runner {
@@ -26,7 +26,8 @@ Result<void> run_help(const Context& context) {
 }
 
 Result<void> run_version(const Context& context) {
-  context.console.print(fmt::format("probe {}", version));
+  context.console.print(
+      fmt::format("probe {}.{}.{}", PROBELINE_VERSION_MAJOR, PROBELINE_VERSION_MINOR, PROBELINE_VERSION_PATCH));
   return {};
 }
 
@@ -87,8 +88,7 @@ int run(const Command& command) {
   const Error& error = result.error();
   const std::string reason =
       command.verbosity > 0 ? fmt::format(" Reason: {} (Code: -{})", describe_errno(error.code), error.code) : "";
-  console.say(
-      fmt::format("{}\n  Error: Failed to {}.{}", console.as_much_as_wanted(error.message), runner.task, reason));
+  console.say(fmt::format("{}\n  Error: Failed to {}.{}", console.text_of(error), runner.task, reason));
   return status_of(error);
 }
 
@@ -101,7 +101,7 @@ int main(int argc, char** argv) {
   const auto command = parse_command(argc > 0 ? argv[0] : "", arguments);
   if (command) return run(*command);
   const bool is_usage = command.error().code == 0;
-  std::fputs(fmt::format("{}\n{}", printable(command.error().message, "\n"), is_usage ? usage_text() : "").c_str(),
+  std::fputs(fmt::format("{}\n{}", printable(full_text(command.error()), "\n"), is_usage ? usage_text() : "").c_str(),
              stderr);
   return is_usage ? usage_status : status_of(command.error());
 }

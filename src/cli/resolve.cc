@@ -5,6 +5,7 @@
 #include "cli/actions.h"
 #include "cli/input.h"
 #include "cli/json.h"
+#include "cli/wording.h"
 #include "probeline/symbolize.h"
 
 namespace probeline::cli {
@@ -25,7 +26,7 @@ void append_json(std::string& out, std::string_view query, const Result<Resolved
         .frames({})
         .raw("link_address", "null")
         .raw("image", "null")
-        .text("error", answer.error().message);
+        .text("error", full_text(answer.error()));
   }
   out += object.line();
 }
@@ -69,7 +70,7 @@ Result<void> answer_all(const Context& context, std::span<const std::string_view
   context.console.flush();
   failures.asked += queries.size();
   for (const auto& [number, error] : errors) {
-    if (failures.failed++ < most_messages) context.console.say(error.message);
+    if (failures.failed++ < most_messages) context.console.say(full_text(error));
     failures.code = error.code;
   }
   return {};

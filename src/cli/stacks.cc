@@ -93,7 +93,7 @@ Result<void> run_stacks(const Context& context) {
     }
   }
   for (const auto& [line, count] : folded) context.console.print(fmt::format("{} {}", line, count));
-  return report_errors(context, errors);
+  return fail_with_all(errors);
 }
 
 }  // namespace probeline::cli

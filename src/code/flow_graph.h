@@ -9,7 +9,7 @@
 
 namespace probeline {
 
-/// In place of an instruction's number: the way out of the function.
+/// In place of an instruction's number: the function's exit.
 inline constexpr std::uint32_t exit_step = none;
 
 struct Step : LinkedInstruction {
@@ -18,7 +18,7 @@ struct Step : LinkedInstruction {
   std::vector<std::uint32_t> previous;
   std::string callee;         ///< What it calls or leaves the function for; empty if that is indirect.
   bool is_tail_call = false;  ///< If it goes to `exit_step`.
-  /// A static key, an alternative or a fault's handler gives it a way that its bytes do not show.
+  /// A static key, an alternative or a fault's handler gives it an edge that its bytes do not show.
   bool is_patched_edge = false;
 
   bool is_decision() const { return next.size() > 1; }
@@ -27,7 +27,7 @@ struct Step : LinkedInstruction {
 
 struct FlowGraph {
   std::vector<Step> steps;         ///< The first is the entry.
-  std::vector<std::string> blind;  ///< Where ways may be missing.
+  std::vector<std::string> blind;  ///< Where edges may be missing.
 
   static FlowGraph build(const Image& image, const KernelTables& tables, const Symbol& function,
                          std::span<const Range> ranges);
@@ -36,7 +36,7 @@ struct FlowGraph {
   bool is_decoded() const { return !steps.empty() && std::ranges::all_of(steps, &Step::is_valid); }
   /// `none` if no instruction starts there.
   std::uint32_t step_at(LinkAddress address) const;
-  /// The first instruction of the straight stretch that a step is in.
+  /// The first instruction of the basic block that a step is in.
   std::uint32_t block_of(std::uint32_t step) const;
 };
 

@@ -77,7 +77,7 @@ class TableReader {
     }
     for (const std::string_view area : {"kprobes", "noinstr", "entry", "irqentry"}) {
       const auto range = between(fmt::format("__{}_text_start", area), fmt::format("__{}_text_end", area));
-      if (range && (area != "irqentry" || image_.arch == &arm64)) ranges.push_back(*range);
+      if (range && (area != "irqentry" || image_.arch->kernel.blacklists_irq_entry)) ranges.push_back(*range);
     }
     for (const Section& section : file_.sections()) {
       if (section.name == ".kprobes.text" || section.name == ".noinstr.text") {
@@ -90,7 +90,7 @@ class TableReader {
   std::vector<LinkAddress> ftrace_sites() const {
     std::vector<LinkAddress> sites = absolute(find("__mcount_loc", "__start_mcount_loc", "__stop_mcount_loc"));
     if (sites.empty()) sites = absolute(find("__patchable_function_entries", "", ""));
-    if (image_.arch != &arm64) return sites;
+    if (!image_.arch->kernel.hooks_with_two_nops) return sites;
     // The entry is the first of two NOPs in the function, or of two more before it. The call replaces the last one.
     for (LinkAddress& site : sites) {
       const auto ahead = symbols_.nearest(site + 8);
@@ -125,8 +125,7 @@ class TableReader {
       const Bytes moved = replacements.bytes.slice(replacement - replacements.address, table.bytes[end - 1]);
       const auto jump_in = [&](Bytes code, LinkAddress address) {
         // Decoding thousands of them would slow every first run, and only jumps matter.
-        const bool may_be_jump = !code.empty() && (image_.arch == &arm64 || code[0] == 0xe9 || code[0] == 0xeb);
-        const auto first = may_be_jump ? image_.arch->decode(code, address) : std::nullopt;
+        const auto first = image_.arch->may_be_jump(code) ? image_.arch->decode(code, address) : std::nullopt;
         return first && first->flow == Instruction::Flow::jump ? first : std::nullopt;
       };
       const auto jump = table.bytes[end - 1] == 0

@@ -90,10 +90,8 @@ std::optional<Refusal> RefusalCheck::at(LinkAddress address) const {
   if (is_in(tables_.jump_labels, address)) return Refusal::jump_label;
   if (is_in(tables_.static_calls, address)) return Refusal::static_call;
   if (is_in(tables_.bug_sites, address)) return Refusal::bug_site;
-  if (image_.arch == &arm64) {
-    if (is_in(tables_.ftrace_sites, address)) return Refusal::ftrace_site;
-    if (is_in(tables_.fault_fixups, address)) return Refusal::fault_fixup;
-  }
+  if (image_.arch->kernel.refuses_ftrace_sites && is_in(tables_.ftrace_sites, address)) return Refusal::ftrace_site;
+  if (image_.arch->kernel.refuses_fault_fixups && is_in(tables_.fault_fixups, address)) return Refusal::fault_fixup;
   const auto instruction = image_.arch->decode(image_.bytes_at(address), address);
   if (instruction && !instruction->can_step && !is_patched(address)) return Refusal::instruction;
   return std::nullopt;

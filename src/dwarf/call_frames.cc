@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "dwarf/locations.h"
+
 namespace probeline {
 namespace {
 
@@ -13,40 +15,57 @@ Dwarf_Frame* frame_in(Dwarf_CFI* table, LinkAddress address) {
 
 }  // namespace
 
-CallFrames::CallFrames(const Image& image, std::function<void(const Error&)> on_problem)
-    : image_(image), on_problem_(std::move(on_problem)) {
-  // A module's .eh_frame still waits for its relocations.
-  if (!image.binary || image.binary->is_relocatable()) return;
-  binary_ = elf_in_memory(image.binary->whole());
-  if (binary_) eh_frame_.reset(dwarf_getcfi_elf(binary_.get()));
-}
+class CallFrames::Tables {
+ public:
+  using Rules = std::unique_ptr<Dwarf_Frame, ReleaseWith<std::free>>;
 
-Result<std::shared_ptr<Libdw>> CallFrames::open_debug_frame() const {
-  const Buffer section = TRY(image_.debug->contents(".debug_frame"));
-  if (section.empty()) return nullptr;
-  return Libdw::open(*image_.debug, {{".debug_frame", section}});
-}
-
-CallFrames::Rules CallFrames::rules_at(LinkAddress address) {
-  if (Rules rules(frame_in(eh_frame_.get(), address)); rules || !image_.debug) return rules;
-  if (!debug_frame_) {
-    const auto opened = open_debug_frame();
-    if (!opened) on_problem_(opened.error());
-    debug_frame_ = opened.value_or(nullptr);
+  Tables(const Image& image, std::function<void(const Error&)> on_problem)
+      : image_(image), on_problem_(std::move(on_problem)) {
+    // A module's .eh_frame still waits for its relocations.
+    if (!image.binary || image.binary->is_relocatable()) return;
+    binary_ = elf_in_memory(image.binary->whole());
+    if (binary_) eh_frame_.reset(dwarf_getcfi_elf(binary_.get()));
   }
-  return Rules(frame_in(*debug_frame_ ? dwarf_getcfi((*debug_frame_)->get()) : nullptr, address));
-}
 
-std::vector<Dwarf_Op> CallFrames::rule_at(LinkAddress address) {
-  const Rules rules = rules_at(address);
+  Rules rules_at(LinkAddress address) {
+    if (Rules rules(frame_in(eh_frame_.get(), address)); rules || !image_.debug) return rules;
+    if (!debug_frame_) {
+      const auto opened = open_debug_frame();
+      if (!opened) on_problem_(opened.error());
+      debug_frame_ = opened.value_or(nullptr);
+    }
+    return Rules(frame_in(*debug_frame_ ? dwarf_getcfi((*debug_frame_)->get()) : nullptr, address));
+  }
+
+ private:
+  Result<std::shared_ptr<Libdw>> open_debug_frame() const {
+    const Buffer section = TRY(image_.debug->contents(".debug_frame"));
+    if (section.empty()) return nullptr;
+    return Libdw::open(*image_.debug, {{".debug_frame", section}});
+  }
+
+  const Image& image_;
+  std::function<void(const Error&)> on_problem_;
+  ElfHandle binary_;
+  std::unique_ptr<Dwarf_CFI, ReleaseWith<dwarf_cfi_end>> eh_frame_;
+  std::optional<std::shared_ptr<Libdw>> debug_frame_;
+};
+
+CallFrames::CallFrames(const Image& image, std::function<void(const Error&)> on_problem)
+    : tables_(std::make_unique<Tables>(image, std::move(on_problem))) {}
+
+CallFrames::~CallFrames() = default;
+
+Expression CallFrames::rule_at(LinkAddress address) {
+  const auto rules = tables_->rules_at(address);
   Dwarf_Op* operations = nullptr;
   std::size_t count = 0;
-  if (!rules || dwarf_frame_cfa(rules.get(), &operations, &count) != 0) return {};
-  return {operations, operations + count};
+  if (!rules || dwarf_frame_cfa(rules.get(), &operations, &count) != 0) return nullptr;
+  return compile_address({operations, count});
 }
 
 bool CallFrames::has_caller(LinkAddress address) {
-  const Rules rules = rules_at(address);
+  const auto rules = tables_->rules_at(address);
   if (!rules) return false;
   std::array<Dwarf_Op, 3> room{};
   Dwarf_Op* operations = nullptr;

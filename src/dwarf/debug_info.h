@@ -7,8 +7,8 @@
 
 #include "dwarf/address_map.h"
 #include "dwarf/name_index.h"
-#include "dwarf/unit.h"
 #include "image/image.h"
+#include "model/unit.h"
 
 namespace probeline {
 

@@ -25,7 +25,7 @@ std::string skeleton_of(const ElfFile& origin, const Libdw::Sections& sections) 
   headers.push_back(
       {.sh_type = SHT_STRTAB, .sh_offset = sizeof(Elf64_Ehdr) + count * sizeof(Elf64_Shdr), .sh_size = names.size()});
   Elf64_Ehdr header{.e_type = ET_EXEC,
-                    .e_machine = static_cast<Elf64_Half>(origin.arch() == &arm64 ? EM_AARCH64 : EM_X86_64),
+                    .e_machine = origin.arch() == nullptr ? Elf64_Half{EM_NONE} : origin.arch()->elf_machine,
                     .e_version = EV_CURRENT,
                     .e_shoff = sizeof header,
                     .e_ehsize = sizeof header,
@@ -79,7 +79,7 @@ Result<std::shared_ptr<Libdw>> Libdw::open(const ElfFile& origin, Sections secti
   // The skeleton is mapped. All that libdw still does with the descriptor is to look for split units beside its file.
   if (is_regular_file(origin.path())) dup3(TRY(open_file(origin.path(), O_RDONLY)).get(), self->file_.get(), O_CLOEXEC);
   self->dwarf_.reset(dwarf_begin_elf(self->elf_.get(), DWARF_C_READ, nullptr));
-  if (!self->dwarf_) return fail(EBADMSG, "libdw cannot read {}: {}.", origin.path(), dwarf_errmsg(-1));
+  if (!self->dwarf_) return fail(ErrorKind::damaged, "libdw cannot read {}: {}.", origin.path(), dwarf_errmsg(-1));
   return self;
 }
 

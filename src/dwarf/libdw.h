@@ -47,7 +47,4 @@ void each_child(Dwarf_Die parent, Visit visit) {
     visit(child, dwarf_tag(&child));
 }
 
-/// How deep types and blocks are followed. Real ones nest a dozen deep; damaged ones may be circular.
-inline constexpr int deepest_nesting = 64;
-
 }  // namespace probeline

@@ -88,7 +88,8 @@ class LineTable::Machine {
 };
 
 Failure LineTable::damaged(std::uint64_t at) const {
-  return fail(EBADMSG, "The debug information in {} is damaged at byte {:#x} of .debug_line.", file_->elf->path(), at);
+  return fail(ErrorKind::damaged, "The debug information in {} is damaged at byte {:#x} of .debug_line.",
+              file_->elf->path(), at);
 }
 
 Result<LineTable> LineTable::open(const UnitReader& unit) {

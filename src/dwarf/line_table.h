@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "dwarf/unit.h"
 #include "dwarf/unit_reader.h"
+#include "model/unit.h"
 
 namespace probeline {
 

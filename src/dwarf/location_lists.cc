@@ -2,7 +2,7 @@
 #include <gelf.h>
 
 #include "base/cursor.h"
-#include "dwarf/storage.h"
+#include "dwarf/locations.h"
 
 namespace probeline {
 namespace {
@@ -68,19 +68,19 @@ std::ptrdiff_t skip_entry(Dwarf_Die variable, const Dwarf_Attribute& location, s
 
 }  // namespace
 
-bool has_location_list(Dwarf_Die variable) {
-  Dwarf_Attribute location;
+LocationList read_locations(Dwarf_Die entry) {
+  LocationList list;
+  Dwarf_Attribute& location = list.attribute;
+  if (dwarf_attr_integrate(&entry, dwarf_tag(&entry) == DW_TAG_subprogram ? DW_AT_frame_base : DW_AT_location,
+                           &location) == nullptr) {
+    if (dwarf_attr_integrate(&entry, DW_AT_const_value, &location) != nullptr)
+      list.locations.ranges = {{{{0}, 0}, {{UINT64_MAX}}}};
+    return list;
+  }
   Dwarf_Block block;
-  return dwarf_attr(&variable, DW_AT_location, &location) != nullptr && dwarf_formblock(&location, &block) != 0;
-}
-
-bool has_views(Dwarf_Die variable) { return dwarf_hasattr(&variable, DW_AT_GNU_locviews) != 0; }
-
-std::vector<LiveRange> live_ranges(Dwarf_Die variable) {
-  std::vector<LiveRange> ranges;
-  Dwarf_Attribute location;
-  if (dwarf_attr_integrate(&variable, DW_AT_location, &location) == nullptr) return ranges;
-  std::optional<Cursor> views = views_of(variable);
+  list.locations.is_list = dwarf_hasattr(&entry, DW_AT_location) != 0 && dwarf_formblock(&location, &block) != 0;
+  list.locations.has_views = dwarf_hasattr(&entry, DW_AT_GNU_locviews) != 0;
+  std::optional<Cursor> views = views_of(entry);
   const auto next_view = [&] { return views ? static_cast<std::uint32_t>(views->uleb()) : 0; };
   Dwarf_Addr base = 0;
   Dwarf_Addr start = 0;
@@ -90,12 +90,15 @@ std::vector<LiveRange> live_ranges(Dwarf_Die variable) {
   std::ptrdiff_t at = 0;
   do {
     const std::ptrdiff_t next = dwarf_getlocations(&location, at, &base, &start, &end, &operations, &count);
-    const LiveRange range{{{start}, next_view()}, {{end}, next_view()}, {operations, count}};
+    const LiveRange range{{{start}, next_view()}, {{end}, next_view()}};
     if (next == 0 || (views && views->failed())) break;
-    if (next > 0 && count != 0) ranges.push_back(range);
-    at = next > 0 ? next : skip_entry(variable, location, at);
+    if (next > 0 && count != 0) {
+      list.locations.ranges.push_back(range);
+      list.operations.emplace_back(operations, count);
+    }
+    at = next > 0 ? next : skip_entry(entry, location, at);
   } while (at != 0);
-  return ranges;
+  return list;
 }
 
 }  // namespace probeline

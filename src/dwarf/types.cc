@@ -2,26 +2,67 @@
 
 #include <dwarf.h>
 
+#include "base/flat_array.h"
+
 namespace probeline {
 namespace {
 
-bool is_qualifier(int tag) {
-  return tag == DW_TAG_const_type || tag == DW_TAG_volatile_type || tag == DW_TAG_restrict_type ||
-         tag == DW_TAG_atomic_type;
-}
+using Kind = TypeEntry::Kind;
 
-std::optional<Dwarf_Die> peel(std::optional<Dwarf_Die> type, bool typedefs_too) {
+std::optional<Dwarf_Die> without_qualifiers(std::optional<Dwarf_Die> type) {
   for (int depth = 0; type && depth < deepest_nesting; ++depth) {
     const int tag = dwarf_tag(&*type);
     if (dwarf_hasattr(&*type, DW_AT_signature) != 0) {
       type = reference_of(*type, DW_AT_signature);
-    } else if (is_qualifier(tag) || (typedefs_too && tag == DW_TAG_typedef)) {
+    } else if (tag == DW_TAG_const_type || tag == DW_TAG_volatile_type || tag == DW_TAG_restrict_type ||
+               tag == DW_TAG_atomic_type) {
       type = reference_of(*type, DW_AT_type);
     } else {
       return type;
     }
   }
   return std::nullopt;
+}
+
+std::pair<Kind, TypeEntry::Keyword> kind_of(int tag, std::uint64_t encoding) {
+  using enum TypeEntry::Keyword;
+  // clang-format off
+  switch (tag) {
+    case DW_TAG_base_type:
+      if (encoding == DW_ATE_boolean) return {Kind::boolean, none};
+      return {encoding == DW_ATE_float || encoding == DW_ATE_complex_float ? Kind::floating : Kind::integer, none};
+    case DW_TAG_enumeration_type: return {Kind::enumeration, none};
+    case DW_TAG_pointer_type: return {Kind::pointer, none};
+    case DW_TAG_reference_type:
+    case DW_TAG_rvalue_reference_type: return {Kind::pointer, reference};
+    case DW_TAG_array_type: return {Kind::array, none};
+    case DW_TAG_structure_type: return {Kind::record, structure};
+    case DW_TAG_class_type: return {Kind::record, none};
+    case DW_TAG_union_type: return {Kind::record, union_};
+    case DW_TAG_subroutine_type: return {Kind::function, none};
+    case DW_TAG_typedef: return {Kind::alias, none};
+    default: return {Kind::nothing, none};
+  }
+  // clang-format on
+}
+
+/// An enumeration may leave that to its underlying type.
+bool has_signed_encoding(std::optional<Dwarf_Die> type) {
+  for (int depth = 0; type && depth < deepest_nesting; ++depth, type = reference_of(*type, DW_AT_type)) {
+    if (const auto encoding = number_of(*type, DW_AT_encoding))
+      return encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+  }
+  return false;
+}
+
+std::vector<std::optional<std::uint64_t>> lengths_of(Dwarf_Die array) {
+  std::vector<std::optional<std::uint64_t>> lengths;
+  each_child(array, [&](Dwarf_Die range, int tag) {
+    if (tag != DW_TAG_subrange_type) return;
+    const auto last = number_of(range, DW_AT_upper_bound);
+    lengths.push_back(last ? *last + 1 : number_of(range, DW_AT_count));
+  });
+  return lengths;
 }
 
 /// Nothing for a virtual base, whose place is looked up at run time.
@@ -36,172 +77,60 @@ std::optional<std::uint64_t> byte_offset_of(Dwarf_Die member) {
   return location.form == DW_FORM_implicit_const ? number_of(member, DW_AT_data_member_location) : std::nullopt;
 }
 
-std::optional<Member> read_member(Dwarf_Die entry, std::uint64_t base) {
-  const auto bytes = byte_offset_of(entry);
-  if (!bytes || dwarf_hasattr(&entry, DW_AT_declaration) != 0) return std::nullopt;
-  Member member{name_of(entry), Type::of(entry), base + *bytes * 8, number_of(entry, DW_AT_bit_size).value_or(0)};
-  member.bit_offset += number_of(entry, DW_AT_data_bit_offset).value_or(0);
-  // Before DWARF 5 the offset counts from the high bit of its container, and is negative where the field sticks out.
-  if (const auto from_top = number_of(entry, DW_AT_bit_offset))
-    member.bit_offset +=
-        number_of(entry, DW_AT_byte_size).value_or(member.type.size()) * 8 - *from_top - member.bit_size;
-  return member;
-}
-
 }  // namespace
 
-Type Type::of(Dwarf_Die entry) {
-  Type type;
-  type.named_ = peel(reference_of(entry, DW_AT_type), false);
-  type.plain_ = peel(type.named_, true);
-  type.tag_ = type.plain_ ? dwarf_tag(&*type.plain_) : 0;
-  return type;
+TypeId DwarfTypes::id_of(Dwarf_Die type, unsigned dimension) {
+  const auto [found, is_new] = ids_.try_emplace({type.addr, dimension}, count_of(known_) + 1);
+  if (is_new) known_.push_back({type, dimension});
+  return found->second;
 }
 
-Type::Kind Type::kind() const {
-  if (pointers_added_ != 0) return Kind::pointer;
-  switch (tag_) {
-    case DW_TAG_base_type: {
-      const std::uint64_t encoding = number_of(*plain_, DW_AT_encoding).value_or(0);
-      if (encoding == DW_ATE_boolean) return Kind::boolean;
-      return encoding == DW_ATE_float || encoding == DW_ATE_complex_float ? Kind::floating : Kind::integer;
-    }
-    case DW_TAG_enumeration_type:
-      return Kind::enumeration;
-    case DW_TAG_pointer_type:
-    case DW_TAG_reference_type:
-    case DW_TAG_rvalue_reference_type:
-      return Kind::pointer;
-    case DW_TAG_array_type:
-      return Kind::array;
-    case DW_TAG_structure_type:
-    case DW_TAG_class_type:
-    case DW_TAG_union_type:
-      return Kind::record;
-    case DW_TAG_subroutine_type:
-      return Kind::function;
-    default:
-      return Kind::nothing;
-  }
+TypeId DwarfTypes::id_of_type(Dwarf_Die owner) {
+  const auto type = without_qualifiers(reference_of(owner, DW_AT_type));
+  return type ? id_of(*type, 0) : 0;
 }
 
-bool Type::is_signed() const {
-  if (kind() != Kind::integer && kind() != Kind::enumeration) return false;
-  const auto encoding = number_of(*plain_, DW_AT_encoding);
-  // An enumeration may leave that to its underlying type.
-  if (const Type base = encoding ? Type() : of(*plain_); base.tag_ == DW_TAG_base_type && tag_ != DW_TAG_base_type)
-    return base.is_signed();
-  const std::uint64_t code = encoding.value_or(0);
-  return code == DW_ATE_signed || code == DW_ATE_signed_char;
+TypeEntry DwarfTypes::read_entry(Dwarf_Die die, unsigned dimension) {
+  const auto [kind, keyword] = kind_of(dwarf_tag(&die), number_of(die, DW_AT_encoding).value_or(0));
+  TypeEntry entry{kind, keyword, name_of(die), number_of(die, DW_AT_byte_size).value_or(0), id_of_type(die)};
+  entry.is_signed = (kind == Kind::integer || kind == Kind::enumeration) && has_signed_encoding(die);
+  entry.is_incomplete = dwarf_hasattr(&die, DW_AT_declaration) != 0;
+  if (kind != Kind::array) return entry;
+  const auto lengths = lengths_of(die);
+  if (dimension < lengths.size()) entry.length = lengths[dimension];
+  if (dimension + 1 < lengths.size()) entry.target = id_of(die, dimension + 1);
+  return entry;
 }
 
-bool Type::is_character() const { return kind() == Kind::integer && size() == 1; }
-
-std::uint64_t Type::size() const {
-  std::uint64_t elements = 1;
-  Type type = *this;
-  for (int depth = 0; type.kind() == Kind::array && depth < deepest_nesting; ++depth, type = type.target())
-    elements *= type.length().value_or(0);
-  if (type.kind() == Kind::pointer) return elements * 8;
-  return type.plain_ ? elements * number_of(*type.plain_, DW_AT_byte_size).value_or(0) : 0;
+TypeEntry DwarfTypes::entry(TypeId type) {
+  const Known known = known_[type - 1];  // A copy, since reading adds more.
+  if (known.entry) return *known.entry;
+  const TypeEntry entry = read_entry(known.die, known.dimension);
+  known_[type - 1].entry = entry;
+  return entry;
 }
 
-std::string Type::name() const {
-  std::string suffix(pointers_added_, '*');
-  std::optional<Dwarf_Die> die = dimensions_taken_ == 0 ? named_ : plain_;
-  for (int depth = 0; die && depth < deepest_nesting; ++depth, die = of(*die).named_) {
-    const std::string name(name_of(*die));
-    switch (dwarf_tag(&*die)) {
-      case DW_TAG_pointer_type:
-        if (!name.empty()) return name + suffix;  // Rust's.
-        suffix.insert(0, "*");
-        break;
-      case DW_TAG_reference_type:
-      case DW_TAG_rvalue_reference_type:
-        suffix.insert(0, "&");
-        break;
-      case DW_TAG_array_type:
-        suffix.insert(0, "[]");
-        break;
-      case DW_TAG_subroutine_type:
-        return "(function_type)" + suffix;
-      case DW_TAG_structure_type:
-        return fmt::format("struct {}{}", name, suffix);
-      case DW_TAG_union_type:
-        return fmt::format("union {}{}", name, suffix);
-      case DW_TAG_enumeration_type:
-        return fmt::format("enum {}{}", name, suffix);
-      default:
-        return (name.empty() ? "(unknown_type)" : name) + suffix;
-    }
-  }
-  return "void" + suffix;
-}
-
-Type Type::target() const {
-  Type type = *this;
-  if (pointers_added_ != 0) {
-    --type.pointers_added_;
-  } else if (tag_ == DW_TAG_array_type && dimensions_taken_ + 1 < lengths().size()) {
-    ++type.dimensions_taken_;
-  } else {
-    type = plain_ ? of(*plain_) : Type();
-  }
-  return type;
-}
-
-Type Type::pointer() const {
-  Type type = *this;
-  ++type.pointers_added_;
-  return type;
-}
-
-std::vector<std::optional<std::uint64_t>> Type::lengths() const {
-  std::vector<std::optional<std::uint64_t>> lengths;
-  each_child(*plain_, [&](Dwarf_Die range, int tag) {
-    if (tag != DW_TAG_subrange_type) return;
-    const auto last = number_of(range, DW_AT_upper_bound);
-    lengths.push_back(last ? *last + 1 : number_of(range, DW_AT_count));
+std::vector<MemberEntry> DwarfTypes::members(TypeId record) {
+  std::vector<MemberEntry> members;
+  each_child(known_[record - 1].die, [&](Dwarf_Die child, int tag) {
+    const auto bytes = tag == DW_TAG_member || tag == DW_TAG_inheritance ? byte_offset_of(child) : std::nullopt;
+    if (!bytes || dwarf_hasattr(&child, DW_AT_declaration) != 0) return;
+    MemberEntry member{name_of(child), id_of_type(child),
+                       *bytes * 8 + number_of(child, DW_AT_data_bit_offset).value_or(0),
+                       number_of(child, DW_AT_bit_size).value_or(0), tag == DW_TAG_inheritance};
+    // Before DWARF 5 the offset counts from the high bit of its container, and is negative where the field sticks out.
+    if (const auto from_top = number_of(child, DW_AT_bit_offset))
+      member.bit_offset +=
+          number_of(child, DW_AT_byte_size).value_or(of(child).size()) * 8 - *from_top - member.bit_size;
+    members.push_back(member);
   });
-  return lengths;
-}
-
-std::optional<std::uint64_t> Type::length() const {
-  const auto all = kind() == Kind::array ? lengths() : decltype(lengths())();
-  return dimensions_taken_ < all.size() ? all[dimensions_taken_] : std::nullopt;
-}
-
-bool Type::is_incomplete() const {
-  if (kind() != Kind::record) return false;
-  Dwarf_Die die = *plain_;
-  return dwarf_hasattr(&die, DW_AT_declaration) != 0;
-}
-
-void Type::collect_members(std::uint64_t base, int& budget, std::vector<Member>& members) const {
-  if (kind() != Kind::record || --budget < 0) return;
-  std::vector<Member> bases;
-  each_child(*plain_, [&](Dwarf_Die entry, int tag) {
-    const auto member = tag == DW_TAG_member || tag == DW_TAG_inheritance ? read_member(entry, base) : std::nullopt;
-    if (!member) return;
-    if (tag == DW_TAG_member && member->name.empty())
-      return member->type.collect_members(member->bit_offset, budget, members);
-    (tag == DW_TAG_member ? members : bases).push_back(*member);
-  });
-  for (const Member& inherited : bases) inherited.type.collect_members(inherited.bit_offset, budget, members);
-}
-
-std::vector<Member> Type::members() const {
-  std::vector<Member> members;
-  int records_to_visit = 1024;
-  collect_members(0, records_to_visit, members);
   return members;
 }
 
-std::vector<std::pair<std::string, std::uint64_t>> Type::enumerators() const {
-  std::vector<std::pair<std::string, std::uint64_t>> enumerators;
-  if (kind() != Kind::enumeration) return enumerators;
-  each_child(*plain_, [&](Dwarf_Die entry, int /*tag*/) {
-    if (const auto value = number_of(entry, DW_AT_const_value)) enumerators.emplace_back(name_of(entry), *value);
+Enumerators DwarfTypes::enumerators(TypeId enumeration) {
+  Enumerators enumerators;
+  each_child(known_[enumeration - 1].die, [&](Dwarf_Die child, int /*tag*/) {
+    if (const auto value = number_of(child, DW_AT_const_value)) enumerators.emplace_back(name_of(child), *value);
   });
   return enumerators;
 }

@@ -1,61 +1,35 @@
+// Fills the model's types from DWARF.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
+#include <map>
 
 #include "dwarf/libdw.h"
+#include "model/type.h"
 
 namespace probeline {
 
-struct Member;
-
-/// A C type, seen through its typedefs and qualifiers. It is valid as long as its image's DebugInfo.
-class Type {
+class DwarfTypes : public TypeReader {
  public:
-  enum class Kind { nothing, integer, boolean, floating, enumeration, pointer, array, record, function };
-
-  /// `void`.
-  Type() = default;
   /// Of a variable or member, or what a function returns.
-  static Type of(Dwarf_Die entry);
+  Type of(Dwarf_Die owner) { return {*this, id_of_type(owner)}; }
 
-  Kind kind() const;
-  bool is_scalar() const { return kind() != Kind::nothing && kind() < Kind::array; }
-  bool is_signed() const;
-  bool is_character() const;
-  /// In bytes; 0 if unknown.
-  std::uint64_t size() const;
-  /// As perf spells it: `struct file*`, `char[]`, `size_t`.
-  std::string name() const;
-
-  /// What a pointer points to, or an array holds.
-  Type target() const;
-  Type pointer() const;
-  /// An array's, if it is known.
-  std::optional<std::uint64_t> length() const;
-  /// Whether a record is only declared.
-  bool is_incomplete() const;
-  /// With those of anonymous members and base classes, which come last.
-  std::vector<Member> members() const;
-  std::vector<std::pair<std::string, std::uint64_t>> enumerators() const;
+  TypeEntry entry(TypeId type) override;
+  std::vector<MemberEntry> members(TypeId record) override;
+  Enumerators enumerators(TypeId enumeration) override;
 
  private:
-  std::vector<std::optional<std::uint64_t>> lengths() const;
-  void collect_members(std::uint64_t base, int& budget, std::vector<Member>& members) const;
+  struct Known {
+    Dwarf_Die die;
+    unsigned dimension;  ///< DWARF has one entry for all dimensions of an array.
+    std::optional<TypeEntry> entry;
+  };
 
-  std::optional<Dwarf_Die> named_;  ///< Still with its typedef.
-  std::optional<Dwarf_Die> plain_;
-  int tag_ = 0;
-  unsigned dimensions_taken_ = 0;  ///< DWARF has one entry for all dimensions of an array.
-  unsigned pointers_added_ = 0;    ///< By `&`.
-};
+  TypeId id_of(Dwarf_Die type, unsigned dimension);
+  TypeId id_of_type(Dwarf_Die owner);
+  TypeEntry read_entry(Dwarf_Die die, unsigned dimension);
 
-struct Member {
-  std::string_view name;
-  Type type;
-  std::uint64_t bit_offset = 0;
-  std::uint64_t bit_size = 0;  ///< 0 unless it is a bitfield.
+  std::vector<Known> known_;  ///< By id, from 1.
+  std::map<std::pair<const void*, unsigned>, TypeId> ids_;
 };
 
 }  // namespace probeline

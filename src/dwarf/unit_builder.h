@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "dwarf/unit.h"
+#include "model/unit.h"
 
 namespace probeline {
 

@@ -23,17 +23,19 @@ Result<ElfFile::Shared> open_split_file(const ElfFile& linked, std::string_view 
   for (const std::string& package :
        {linked.path() + ".dwp", linked.path().substr(0, linked.path().rfind(".debug")) + ".dwp"}) {
     if (!is_regular_file(package)) continue;
-    return fail(ENOTSUP, "{} is a DWARF package (.dwp), which is not supported. Keep the .dwo files, such as {}.",
-                package, name);
+    return fail(ErrorKind::unsupported,
+                "{} is a DWARF package (.dwp), which is not supported. Keep the .dwo files, such as {}.", package,
+                name);
   }
-  return fail(ENODATA, "{} was built with split DWARF, and its file {} is missing.", linked.path(),
+  return fail(ErrorKind::no_data, "{} was built with split DWARF, and its file {} is missing.", linked.path(),
               join_path(directory, name));
 }
 
 }  // namespace
 
 Failure UnitReader::damaged(std::uint64_t at) const {
-  return fail(EBADMSG, "The debug information in {} is damaged at byte {:#x} of .debug_info.", file_->elf->path(), at);
+  return fail(ErrorKind::damaged, "The debug information in {} is damaged at byte {:#x} of .debug_info.",
+              file_->elf->path(), at);
 }
 
 Result<Die> UnitReader::read_header_and_root(const DwarfFile& file, std::uint64_t offset, Extent extent) {
@@ -98,7 +100,7 @@ Result<void> UnitReader::go_to_split_unit(const Die& skeleton) {
     ranges_base_ = encoding_.version >= 5 ? length_size + 8 : skeleton[Attribute::split_ranges_base].number;
     return {};
   }
-  return fail(ENODATA, "{} is from another build than {}.", elf->path(), linked_file_->elf->path());
+  return fail(ErrorKind::no_data, "{} is from another build than {}.", elf->path(), linked_file_->elf->path());
 }
 
 std::optional<Die> UnitReader::read_at(std::uint64_t offset) const {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string_view>
 
-#include "dwarf/unit.h"
+#include "model/unit.h"
 
 namespace probeline {
 

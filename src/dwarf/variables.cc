@@ -1,7 +1,10 @@
 #include "dwarf/variables.h"
 
+#include <deque>
 #include <set>
 
+#include "dwarf/locations.h"
+#include "dwarf/types.h"
 #include "dwarf/unit_reader.h"
 
 namespace probeline {
@@ -13,21 +16,59 @@ Dwarf_Die origin_of(Dwarf_Die die) {
   return die;
 }
 
-Variable read_variable(Dwarf_Die die) {
-  Dwarf_Die origin = origin_of(die);
-  return {.die = die,
-          .name = name_of(die),
-          .line = static_cast<std::uint32_t>(number_of(die, DW_AT_decl_line).value_or(0)),
-          .order = origin.addr,
-          .is_parameter = dwarf_tag(&die) == DW_TAG_formal_parameter,
-          .is_external = dwarf_hasattr_integrate(&die, DW_AT_external) != 0,
-          .is_declaration = dwarf_hasattr(&origin, DW_AT_declaration) != 0};
-}
+class DwarfVariables : public VariableSource {
+ public:
+  Variable read(Dwarf_Die die) {
+    Dwarf_Die origin = origin_of(die);
+    Dwarf_Attribute attribute;
+    const char* linkage_name = dwarf_formstring(dwarf_attr_integrate(&die, DW_AT_linkage_name, &attribute));
+    entries_.push_back({die});
+    return {.source = this,
+            .id = count_of(entries_) - 1,
+            .name = name_of(die),
+            .linkage_name = linkage_name == nullptr ? "" : linkage_name,
+            .line = static_cast<std::uint32_t>(number_of(die, DW_AT_decl_line).value_or(0)),
+            .order = origin.addr,
+            .source_unit = origin.cu,
+            .is_parameter = dwarf_tag(&die) == DW_TAG_formal_parameter,
+            .is_external = dwarf_hasattr_integrate(&die, DW_AT_external) != 0,
+            .is_declaration = dwarf_hasattr(&origin, DW_AT_declaration) != 0};
+  }
+
+  Type type_of(std::uint32_t variable) override { return types_.of(entries_[variable].die); }
+
+  const Locations& locations_of(std::uint32_t variable) override { return list_of(variable).locations; }
+
+  Storage storage_of(std::uint32_t variable, std::size_t range) override {
+    return compile_storage(list_of(variable), range, [this](Dwarf_Die target) {
+      if (!pointees_.contains(target.addr)) pointees_.emplace(target.addr, read(target));
+      return &pointees_.at(target.addr);
+    });
+  }
+
+ private:
+  struct Entry {
+    Dwarf_Die die;
+    std::optional<LocationList> list;
+  };
+
+  LocationList& list_of(std::uint32_t variable) {
+    Entry& entry = entries_[variable];
+    if (!entry.list) entry.list = read_locations(entry.die);
+    return *entry.list;
+  }
+
+  DwarfTypes types_;
+  std::deque<Entry> entries_;
+  std::map<const void*, Variable> pointees_;
+};
 
 class LocalsReader {
  public:
+  explicit LocalsReader(DwarfVariables& source) : source_(source) {}
+
   Locals read(Dwarf_Die function) {
-    locals_ = {.function = function, .blocks = {Block{}}};
+    locals_ = {.function = source_.read(function), .blocks = {Block{}}};
     read_block(function, 0);
     if (const Dwarf_Die origin = origin_of(function); origin.addr != function.addr) read_block(origin, 0);
     return std::move(locals_);
@@ -38,7 +79,7 @@ class LocalsReader {
     each_child(parent, [&](Dwarf_Die child, int tag) {
       std::uint32_t last_call = 0;
       if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter) {
-        Variable variable = read_variable(child);
+        Variable variable = source_.read(child);
         variable.block = block;
         const bool is_new = seen_.insert(origin_of(child).addr).second;
         if (!variable.name.empty() && (is_new || dwarf_hasattr(&child, DW_AT_location) != 0))
@@ -64,53 +105,70 @@ class LocalsReader {
     return count_of(locals_.blocks) - 1;
   }
 
+  DwarfVariables& source_;
   Locals locals_{};
   std::set<const void*> seen_;
 };
 
-void read_file_scope(Dwarf_Die parent, int depth, std::set<const void*>& imported,
+void read_file_scope(DwarfVariables& source, Dwarf_Die parent, int depth, std::set<const void*>& imported,
                      std::multimap<std::string_view, Variable>& found) {
   if (depth > deepest_nesting) return;
   each_child(parent, [&](Dwarf_Die child, int tag) {
-    if (tag == DW_TAG_variable && !name_of(child).empty()) found.emplace(name_of(child), read_variable(child));
-    if (tag == DW_TAG_namespace) read_file_scope(child, depth + 1, imported, found);
+    if (tag == DW_TAG_variable && !name_of(child).empty()) found.emplace(name_of(child), source.read(child));
+    if (tag == DW_TAG_namespace) read_file_scope(source, child, depth + 1, imported, found);
     auto unit = tag == DW_TAG_imported_unit ? reference_of(child, DW_AT_import) : std::nullopt;
     if (unit && dwarf_tag(&*unit) == DW_TAG_partial_unit && imported.insert(unit->addr).second)
-      read_file_scope(*unit, depth + 1, imported, found);
+      read_file_scope(source, *unit, depth + 1, imported, found);
   });
 }
 
 }  // namespace
 
-bool is_from_same_unit(Dwarf_Die a, Dwarf_Die b) { return origin_of(a).cu == origin_of(b).cu; }
+struct VariableReader::OpenUnit {
+  std::shared_ptr<Libdw> libdw;
+  Dwarf_Die root;
+  std::uint64_t window_start = 0;  ///< What libdw's offsets lack.
+  std::map<std::uint64_t, Locals> locals;
+  std::optional<std::multimap<std::string_view, Variable>> file_scope;
+};
 
-Result<std::shared_ptr<Libdw>> VariableReader::open_window(const Buffer& info) {
-  if (!sections_) sections_ = TRY(Libdw::sections_of(file_));
-  if (file_.alternate && !alternate_) {
-    Libdw::Sections shared = TRY(Libdw::sections_of(*file_.alternate));
-    // dwz may have moved nothing but strings, and libdw takes a file without units or lines for one without DWARF.
-    if (file_.alternate->info.empty()) shared[".debug_line"] = file_.alternate->str;
-    alternate_ = TRY(Libdw::open(*file_.alternate->elf, std::move(shared)));
+struct VariableReader::State {
+  Result<std::shared_ptr<Libdw>> open_window(const DwarfFile& file, const Buffer& info) {
+    if (!sections) sections = TRY(Libdw::sections_of(file));
+    if (file.alternate && !alternate) {
+      Libdw::Sections shared = TRY(Libdw::sections_of(*file.alternate));
+      // dwz may have moved nothing but strings, and libdw takes a file without units or lines for one without DWARF.
+      if (file.alternate->info.empty()) shared[".debug_line"] = file.alternate->str;
+      alternate = TRY(Libdw::open(*file.alternate->elf, std::move(shared)));
+    }
+    Libdw::Sections window = *sections;
+    window[".debug_info"] = info;
+    std::shared_ptr<Libdw> libdw = TRY(Libdw::open(*file.elf, std::move(window)));
+    if (alternate) libdw->set_alternate(alternate);
+    return libdw;
   }
-  Libdw::Sections sections = *sections_;
-  sections[".debug_info"] = info;
-  std::shared_ptr<Libdw> libdw = TRY(Libdw::open(*file_.elf, std::move(sections)));
-  if (alternate_) libdw->set_alternate(alternate_);
-  return libdw;
-}
+
+  std::optional<Libdw::Sections> sections;
+  std::shared_ptr<Libdw> whole, alternate;
+  std::map<std::uint64_t, OpenUnit> units;
+  DwarfVariables variables;
+};
+
+VariableReader::VariableReader(const DwarfFile& file) : file_(file), state_(std::make_unique<State>()) {}
+VariableReader::~VariableReader() = default;
 
 // To reach a unit, libdw reads the header of each one before it, which takes 20 ms at the end of a kernel. A unit that
 // refers to no other is shown to it as the only one.
 Result<VariableReader::OpenUnit*> VariableReader::open(std::uint64_t offset) {
-  if (const auto known = units_.find(offset); known != units_.end()) return &known->second;
+  if (const auto known = state_->units.find(offset); known != state_->units.end()) return &known->second;
   const UnitReader reader = TRY(UnitReader::open(file_, offset, UnitReader::Extent::whole));
   OpenUnit unit{};
   if (reader.refers_outside() || reader.is_split()) {
-    if (!whole_) whole_ = TRY(open_window(file_.info));
-    unit.libdw = whole_;
+    if (!state_->whole) state_->whole = TRY(state_->open_window(file_, file_.info));
+    unit.libdw = state_->whole;
   } else {
     unit.window_start = offset;
-    unit.libdw = TRY(open_window(file_.info.share(offset, reader.end() - offset)));
+    unit.libdw = TRY(state_->open_window(file_, file_.info.share(offset, reader.end() - offset)));
   }
   const std::uint64_t start = offset - unit.window_start;
   Dwarf_Off next = 0;
@@ -122,10 +180,11 @@ Result<VariableReader::OpenUnit*> VariableReader::open(std::uint64_t offset) {
     Dwarf_Die split{};
     dwarf_cu_info(unit.root.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
     if (split.addr == nullptr)
-      return fail(ENODATA, "Variables can be read from {} only where the compiler put it.", reader.file().elf->path());
+      return fail(ErrorKind::no_data, "Variables can be read from {} only where the compiler put it.",
+                  reader.file().elf->path());
     unit.root = split;
   }
-  return &units_.emplace(offset, std::move(unit)).first->second;
+  return &state_->units.emplace(offset, std::move(unit)).first->second;
 }
 
 Result<const Locals*> VariableReader::locals(const Unit& unit, std::uint32_t scope) {
@@ -134,14 +193,14 @@ Result<const Locals*> VariableReader::locals(const Unit& unit, std::uint32_t sco
   if (const auto known = opened.locals.find(offset); known != opened.locals.end()) return &known->second;
   Dwarf_Die function;
   if (dwarf_offdie(dwarf_cu_getdwarf(opened.root.cu), offset - opened.window_start, &function) == nullptr)
-    return fail(EBADMSG, "libdw cannot read the entry at {:#x} of {}.", offset, file_.elf->path());
-  return &opened.locals.emplace(offset, LocalsReader().read(function)).first->second;
+    return fail(ErrorKind::damaged, "libdw cannot read the entry at {:#x} of {}.", offset, file_.elf->path());
+  return &opened.locals.emplace(offset, LocalsReader(state_->variables).read(function)).first->second;
 }
 
 Result<const std::multimap<std::string_view, Variable>*> VariableReader::file_scope(std::uint64_t unit_offset) {
   OpenUnit& opened = *TRY(open(unit_offset));
   std::set<const void*> imported;
-  if (!opened.file_scope) read_file_scope(opened.root, 0, imported, opened.file_scope.emplace());
+  if (!opened.file_scope) read_file_scope(state_->variables, opened.root, 0, imported, opened.file_scope.emplace());
   return &*opened.file_scope;
 }
 

@@ -31,7 +31,7 @@ Result<Buffer> collect(Stepper step) {
     Room room(output.get() + size, chunk_size);
     const Step result = step(room);
     size += chunk_size - room.size();
-    if (result == Step::damaged) return fail(EBADMSG, "its compressed data is damaged or cut short");
+    if (result == Step::damaged) return fail(ErrorKind::damaged, "its compressed data is damaged or cut short");
     if (result == Step::done) {
       const Bytes bytes(output.get(), size);
       return Buffer(bytes, std::move(output));

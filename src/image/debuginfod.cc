@@ -63,12 +63,12 @@ void expire_own_miss(const std::string& build_id, std::time_t started) {
 /// `find(library, client, &path)` is one of libdebuginfod's queries.
 template <class Find>
 Result<std::string> download(const std::string& build_id, const Options& options, Find find) {
-  if (trim(environment("DEBUGINFOD_URLS")).empty()) return fail(ENOENT, "DEBUGINFOD_URLS is not set");
+  if (trim(environment("DEBUGINFOD_URLS")).empty()) return fail(ErrorKind::not_found, "DEBUGINFOD_URLS is not set");
   if (!SharedLibrary::can_load())
-    return fail(ENOTSUP, "the static build cannot download; fetch the file with debuginfod-find");
+    return fail(ErrorKind::unsupported, "the static build cannot download; fetch the file with debuginfod-find");
   const SharedLibrary library(DEBUGINFOD_SONAME);
   auto* const begin = FIND_FUNCTION(library, debuginfod_begin);
-  if (begin == nullptr) return fail(ENOENT, "{} is not installed", DEBUGINFOD_SONAME);
+  if (begin == nullptr) return fail(ErrorKind::not_found, "{} is not installed", DEBUGINFOD_SONAME);
   const std::unique_ptr<debuginfod_client, decltype(&debuginfod_end)> client(begin(),
                                                                              FIND_FUNCTION(library, debuginfod_end));
   if (!client) return fail(ENOMEM, "libdebuginfod cannot start");

@@ -69,12 +69,12 @@ Result<ElfFile::Shared> ElfFile::from_bytes(const std::string& name, Buffer byte
 Result<void> ElfFile::read_headers() {
   if (const auto compression = compression_of(whole())) {
     auto plain = decompress(*compression, whole());
-    if (!plain) return fail(plain.error().code, "Cannot read {}: {}.", path_, plain.error());
+    if (!plain) return fail(plain.error(), "Cannot read {}: {}.", path_, plain.error());
     bytes_ = *plain;
   }
   if (!as_text(whole()).starts_with(ELFMAG)) return fail(ENOEXEC, "{} is not an ELF file.", path_);
   const auto damaged = [&] {
-    return fail(EBADMSG, "{} is damaged or cut short: its ELF headers cannot be read.", path_);
+    return fail(ErrorKind::damaged, "{} is damaged or cut short: its ELF headers cannot be read.", path_);
   };
 
   const ElfHandle elf = elf_in_memory(whole());
@@ -127,8 +127,8 @@ Result<std::string> ElfFile::find_build_id(std::endian order) const {
     if (found && !found->empty()) return;
     const Bytes notes = bytes_.slice(offset, size);
     auto id = notes.size() == size ? build_id_in_notes(notes, alignment, order)
-                                   : fail(EBADMSG, "its notes lie outside the file");
-    if (!id) found = fail(EBADMSG, "Cannot read the build-id of {}: {}.", path_, id.error());
+                                   : fail(ErrorKind::damaged, "its notes lie outside the file");
+    if (!id) found = fail(ErrorKind::damaged, "Cannot read the build-id of {}: {}.", path_, id.error());
     if (id && !id->empty()) found = id;
   };
   for (const Section& section : sections_) {
@@ -162,7 +162,7 @@ Buffer ElfFile::raw(const Section& section) const {
 
 Result<Buffer> ElfFile::unpacked(const Section& section) const {
   const Buffer bytes = raw(section);
-  if (bytes.empty()) return fail(EBADMSG, "it lies outside the file");
+  if (bytes.empty()) return fail(ErrorKind::damaged, "it lies outside the file");
   Cursor cursor(bytes.all());
   if (section.name.starts_with(".zdebug")) {
     cursor.skip(12);  // "ZLIB" and the size.
@@ -171,7 +171,7 @@ Result<Buffer> ElfFile::unpacked(const Section& section) const {
   if ((section.flags & SHF_COMPRESSED) == 0) return bytes;
   const auto header = cursor.read<Elf64_Chdr>();
   if (header.ch_type != ELFCOMPRESS_ZLIB && header.ch_type != zstd_section) {
-    return fail(ENOTSUP, "its compression method {} is unknown", header.ch_type);
+    return fail(ErrorKind::unsupported, "its compression method {} is unknown", header.ch_type);
   }
   return decompress(header.ch_type == zstd_section ? Compression::zstd : Compression::deflate,
                     cursor.bytes(cursor.remaining()));
@@ -208,7 +208,7 @@ Result<Buffer> ElfFile::contents(std::string_view section_name) const {
   }
   if (section == nullptr) return Buffer();
   auto bytes = unpacked(*section);
-  if (!bytes) return fail(bytes.error().code, "Cannot read {} of {}: {}.", section_name, path_, bytes.error());
+  if (!bytes) return fail(bytes.error(), "Cannot read {} of {}: {}.", section_name, path_, bytes.error());
   // A linked kernel may keep its .rela.debug_* sections, but they have been applied already.
   return is_relocatable_ && arch_ != nullptr ? relocated(*section, *bytes) : *bytes;
 }

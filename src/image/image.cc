@@ -16,13 +16,14 @@ bool has_instructions(const ElfFile::Shared& file) {
 // The first sentences are perf's: test suites skip themselves on seeing them.
 Error missing_debug_error(const Image& image, const DebugQuery& query, const DebugSearch& search,
                           std::string_view package) {
-  Error error{ENODATA, query.binary ? compose("The {} file has no debug information.", query.binary->path())
-                       : image.kind == Image::Kind::kernel
-                           ? "Failed to find the path for the kernel."
-                           : compose("Failed to find the debug file of {}.", image.name)};
-  if (!image.build_id.empty()) error.message += compose(" No debug file with build-id {} was found.", image.build_id);
+  Error error =
+      make_error(ErrorKind::no_data, "{}{}",
+                 query.binary ? compose("The {} file has no debug information.", query.binary->path())
+                 : image.kind == Image::Kind::kernel ? "Failed to find the path for the kernel."
+                                                     : compose("Failed to find the debug file of {}.", image.name),
+                 image.build_id.empty() ? "" : compose(" No debug file with build-id {} was found.", image.build_id));
   for (const std::string& candidate : search.passed_over) add_advice(error, "Passed over {}", candidate);
-  add_advice(error, "{}; or give --debug-dir, or set DEBUGINFOD_URLS.", package);
+  add_advice(error, Advice{compose("{}; or set DEBUGINFOD_URLS, or give", package), Control::debug_dirs});
   return error;
 }
 
@@ -74,7 +75,7 @@ Result<Image> load_image(Image::Kind kind, const std::string& name, const DebugQ
   for (const ElfFile::Shared& file : {search.symbols, query.binary, search.debug}) {
     if (!file) continue;
     if (file->arch() == nullptr)
-      return fail(ENOTSUP, "{} is neither for x86-64 nor for little-endian arm64.", file->path());
+      return fail(ErrorKind::unsupported, "{} is neither for x86-64 nor for little-endian arm64.", file->path());
     image.arch = file->arch();
     identity = identity * 31 + file->identity();
     // A module's debug file is preferred for its bytes too, since addresses follow its sections.

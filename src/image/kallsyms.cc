@@ -26,7 +26,7 @@ Result<Kallsyms> Kallsyms::read(const std::string& path) {
     if (*address != 0) kallsyms.hides_addresses_ = false;
   }
   if (kallsyms.entries_.empty())
-    return fail(EINVAL, "{} has no lines of the form ADDRESS TYPE NAME, as kallsyms has.", path);
+    return fail(ErrorKind::invalid, "{} has no lines of the form ADDRESS TYPE NAME, as kallsyms has.", path);
   std::ranges::stable_sort(kallsyms.entries_, {}, &Entry::address);
   return kallsyms;
 }

@@ -27,7 +27,7 @@ std::string release_in_banner(const ElfFile& file) {
 Result<std::string> build_id_in_sysfs(const std::string& path) {
   const std::string notes = TRY(read_file(path));
   const auto id = build_id_in_notes(as_bytes(notes), 4);
-  if (!id || id->empty()) return fail(ENODATA, "{} has no build-id.", path);
+  if (!id || id->empty()) return fail(ErrorKind::no_data, "{} has no build-id.", path);
   return *id;
 }
 
@@ -45,8 +45,8 @@ Result<ElfFile::Shared> Kernel::given_file() {
   if (!given_file_) {
     given_file_ = ElfFile::open(options_.vmlinux);
     if (!*given_file_ && given_file_->error().code == ENOEXEC && contains(base_name(options_.vmlinux), "vmlinuz")) {
-      given_file_->error().message +=
-          " It is the compressed boot image; give the vmlinux of the kernel's debug package.";
+      add_advice(given_file_->error(),
+                 "It is the compressed boot image; give the vmlinux of the kernel's debug package.");
     }
   }
   return *given_file_;
@@ -64,10 +64,11 @@ bool Kernel::is_running() {
 Result<void> Kernel::require_running() {
   if (is_running()) return {};
   const std::string given = TRY(build_id());
-  return fail(EINVAL,
-              "{} is not the running kernel: its build-id is {}, and the running kernel's is {}.\n"
-              "  Use it with -D, or with --tracefs and a saved folder.",
-              options_.vmlinux, given.empty() ? "missing" : given, running_build_id().value_or("unknown"));
+  return fail(ErrorKind::other_build,
+              "{} is not the running kernel: its build-id is {}, and the running kernel's is {}.", options_.vmlinux,
+              given.empty() ? "missing" : given, running_build_id().value_or("unknown"),
+              Advice{"Print its definitions with", Control::define},
+              Advice{"Or write them to a saved folder, with", Control::tracefs, "DIR"});
 }
 
 const std::string& Kernel::release() {
@@ -86,18 +87,18 @@ const Result<Kallsyms>& Kernel::kallsyms() {
   if (kallsyms_) return *kallsyms_;
   if (!options_.kallsyms.empty()) return kallsyms_.emplace(Kallsyms::read(options_.kallsyms));
   if (is_running()) return kallsyms_.emplace(Kallsyms::read("/proc/kallsyms"));
-  return kallsyms_.emplace(
-      fail(ENODATA, "{} is not the running kernel; give --kallsyms for its run-time addresses.", options_.vmlinux));
+  return kallsyms_.emplace(fail(ErrorKind::no_data, "{} is not the running kernel.", options_.vmlinux,
+                                Advice{"For its run-time addresses, give", Control::kallsyms}));
 }
 
 Result<Image> Kernel::load(Image::Kind kind, const std::string& name, const DebugQuery& query) {
   // Reading the release from the image takes longer than a whole query.
-  const std::string advice =
+  const std::string package =
       !query.needs_search()
           ? ""
           : fmt::format("Install linux-image-{}-dbg (Debian), -dbgsym (Ubuntu) or kernel-debuginfo (Fedora, SUSE)",
                         release().empty() ? "RELEASE" : release());
-  Image image = TRY(load_image(kind, name, query, advice, options_));
+  Image image = TRY(load_image(kind, name, query, package, options_));
   if (image.layout() != nullptr) return image;
   if (!kallsyms()) return fail(image.no_debug);
   image.set_symbols(kallsyms()->symbols_of(kind == Image::Kind::module ? name : ""));
@@ -131,7 +132,8 @@ Result<Image> Kernel::load_vmlinux(Download download) {
     query.binary = TRY(given_file());
     query.path = real_path(options_.vmlinux);
     if (query.binary->is_relocatable())
-      return fail(EINVAL, "{} is a module or an object file, not a kernel. Use -m.", options_.vmlinux);
+      return fail(ErrorKind::invalid, "{} is a module or an object file, not a kernel.", options_.vmlinux,
+                  Advice{"Use", Control::module});
   }
   query.build_id = build_id().value_or("");
   if (query.needs_search()) query.usual_places = vmlinux_places();

@@ -43,7 +43,7 @@ Result<void> Kernel::require_same_build(const Image& image) {
   const auto loaded = loaded_build_id(image.name);
   if (!loaded || *loaded == image.build_id) return {};
   return fail(
-      EINVAL,
+      ErrorKind::other_build,
       "The loaded module {} has build-id {}, but the file has {}. Reload the module, or give the file that was loaded.",
       image.name, *loaded, image.build_id.empty() ? "none" : image.build_id);
 }
@@ -98,7 +98,7 @@ Result<DebugQuery> Kernel::module_query(const std::string& name_or_path) {
   const std::string name = module_name_of(name_or_path);
   if (contains(name_or_path, "/") || (is_module_file(name_or_path) && is_regular_file(name_or_path))) {
     query.binary = TRY(ElfFile::open(name_or_path));
-    if (!query.binary->is_relocatable()) return fail(EINVAL, "{} is not a kernel module.", name_or_path);
+    if (!query.binary->is_relocatable()) return fail(ErrorKind::invalid, "{} is not a kernel module.", name_or_path);
   } else {
     if (is_running()) query.build_id = loaded_build_id(name).value_or("");
     for (const std::string& path : module_files(name)) {
@@ -113,8 +113,8 @@ Result<DebugQuery> Kernel::module_query(const std::string& name_or_path) {
   } else if (query.build_id.empty()) {
     SimilarNames similar(name);
     for (const auto& [known, path] : *module_files_) similar.consider(known);
-    return fail(ENOENT, "Module {} is not loaded, and no file of that name is in /lib/modules/{}. {}", name, release(),
-                similar.suggestion().empty() ? "Give its path." : similar.suggestion());
+    return fail(ErrorKind::not_found, "Module {} is not loaded, and no file of that name is in /lib/modules/{}. {}",
+                name, release(), similar.suggestion().empty() ? "Give its path." : similar.suggestion());
   }
   return query;
 }
@@ -130,7 +130,8 @@ Result<Image> Kernel::load_generated_code(const std::string& name) {
   image.kind = Image::Kind::module;
   image.name = name;
   image.arch = &host_arch();
-  image.no_debug = {ENOENT, compose("The code of [{}] was made at run time, and has no source lines.", name)};
+  image.no_debug =
+      make_error(ErrorKind::not_found, "The code of [{}] was made at run time, and has no source lines.", name);
   image.has_made_up_addresses = kallsyms()->hides_addresses();
   image.set_symbols(kallsyms()->symbols_of(name));
   return image;

@@ -48,7 +48,7 @@ class Search {
     if (found_.debug || !tried_.insert(path).second) return;
     if (!file_status(path)) return detail(options_, "{}: no such file", path);
     const auto file = ElfFile::open(path);
-    if (!file) return pass_over(path, file.error().message);
+    if (!file) return pass_over(path, file.error().cause);
     if (const std::string reason = mismatch(**file); !reason.empty()) return pass_over(path, reason);
     take(*file);
   }
@@ -101,7 +101,7 @@ class Search {
     const auto path = download_debug_file(query_.build_id, options_);
     if (path) return try_path(*path);
     if (environment("DEBUGINFOD_URLS").empty()) return detail(options_, "debuginfod: {}", path.error());
-    pass_over("debuginfod", path.error().message);
+    pass_over("debuginfod", path.error().cause);
     found_.timed_out = path.error().code == ETIMEDOUT;
     if (found_.timed_out) warn(options_, "debuginfod {}. It is not asked again.", path.error());
   }
@@ -111,7 +111,7 @@ class Search {
     if (found_.debug || found_.symbols || section == nullptr) return;
     const std::string name = query_.binary->path() + " (.gnu_debugdata)";
     const auto file = ElfFile::from_bytes(name, query_.binary->raw(*section));
-    if (!file) return pass_over(name, file.error().message);
+    if (!file) return pass_over(name, file.error().cause);
     detail(options_, "{}: has symbols only", name);
     found_.symbols = *file;
   }
@@ -129,7 +129,7 @@ class Search {
 
   /// A matching build-id settles it. The CRC is often stale: adding MiniDebugInfo after the link changes the file.
   std::string mismatch(const ElfFile& file) const {
-    if (!file.build_id()) return file.build_id().error().message;
+    if (!file.build_id()) return file.build_id().error().cause;
     const std::string& id = *file.build_id();
     if (!id.empty() && !query_.build_id.empty()) return id == query_.build_id ? "" : "has another build-id, " + id;
     if (!link_) return "has no build-id to prove that it belongs to the image";
@@ -187,15 +187,16 @@ DebugSearch find_debug_file(const DebugQuery& query, const Options& options) {
 Result<ElfFile::Shared> find_alternate_file(const ElfFile& debug, const std::vector<std::string>& roots,
                                             const Options& options) {
   if (debug.find_section(".debug_sup") != nullptr) {
-    return fail(ENOTSUP, "{} uses a DWARF 5 supplementary file, which is not supported. Run dwz without -5.",
-                debug.path());
+    return fail(ErrorKind::unsupported,
+                "{} uses a DWARF 5 supplementary file, which is not supported. Run dwz without -5.", debug.path());
   }
   const Buffer link = TRY(debug.contents(".gnu_debugaltlink"));
   if (link.empty()) return nullptr;
   Cursor cursor(link.all());
   const std::string name(cursor.text());
   const std::string build_id = to_hex(cursor.bytes(cursor.remaining()));
-  if (build_id.empty()) return fail(EBADMSG, "The .gnu_debugaltlink section of {} is damaged.", debug.path());
+  if (build_id.empty())
+    return fail(ErrorKind::damaged, "The .gnu_debugaltlink section of {} is damaged.", debug.path());
 
   std::vector<std::string> candidates{join_path(directory_of(real_path(debug.path())), name)};
   for (const std::string& directory : debug_directories(roots, options)) {
@@ -215,8 +216,8 @@ Result<ElfFile::Shared> find_alternate_file(const ElfFile& debug, const std::vec
     if (auto file = open_if_right(path)) return file;
   }
   if (auto file = open_if_right(download_debug_file(build_id, options).value_or(""))) return file;
-  return fail(ENODATA, "{} needs the dwz file {} with build-id {}, which was not found.{}", debug.path(), name,
-              build_id, other);
+  return fail(ErrorKind::no_data, "{} needs the dwz file {} with build-id {}, which was not found.{}", debug.path(),
+              name, build_id, other);
 }
 
 }  // namespace probeline

@@ -25,7 +25,7 @@ Result<std::vector<Note>> parse_notes(Bytes bytes, std::uint64_t alignment, std:
     align();
     note.description = cursor.bytes(description_size);
     align();
-    if (cursor.failed()) return fail(EBADMSG, "the note at byte {} claims more bytes than there are", start);
+    if (cursor.failed()) return fail(ErrorKind::damaged, "the note at byte {} claims more bytes than there are", start);
     notes.push_back(note);
   }
   return notes;

@@ -59,9 +59,8 @@ std::vector<Region> parse_regions(std::string_view maps) {
 Result<Descriptor> open_memory(int pid) {
   auto memory = open_file(fmt::format("/proc/{}/mem", pid), O_RDONLY);
   if (memory) return memory;
-  if (memory.error().code == ENOENT) return fail(ESRCH, "There is no process {}.", pid);
-  return fail(memory.error().code, "Cannot read the memory of process {}: {}.", pid,
-              describe_errno(memory.error().code));
+  if (memory.error().code == ENOENT) return fail(ErrorKind::no_such_process, "There is no process {}.", pid);
+  return fail(memory.error(), "Cannot read the memory of process {}: {}.", pid, describe_errno(memory.error().code));
 }
 
 /// Empty unless all of it can be read.

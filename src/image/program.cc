@@ -32,7 +32,7 @@ std::vector<std::string> library_directories() {
   std::vector<std::string> directories;
   const std::string preferred = environment("LD_LIBRARY_PATH");
   for (const std::string_view directory : split(preferred, ":")) directories.emplace_back(directory);
-  const std::string triplet = &host_arch() == &arm64 ? "aarch64-linux-gnu" : "x86_64-linux-gnu";
+  const std::string triplet(host_arch().triplet);
   for (const std::string_view prefix : {"/usr/local", "/usr", ""}) {
     for (const std::string& folder : {"/lib/" + triplet, std::string("/lib64"), std::string("/lib")}) {
       directories.push_back(fmt::format("{}{}", prefix, folder));
@@ -75,7 +75,8 @@ Result<std::string> find_program(const std::string& name, int pid, const Options
   if (is_regular_file(resolved(name))) return resolved(name);
   if (pid == 0 && is_regular_file(name)) return real_path(name);
   if (contains(name, "/") && is_directory(resolved(name))) return fail(EISDIR, "{} is a folder, not a program.", name);
-  if (contains(name, "/")) return fail(ENOENT, "Failed to get the absolute path of {}: there is no such file.", name);
+  if (contains(name, "/"))
+    return fail(ErrorKind::not_found, "Failed to get the absolute path of {}: there is no such file.", name);
 
   const std::string commands = environment("PATH");
   for (const std::string_view directory : split(commands, ":")) {
@@ -88,14 +89,16 @@ Result<std::string> find_program(const std::string& name, int pid, const Options
       if (const std::string path = resolved(join_path(directory, base_name(entry))); ElfFile::open(path)) return path;
     }
   }
-  return fail(ENOENT, "There is no program or library called {} here, in $PATH or in the library folders.", name);
+  return fail(ErrorKind::not_found,
+              "There is no program or library called {} here, in $PATH or in the library folders.", name);
 }
 
 Result<Image> load_program(const std::string& path, int pid, Download download, const Options& options) {
   DebugQuery query{
       .binary = TRY(ElfFile::open(path)), .path = path, .roots = roots_for(pid, options), .download = download};
   if (query.binary->is_relocatable())
-    return fail(EINVAL, "{} is a module or an object file, not a program. Use -m.", path);
+    return fail(ErrorKind::invalid, "{} is a module or an object file, not a program.", path,
+                Advice{"Use", Control::module});
   query.build_id = query.binary->build_id().value_or("");
   if (path.starts_with(query.roots.front())) query.path.erase(0, under_root(query.roots.front(), "").size());
   // With --symfs the file stands in for one on the probed machine; in a namespace, the kernel must be led to it.

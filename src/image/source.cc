@@ -34,8 +34,9 @@ Result<std::unique_ptr<SourceText>> Sources::read(const std::string& path) const
                             : local != candidates.end() ? *local
                                                         : "";
   if (found.empty()) {
-    return fail(ENOENT, "Failed to find source file path: there is no {}. Give the source tree with -s DIR.",
-                candidates.empty() ? path : candidates.front());
+    return fail(ErrorKind::not_found, "Failed to find source file path: there is no {}.",
+                candidates.empty() ? path : candidates.front(),
+                Advice{"Give the source tree with", Control::source_dir, "DIR"});
   }
   auto text = std::make_unique<SourceText>(SourceText{found, TRY(read_file(found))});
   text->lines = split_lines(text->contents);

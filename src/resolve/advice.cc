@@ -15,11 +15,11 @@ std::string with_suggestion(const std::string& sentence, const SimilarNames& sim
   return suggestion.empty() ? sentence : fmt::format("{} {}", sentence, suggestion);
 }
 
-std::string describe_unknown_file(Resolver& resolver, const std::string& file) {
+std::string describe_unknown_file(OpenImage& image, const std::string& file) {
   SimilarNames similar(base_name(file));
-  if (const auto debug = resolver.debug()) {
+  if (const auto debug = image.dwarf()) {
     for (const Selection& other :
-         select_files(resolver, std::string(base_name(file))).value_or(std::vector<Selection>())) {
+         select_files(image, std::string(base_name(file))).value_or(std::vector<Selection>())) {
       for (const std::uint32_t index : other.files) similar.consider(base_name(file), other.unit->path(index));
     }
     if (similar.suggestion().empty()) {
@@ -28,13 +28,13 @@ std::string describe_unknown_file(Resolver& resolver, const std::string& file) {
       });
     }
   }
-  return with_suggestion(fmt::format("No code in {} comes from a file {}.", resolver.image().name, file), similar);
+  return with_suggestion(fmt::format("No code in {} comes from a file {}.", image.name, file), similar);
 }
 
-std::vector<std::string> files_defining(Resolver& resolver, const std::string& function) {
+std::vector<std::string> files_defining(OpenImage& image, const std::string& function) {
   std::vector<std::string> specs;
   for (const Selection& selection :
-       select_functions(resolver, NamePattern(function), "").value_or(std::vector<Selection>())) {
+       select_functions(image, NamePattern(function), "").value_or(std::vector<Selection>())) {
     for (const std::uint32_t index : selection.functions) {
       const std::string_view path = selection.unit->path(selection.unit->functions[index].declaration.file);
       if (!path.empty()) specs.push_back(fmt::format("{}@{}", quote_function(function), quote_file(path)));
@@ -51,7 +51,7 @@ std::string suffix_of(const Place& place) {
   return place.is_return ? "%return" : "";
 }
 
-void note_shared_address(const Resolver& resolver, const Spec& spec, const Sites& sites) {
+void note_shared_address(const OpenImage& image, const Spec& spec, const Sites& sites) {
   std::set<std::uint32_t> others;
   for (const ResolvedSite& site : sites) {
     const Unit& unit = *site.position.unit;
@@ -65,52 +65,54 @@ void note_shared_address(const Resolver& resolver, const Spec& spec, const Sites
   std::vector<std::string> lines;
   for (const std::uint32_t line : others)
     lines.push_back(fmt::format("{}{}", spec.place.function.empty() ? "" : "+", line));
-  if (!lines.empty())
-    note(resolver.options(), "{} shares an address with line {}.", spec.place_text, list_some(lines, 6));
+  if (!lines.empty()) note(image.options(), "{} shares an address with line {}.", spec.place_text, list_some(lines, 6));
 }
 
-void note_symbol_kinds(const Resolver& resolver, const Spec& spec, const Sites& sites) {
+void note_symbol_kinds(const OpenImage& image, const Spec& spec, const Sites& sites) {
   std::vector<std::string> versions;
   for (const ResolvedSite& site : sites) {
-    const std::string_view name = resolver.symbols().name(*site.position.symbol);
+    const std::string_view name = image.symbols().name(*site.position.symbol);
     if (site.address() != site.position.symbol->address) continue;
     if (contains(name, "@") && without_version(name) == spec.place.function) versions.emplace_back(name);
     if (site.position.symbol->kind != Symbol::Kind::indirect_function) continue;
-    warn(resolver.options(),
-         "Warning: The probe function ({}) is a GNU indirect function. Its symbol is the code that picks an\n"
-         "  implementation when the program starts. Probe the implementations instead: -F '*{}*' lists them.",
-         site.position.symbol_name, without_version(name));
+    warn(image.options(), "Warning: The probe function ({}) is a GNU indirect function.", site.position.symbol_name,
+         advice("Its symbol is the code that picks an implementation when the program starts."),
+         Advice{"Probe the implementations instead. List them with", Control::list_functions,
+                compose("*{}*", without_version(name))});
   }
   if (versions.size() > 1)
-    note(resolver.options(), "{} has several versions, and all are probed: {}.", spec.place.function,
+    note(image.options(), "{} has several versions, and all are probed: {}.", spec.place.function,
          join(versions, ", "));
 }
 
 }  // namespace
 
 Failure point_not_found(const Spec& spec, std::string_view reason) {
-  return fail(ENODEV, "Probe point '{}' not found.\n  {}", spec.place_text, reason);
+  return point_not_found(spec, advice("{}", reason));
 }
 
-std::string describe_unknown_name(Resolver& resolver, const std::string& function, const std::string& file) {
-  if (function.empty()) return describe_unknown_file(resolver, file);
-  if (const auto elsewhere = file.empty() ? std::vector<std::string>() : files_defining(resolver, function);
+Failure point_not_found(const Spec& spec, const Advice& reason, ErrorKind kind) {
+  return fail(kind, "Probe point '{}' not found.", spec.place_text, reason);
+}
+
+static std::string why_name_is_unknown(OpenImage& image, const std::string& function, const std::string& file) {
+  if (function.empty()) return describe_unknown_file(image, file);
+  if (const auto elsewhere = file.empty() ? std::vector<std::string>() : files_defining(image, function);
       !elsewhere.empty()) {
     return fmt::format("{} is not defined in {}. Try {}.", function, file, list_some(elsewhere, 5));
   }
-  const Symbols& symbols = resolver.symbols();
+  const Symbols& symbols = image.symbols();
   if (const auto named = symbols.named(function); !named.empty()) {
     return fmt::format(fmt::runtime(named.front()->is_code() ? "{} has no source lines in the debug information."
                                                              : "{} is a variable, not a function."),
                        function);
   }
-  if (contains(function, "/") || function.ends_with(".c") || function.ends_with(".h"))
-    return fmt::format("A file needs a line, as in {0}:123. -L {0} shows those that can be probed.", function);
+
   if (function.size() == 16 && parse_hex(function)) return fmt::format("An address starts with 0x: 0x{}.", function);
-  const auto debug = resolver.debug();
+  const auto debug = image.dwarf();
   if (debug && is_identifier(function) && !(*debug)->functions().units_with(function).empty())
     return fmt::format("{} was compiled, but has no code in {}: it was optimized away, or the linker discarded it.",
-                       function, resolver.image().name);
+                       function, image.name);
 
   const std::string_view key = search_key(function);
   SimilarNames similar(key);
@@ -123,27 +125,33 @@ std::string describe_unknown_name(Resolver& resolver, const std::string& functio
     (*debug)->functions().each_name([&](std::string_view name) {
       similar.consider(name, name == key ? std::string(name) : scopes + std::string(name));
     });
-  if (is_glob(function)) return fmt::format("No function in {} matches {}.", resolver.image().name, function);
-  return with_suggestion(fmt::format("No function with code in {} is called {}.", resolver.image().name, function),
-                         similar);
+  if (is_glob(function)) return fmt::format("No function in {} matches {}.", image.name, function);
+  return with_suggestion(fmt::format("No function with code in {} is called {}.", image.name, function), similar);
 }
 
-Failure explain_unknown_name(Resolver& resolver, const Spec& spec) {
+Advice describe_unknown_name(OpenImage& image, const std::string& function, const std::string& file) {
+  if (contains(function, "/") || function.ends_with(".c") || function.ends_with(".h"))
+    return {compose("A file needs a line, as in {}:123. See those that can be probed with", function),
+            Control::list_lines, function};
+  return advice("{}", why_name_is_unknown(image, function, file));
+}
+
+Failure explain_unknown_name(OpenImage& image, const Spec& spec) {
   const Place& place = spec.place;
-  const auto debug = resolver.debug();
+  const auto debug = image.dwarf();
   if (debug && (*debug)->problem()) return fail(*(*debug)->problem());
-  if (place.kind == Place::Kind::offset && has_name(resolver, place.function, place.file)) {
+  if (place.kind == Place::Kind::offset && has_name(image, place.function, place.file)) {
     std::vector<std::string> clones;
-    for (const Symbol* symbol : resolver.symbols().family(place.function))
-      clones.emplace_back(resolver.symbols().name(*symbol));
+    for (const Symbol* symbol : image.symbols().family(place.function))
+      clones.emplace_back(image.symbols().name(*symbol));
     return point_not_found(
         spec, fmt::format("An offset counts from a symbol, and {} has none of that name. {}", place.function,
                           clones.empty() ? "It is only ever inlined; probe a line instead."
                                          : fmt::format("Try {}.", list_some(clones, 5))));
   }
-  Failure failure = point_not_found(spec, describe_unknown_name(resolver, place.function, place.file));
+  Failure failure = point_not_found(spec, describe_unknown_name(image, place.function, place.file),
+                                    !debug || place.is_return ? ErrorKind::no_such_symbol : ErrorKind::no_such_point);
   if (!debug) add_advice(failure.value(), "Inlined functions cannot be seen. {}", debug.error());
-  if (!debug || place.is_return) failure.value().code = ENOENT;  // perf's status when it looked at symbols alone.
   return failure;
 }
 
@@ -162,7 +170,7 @@ std::string nearest_lines(const std::set<std::uint32_t>& lines, const Place& pla
   return join(specs, ", ");
 }
 
-std::string explain_missing_line(Resolver& resolver, const std::vector<Selection>& selections, const Place& place) {
+std::string explain_missing_line(OpenImage& image, const std::vector<Selection>& selections, const Place& place) {
   const bool from_function = !place.function.empty();
   std::string reason = fmt::format("Line {} of {} has no code of its own.", place.number, place.file);
   if (from_function) {
@@ -180,13 +188,13 @@ std::string explain_missing_line(Resolver& resolver, const std::vector<Selection
     }
   }
   std::set<std::uint32_t> lines;
-  for (const ResolvedSite& site : probeable_line_sites(resolver, selections))
+  for (const ResolvedSite& site : probeable_line_sites(image, selections))
     lines.insert(line_number_of(site, from_function));
   if (lines.empty()) return reason + " No line near it can be probed either.";
   return fmt::format("{} The nearest lines that can be probed: {}.", reason, nearest_lines(lines, place));
 }
 
-std::vector<std::string> specs_that_pick(const Resolver& resolver, const Place& place, const Sites& sites) {
+std::vector<std::string> specs_that_pick(const OpenImage& image, const Place& place, const Sites& sites) {
   struct Pick {
     std::string_view shown_path;
     std::string signature;
@@ -197,7 +205,7 @@ std::vector<std::string> specs_that_pick(const Resolver& resolver, const Place& 
     const Unit& unit = *site.position.unit;
     const std::uint32_t scope = place.kind == Place::Kind::offset ? site.position.real : site.scope;
     SourceLine key{site.source.file, 0};
-    std::string_view linkage_name = resolver.symbols().name(*site.position.symbol);
+    std::string_view linkage_name = image.symbols().name(*site.position.symbol);
     if (!place.function.empty() && scope != none && unit.function_of(scope).declaration.line != 0) {
       key = unit.function_of(scope).declaration;
       if (scope != site.position.real) linkage_name = unit.text(unit.function_of(scope).linkage_name);
@@ -222,22 +230,22 @@ std::vector<std::string> specs_that_pick(const Resolver& resolver, const Place& 
   return specs;
 }
 
-void note_surprises(Resolver& resolver, const Spec& spec, const Sites& sites) {
+void note_surprises(OpenImage& image, const Spec& spec, const Sites& sites) {
   const Place& place = spec.place;
-  if (const auto debug = resolver.debug(); debug && (*debug)->problem()) {
-    warn(resolver.options(), "{}\n  Sites of {} in the units that cannot be read are missed.", *(*debug)->problem(),
-         spec.place_text);
+  if (const auto debug = image.dwarf(); debug && (*debug)->problem()) {
+    warn(image.options(), "{}", *(*debug)->problem(),
+         advice("Sites of {} in the units that cannot be read are missed.", spec.place_text));
   }
   if (place.kind == Place::Kind::address) return;
   if (!is_glob(place.function) && place.kind != Place::Kind::pattern) {
-    if (const auto specs = specs_that_pick(resolver, place, sites); !specs.empty()) {
-      note(resolver.options(), "{} names {} different {}, and all are used. To pick one: {}.",
+    if (const auto specs = specs_that_pick(image, place, sites); !specs.empty()) {
+      note(image.options(), "{} names {} different {}, and all are used. To pick one: {}.",
            place.function.empty() ? place.file : place.function, specs.size(),
            place.function.empty() ? "files" : "functions", list_some(specs, 12));
     }
   }
-  if (place.kind == Place::Kind::line) note_shared_address(resolver, spec, sites);
-  if (place.kind == Place::Kind::entry) note_symbol_kinds(resolver, spec, sites);
+  if (place.kind == Place::Kind::line) note_shared_address(image, spec, sites);
+  if (place.kind == Place::Kind::entry) note_symbol_kinds(image, spec, sites);
 }
 
 }  // namespace probeline

@@ -9,21 +9,22 @@
 
 namespace probeline {
 
-/// perf's sentence and status, then `reason`.
+/// perf's sentence, then `reason`.
 Failure point_not_found(const Spec& spec, std::string_view reason);
+Failure point_not_found(const Spec& spec, const Advice& reason, ErrorKind kind = ErrorKind::no_such_point);
 
-Failure explain_unknown_name(Resolver& resolver, const Spec& spec);
+Failure explain_unknown_name(OpenImage& image, const Spec& spec);
 /// "There is no function f in the kernel. Did you mean...", and the like.
-std::string describe_unknown_name(Resolver& resolver, const std::string& function, const std::string& file);
+Advice describe_unknown_name(OpenImage& image, const std::string& function, const std::string& file);
 
-std::string explain_missing_line(Resolver& resolver, const std::vector<Selection>& selections, const Place& place);
+std::string explain_missing_line(OpenImage& image, const std::vector<Selection>& selections, const Place& place);
 
 /// Up to two of `lines` on each side of the place's own, as specs.
 std::string nearest_lines(const std::set<std::uint32_t>& lines, const Place& place);
 
 /// Where the sites are of several functions or files, a spec for each. Else nothing.
-std::vector<std::string> specs_that_pick(const Resolver& resolver, const Place& place, const Sites& sites);
+std::vector<std::string> specs_that_pick(const OpenImage& image, const Place& place, const Sites& sites);
 
-void note_surprises(Resolver& resolver, const Spec& spec, const Sites& sites);
+void note_surprises(OpenImage& image, const Spec& spec, const Sites& sites);
 
 }  // namespace probeline

@@ -24,20 +24,20 @@ std::string without_spaces(std::string_view text) {
 
 }  // namespace
 
-Sites line_sites(const Resolver& resolver, const std::vector<Selection>& selections, const LineFilter& passes) {
+Sites line_sites(const OpenImage& image, const std::vector<Selection>& selections, const LineFilter& passes) {
   Sites sites;
   Sites declared;
   for (const Selection& selection : selections) {
     const Unit& unit = *selection.unit;
     const auto collect = [&](std::uint32_t function, const LineTest& test) {
       for (const LineStart& start : line_starts(unit, everywhere, function, test)) {
-        auto position = resolver.locate_in(selection.unit, start.address);
+        auto position = image.locate_in(selection.unit, start.address);
         if (position) sites.push_back({std::move(*position), start.scope, start.source, start.view});
       }
       for (std::uint32_t index = 0; index < unit.functions.size(); ++index) {
         const SourceLine declaration = unit.functions[index].declaration;
         if ((function != none && function != index) || declaration.line == 0 || !test(declaration)) continue;
-        std::ranges::move(entries_of(resolver, selection, index), std::back_inserter(declared));
+        std::ranges::move(entries_of(image, selection, index), std::back_inserter(declared));
       }
     };
     for (const std::uint32_t function : selection.functions) {
@@ -61,28 +61,28 @@ std::uint32_t line_number_of(const ResolvedSite& site, bool from_function) {
   return site.source.line - (from_function ? site.position.unit->function_of(site.scope).declaration.line : 0);
 }
 
-Sites probeable_line_sites(Resolver& resolver, const std::vector<Selection>& selections) {
-  Sites sites = line_sites(resolver, selections, every_line);
-  std::erase_if(sites, [&](const ResolvedSite& site) { return resolver.refusals().at(site.address()).has_value(); });
+Sites probeable_line_sites(OpenImage& image, const std::vector<Selection>& selections) {
+  Sites sites = line_sites(image, selections, every_line);
+  std::erase_if(sites, [&](const ResolvedSite& site) { return image.refusals().at(site.address()).has_value(); });
   return sites;
 }
 
-Result<Sites> pattern_sites(Resolver& resolver, const std::vector<Selection>& selections, std::string_view pattern) {
+Result<Sites> pattern_sites(OpenImage& image, const std::vector<Selection>& selections, std::string_view pattern) {
   const std::string glob = without_spaces(pattern);
   std::optional<Error> missing_source;
-  Sites sites = line_sites(resolver, selections, [&](const Unit& unit, SourceLine source, std::uint32_t /*number*/) {
-    const auto text = resolver.sources().find(std::string(unit.full_path(source.file)));
+  Sites sites = line_sites(image, selections, [&](const Unit& unit, SourceLine source, std::uint32_t /*number*/) {
+    const auto text = image.sources().find(std::string(unit.full_path(source.file)));
     if (!text) missing_source = text.error();
     return text && glob_matches(glob, without_spaces((*text)->line(source.line)));
   });
   if (missing_source) return fail(*missing_source);
   for (const Selection& selection : selections) {
     for (const std::uint32_t function : selection.functions)
-      check_source_version(resolver, *selection.unit, selection.unit->functions[function]);
+      check_source_version(image, *selection.unit, selection.unit->functions[function]);
   }
   for (const ResolvedSite& site : sites) {
     if (site.scope != none)
-      check_source_version(resolver, *site.position.unit, site.position.unit->function_of(site.scope));
+      check_source_version(image, *site.position.unit, site.position.unit->function_of(site.scope));
   }
   return sites;
 }

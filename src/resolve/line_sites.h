@@ -14,15 +14,15 @@ using LineFilter = std::function<bool(const Unit& unit, SourceLine source, std::
 inline bool every_line(const Unit& /*unit*/, SourceLine /*source*/, std::uint32_t /*number*/) { return true; }
 
 /// The sites of each selected line that passes.
-Sites line_sites(const Resolver& resolver, const std::vector<Selection>& selections, const LineFilter& passes);
+Sites line_sites(const OpenImage& image, const std::vector<Selection>& selections, const LineFilter& passes);
 
 /// The line of a site as a spec counts it.
 std::uint32_t line_number_of(const ResolvedSite& site, bool from_function);
 
 /// The sites of all selected lines, less those that the kernel is certain to refuse.
-Sites probeable_line_sites(Resolver& resolver, const std::vector<Selection>& selections);
+Sites probeable_line_sites(OpenImage& image, const std::vector<Selection>& selections);
 
 /// The sites of the lines whose whole text matches a glob, with white space ignored on both sides.
-Result<Sites> pattern_sites(Resolver& resolver, const std::vector<Selection>& selections, std::string_view pattern);
+Result<Sites> pattern_sites(OpenImage& image, const std::vector<Selection>& selections, std::string_view pattern);
 
 }  // namespace probeline

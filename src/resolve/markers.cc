@@ -1,5 +1,7 @@
 #include "resolve/markers.h"
 
+#include <bit>
+
 #include "base/cursor.h"
 #include "image/notes.h"
 #include "resolve/entry_sites.h"
@@ -19,10 +21,19 @@ std::vector<std::string> split_operands(std::string_view text) {
   return operands;
 }
 
+/// `[-]SIZE@OPERAND`, where the sign is that of the value.
+MarkerOperand parse_operand(const std::string& text, const Arch& arch) {
+  const std::size_t at = text.find('@');
+  const auto size = at == std::string::npos ? 8 : parse_signed(text.substr(0, at));
+  if (!size || *size < -8 || *size > 8 || !std::has_single_bit(static_cast<std::uint64_t>(std::abs(*size))))
+    return {text};
+  return {text, arch.parse_operand(text.substr(at + 1)),
+          fmt::format("{}{}", *size < 0 ? 's' : 'u', std::abs(*size) * 8)};
+}
+
 }  // namespace
 
-Result<std::vector<Marker>> markers_matching(Resolver& resolver, const Place& place) {
-  const Image& image = resolver.image();
+Result<std::vector<Marker>> markers_matching(OpenImage& image, const Place& place) {
   std::vector<Marker> markers;
   if (image.layout() == nullptr) return markers;
   const Buffer notes = TRY(image.layout()->contents(".note.stapsdt"));
@@ -34,14 +45,15 @@ Result<std::vector<Marker>> markers_matching(Resolver& resolver, const Place& pl
     const LinkAddress base_when_noted{cursor.u64()};
     const LinkAddress semaphore{cursor.u64()};
     Marker marker{.provider = std::string(cursor.text()), .name = std::string(cursor.text())};
-    marker.operands = split_operands(cursor.text());
-    if (cursor.failed()) return fail(EBADMSG, "A marker's note in {} is cut short.", image.name);
+    for (const std::string& operand : split_operands(cursor.text()))
+      marker.operands.push_back(parse_operand(operand, *image.arch));
+    if (cursor.failed()) return fail(ErrorKind::damaged, "A marker's note in {} is cut short.", image.name);
     if (!glob_matches(place.provider, marker.provider) || !glob_matches(place.function, marker.name)) continue;
 
     // Prelinking moves the sections and leaves the notes alone.
     const std::uint64_t moved = base == nullptr ? 0 : base->address - base_when_noted;
     if (semaphore.value != 0) marker.semaphore = image.to_file_offset(semaphore + moved);
-    if (auto site = address_site(resolver, address + moved)) {
+    if (auto site = address_site(image, address + moved)) {
       marker.site = std::move(*site);
     } else if (image.to_file_offset(address + moved)) {
       // A stripped program keeps its notes, and a uprobe needs no symbol.

@@ -5,21 +5,27 @@
 #include <string>
 #include <vector>
 
-#include "resolve/resolver.h"
+#include "resolve/open_image.h"
 #include "resolve/site.h"
 #include "spec/spec.h"
 
 namespace probeline {
+
+struct MarkerOperand {
+  std::string text;  ///< In the assembler's syntax: `-4@%edi`, `8@[sp, 16]`.
+  Operand place;     ///< Of the kind `other` if it cannot be read.
+  std::string type;  ///< As an argument's cast: `s32`.
+};
 
 struct Marker {
   std::string provider;
   std::string name;
   ResolvedSite site;
   std::optional<FileOffset> semaphore;  ///< A counter that the program tests before it works the operands out.
-  std::vector<std::string> operands;    ///< In the assembler's syntax: `-4@%edi`, `8@[sp, 16]`.
+  std::vector<MarkerOperand> operands;
 };
 
 /// The image's markers whose provider and name match the place's globs.
-Result<std::vector<Marker>> markers_matching(Resolver& resolver, const Place& place);
+Result<std::vector<Marker>> markers_matching(OpenImage& image, const Place& place);
 
 }  // namespace probeline

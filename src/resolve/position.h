@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "dwarf/unit.h"
 #include "image/symbols.h"
+#include "model/unit.h"
 
 namespace probeline {
 

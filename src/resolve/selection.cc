@@ -69,9 +69,9 @@ std::uint32_t file_of(const Unit& unit, std::uint32_t function) {
 }
 
 /// An alias, or a static C++ function with its namespace, has that name in the symbol table alone.
-void add_functions_of_symbols(Resolver& resolver, const NamePattern& name, std::vector<Selection>& selections) {
-  for (const Symbol* symbol : select_symbols(resolver, name, Clones::yes)) {
-    const auto position = resolver.locate(symbol->address);
+void add_functions_of_symbols(OpenImage& image, const NamePattern& name, std::vector<Selection>& selections) {
+  for (const Symbol* symbol : select_symbols(image, name, Clones::yes)) {
+    const auto position = image.locate(symbol->address);
     if (!position || position->real == none) continue;
     auto selection = std::ranges::find(selections, position->unit, &Selection::unit);
     if (selection == selections.end()) selection = selections.insert(selection, {position->unit});
@@ -106,9 +106,9 @@ bool NamePattern::matches(const Unit& unit, const Function& function) const {
          (!linkage_name.empty() && (linkage_name == text_ || matches_mangled(linkage_name)));
 }
 
-std::vector<const Symbol*> select_symbols(const Resolver& resolver, const NamePattern& name, Clones clones) {
-  const Symbols& symbols = resolver.symbols();
-  const bool may_be_mangled = !resolver.image().is_in_kernel() || contains(name.text(), "::");
+std::vector<const Symbol*> select_symbols(const OpenImage& image, const NamePattern& name, Clones clones) {
+  const Symbols& symbols = image.symbols();
+  const bool may_be_mangled = !image.is_in_kernel() || contains(name.text(), "::");
   std::vector<const Symbol*> found;
   const auto consider = [&](const Symbol& symbol) {
     const bool is_new = found.empty() || found.back()->address != symbol.address;
@@ -134,14 +134,14 @@ int FileChoice::closeness(const Unit& unit, std::uint32_t file) const {
   return ends_with_components(typed_, unit.path(file)) ? 1 : 0;
 }
 
-Result<std::vector<Selection>> select_functions(Resolver& resolver, const NamePattern& name, const std::string& file) {
-  DebugInfo& debug = *TRY(resolver.debug());
+Result<std::vector<Selection>> select_functions(OpenImage& image, const NamePattern& name, const std::string& file) {
+  DebugInfo& debug = *TRY(image.dwarf());
   std::vector<Selection> selections;
   for (Unit::Shared& unit : debug.units(units_named(debug, name))) {
     if (auto functions = functions_with_code(*unit, name); !functions.empty())
       selections.push_back({std::move(unit), std::move(functions)});
   }
-  if (!name.is_glob()) add_functions_of_symbols(resolver, name, selections);
+  if (!name.is_glob()) add_functions_of_symbols(image, name, selections);
   if (file.empty()) return selections;
 
   FileChoice choice(file);
@@ -158,8 +158,8 @@ Result<std::vector<Selection>> select_functions(Resolver& resolver, const NamePa
   return selections;
 }
 
-Result<std::vector<Selection>> select_files(Resolver& resolver, const std::string& file) {
-  DebugInfo& debug = *TRY(resolver.debug());
+Result<std::vector<Selection>> select_files(OpenImage& image, const std::string& file) {
+  DebugInfo& debug = *TRY(image.dwarf());
   const std::vector<Unit::Shared> units = debug.units(debug.files().units_with(base_name(file)));
   FileChoice choice(file);
   const auto each_candidate = [&](const Unit& unit, auto visit) {
@@ -180,11 +180,11 @@ Result<std::vector<Selection>> select_files(Resolver& resolver, const std::strin
   return selections;
 }
 
-bool has_name(Resolver& resolver, const std::string& function, const std::string& file) {
-  if (function.empty()) return !select_files(resolver, file).value_or(std::vector<Selection>()).empty();
+bool has_name(OpenImage& image, const std::string& function, const std::string& file) {
+  if (function.empty()) return !select_files(image, file).value_or(std::vector<Selection>()).empty();
   const NamePattern name(function);
-  if (file.empty() && !select_symbols(resolver, name, Clones::yes).empty()) return true;
-  return !select_functions(resolver, name, file).value_or(std::vector<Selection>()).empty();
+  if (file.empty() && !select_symbols(image, name, Clones::yes).empty()) return true;
+  return !select_functions(image, name, file).value_or(std::vector<Selection>()).empty();
 }
 
 }  // namespace probeline

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "resolve/resolver.h"
+#include "resolve/open_image.h"
 
 namespace probeline {
 
@@ -32,7 +32,7 @@ class NamePattern {
 enum class Clones { no, yes };
 
 /// Code symbols, by address, one for each address. With clones, `f` finds `f.isra.0` too, but never a piece.
-std::vector<const Symbol*> select_symbols(const Resolver& resolver, const NamePattern& name, Clones clones);
+std::vector<const Symbol*> select_symbols(const OpenImage& image, const NamePattern& name, Clones clones);
 
 /// Which files a typed path means. It matches on whole components, and the closest kind of match that exists wins: the
 /// path as it is shown, then any path that ends with it, then a path that it ends with, as one in another checkout
@@ -62,10 +62,10 @@ struct Selection {
 };
 
 /// The definitions that have code under that name, or whose symbol has it. `file` may be empty.
-Result<std::vector<Selection>> select_functions(Resolver& resolver, const NamePattern& name, const std::string& file);
-Result<std::vector<Selection>> select_files(Resolver& resolver, const std::string& file);
+Result<std::vector<Selection>> select_functions(OpenImage& image, const NamePattern& name, const std::string& file);
+Result<std::vector<Selection>> select_files(OpenImage& image, const std::string& file);
 
 /// Whether an image has such a function or, if `function` is empty, such a file.
-bool has_name(Resolver& resolver, const std::string& function, const std::string& file);
+bool has_name(OpenImage& image, const std::string& function, const std::string& file);
 
 }  // namespace probeline

@@ -12,30 +12,30 @@ bool is_inlined(const ResolvedSite& site) {
   return site.scope != none && site.position.unit->scopes[site.scope].is_inlined();
 }
 
-Result<Sites> sites_by_line(Resolver& resolver, const Spec& spec) {
+Result<Sites> sites_by_line(OpenImage& image, const Spec& spec) {
   const Place& place = spec.place;
   const auto selections =
-      TRY(place.function.empty() ? select_files(resolver, place.file)
-                                 : select_functions(resolver, NamePattern(place.function), place.file));
+      TRY(place.function.empty() ? select_files(image, place.file)
+                                 : select_functions(image, NamePattern(place.function), place.file));
   if (selections.empty()) return Sites();
   if (place.kind == Place::Kind::pattern) {
-    Sites sites = TRY(pattern_sites(resolver, selections, place.pattern));
+    Sites sites = TRY(pattern_sites(image, selections, place.pattern));
     if (sites.empty())
       return point_not_found(
           spec, "No line with code matches. A pattern covers the whole line; try one with * at both ends.");
     return sites;
   }
-  Sites sites = line_sites(resolver, selections,
+  Sites sites = line_sites(image, selections,
                            [&](const Unit&, SourceLine, std::uint32_t number) { return number == place.number; });
-  if (sites.empty()) return point_not_found(spec, explain_missing_line(resolver, selections, place));
+  if (sites.empty()) return point_not_found(spec, explain_missing_line(image, selections, place));
   return sites;
 }
 
-Result<Sites> sites_by_entry(Resolver& resolver, const Spec& spec, bool no_inlines) {
-  Sites sites = TRY(entry_sites(resolver, spec.place));
+Result<Sites> sites_by_entry(OpenImage& image, const Spec& spec, bool no_inlines) {
+  Sites sites = TRY(entry_sites(image, spec.place));
   // `f@V1` reads as a function in a file, but may be a version of a symbol.
   if (sites.empty() && !spec.place.file.empty()) {
-    sites = TRY(entry_sites(resolver, {.function = fmt::format("{}@{}", spec.place.function, spec.place.file)}));
+    sites = TRY(entry_sites(image, {.function = fmt::format("{}@{}", spec.place.function, spec.place.file)}));
   }
   if (sites.empty() || !(spec.place.is_return || no_inlines)) return sites;
 
@@ -55,24 +55,25 @@ Result<Sites> sites_by_entry(Resolver& resolver, const Spec& spec, bool no_inlin
                           spec.place.function, spec.place.is_return ? "return" : "entry", list_some(callers, 5)));
   }
   if (spec.place.is_return && !inlined.empty()) {
-    note(resolver.options(), "{} misses {}, in {}.", spec.place_text,
+    note(image.options(), "{} misses {}, in {}.", spec.place_text,
          counted(inlined.size(), "inlined copy", "inlined copies"), list_some(callers, 3));
   }
   return sites;
 }
 
-Result<Sites> sites_by_kind(Resolver& resolver, const Spec& spec, const SiteFilter& filter) {
+Result<Sites> sites_by_kind(OpenImage& image, const Spec& spec, const SiteFilter& filter) {
   switch (spec.place.kind) {
     case Place::Kind::entry:
-      return sites_by_entry(resolver, spec, filter.no_inlines);
+      return sites_by_entry(image, spec, filter.no_inlines);
     case Place::Kind::offset:
-      return offset_sites(resolver, spec.place);
+      return offset_sites(image, spec.place);
     case Place::Kind::address:
-      return Sites{TRY(address_site(resolver, LinkAddress{spec.place.number}))};
+      return Sites{TRY(address_site(image, LinkAddress{spec.place.number}))};
     case Place::Kind::marker:
-      return fail(EINVAL, "'{}' is an SDT marker, which only --add and -D take.", spec.place_text);
+      return fail(ErrorKind::invalid, "'{}' is an SDT marker, which has no source to look at.", spec.place_text,
+                  Advice{"Probe it with", Control::add});
     default:
-      return sites_by_line(resolver, spec);
+      return sites_by_line(image, spec);
   }
 }
 
@@ -102,9 +103,9 @@ bool is_inside_any(const ResolvedSite& site, const std::vector<std::string>& glo
          std::ranges::any_of(globs, [&](const std::string& glob) { return is_inside(site, NamePattern(glob)); });
 }
 
-Result<Sites> resolve_sites(Resolver& resolver, const Spec& spec, const SiteFilter& filter) {
-  Sites sites = TRY(sites_by_kind(resolver, spec, filter));
-  if (sites.empty()) return explain_unknown_name(resolver, spec);
+Result<Sites> resolve_sites(OpenImage& image, const Spec& spec, const SiteFilter& filter) {
+  Sites sites = TRY(sites_by_kind(image, spec, filter));
+  if (sites.empty()) return explain_unknown_name(image, spec);
   TRY(keep_inside(sites, spec, filter.inside));
 
   // Of several rows of a line at one address, the first is where the line starts.
@@ -112,7 +113,7 @@ Result<Sites> resolve_sites(Resolver& resolver, const Spec& spec, const SiteFilt
   sites.erase(
       std::unique(sites.begin(), sites.end(), [](const auto& a, const auto& b) { return a.address() == b.address(); }),
       sites.end());
-  if (resolver.options().on_notice) note_surprises(resolver, spec, sites);
+  if (image.options().on_notice) note_surprises(image, spec, sites);
   return sites;
 }
 

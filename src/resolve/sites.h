@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "resolve/resolver.h"
+#include "resolve/open_image.h"
 #include "resolve/site.h"
 #include "spec/spec.h"
 
@@ -19,6 +19,6 @@ bool is_inside_any(const ResolvedSite& site, const std::vector<std::string>& glo
 
 /// "Spec to sites" of Documentation/resolver.md: by address, one for each, and never none. An address in the spec is a
 /// link address here.
-Result<Sites> resolve_sites(Resolver& resolver, const Spec& spec, const SiteFilter& filter = {});
+Result<Sites> resolve_sites(OpenImage& image, const Spec& spec, const SiteFilter& filter = {});
 
 }  // namespace probeline

@@ -6,8 +6,8 @@
 namespace probeline {
 namespace {
 
-Result<const SourceText*> text_of_file(Resolver& resolver, const Unit& unit, std::uint32_t file) {
-  return resolver.sources().find(std::string(unit.full_path(file)));
+Result<const SourceText*> text_of_file(OpenImage& image, const Unit& unit, std::uint32_t file) {
+  return image.sources().find(std::string(unit.full_path(file)));
 }
 
 /// A macro that defines a function need not spell its name: `SYSCALL_DEFINE3(dup3, ...)`, `module_init(f)`.
@@ -20,12 +20,12 @@ bool may_define_by_macro(std::string_view line) {
 
 }  // namespace
 
-bool check_source_version(Resolver& resolver, const Unit& unit, const Function& function) {
+bool check_source_version(OpenImage& image, const Unit& unit, const Function& function) {
   const std::string_view name = search_key(unit.text(function.name));
   const std::uint32_t line = function.declaration.line;
   if (line == 0 || !is_identifier(name) || name == "operator" || is_mangled(unit.text(function.linkage_name)))
     return true;
-  const auto source = text_of_file(resolver, unit, function.declaration.file);
+  const auto source = text_of_file(image, unit, function.declaration.file);
   if (!source) return true;
   // A macro may also rename a function, as `__libc_malloc` or `kmalloc_noprof`; then a part of the name is left.
   const std::string_view text = (*source)->line(line);
@@ -34,26 +34,26 @@ bool check_source_version(Resolver& resolver, const Unit& unit, const Function& 
       (contains(text, "(") && !declared.empty() && declared.back().size() > 3 && !is_space(text.front()) &&
        contains(name, declared.back())))
     return true;
-  resolver.warn_once(
-      {EINVAL,
-       compose("{} does not match the debug information: it is of another version than the one that was compiled.",
-               (*source)->path)});
+  image.warn_once(
+      make_error(ErrorKind::other_build,
+                 "{} does not match the debug information: it is of another version than the one that was compiled.",
+                 (*source)->path));
   return false;
 }
 
-std::string source_text(Resolver& resolver, const Unit& unit, std::uint32_t scope, SourceLine source) {
-  if (source.line == 0 || (scope != none && !check_source_version(resolver, unit, unit.function_of(scope)))) return "";
-  const auto file = text_of_file(resolver, unit, source.file);
+std::string source_text(OpenImage& image, const Unit& unit, std::uint32_t scope, SourceLine source) {
+  if (source.line == 0 || (scope != none && !check_source_version(image, unit, unit.function_of(scope)))) return "";
+  const auto file = text_of_file(image, unit, source.file);
   return file ? std::string((*file)->line(source.line)) : "";
 }
 
-std::vector<std::string> source_of_frames(Resolver& resolver, const Position& position) {
+std::vector<std::string> source_of_frames(OpenImage& image, const Position& position) {
   if (!position.unit) return {""};
   const Unit& unit = *position.unit;
   std::uint32_t scope = position.innermost();
-  std::vector<std::string> texts{source_text(resolver, unit, scope, line_at(position, scope))};
+  std::vector<std::string> texts{source_text(image, unit, scope, line_at(position, scope))};
   for (; scope != none && unit.scopes[scope].is_inlined(); scope = unit.scopes[scope].parent)
-    texts.push_back(source_text(resolver, unit, unit.scopes[scope].parent, unit.scopes[scope].call));
+    texts.push_back(source_text(image, unit, unit.scopes[scope].parent, unit.scopes[scope].call));
   return texts;
 }
 

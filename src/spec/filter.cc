@@ -30,9 +30,10 @@ Result<Filter> Filter::parse(std::string_view text) {
   Filter filter;
   std::string_view rest = text;
   auto parsed = filter.parse_list(rest, '|', 0);
-  if (parsed && !trim(rest).empty()) parsed = fail(EINVAL, "expected '&' or '|'");
+  if (parsed && !trim(rest).empty()) parsed = fail(ErrorKind::invalid, "expected '&' or '|'");
   if (!parsed) {
-    return fail(EINVAL, "Filter parse error at {} of \"{}\": {}.", rest.data() - text.data() + 1, text, parsed.error());
+    return fail(ErrorKind::invalid, "Filter parse error at {} of \"{}\": {}.", rest.data() - text.data() + 1, text,
+                parsed.error());
   }
   return filter;
 }
@@ -48,16 +49,16 @@ Result<void> Filter::parse_list(std::string_view& text, char operation, int dept
 }
 
 Result<void> Filter::parse_operand(std::string_view& text, int depth) {
-  if (depth > deepest_nesting) return fail(EINVAL, "nested more than {} deep", deepest_nesting);
+  if (depth > deepest_nesting) return fail(ErrorKind::invalid, "nested more than {} deep", deepest_nesting);
   if (consume_token(text, '!')) {
     TRY(parse_operand(text, depth + 1));
     postfix_.push_back({'!', {}});
   } else if (consume_token(text, '(')) {
     TRY(parse_list(text, '|', depth + 1));
-    if (!consume_token(text, ')')) return fail(EINVAL, "expected ')'");
+    if (!consume_token(text, ')')) return fail(ErrorKind::invalid, "expected ')'");
   } else {
     postfix_.push_back({0, std::string(consume_glob(text))});
-    if (postfix_.back().glob.empty()) return fail(EINVAL, "expected a name or pattern");
+    if (postfix_.back().glob.empty()) return fail(ErrorKind::invalid, "expected a name or pattern");
   }
   return {};
 }

@@ -8,7 +8,7 @@ namespace probeline {
 /// perf's wording, with its space before the colon: scripts match on it.
 template <class... Args>
 Failure semantic_error(fmt::format_string<Args...> format, Args&&... args) {
-  return fail({EINVAL, "Semantic error :" + compose(format, std::forward<Args>(args)...)});
+  return fail(ErrorKind::invalid, "Semantic error :{}", make_error(0, format, std::forward<Args>(args)...));
 }
 
 }  // namespace probeline

@@ -60,8 +60,10 @@ std::string quote(std::string_view name, std::string_view marks) {
 Result<std::uint32_t> parse_line_number(std::string_view text) {
   const auto number = parse_number(text);
   if (!number)
-    return semantic_error("There is non-digit char in line number '{}'.{}", text,
-                          is_identifier(text) ? " For a module's function, write -m MODULE FUNC." : "");
+    return semantic_error("There is non-digit char in line number '{}'.", text,
+                          is_identifier(text)
+                              ? Advice{"For a module's function, name the module with", Control::module, "MODULE"}
+                              : Advice{});
   if (*number > INT32_MAX) return semantic_error("The line number {} is too large.", text);
   return static_cast<std::uint32_t>(*number);
 }
@@ -246,7 +248,7 @@ Result<Spec> parse_words(std::span<const std::string_view> words) {
 
 Result<Spec> parse_spec(std::string_view text) {
   auto spec = parse_words(split_words(text));
-  if (!spec) return fail(EINVAL, "{} (in '{}')", spec.error(), trim(text));
+  if (!spec) return fail(ErrorKind::invalid, "{} (in '{}')", spec.error(), trim(text));
   spec->text = trim(text);
   return spec;
 }
@@ -282,6 +284,23 @@ Result<LineRange> parse_line_range(std::string_view text) {
     return semantic_error("'{}' is not a valid function name.", first);
   }
   return range;
+}
+
+Result<std::optional<std::pair<Spec, Spec>>> parse_line_span(std::string_view text) {
+  const std::size_t dots = text.rfind("..");
+  const std::size_t colon = text.rfind(':', dots);
+  const auto line_in = [](std::string_view digits) {
+    return parse_decimal(digits.substr(digits.starts_with('+') ? 1 : 0));
+  };
+  if (dots == std::string_view::npos || colon == std::string_view::npos ||
+      !line_in(text.substr(colon + 1, dots - colon - 1)))
+    return std::nullopt;
+  const std::string_view last = before_any(text.substr(dots + 2), "@");
+  if (!line_in(last)) return fail(ErrorKind::invalid, "'{}' lacks its last line. Write FUNC:A..B.", text);
+  // `f:3..9@file` and `f@file:3..9` both leave a spec when one number is taken out.
+  const std::string_view file = text.substr(dots + 2 + last.size());
+  Spec first = TRY(parse_spec(fmt::format("{}{}", text.substr(0, dots), file)));
+  return std::pair(std::move(first), TRY(parse_spec(fmt::format("{}{}{}", text.substr(0, colon + 1), last, file))));
 }
 
 std::string quote_function(std::string_view name) { return quote(name, ";:+@%="); }

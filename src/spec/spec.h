@@ -58,6 +58,9 @@ struct LineRange {
 
 Result<LineRange> parse_line_range(std::string_view text);
 
+/// `FUNC[@FILE]:A..B` as the specs of its two lines; nothing if the text has no such pair.
+Result<std::optional<std::pair<Spec, Spec>>> parse_line_span(std::string_view text);
+
 /// A function's name as a spec has to spell it.
 std::string quote_function(std::string_view name);
 std::string quote_file(std::string_view path);

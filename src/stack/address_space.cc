@@ -15,8 +15,8 @@ constexpr int the_thread = 1;
 constexpr std::size_t most_frames = 4096;
 
 const Image* image_of(void** user_data) {
-  const Resolver* resolver = static_cast<CodeRegion*>(*user_data)->open(Download::no);
-  return resolver == nullptr ? nullptr : &resolver->image();
+  const OpenImage* image = static_cast<CodeRegion*>(*user_data)->open(Download::no);
+  return image == nullptr ? nullptr : &*image;
 }
 
 int find_elf(Dwfl_Module* /*module*/, void** user_data, const char* /*name*/, Dwarf_Addr /*base*/, char** /*path*/,
@@ -44,10 +44,7 @@ struct Run {
   std::optional<std::uint64_t> frame_pointer;  ///< Of that frame.
 };
 
-// arm64 signs return addresses in the bits above the 48 of an address.
-RuntimeAddress unsigned_address(std::uint64_t address) {
-  return {&host_arch() == &arm64 ? address & low_mask(48) : address};
-}
+RuntimeAddress unsigned_address(std::uint64_t address) { return {address & low_mask(host_arch().user_address_bits)}; }
 
 int take_frame(Dwfl_Frame* state, void* argument) {
   Run& run = *static_cast<Run*>(argument);
@@ -89,9 +86,8 @@ struct UnwinderCallbacks {
       if (snapshot.has_all_registers || number == arch.stack_pointer)
         dwfl_thread_state_registers(thread, static_cast<int>(number), 1, &value);
     }
-    // The rule for x86-64's PLT reads the instruction pointer as the register behind the others.
-    if (const Dwarf_Word value = snapshot.instruction_pointer(); &arch == &x86_64)
-      dwfl_thread_state_registers(thread, static_cast<int>(arch.saved_registers.size()), 1, &value);
+    if (const Dwarf_Word value = snapshot.instruction_pointer(); arch.instruction_pointer)
+      dwfl_thread_state_registers(thread, static_cast<int>(*arch.instruction_pointer), 1, &value);
     dwfl_thread_state_register_pc(thread, snapshot.instruction_pointer());
     return true;
   }
@@ -122,8 +118,8 @@ const CodeRegion* AddressSpace::region_at(RuntimeAddress address) const {
 
 bool AddressSpace::is_in_data(RuntimeAddress address) const {
   const CodeRegion* region = region_at(address);
-  const Resolver* resolver = region == nullptr ? nullptr : region->open(Download::no);
-  const ElfFile* file = resolver == nullptr ? nullptr : resolver->image().layout();
+  const OpenImage* image = region == nullptr ? nullptr : region->open(Download::no);
+  const ElfFile* file = image == nullptr ? nullptr : image->layout();
   if (file == nullptr || file->sections().empty()) return false;
   const Section* section = file->section_at({address.value - region->bias});
   return section == nullptr || !section->is_code();
@@ -131,8 +127,8 @@ bool AddressSpace::is_in_data(RuntimeAddress address) const {
 
 bool AddressSpace::has_caller(const NativeFrame& frame) const {
   const CodeRegion* region = region_at(frame.instruction());
-  Resolver* resolver = region == nullptr ? nullptr : region->open(Download::no);
-  return resolver != nullptr && resolver->call_frames().has_caller({frame.instruction().value - region->bias});
+  OpenImage* image = region == nullptr ? nullptr : region->open(Download::no);
+  return image != nullptr && image->call_frames().has_caller({frame.instruction().value - region->bias});
 }
 
 // libdwfl follows frame pointers too, but on arm64 it gives the first such frame twice and loses its caller's.

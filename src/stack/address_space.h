@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "resolve/resolver.h"
+#include "resolve/open_image.h"
 #include "stack/snapshot.h"
 
 struct Dwfl;
@@ -19,7 +19,7 @@ struct CodeRegion {
   std::uint64_t bias = 0;
   std::string path;
   /// Null if its files are gone. Debug information is worth a download only for the images that are on a stack.
-  std::function<Resolver*(Download)> open;
+  std::function<OpenImage*(Download)> open;
   RuntimeAddress image_end;
 };
 

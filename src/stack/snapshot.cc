@@ -84,20 +84,6 @@ int capture_with_ptrace(int tid, Capture& capture) {
   return error;
 }
 
-void save_context(const mcontext_t& context, SavedRegisters& registers) {
-#if defined(__x86_64__)
-  constexpr std::array by_dwarf_number{REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP,
-                                       REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
-  for (std::size_t number = 0; number < by_dwarf_number.size(); ++number)
-    registers[x86_64.saved_registers[number] / 8] = static_cast<std::uint64_t>(context.gregs[by_dwarf_number[number]]);
-  registers[instruction_pointer_slot()] = static_cast<std::uint64_t>(context.gregs[REG_RIP]);
-#else
-  std::ranges::copy(context.regs, registers.begin());
-  registers[stack_pointer_slot()] = context.sp;
-  registers[instruction_pointer_slot()] = context.pc;
-#endif
-}
-
 void on_signal(int /*signal*/, siginfo_t* info, void* context) {
   if (info->si_code != SI_QUEUE || info->si_pid != getpid()) return;
   auto& capture = *static_cast<Capture*>(info->si_value.sival_ptr);
@@ -192,7 +178,7 @@ Result<Snapshot> take_snapshot(int pid, int tid) {
     if (blocked_at(pid, tid) == blocked) return capture->finish();
   }
   if (error == EPERM)
-    return fail(EACCES,
+    return fail(ErrorKind::needs_root,
                 "No permission to pause thread {}, or a debugger has it. Please run this command again with sudo.",
                 tid);
   if (error == EBUSY) return fail(EBUSY, "Thread {} cannot be paused: it blocks the real-time signals.", tid);

@@ -4,14 +4,12 @@
 #include <array>
 #include <optional>
 
+#include "arch/arch.h"
 #include "base/flat_array.h"
 #include "base/result.h"
 #include "probeline/address.h"
 
 namespace probeline {
-
-/// As the kernel saves them, and as Arch::saved_registers finds them.
-using SavedRegisters = std::array<std::uint64_t, 34>;
 
 /// A leaf function may keep its variables this far below the stack pointer.
 inline constexpr std::uint64_t red_zone = 128;

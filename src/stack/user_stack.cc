@@ -31,13 +31,12 @@ void sort_innermost_first(std::span<FoundLabel> labels) {
 std::string static_text(UserProcess& process, const char* pointer) {
   const RuntimeAddress address{reinterpret_cast<std::uintptr_t>(pointer)};
   for (const CodeRegion& region : process.space.regions()) {
-    const Resolver* resolver =
+    const OpenImage* image =
         region.start <= address && address < region.image_end ? region.open(Download::no) : nullptr;
     const LinkAddress linked{address.value - region.bias};
-    const Section* section =
-        resolver != nullptr && resolver->image().binary ? resolver->image().binary->section_at(linked) : nullptr;
+    const Section* section = image != nullptr && image->binary ? image->binary->section_at(linked) : nullptr;
     if (section != nullptr && section->name.starts_with(".rodata"))
-      return std::string(Cursor(resolver->image().bytes_at(linked)).text());
+      return std::string(Cursor(image->bytes_at(linked)).text());
   }
   std::array<std::uint8_t, 256> bytes{};
   read_process_memory(process.reader, address, std::span(bytes).first(bytes.size() - 1));
@@ -61,8 +60,8 @@ std::vector<StackFrame> code_frames(UserProcess& process, const NativeFrame& nat
     return {{name.empty() ? StackFrame::Kind::native : StackFrame::Kind::jit, {name}, native.address}};
   }
   std::vector<Frame> frames(1);
-  if (Resolver* resolver = region->open(Download::yes))
-    frames = resolver->locate({address.value - region->bias}).map(frames_of).value_or(frames);
+  if (OpenImage* image = region->open(Download::yes))
+    frames = image->locate({address.value - region->bias}).map(frames_of).value_or(frames);
   std::vector<StackFrame> named;
   for (Frame& frame : frames)
     named.push_back({StackFrame::Kind::native, std::move(frame), native.address, region->path});

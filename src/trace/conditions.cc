@@ -9,10 +9,11 @@ using namespace bpf;
 using Shape = Reading::Shape;
 
 constexpr std::size_t comm_size = 16;
+constexpr std::size_t longest_literal = 134;
 
-void emit_text_test(Assembler& program, std::string_view text, Mark otherwise) {
+void emit_text_test(Assembler& program, const StackSlot& read, std::string_view text, Label otherwise) {
   for (std::size_t at = 0; at <= text.size(); ++at) {
-    program.load(r0, frame, stack::text + static_cast<std::int64_t>(at), BPF_B);
+    program.load(r0, frame, read + static_cast<std::int64_t>(at), BPF_B);
     program.jump_if(BPF_JNE, r0, at < text.size() ? static_cast<unsigned char>(text[at]) : 0, otherwise);
   }
 }
@@ -43,7 +44,7 @@ class Comparison {
  public:
   Comparison(SiteProgram& program, const TermReader& read) : program_(program), read_(read) {}
 
-  Result<void> emit(const Condition& comparison, Mark otherwise) {
+  Result<void> emit(const Condition& comparison, Label otherwise) {
     const bool has_string = comparison.left.kind == Term::Kind::string || comparison.right.kind == Term::Kind::string;
     if (has_string) return emit_strings(comparison, otherwise);
     auto left = side_of(comparison.left, nullptr);
@@ -52,11 +53,13 @@ class Comparison {
     for (const Side* side : std::initializer_list<const Side*>{&*left, &right}) {
       const Shape shape = side->reading.shape;
       if (side->source == Side::Source::reading && (!side->reading.expression || shape == Shape::floating))
-        return fail(EINVAL, "Only integers, pointers and strings in quotes can be compared, which {} is not.",
+        return fail(ErrorKind::invalid,
+                    "Only integers, pointers and strings in quotes can be compared, which {} is not.",
                     side->reading.name);
     }
     if (left->reading.shape == Shape::text && right.reading.shape == Shape::text)
-      return fail(EINVAL, "A string can be compared with one in quotes only. For the pointers, cast them with :x.");
+      return fail(ErrorKind::invalid,
+                  "A string can be compared with one in quotes only. For the pointers, cast them with :x.");
     // An unsigned variable beside a negative number is meant as the kernel means it: as an error code of its width.
     const bool is_negative = comparison.left.is_negative || comparison.right.is_negative ||
                              tests_sign(comparison.relation, *left, right) ||
@@ -87,20 +90,21 @@ class Comparison {
       reading->name = name;
       if (const auto usable = availability(*reading).and_then([&] { return program_.check(reading->expression); });
           !usable)
-        return fail(ENODATA, "{} is unavailable: {}.", name, usable.error());
+        return fail(ErrorKind::no_data, "{} is unavailable: {}.", name, usable.error());
       return Side{.reading = std::move(*reading)};
     }
     if (name == "pid" || name == "tid" || name == "cpu")
       return Side{name == "pid" ? Side::Source::pid : name == "tid" ? Side::Source::tid : Side::Source::cpu};
     if (name == "comm" || name == "$comm") return Side{.reading = {.name = name, .shape = Shape::comm}};
-    if (errno_by_name(name)) return fail(EINVAL, "The kernel's errors are negative: write -{}.", name);
+    if (errno_by_name(name)) return fail(ErrorKind::invalid, "The kernel's errors are negative: write -{}.", name);
     return fail(reading.error());
   }
 
-  void evaluate(const Side& side, bool as_signed, Mark on_fault) {
+  void evaluate(const Side& side, bool as_signed, Label on_fault) {
     if (side.source == Side::Source::cpu) return program_.call(BPF_FUNC_get_smp_processor_id);
     if (side.source != Side::Source::reading)
-      return program_.load(r0, frame, stack::task_ids + (side.source == Side::Source::pid ? 4 : 0), BPF_W);
+      return program_.load(r0, frame, side.source == Side::Source::pid ? program_.pid_slot() : program_.tid_slot(),
+                           BPF_W);
     const Reading& reading = side.reading;
     if (as_signed && reading.is_untyped) return program_.evaluate(with_errors_widened(reading.expression), on_fault);
     program_.evaluate(as_signed && reading.size == 4 && reading.shape != Shape::text
@@ -109,28 +113,29 @@ class Comparison {
                       on_fault);
   }
 
-  Result<void> emit_strings(const Condition& comparison, Mark otherwise) {
+  Result<void> emit_strings(const Condition& comparison, Label otherwise) {
     const bool is_left_literal = comparison.left.kind == Term::Kind::string;
     const std::string& literal = (is_left_literal ? comparison.left : comparison.right).string;
     Term variable = is_left_literal ? comparison.right : comparison.left;
     if (variable.kind != Term::Kind::argument ||
         (comparison.relation != Relation::equal && comparison.relation != Relation::not_equal))
-      return fail(EINVAL, "A string in quotes can be compared with a variable only, by == or !=.");
-    if (literal.size() + 2 > stack::text_size)
-      return fail(EINVAL, "A string in a condition can have {} characters.", stack::text_size - 2);
+      return fail(ErrorKind::invalid, "A string in quotes can be compared with a variable only, by == or !=.");
+    if (literal.size() > longest_literal)
+      return fail(ErrorKind::invalid, "A string in a condition can have {} characters.", longest_literal);
     variable.argument.type = "string";
     const Reading reading = TRY(side_of(variable, nullptr)).reading;
-    const Mark differs = comparison.relation == Relation::equal ? otherwise : program_.mark();
+    const Label differs = comparison.relation == Relation::equal ? otherwise : program_.label();
     if (reading.shape == Shape::comm) {
       emit_comm_test(program_, literal, differs);
     } else if (reading.shape == Shape::text) {
       program_.evaluate(reading.expression, otherwise);
       const std::size_t room = std::min<std::size_t>(literal.size() + 1, reading.is_bounded ? reading.size : SIZE_MAX);
-      for (int at = 0; at < stack::text_size; at += 8) program_.store_number(frame, stack::text + at, 0);
-      program_.read_text(frame, stack::text, static_cast<std::uint32_t>(room + 1), otherwise);
-      emit_text_test(program_, literal, differs);
+      const StackSlot text = program_.reserve(literal.size() + 2);
+      for (std::int64_t at = 0; at < std::ssize(literal) + 2; at += 8) program_.store_number(frame, text + at, 0);
+      program_.read_text(frame, text, static_cast<std::uint32_t>(room + 1), otherwise);
+      emit_text_test(program_, text, literal, differs);
     } else {
-      return fail(EINVAL, "{} is no string.", variable.argument.expression);
+      return fail(ErrorKind::invalid, "{} is no string.", variable.argument.expression);
     }
     if (comparison.relation == Relation::equal) return {};
     program_.jump(otherwise);
@@ -144,7 +149,7 @@ class Comparison {
 
 }  // namespace
 
-void emit_relation(Assembler& program, Relation relation, bool is_signed, Mark otherwise) {
+void emit_relation(Assembler& program, Relation relation, bool is_signed, Label otherwise) {
   // By Relation, for unsigned and for signed numbers.
   constexpr std::array<std::array<std::uint8_t, 2>, 7> tests{{{BPF_JEQ, BPF_JEQ},
                                                               {BPF_JNE, BPF_JNE},
@@ -153,26 +158,27 @@ void emit_relation(Assembler& program, Relation relation, bool is_signed, Mark o
                                                               {BPF_JGT, BPF_JSGT},
                                                               {BPF_JGE, BPF_JSGE},
                                                               {BPF_JSET, BPF_JSET}}};
-  const Mark holds = program.mark();
+  const Label holds = program.label();
   program.jump_if_register(tests.at(static_cast<std::size_t>(relation)).at(is_signed ? 1 : 0), r0, r1, holds);
   program.jump(otherwise);
   program.place(holds);
 }
 
-void emit_comm_test(Assembler& program, std::string_view comm, Mark otherwise) {
-  program.point(r1, frame, stack::text);
+void emit_comm_test(Assembler& program, std::string_view comm, Label otherwise) {
+  const StackSlot text = program.reserve(comm_size);
+  program.point(r1, frame, text);
   program.set(r2, comm_size);
   program.call(BPF_FUNC_get_current_comm);
-  emit_text_test(program, comm.substr(0, comm_size - 1), otherwise);
+  emit_text_test(program, text, comm.substr(0, comm_size - 1), otherwise);
 }
 
-Result<void> emit_condition(SiteProgram& program, const Condition& condition, const TermReader& read, Mark otherwise) {
+Result<void> emit_condition(SiteProgram& program, const Condition& condition, const TermReader& read, Label otherwise) {
   if (condition.kind == Condition::Kind::comparison) return Comparison(program, read).emit(condition, otherwise);
-  const Mark holds = program.mark();
+  const Label holds = program.label();
   for (const Condition& part : condition.parts) {
-    const Mark next = condition.kind == Condition::Kind::all        ? otherwise
-                      : condition.kind == Condition::Kind::negation ? holds
-                                                                    : program.mark();
+    const Label next = condition.kind == Condition::Kind::all        ? otherwise
+                       : condition.kind == Condition::Kind::negation ? holds
+                                                                     : program.label();
     TRY(emit_condition(program, part, read, next));
     if (condition.kind != Condition::Kind::any) continue;
     program.jump(holds);

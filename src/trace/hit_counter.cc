@@ -45,8 +45,8 @@ HeaderParts HitCounter::header_parts(const std::vector<Reading>& readings) const
 }
 
 /// Falls through if the record has no count yet.
-void HitCounter::emit_increment(Assembler& program, Mark done) const {
-  const Mark is_new = program.mark();
+void HitCounter::emit_increment(Assembler& program, Label done) const {
+  const Label is_new = program.label();
   program.set_map(r1, counts_.get());
   program.move(r2, record);
   program.call(BPF_FUNC_map_lookup_elem);
@@ -57,7 +57,8 @@ void HitCounter::emit_increment(Assembler& program, Mark done) const {
 }
 
 void HitCounter::emit(SiteProgram& program, std::uint32_t site, const std::vector<Reading>& readings) const {
-  program.point(record, frame, stack::small_record);
+  const StackSlot key = program.reserve(largest_record);
+  program.point(record, frame, key);
   for (std::uint32_t at = 0; at < largest_record; at += 8) program.store_number(record, at, 0);
   emit_header(program, site, header_parts(readings));
   for (const Reading& reading : readings) {
@@ -65,12 +66,13 @@ void HitCounter::emit(SiteProgram& program, std::uint32_t site, const std::vecto
     if (!is_key(reading.name)) emit_rounding(program, reading);
   }
 
-  const Mark done = program.mark();
+  const Label done = program.label();
   emit_increment(program, done);
-  program.store_number(frame, stack::value, 1);
+  const StackSlot one = program.reserve(8);
+  program.store_number(frame, one, 1);
   program.set_map(r1, counts_.get());
   program.move(r2, record);
-  program.point(r3, frame, stack::value);
+  program.point(r3, frame, one);
   program.set(r4, BPF_NOEXIST);
   program.call(BPF_FUNC_map_update_elem);
   program.jump_if(BPF_JEQ, r0, 0, done);

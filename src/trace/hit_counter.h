@@ -16,7 +16,7 @@ bool is_used_by(const Grouping& grouping, std::string_view name);
 class HitCounter {
  public:
   /// Records are built on the program's stack: one in a per-CPU map could be overwritten while a uprobe sleeps.
-  static constexpr std::uint32_t largest_record = bpf::stack::small_record_size;
+  static constexpr std::uint32_t largest_record = 160;
 
   static Result<HitCounter> create(const Tracer& tracer, const Grouping& grouping);
 
@@ -31,7 +31,7 @@ class HitCounter {
 
   bool is_key(std::string_view name) const { return std::ranges::count(grouping_->keys, name) != 0; }
   HeaderParts header_parts(const std::vector<Reading>& readings) const;
-  void emit_increment(bpf::Assembler& program, bpf::Mark done) const;
+  void emit_increment(bpf::Assembler& program, bpf::Label done) const;
 
   const Tracer* tracer_;
   const Grouping* grouping_;

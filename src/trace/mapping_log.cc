@@ -1,12 +1,8 @@
 #include "trace/mapping_log.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include <atomic>
-
 #include "base/cursor.h"
-#include "bpf/objects.h"
 #include "image/notes.h"
 
 namespace probeline {
@@ -23,17 +19,8 @@ Result<MappingLog> MappingLog::open() {
       1;
   attributes.sample_id_all = attributes.use_clockid = 1;
   attributes.clockid = CLOCK_MONOTONIC;
-  const std::size_t size = ring_size + static_cast<std::size_t>(getpagesize());
   MappingLog log;
-  for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); ++cpu) {
-    auto event = bpf::open_perf_event(attributes, -1, cpu);
-    if (!event && event.error().code == ENODEV) continue;  // The CPU is offline.
-    if (!event) return fail(event.error());
-    void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, event->get(), 0);
-    if (pages == MAP_FAILED) return fail_errno("map", "a perf event's buffer");
-    log.rings_.push_back(
-        {std::move(*event), {static_cast<std::uint8_t*>(pages), [size](std::uint8_t* first) { munmap(first, size); }}});
-  }
+  log.buffers_ = TRY(bpf::PerfBuffers::open(attributes, ring_size / static_cast<std::size_t>(getpagesize())));
   return log;
 }
 
@@ -66,17 +53,7 @@ void MappingLog::parse(Bytes record) {
 }
 
 void MappingLog::read_rings() {
-  for (const Ring& ring : rings_) {
-    auto& control = *reinterpret_cast<perf_event_mmap_page*>(ring.pages.get());
-    const std::uint64_t head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
-    std::vector<std::uint8_t> bytes;
-    for (std::uint64_t at = control.data_tail; at != head; ++at)
-      bytes.push_back(ring.pages.get()[control.data_offset + at % ring_size]);
-    std::atomic_ref(control.data_tail).store(head, std::memory_order_release);
-    for (Cursor cursor(bytes); !cursor.at_end();)
-      parse(cursor.bytes(
-          std::max<std::size_t>(Cursor(cursor).read<perf_event_header>().size, sizeof(perf_event_header))));
-  }
+  buffers_->drain([this](Bytes record) { parse(record); });
 }
 
 std::vector<MappingChange> MappingLog::take_until(std::uint64_t time_ns) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "bpf/buffers.h"
 #include "probeline/address.h"
 
 namespace probeline {
@@ -34,15 +35,10 @@ class MappingLog {
   bool has_later_exec(int pid);
 
  private:
-  struct Ring {
-    Descriptor event;
-    std::shared_ptr<std::uint8_t> pages;
-  };
-
   void read_rings();
   void parse(Bytes record);
 
-  std::vector<Ring> rings_;
+  std::unique_ptr<bpf::PerfBuffers> buffers_;
   std::multimap<std::uint64_t, MappingChange> pending_;
 };
 

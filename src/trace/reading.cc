@@ -24,7 +24,7 @@ bool is_text(const Type& type) {
 
 Result<Reading> plan_text(const Fetch& fetch) {
   const auto memory = text_of(fetch, false);
-  if (!memory && memory.error().code == EINVAL) return fail(memory.error());
+  if (!memory && memory.error().kind == ErrorKind::invalid) return fail(memory.error());
   const std::uint64_t length = fetch.type.length().value_or(0);
   Reading reading = planned(Shape::text, memory.map([](const Piece& piece) { return piece.expression; }),
                             length > 1 ? std::min<std::uint64_t>(length, longest_text) : longest_text);
@@ -60,7 +60,7 @@ Reading plan_typed(const Fetch& fetch, int& scalars_left, int depth) {
     return reading;
   }
   if (type.kind() != Type::Kind::record && type.kind() != Type::Kind::array)
-    return missing_reading("", {ENOTSUP, fmt::format("{} has no value", type.name())});
+    return missing_reading("", make_error(ErrorKind::unsupported, "{} has no value", type.name()));
 
   const bool is_record = type.kind() == Type::Kind::record;
   const std::vector<Member> members = type.members();
@@ -98,7 +98,8 @@ Result<Reading> plan_cast(const Expression& value, std::string_view type) {
   if (type == "string" || type == "ustring") return planned(Shape::text, value, longest_text);
   const std::uint64_t bits = parse_decimal(type.substr(1)).value_or(0);
   if (!contains("sux", type.substr(0, 1)) || (bits != 8 && bits != 16 && bits != 32 && bits != 64))
-    return fail(EINVAL, "--trace knows the types s, u and x with 8, 16, 32 or 64, and string; not '{}'.", type);
+    return fail(ErrorKind::invalid,
+                "A live trace knows the types s, u and x with 8, 16, 32 or 64, and string; not '{}'.", type);
   const Shape shape = type.front() == 's'   ? Shape::signed_integer
                       : type.front() == 'u' ? Shape::unsigned_integer
                                             : Shape::hex;
@@ -135,7 +136,7 @@ void emit_reading(bpf::SiteProgram& program, const Reading& reading) {
   using namespace bpf;
   for (const Reading& part : reading.parts) emit_reading(program, part);
   if (!reading.expression) return;
-  const Mark done = program.mark();
+  const Label done = program.label();
   const std::int64_t slot = reading.offset;
   program.store_number(record, slot, Slot::fault);
   program.store_number(record, slot + 8, 1);  // Neither NULL nor an error, should the pointer itself be unreadable.

@@ -4,10 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "bpf/site_program.h"
 #include "probeline/trace.h"
-#include "resolve/fetch.h"
+#include "resolve/markers.h"
+#include "resolve/open_image.h"
 #include "resolve/site.h"
-#include "trace/site_program.h"
+#include "variables/fetch.h"
 
 namespace probeline {
 
@@ -44,9 +46,10 @@ struct Reading {
 Result<Reading> plan_reading(const Fetch& fetch, const Argument& argument);
 Reading missing_reading(std::string name, Error why);
 /// For tracefs's own syntax: `%di`, `$retval`, `$arg2`, `+8(%si):u32`, `@jiffies`.
-Result<Reading> plan_raw_reading(Resolver& resolver, const ResolvedSite& site, const Argument& argument);
+Result<Reading> plan_raw_reading(OpenImage& image, const ResolvedSite& site, const Argument& argument);
+Reading plan_marker_operand(const MarkerOperand& operand);
 /// With the type of the site's function; plain hex without debug information.
-Reading plan_return_value(Resolver& resolver, const ResolvedSite& site);
+Reading plan_return_value(OpenImage& image, const ResolvedSite& site);
 /// A scalar of a tracefs type such as `s32`, from its value or, for `string`, its address.
 Result<Reading> plan_cast(const Expression& value, std::string_view type);
 

@@ -16,11 +16,11 @@ void emit_header(bpf::SiteProgram& program, std::uint32_t site, const HeaderPart
     program.store(record, offsetof(RecordHeader, cpu), r0, BPF_W);
   }
   if (parts.tid) {
-    program.load(r0, frame, stack::task_ids, BPF_W);
+    program.load(r0, frame, program.tid_slot(), BPF_W);
     program.store(record, offsetof(RecordHeader, tid), r0, BPF_W);
   }
   if (parts.pid) {
-    program.load(r0, frame, stack::task_ids + 4, BPF_W);
+    program.load(r0, frame, program.pid_slot(), BPF_W);
     program.store(record, offsetof(RecordHeader, pid), r0, BPF_W);
   }
   if (parts.comm) {
@@ -35,5 +35,7 @@ Task task_of(Bytes record) {
   return {header.pid, header.tid, std::string(header.comm.data(), strnlen(header.comm.data(), header.comm.size())),
           header.cpu, header.time_ns};
 }
+
+Record::Record(Bytes all) : site(Cursor(all).read<RecordHeader>().site), task(task_of(all)), bytes(all) {}
 
 }  // namespace probeline

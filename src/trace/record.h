@@ -3,8 +3,8 @@
 
 #include <array>
 
+#include "bpf/site_program.h"
 #include "probeline/trace.h"
-#include "trace/site_program.h"
 
 namespace probeline {
 
@@ -24,5 +24,14 @@ struct HeaderParts {
 
 void emit_header(bpf::SiteProgram& program, std::uint32_t site, const HeaderParts& parts = {});
 Task task_of(Bytes record);
+
+/// What a program has sent. The bytes last only while it is being taken.
+struct Record {
+  explicit Record(Bytes all);
+
+  std::uint32_t site;
+  Task task;
+  Bytes bytes;  ///< With the header.
+};
 
 }  // namespace probeline

@@ -7,7 +7,6 @@ namespace {
 
 // Each part starts with the number of bytes that were filled.
 constexpr std::uint32_t kernel_bytes = 8 * 96;
-constexpr unsigned link_register = 30;  // arm64's, which is kept behind the addresses.
 constexpr std::uint32_t user_bytes = 24 << 10;
 constexpr std::uint32_t user_memory_at = 8 + sizeof(SavedRegisters);
 // A read that runs past the top of the stack fails whole, so it goes in aligned steps.
@@ -24,7 +23,7 @@ StackRecord::StackRecord(const StackFeatures& features, bool is_user_probe, std:
 void StackRecord::emit_user(bpf::SiteProgram& program) const {
   using namespace bpf;
   const Arch& arch = host_arch();
-  const Mark done = program.mark();
+  const Label done = program.label();
   program.point(also_saved, record, *user_);
   program.store_number(also_saved, 0, 0);
   program.move(r3, context);
@@ -66,8 +65,8 @@ void StackRecord::emit(bpf::SiteProgram& program) const {
     program.set(r4, 0);
     program.call(BPF_FUNC_get_stack);
     program.store(record, *kernel_, r0);
-    if (&host_arch() == &arm64) {
-      program.load(r0, context, arm64.saved_registers[link_register]);
+    if (const auto link_register = host_arch().link_register) {  // It is kept behind the addresses.
+      program.load(r0, context, host_arch().saved_registers[*link_register]);
       program.store(record, *kernel_ + 8 + kernel_bytes, r0);
     }
   }
@@ -80,7 +79,7 @@ std::vector<RuntimeAddress> StackRecord::kernel_addresses(Bytes record, bool is_
   Cursor cursor(record, *kernel_);
   for (auto size = cursor.read<std::int64_t>(); size > 0; size -= 8) addresses.push_back({cursor.u64()});
   // arm64 follows frame records, and at its entry a function has none yet that would name its caller.
-  if (&host_arch() == &arm64 && is_at_entry && addresses.size() > 1) {
+  if (host_arch().link_register && is_at_entry && addresses.size() > 1) {
     const RuntimeAddress caller{Cursor(record, *kernel_ + 8 + kernel_bytes).u64()};
     if (addresses[1] != caller) addresses.insert(addresses.begin() + 1, caller);
   }

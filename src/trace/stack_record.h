@@ -1,9 +1,9 @@
 // The stacks in a hit's record: the kernel's return addresses, and a copy of the user stack to unwind later.
 #pragma once
 
+#include "bpf/site_program.h"
 #include "probeline/stack.h"
 #include "stack/snapshot.h"
-#include "trace/site_program.h"
 
 namespace probeline {
 

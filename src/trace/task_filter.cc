@@ -11,12 +11,14 @@ using namespace bpf;
 
 constexpr std::size_t most_followed_tasks = 8192;
 
-/// An update stores what is at `stack::value`. The helper's result is in r0.
-void emit_task_operation(Assembler& program, bpf_func_id operation, const Descriptor& map, Register task) {
-  program.store(frame, stack::key, task);
-  program.point(r3, frame, stack::value);
+/// The helper's result is in r0. Only an update takes `value`.
+void emit_task_operation(Assembler& program, bpf_func_id operation, const Descriptor& map, Register task,
+                         std::int64_t value = 0) {
+  const StackSlot key = program.reserve(8);
+  program.store(frame, key, task);
+  program.point(r3, frame, value);
   program.set(r4, BPF_ANY);
-  program.call_on_map(operation, map.get(), stack::key);
+  program.call_on_map(operation, map.get(), key);
 }
 
 Register tracepoint_argument(Assembler& program, int number) {
@@ -37,26 +39,32 @@ Result<TaskFilter> TaskFilter::create(const TraceScope& scope, int command_pid,
 // A task's value is its pid from its first exec on, and 0 before.
 Result<void> TaskFilter::follow(int command_pid, const std::function<void(Assembler&)>& emit_loss) {
   followed_ = TRY(create_map(BPF_MAP_TYPE_HASH, 8, 8, most_followed_tasks));
+  command_pid_ = TRY(create_variable(8));
+  TRY(expect_command(command_pid));
   SiteProgram on_exec(false);
-  const Mark is_followed = on_exec.mark();
-  const Mark other = on_exec.mark();
+  const Label is_followed = on_exec.label();
+  const Label other = on_exec.label();
   ids_.emit(on_exec);
-  on_exec.load(r0, frame, stack::task_ids + 4, BPF_W);
-  on_exec.store(frame, stack::value, r0);
-  on_exec.jump_if(BPF_JEQ, r0, command_pid, is_followed);
+  const std::int64_t pid = on_exec.reserve_for_good(8);
+  on_exec.load(r0, frame, on_exec.pid_slot(), BPF_W);
+  on_exec.store(frame, pid, r0);
+  on_exec.set_map_value(r1, command_pid_.get());
+  on_exec.load(r1, r1, 0);
+  on_exec.jump_if_register(BPF_JEQ, r0, r1, is_followed);
   emit_task_operation(on_exec, BPF_FUNC_map_lookup_elem, followed_, tracepoint_argument(on_exec, 0));
   on_exec.jump_if(BPF_JEQ, r0, 0, other);
   on_exec.place(is_followed);
-  emit_task_operation(on_exec, BPF_FUNC_map_update_elem, followed_, tracepoint_argument(on_exec, 0));
+  emit_task_operation(on_exec, BPF_FUNC_map_update_elem, followed_, tracepoint_argument(on_exec, 0), pid);
   on_exec.place(other);
   on_exec.leave();
 
   SiteProgram on_fork(false);
-  const Mark done = on_fork.mark();
-  on_fork.store_number(frame, stack::value, 0);
+  const Label done = on_fork.label();
+  const std::int64_t no_pid = on_fork.reserve_for_good(8);
+  on_fork.store_number(frame, no_pid, 0);
   emit_task_operation(on_fork, BPF_FUNC_map_lookup_elem, followed_, tracepoint_argument(on_fork, 0));
   on_fork.jump_if(BPF_JEQ, r0, 0, done);
-  emit_task_operation(on_fork, BPF_FUNC_map_update_elem, followed_, tracepoint_argument(on_fork, 1));
+  emit_task_operation(on_fork, BPF_FUNC_map_update_elem, followed_, tracepoint_argument(on_fork, 1), no_pid);
   on_fork.jump_if(BPF_JEQ, r0, 0, done);
   emit_loss(on_fork);
   on_fork.place(done);
@@ -72,9 +80,14 @@ Result<void> TaskFilter::follow(int command_pid, const std::function<void(Assemb
   return {};
 }
 
-void TaskFilter::emit(Assembler& program, Mark otherwise) const {
+Result<void> TaskFilter::expect_command(int pid) const {
+  const auto value = static_cast<std::uint64_t>(pid);
+  return write_variable(command_pid_, &value);
+}
+
+void TaskFilter::emit(SiteProgram& program, Label otherwise) const {
   ids_.emit(program);
-  program.load(r0, frame, stack::task_ids + 4, BPF_W);
+  program.load(r0, frame, program.pid_slot(), BPF_W);
   program.jump_if(scope_->pid != 0 ? BPF_JNE : BPF_JEQ, r0, scope_->pid != 0 ? scope_->pid : getpid(), otherwise);
   if (followed_) {
     program.call(BPF_FUNC_get_current_task);

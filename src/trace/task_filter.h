@@ -16,8 +16,11 @@ class TaskFilter {
   static Result<TaskFilter> create(const TraceScope& scope, int command_pid,
                                    const std::function<void(bpf::Assembler&)>& emit_loss);
 
+  /// For another run of the command.
+  Result<void> expect_command(int pid) const;
+
   /// Falls through if the task is in the scope, with its ids on the stack.
-  void emit(bpf::Assembler& program, bpf::Mark otherwise) const;
+  void emit(bpf::SiteProgram& program, bpf::Label otherwise) const;
 
   /// The command and those of its living descendants that have started a program, whoever their parent is by now.
   std::vector<int> programs_of_command() const;
@@ -28,7 +31,7 @@ class TaskFilter {
 
   const TraceScope* scope_;
   TaskIds ids_;
-  Descriptor followed_;
+  Descriptor followed_, command_pid_;
   std::vector<bpf::Attachment> followers_;
 };
 

@@ -2,10 +2,9 @@
 // has ids there too, in its `struct pid`, whose layout BTF tells.
 #include "trace/task_ids.h"
 
-#include <bpf/btf.h>
-
 #include "bpf/objects.h"
-#include "trace/site_program.h"
+#include "bpf/site_program.h"
+#include "btf/types.h"
 
 namespace probeline {
 namespace {
@@ -15,32 +14,15 @@ using Layout = TaskIds::Layout;
 
 constexpr ino_t first_pid_namespace = 0xeffffffc;
 
-/// It looks into unnamed members too: a randomized structure has most of its own in one.
-std::optional<std::int32_t> offset_in(const btf* types, const btf_type* record, std::string_view name) {
-  for (std::uint32_t index = 0; record != nullptr && btf_is_composite(record) && index < btf_vlen(record); ++index) {
-    const btf_member& member = btf_members(record)[index];
-    const auto offset = static_cast<std::int32_t>(btf_member_bit_offset(record, index) / 8);
-    if (btf__name_by_offset(types, member.name_off) == name) return offset;
-    const auto inner =
-        member.name_off == 0 ? offset_in(types, btf__type_by_id(types, member.type), name) : std::nullopt;
-    if (inner) return offset + *inner;
-  }
-  return std::nullopt;
-}
-
 std::optional<Layout> read_layout() {
-  const auto bytes = read_file("/sys/kernel/btf/vmlinux");
-  const std::unique_ptr<btf, ReleaseWith<btf__free>> types(bytes ? btf__new(bytes->data(), count_of(*bytes)) : nullptr);
+  const auto types = BtfTypes::of_running_kernel();
   if (!types) return std::nullopt;
-  const auto structure = [&](const char* name) {
-    return btf__type_by_id(types.get(),
-                           static_cast<std::uint32_t>(btf__find_by_name_kind(types.get(), name, BTF_KIND_STRUCT)));
-  };
   bool is_whole = true;
-  const auto offset = [&](const char* record, std::string_view member) {
-    const auto found = offset_in(types.get(), structure(record), member);
-    is_whole = is_whole && found;
-    return found.value_or(0);
+  const auto offset = [&](const char* record, std::string_view name) {
+    const std::vector<Member> members = (*types)->structure(record).members();
+    const auto member = std::ranges::find(members, name, &Member::name);
+    is_whole = is_whole && member != members.end();
+    return is_whole ? static_cast<std::int32_t>(member->bit_offset / 8) : 0;
   };
   Layout layout{offset("task_struct", "group_leader"),
                 offset("task_struct", "thread_pid"),
@@ -49,18 +31,19 @@ std::optional<Layout> read_layout() {
                 offset("upid", "nr"),
                 offset("upid", "ns")};
   if (!is_whole) return std::nullopt;
-  layout.size_of_number_entry = static_cast<std::int32_t>(structure("upid")->size);
+  layout.size_of_number_entry = static_cast<std::int32_t>((*types)->structure("upid").size());
   return layout;
 }
 
 /// `r0 = *(base + offset)`, or 0 if that cannot be read.
 void emit_read(Assembler& program, Register base, std::int32_t offset, std::uint64_t size) {
+  const StackSlot loaded = program.reserve(8);
   program.point(r3, base, offset);
-  program.store_number(frame, stack::loaded, 0);
-  program.point(r1, frame, stack::loaded);
+  program.store_number(frame, loaded, 0);
+  program.point(r1, frame, loaded);
   program.set(r2, size);
   program.call(BPF_FUNC_probe_read_kernel);
-  program.load(r0, frame, stack::loaded);
+  program.load(r0, frame, loaded);
 }
 
 /// Leaves the `struct pid` of the current thread or process in `also_saved`.
@@ -99,26 +82,26 @@ Result<TaskIds> TaskIds::open(int traced_pid) {
     layout->own_namespace = TRY(read_from_own_pid(*layout, own_entry(*layout) + layout->owner, 8));
   } else if (ids.namespace_ && traced_pid != 0 &&
              !is_same_file("/proc/self/ns/pid", fmt::format("/proc/{}/ns/pid", traced_pid))) {
-    return fail(ENOTSUP,
+    return fail(ErrorKind::unsupported,
                 "Process {} is in a nested PID namespace. To know it from inside another takes a kernel with BTF.",
                 traced_pid);
   }
   return ids;
 }
 
-void TaskIds::emit(Assembler& program) const {
+void TaskIds::emit(SiteProgram& program) const {
   if (!namespace_) {
     program.call(BPF_FUNC_get_current_pid_tgid);
-    return program.store(frame, stack::task_ids, r0);
+    return program.store(frame, program.tid_slot(), r0);
   }
   program.set(r1, namespace_->st_dev);
   program.set(r2, namespace_->st_ino);
-  program.point(r3, frame, stack::task_ids);
+  program.point(r3, frame, program.tid_slot());
   program.set(r4, 8);
   program.call(BPF_FUNC_get_ns_current_pid_tgid);
   if (!layout_) return;
 
-  const Mark done = program.mark();
+  const Label done = program.label();
   program.jump_if(BPF_JEQ, r0, 0, done);
   for (const bool of_process : {false, true}) {
     emit_pid(program, *layout_, of_process);
@@ -128,7 +111,7 @@ void TaskIds::emit(Assembler& program) const {
     program.set(r1, layout_->own_namespace);
     program.jump_if_register(BPF_JNE, r0, r1, done);
     emit_read(program, also_saved, own_entry(*layout_) + layout_->number, 4);
-    program.store(frame, stack::task_ids + (of_process ? 4 : 0), r0, BPF_W);
+    program.store(frame, of_process ? program.pid_slot() : program.tid_slot(), r0, BPF_W);
   }
   program.place(done);
 }

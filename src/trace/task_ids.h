@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "bpf/assembler.h"
+#include "bpf/site_program.h"
 
 namespace probeline {
 
@@ -14,8 +15,9 @@ class TaskIds {
   /// Fails if the ids of `traced_pid`, unless that is 0, cannot be had.
   static Result<TaskIds> open(int traced_pid);
 
-  /// Stores the current task's at `stack::task_ids`. They are zeros for a task outside the caller's namespace.
-  void emit(bpf::Assembler& program) const;
+  /// Stores the current task's in the program's slots for them. They are zeros for a task outside the caller's
+  /// namespace.
+  void emit(bpf::SiteProgram& program) const;
 
   /// Offsets in the kernel's structures, and the caller's namespace as the kernel has it.
   struct Layout {

@@ -1,6 +1,5 @@
 #include "trace/tracer.h"
 
-#include <bpf/libbpf.h>
 #include <sys/resource.h>
 
 #include <thread>
@@ -20,21 +19,6 @@ constexpr std::chrono::milliseconds reading_interval(10);
 // A kprobe that traps counts as an NMI, and in one the kernel gives up at once if another CPU holds the ring's lock.
 constexpr int ring_attempts = 8;
 
-struct Reader {
-  const std::function<void(Bytes)>& take;
-  std::uint64_t hits = 0;
-  std::uint64_t most = 0;
-  Clock::time_point pause_at;
-
-  static int on_record(void* self, void* bytes, std::size_t size) {
-    auto& reader = *static_cast<Reader*>(self);
-    if (reader.most != 0 && reader.hits >= reader.most) return -ECANCELED;
-    reader.take({static_cast<const std::uint8_t*>(bytes), size});
-    // Under steady load the ring never runs empty, and the end of the trace has to be noticed all the same.
-    return ++reader.hits % 16 == 0 && Clock::now() > reader.pause_at ? -EAGAIN : 0;
-  }
-};
-
 }  // namespace
 
 std::uint64_t monotonic_ns() {
@@ -46,25 +30,25 @@ Result<std::unique_ptr<Tracer>> Tracer::open(const TraceScope& scope, const Opti
   // First of all, so that the command holds none of the descriptors, and keeps its limit on them.
   if (!scope.command.empty()) tracer->child_ = TRY(Child::start(scope.command));
   // Each probe takes three descriptors.
-  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+  if (rlimit limit{}; scope.may_raise_file_limit && getrlimit(RLIMIT_NOFILE, &limit) == 0) {
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
   }
   const int command_pid = tracer->child_ ? tracer->child_->pid() : 0;
   if (scope.pid != 0) {
     tracer->process_ = open_process(scope.pid);
-    if (!tracer->process_) return fail(ESRCH, "There is no process {}.", scope.pid);
+    if (!tracer->process_) return fail(ErrorKind::no_such_process, "There is no process {}.", scope.pid);
   }
   tracer->confinement_ =
       scope.pid != 0 ? Confinement{live_thread_of(scope.pid)} : Confinement{command_pid, command_pid != 0};
   tracer->switch_ = TRY(create_variable(8));
   tracer->losses_ = TRY(create_variable(8));
-  if (ring_size != 0) tracer->ring_ = TRY(create_map(BPF_MAP_TYPE_RINGBUF, 0, 0, ring_size));
+  if (ring_size != 0) tracer->ring_ = TRY(RingBuffer::create(ring_size));
   tracer->tasks_ = TRY(TaskFilter::create(scope, command_pid, [&](Assembler& program) { tracer->emit_loss(program); }));
   return tracer;
 }
 
-void Tracer::emit_filter(Assembler& program, Mark otherwise) const {
+void Tracer::emit_filter(SiteProgram& program, Label otherwise) const {
   program.set_map_value(r1, switch_.get());
   program.load(r0, r1, 0);
   program.jump_if(BPF_JEQ, r0, 0, otherwise);
@@ -76,10 +60,10 @@ void Tracer::emit_loss(Assembler& program) const {
   program.increment(r1, 0);
 }
 
-void Tracer::emit_reserve(Assembler& program, std::uint32_t size, Mark otherwise) const {
-  const Mark has_room = program.mark();
+void Tracer::emit_reserve(Assembler& program, std::uint32_t size, Label otherwise) const {
+  const Label has_room = program.label();
   for (int attempt = 0; attempt < ring_attempts; ++attempt) {
-    program.set_map(r1, ring_.get());
+    program.set_map(r1, ring_->map());
     program.set(r2, size);
     program.set(r3, 0);
     program.call(BPF_FUNC_ringbuf_reserve);
@@ -98,9 +82,9 @@ void Tracer::emit_submit(Assembler& program) {
 }
 
 void Tracer::emit_output(Assembler& program, std::uint32_t size) const {
-  const Mark sent = program.mark();
+  const Label sent = program.label();
   for (int attempt = 0; attempt < ring_attempts; ++attempt) {
-    program.set_map(r1, ring_.get());
+    program.set_map(r1, ring_->map());
     program.move(r2, record);
     program.set(r3, size);
     program.set(r4, BPF_RB_NO_WAKEUP);
@@ -112,7 +96,7 @@ void Tracer::emit_output(Assembler& program, std::uint32_t size) const {
 }
 
 Result<Tracer::ProbeId> Tracer::attach(const Hook& hook, const Assembler& program) {
-  if (options_.cancelled && options_.cancelled()) return fail(EINTR, "Interrupted.");
+  if (options_.cancelled && options_.cancelled()) return fail(ErrorKind::interrupted, "Interrupted.");
   detail(options_, "Attaching to {}+{}{}", hook.full_name(), hook.offset, hook.is_return ? "%return" : "");
   attachments_.emplace(next_probe_, TRY(attacher_.attach(hook, program, confinement_)));
   images_.add(hook);
@@ -172,31 +156,36 @@ Result<void> Tracer::switch_to(bool is_on) const {
   return write_variable(switch_, &value);
 }
 
-bool Tracer::is_over(Clock::time_point start) {
-  return (options_.cancelled && options_.cancelled()) || (child_ && child_->status()) ||
-         (process_ && has_exited(process_)) || (scope_.duration && Clock::now() - start >= *scope_.duration);
+bool Tracer::is_over() {
+  return (options_.cancelled && options_.cancelled()) || (child_ && child_->status()) || has_enough_hits() ||
+         (process_ && has_exited(process_)) || (scope_.duration && Clock::now() - *start_ >= *scope_.duration);
 }
 
-Result<TraceSummary> Tracer::run(const Listener& listener) {
-  Reader reader{listener.take, 0, scope_.max_hits};
-  const std::unique_ptr<ring_buffer, ReleaseWith<ring_buffer__free>> ring(
-      ring_ ? ring_buffer__new(ring_.get(), Reader::on_record, &reader, nullptr) : nullptr);
-  if (ring_ && !ring) return fail_errno("map", "the ring buffer");
-  const auto read_for = [&](Clock::duration time) {
-    // A record can be a moment older than its arrival.
-    const std::uint64_t settled = monotonic_ns() - 100'000'000;
-    reader.pause_at = Clock::now() + time;
-    const int result = ring ? ring_buffer__consume(ring.get()) : 0;
-    if (result >= 0 && listener.on_empty) listener.on_empty(settled);
-    if (listener.count) reader.hits = listener.count();
-    if (scope_.on_idle) scope_.on_idle();
-    return result;
-  };
+bool Tracer::read_for(Clock::duration time, const Listener& listener) {
+  // A record can be a little older than its arrival.
+  const std::uint64_t settled = monotonic_ns() - 100'000'000;
+  const Clock::time_point pause_at = Clock::now() + time;
+  std::uint64_t taken = 0;
+  const bool is_empty = !ring_ || ring_->drain([&](Bytes bytes) {
+    if (has_enough_hits()) return false;
+    listener.take(Record(bytes));
+    summary_.hits = listener.count ? listener.count() : summary_.hits + 1;
+    // Under steady load the ring never runs empty, and the end of the trace has to be noticed all the same.
+    return ++taken % 16 != 0 || Clock::now() <= pause_at;
+  });
+  if (is_empty && listener.on_empty) listener.on_empty(settled);
+  if (listener.count) summary_.hits = listener.count();
+  if (scope_.on_idle) scope_.on_idle();
+  return is_empty;
+}
+
+Result<void> Tracer::run(const Listener& listener) {
   TRY(switch_to(true));
-  if (scope_.on_ready) scope_.on_ready(attachments_.size());
+  if (scope_.on_ready && !start_) scope_.on_ready(attachments_.size());
   if (child_) TRY(child_->release());
-  for (const auto start = Clock::now(); !is_over(start) && (reader.most == 0 || reader.hits < reader.most);) {
-    if (read_for(reading_interval * 10) >= 0) std::this_thread::sleep_for(reading_interval);
+  if (!start_) start_ = Clock::now();
+  while (!is_over()) {
+    if (read_for(reading_interval * 10, listener)) std::this_thread::sleep_for(reading_interval);
     check_images();
     check_thread();
     for (const auto& chore : chores_) chore();
@@ -204,16 +193,24 @@ Result<TraceSummary> Tracer::run(const Listener& listener) {
   TRY(switch_to(false));
   check_images();
   if (child_) summary_.exit_status = child_->status();
-
   // The processes of the last hits may soon be gone, and their stacks with them. But a slow reader must not keep the
   // probes in place.
-  read_for(reading_interval * 10);
+  read_for(reading_interval * 10, listener);
+  return {};
+}
+
+Result<void> Tracer::restart_command() {
+  child_ = TRY(Child::start(scope_.command));
+  confinement_.thread = child_->pid();
+  return tasks_->expect_command(child_->pid());
+}
+
+Result<TraceSummary> Tracer::finish(const Listener& listener) {
   // Detaching waits for the programs that are still running, so that each hit is either read or counted.
   while (!attachments_.empty()) detach(attachments_.begin()->first);
-  read_for(std::chrono::hours(1));
+  read_for(std::chrono::hours(1), listener);
   if (child_) child_->end(tasks_->programs_of_command());
   for (const auto& step : last_steps_) TRY(step());
-  summary_.hits = reader.hits;
   TRY(read_variable(losses_, &summary_.lost));
   return summary_;
 }

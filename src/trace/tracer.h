@@ -1,4 +1,4 @@
-// One run of probes: who is traced, the ring buffer, and the wait for the end.
+// A set of probes that may change: who is traced, the ring buffer, and the wait for the end.
 #pragma once
 
 #include <functional>
@@ -7,10 +7,12 @@
 #include <vector>
 
 #include "bpf/attach.h"
+#include "bpf/buffers.h"
+#include "bpf/site_program.h"
 #include "probeline/trace.h"
 #include "trace/child.h"
 #include "trace/image_watch.h"
-#include "trace/site_program.h"
+#include "trace/record.h"
 #include "trace/task_filter.h"
 
 namespace probeline {
@@ -25,9 +27,9 @@ class Tracer {
   Tracer(const TraceScope& scope, const Options& options) : scope_(scope), options_(options), attacher_(options) {}
 
   /// Falls through while the trace runs and the task is in its scope, with the task's ids on the stack.
-  void emit_filter(bpf::Assembler& program, bpf::Mark otherwise) const;
+  void emit_filter(bpf::SiteProgram& program, bpf::Label otherwise) const;
   /// Points `record` at room in the ring buffer, or counts a loss and jumps.
-  void emit_reserve(bpf::Assembler& program, std::uint32_t size, bpf::Mark otherwise) const;
+  void emit_reserve(bpf::Assembler& program, std::uint32_t size, bpf::Label otherwise) const;
   static void emit_submit(bpf::Assembler& program);
   /// Sends a copy of the bytes at `record`.
   void emit_output(bpf::Assembler& program, std::uint32_t size) const;
@@ -46,17 +48,28 @@ class Tracer {
   void report_blind_spot(std::string message);
 
   struct Listener {
-    std::function<void(Bytes)> take;
+    std::function<void(const Record&)> take;              ///< Those of one task come in order.
     std::function<void(std::uint64_t time_ns)> on_empty;  ///< Each record up to that time has been taken.
-    std::function<std::uint64_t()> count;                 ///< The hits so far, where they make no records.
+    std::function<std::uint64_t()> count;                 ///< The hits so far, where they are not the records.
   };
-  /// Until the command, the process, the time or the hits run out, or the caller cancels.
-  Result<TraceSummary> run(const Listener& listener);
+  /// Until the command, the process, the time or the hits run out, or the caller cancels. The probes stay.
+  Result<void> run(const Listener& listener);
+  /// After a run that the command's own end has ended: lets the next one start it again. Uprobes stay with the old
+  /// process.
+  Result<void> restart_command();
+  /// Takes the probes away, and delivers the last records.
+  Result<TraceSummary> finish(const Listener& listener);
+  Result<TraceSummary> run_and_finish(const Listener& listener) {
+    return run(listener).and_then([&] { return finish(listener); });
+  }
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  bool is_over(Clock::time_point start);
+  bool is_over();
+  bool has_enough_hits() const { return scope_.max_hits != 0 && summary_.hits >= scope_.max_hits; }
+  /// True if it got to the end of the records.
+  bool read_for(Clock::duration time, const Listener& listener);
   Result<void> switch_to(bool is_on) const;
   void check_images();
   void check_thread();
@@ -65,7 +78,9 @@ class Tracer {
   const TraceScope& scope_;
   const Options& options_;
   std::unique_ptr<Child> child_;  ///< Before the attachments, so that they go first.
-  Descriptor switch_, losses_, ring_, process_;
+  Descriptor switch_, losses_, process_;
+  std::unique_ptr<bpf::RingBuffer> ring_;
+  std::optional<Clock::time_point> start_;
   std::optional<TaskFilter> tasks_;
   bpf::Confinement confinement_;
   std::optional<Clock::time_point> thread_gone_since_;

@@ -84,6 +84,7 @@ Value show_scalar(const Reading& reading, std::uint64_t number) {
   }
   const bool is_integer = value.kind == Value::Kind::signed_integer || value.kind == Value::Kind::unsigned_integer;
   if (reading.is_return_value && is_integer && !error_text(number).empty()) value.text = error_text(number);
+  value.is_number = reading.shape != Shape::floating;
   return value;
 }
 
@@ -94,7 +95,7 @@ Value decode_value(const Reading& reading, Bytes record) {
   }
   if (const auto available = availability(reading); !available)
     return {reading.name, Value::Kind::unavailable,
-            available.error().code == ENOENT ? "<optimized out>" : "<unavailable>"};
+            available.error().kind == ErrorKind::optimized_out ? "<optimized out>" : "<unavailable>"};
   if (!reading.expression) return show_aggregate(reading, record);
   Cursor cursor(record, reading.offset);
   const auto slot = cursor.read<Slot>();

@@ -24,12 +24,14 @@ Result<std::string> format_event_line(const EventLine& line) {
                                  line.location};
   words.insert(words.end(), line.arguments.begin(), line.arguments.end());
   if (const auto bad = std::ranges::find_if_not(words, is_one_word); bad != words.end()) {
-    return fail(EINVAL, "tracefs cannot take '{}': it has no way to quote spaces, '#' or control characters.", *bad);
+    return fail(ErrorKind::invalid,
+                "tracefs cannot take '{}': it has no way to quote spaces, '#' or control characters.", *bad);
   }
   std::string text = join(words, " ");
   if (text.size() > longest_line) {
-    return fail(E2BIG, "The definition of {} is {} bytes long, and tracefs takes {}. Record fewer arguments.",
-                line.event, text.size(), longest_line);
+    return fail(ErrorKind::too_large,
+                "The definition of {} is {} bytes long, and tracefs takes {}. Record fewer arguments.", line.event,
+                text.size(), longest_line);
   }
   return text;
 }

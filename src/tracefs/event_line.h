@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "base/result.h"
-#include "probeline/address.h"
+#include "probeline/probes.h"
+#include "session/anchors.h"
 
 namespace probeline {
 
@@ -24,6 +25,11 @@ struct EventLine {
   friend bool operator==(const EventLine&, const EventLine&) = default;
 };
 
+/// A probe on its way to tracefs. Its `definition` is `line` as text, and both are empty for a skipped site.
+struct DraftProbe : Probe {
+  EventLine line;
+};
+
 /// Fails if any part would not stay one word of one line, or is over the kernel's limits.
 Result<std::string> format_event_line(const EventLine& line);
 
@@ -33,21 +39,9 @@ std::optional<EventLine> parse_event_line(std::string_view text);
 /// The names and types of the arguments. Lines can share an event only if these are equal.
 std::string signature_of(const EventLine& line);
 
-/// `[MODULE:]SYMBOL[+OFFSET]`, or an address if `symbol` is empty.
-struct KernelLocation {
-  std::string module;
-  std::string symbol;
-  std::uint64_t offset = 0;
-
-  std::string full_symbol() const { return module.empty() ? symbol : module + ":" + symbol; }
-};
+/// `[MODULE:]SYMBOL[+OFFSET]`, or an address.
 std::optional<KernelLocation> parse_kernel_location(std::string_view text);
-
 /// `PATH:OFFSET[(SEMAPHORE)]`
-struct UserLocation {
-  std::string path;
-  FileOffset offset;
-};
 std::optional<UserLocation> parse_user_location(std::string_view text);
 
 }  // namespace probeline

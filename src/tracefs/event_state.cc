@@ -91,34 +91,35 @@ Result<void> Tracefs::release(const EventLine& line) const {
   return {};
 }
 
-std::vector<std::string> Tracefs::describe_holders(const EventLine& line) const {
-  std::vector<std::string> holders;
+std::vector<Advice> Tracefs::describe_holders(const EventLine& line) const {
+  std::vector<Advice> holders;
   for (const std::string& instance : instances()) {
     const std::string folder = fmt::format("{}/events/{}/{}", instance, line.group, line.event);
     const std::string enable = read_file(folder + "/enable").value_or("");
     const auto triggers = removals_of_triggers(folder);
     if (enable.starts_with('1'))
-      holders.push_back(fmt::format("It is enabled: echo 0 > {}", shell_word(folder + "/enable")));
+      holders.push_back(advice("It is enabled: echo 0 > {}", shell_word(folder + "/enable")));
     for (const std::string& removal : triggers)
       holders.push_back(
-          fmt::format("It has a trigger: echo {} >> {}", shell_word(removal), shell_word(folder + "/trigger")));
+          advice("It has a trigger: echo {} >> {}", shell_word(removal), shell_word(folder + "/trigger")));
     if (contains(enable, "*") && triggers.empty()) {
-      holders.push_back(fmt::format("A trigger of another event switches it: grep -r {} {}/events/*/*/trigger",
-                                    line.full_name(), instance));
+      holders.push_back(advice("A trigger of another event switches it: grep -r {} {}/events/*/*/trigger",
+                               line.full_name(), instance));
     }
   }
-  if (!holders.empty()) holders.emplace_back("With -f, the event is disabled and its own triggers are removed first.");
+  if (!holders.empty())
+    holders.push_back({"To disable the event and remove its own triggers first, use", Control::force});
   const std::string dynamic_events = read_or_empty("dynamic_events");
   for (const std::string_view other : split_lines(dynamic_events)) {
     const auto words = split(other);
     if (other.starts_with("e:") && words.size() > 1 && words[1] == line.group + "." + line.event) {
-      holders.push_back(fmt::format("The event probe {} is attached to it.", words[0].substr(2)));
+      holders.push_back(advice("The event probe {} is attached to it.", words[0].substr(2)));
     }
   }
   if (holders.empty()) {
     const auto suspects = processes_with_perf_events();
-    holders.push_back("perf or a BPF program has it open" +
-                      (suspects.empty() ? "." : fmt::format(", perhaps {}.", list_some(suspects, 5))));
+    holders.push_back(
+        advice("perf or a BPF program has it open{}.", suspects.empty() ? "" : ", perhaps " + list_some(suspects, 5)));
   }
   return holders;
 }

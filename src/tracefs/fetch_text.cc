@@ -11,7 +11,8 @@ namespace {
 constexpr std::size_t longest_fetch = 63;
 
 Failure inexpressible(std::string_view what) {
-  return fail(ENOTSUP, "{}, which tracefs cannot record (--trace can)", what);
+  return fail(ErrorKind::unsupported, "{}, which tracefs cannot record", what,
+              Advice{"To read it live, use", Control::trace});
 }
 
 Result<std::string> value_text(const Expression& value, const FetchSyntax& syntax);
@@ -21,7 +22,7 @@ Result<std::string> memory_text(const Expression& address, bool is_user_memory, 
   if (base->operation == Operation::image_address)
     return syntax.static_memory(*base->image, {base->number + static_cast<std::uint64_t>(offset)});
   if (is_user_memory && !syntax.features.user_memory)
-    return fail(ENOTSUP, "this kernel's tracefs cannot read user memory");
+    return fail(ErrorKind::unsupported, "this kernel's tracefs cannot read user memory");
   if (base->operation == Operation::constant)
     return fmt::format("+{}0({})", is_user_memory ? "u" : "", TRY(value_text(base, syntax)));
   return fmt::format("{}{}{}({})", offset < 0 ? '-' : '+', is_user_memory ? "u" : "",
@@ -35,7 +36,7 @@ Result<std::string> value_text(const Expression& value, const FetchSyntax& synta
       return fmt::format("%{}", syntax.arch.registers[value->number]);
     case Operation::constant:
       if (!syntax.features.immediates)
-        return fail(ENOTSUP, "it is a constant, which this kernel's tracefs cannot record");
+        return fail(ErrorKind::unsupported, "it is a constant, which this kernel's tracefs cannot record");
       return fmt::format("\\{}", static_cast<std::int64_t>(value->number));
     case Operation::load:
       if (value->number != 8) break;
@@ -105,11 +106,6 @@ Result<FetchText> scalar_text(const Fetch& fetch, const Argument& argument, cons
   return FetchText{text, fmt::format("b{}@{}/{}", count, bits.shift, container)};
 }
 
-std::optional<std::string> register_text(std::string_view name, const Arch& arch) {
-  const auto number = register_number(name, arch);
-  return number ? std::optional(fmt::format("%{}", arch.registers[*number])) : std::nullopt;
-}
-
 }  // namespace
 
 std::string plain_type(const Fetch& fetch, const Argument& argument, const Features& features) {
@@ -136,27 +132,13 @@ Result<FetchText> to_fetch_text(const Fetch& fetch, const Argument& argument, co
   return text;
 }
 
-std::optional<FetchText> marker_operand_text(std::string_view operand, const Arch& arch) {
-  const std::size_t at = operand.find('@');
-  const auto size = at == std::string_view::npos ? 8 : parse_signed(operand.substr(0, at));
-  if (!size || *size < -8 || *size > 8 || !std::has_single_bit(static_cast<std::uint64_t>(std::abs(*size))))
-    return std::nullopt;
-  const std::string type = fmt::format("{}{}", *size < 0 ? 's' : 'u', std::abs(*size) * 8);
-  operand.remove_prefix(at + 1);
-  if (const auto name = register_text(operand, arch)) return FetchText{*name, type};
-  if (const bool is_constant = consume(operand, "$") || &arch == &arm64;
-      is_constant && !operand.empty() && parse_signed(operand))
-    return FetchText{fmt::format("\\{}", *parse_signed(operand)), type};
-
-  // `OFFSET(%REGISTER)` or `[REGISTER,OFFSET]`
-  if (!operand.ends_with(')') && !operand.ends_with(']')) return std::nullopt;
-  std::vector<std::string_view> parts = split(operand, &arch == &arm64 ? "[,#]" : "()");
-  if (parts.empty() || parts.size() > 2) return std::nullopt;
-  if (&arch != &arm64) std::ranges::reverse(parts);
-  const auto base = register_text(parts.front(), arch);
-  const auto offset = parse_signed(parts.size() == 2 ? parts.back() : "0");
-  if (!base || !offset) return std::nullopt;
-  return FetchText{fmt::format("{:+}({})", *offset, *base), type};
+std::optional<FetchText> marker_operand_text(const MarkerOperand& operand, const Arch& arch) {
+  const auto [kind, base, number] = operand.place;
+  if (kind == Operand::Kind::other) return std::nullopt;
+  return FetchText{kind == Operand::Kind::constant ? fmt::format("\\{}", number)
+                   : kind == Operand::Kind::memory ? fmt::format("{:+}(%{})", number, arch.registers[base])
+                                                   : fmt::format("%{}", arch.registers[base]),
+                   operand.type};
 }
 
 }  // namespace probeline

@@ -4,8 +4,9 @@
 #include <functional>
 #include <string>
 
-#include "resolve/fetch.h"
+#include "resolve/markers.h"
 #include "tracefs/tracefs.h"
+#include "variables/fetch.h"
 
 namespace probeline {
 
@@ -28,7 +29,7 @@ Result<FetchText> to_fetch_text(const Fetch& fetch, const Argument& argument, co
 /// The type that to_fetch_text gives a value of full width.
 std::string plain_type(const Fetch& fetch, const Argument& argument, const Features& features);
 
-/// From the assembler's syntax of an SDT note: `-4@8(%rbp)` gives `+8(%bp)` and `s32`.
-std::optional<FetchText> marker_operand_text(std::string_view operand, const Arch& arch);
+/// `-4@8(%rbp)` gives `+8(%bp)` and `s32`.
+std::optional<FetchText> marker_operand_text(const MarkerOperand& operand, const Arch& arch);
 
 }  // namespace probeline

@@ -65,12 +65,13 @@ Tracefs::Tracefs(const std::string& given) : path_(given) {
 Result<void> Tracefs::require() {
   if (is_plain_folder_) {
     if (is_directory(path_)) return {};
-    return fail(ENOENT, "The tracefs folder {} does not exist.", path_);
+    return fail(ErrorKind::not_found, "The tracefs folder {} does not exist.", path_);
   }
   if (is_given_ ? is_tracefs(path_) : ensure_tracefs_at(path_)) return {};
   if (geteuid() != 0)
-    return fail(EACCES, "No permission to use tracefs at {}. Please run this command again with sudo.", path_);
-  return fail(ENOENT, "tracefs is not mounted at {0}. Try: mount -t tracefs nodev {0}", path_);
+    return fail(ErrorKind::needs_root, "No permission to use tracefs at {}. Please run this command again with sudo.",
+                path_);
+  return fail(ErrorKind::not_found, "tracefs is not mounted at {0}. Try: mount -t tracefs nodev {0}", path_);
 }
 
 Features Tracefs::features() const {
@@ -91,12 +92,13 @@ std::string Tracefs::events_file(ProbeKind kind) const {
 Failure Tracefs::explain(const Error& error, ProbeKind kind) const {
   if (is_plain_folder_) return fail(error);
   if (error.code == ENOENT)
-    return fail(ENOTSUP, "{} does not exist: the kernel lacks CONFIG_{}PROBE_EVENTS.", events_file(kind),
+    return fail(ErrorKind::unsupported, "{} does not exist: the kernel lacks CONFIG_{}PROBE_EVENTS.", events_file(kind),
                 kind == ProbeKind::user ? 'U' : 'K');
   if (error.code == EPERM && (is_locked_down() || geteuid() == 0))
-    return fail(EPERM, "The kernel is locked down, which forbids probes and tracefs.");
+    return fail(ErrorKind::forbidden, "The kernel is locked down, which forbids probes and tracefs.");
   if (error.code == EACCES)
-    return fail(EACCES, "No permission to use {}. Please run this command again with sudo.", events_file(kind));
+    return fail(ErrorKind::needs_root, "No permission to use {}. Please run this command again with sudo.",
+                events_file(kind));
   return fail(error);
 }
 
@@ -105,11 +107,12 @@ Result<std::vector<Installed>> Tracefs::read(ProbeKind kind,
   Replay replay;
   const auto text = read_file(events_file(kind));
   // Under lockdown the kernel never creates the files.
-  if (!text && text.error().code == ENOENT && !is_plain_folder_ && is_locked_down()) return explain({EPERM}, kind);
+  if (!text && text.error().code == ENOENT && !is_plain_folder_ && is_locked_down())
+    return explain(make_error(EPERM, ""), kind);
   if (!text && text.error().code == ENOENT) return replay.finish();
   if (!text) return explain(text.error(), kind);
   if (contains(*text, std::string_view("\0", 1)))
-    return fail(EINVAL, "{} is not plain text; save it as UTF-8.", events_file(kind));
+    return fail(ErrorKind::invalid, "{} is not plain text; save it as UTF-8.", events_file(kind));
   for (std::string_view line : split_lines(*text)) {
     line = trim(line);
     if (auto parsed = parse_event_line(line)) {
@@ -173,7 +176,7 @@ Result<void> Tracefs::write(ProbeKind kind, const std::string& line) {
   errno = ENOSPC;
   if (::write(file->get(), text.data(), text.size()) == std::ssize(text)) return {};
   const int code = errno;
-  Error error{code, compose("Failed to write event: {}\n  {}", describe_errno(code), line)};
+  Error error = make_error(code, "Failed to write event: {}", describe_errno(code), advice("{}", line));
   if (const std::string reason = logged_reason(line); !reason.empty()) add_advice(error, "The kernel says: {}", reason);
   return fail(error);
 }

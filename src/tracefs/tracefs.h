@@ -63,7 +63,7 @@ class Tracefs {
   std::vector<std::string> profile(ProbeKind kind) const;
   EventState state_of(const EventLine& line, std::string_view profile_line = {}) const;
   /// What keeps an event from being deleted, and how to let go of it.
-  std::vector<std::string> describe_holders(const EventLine& line) const;
+  std::vector<Advice> describe_holders(const EventLine& line) const;
   /// Disables an event and removes its triggers, in every instance.
   Result<void> release(const EventLine& line) const;
 

@@ -101,8 +101,17 @@ TEST(ParallelFor, ThrowsOnTheCallingThread) {
   EXPECT_THROW(parallel_for(1000, [](std::size_t /*item*/) { throw std::bad_alloc(); }), std::bad_alloc);
 }
 
+TEST(Message, AdviceIsDataAndPassesThroughOuterErrors) {
+  const Error inner = make_error(ErrorKind::too_many, "Too many.", Advice{"Allow them with", Control::max_probes, "9"});
+  const Error outer = make_error(inner, "In f: {}", inner, advice("Or not."));
+  EXPECT_EQ(outer.code, ERANGE);
+  EXPECT_EQ(outer.cause, "In f: Too many.");
+  EXPECT_EQ(outer.advice.at(0).control, Control::max_probes);
+  EXPECT_EQ(outer.message, "In f: Too many.\n  Allow them with ProbeOptions::max_probes (9).\n  Or not.");
+}
+
 TEST(Message, OnlyTheFormatAndErrorsBreakLines) {
-  const Error inner{1, compose("a\n{}", "b\nc")};
+  const Error inner = make_error(1, "a\n{}", "b\nc");
   EXPECT_EQ(compose("{}\n{} {:#x}", inner, std::string("d\re"), 16), "a\nb\\x0ac\nd\\x0de 0x10");
 }
 

@@ -7,8 +7,8 @@
 #include "base/cache.h"
 #include "base/cursor.h"
 #include "dwarf/address_map.h"
+#include "dwarf/locations.h"
 #include "dwarf/name_index.h"
-#include "dwarf/storage.h"
 #include "fuzz/targets.h"
 #include "image/elf_symbols.h"
 #include "image/notes.h"
@@ -79,24 +79,11 @@ void query(const NameIndex& names) {
 
 void query(const AddressMap& addresses) { addresses.unit_at({0x1100}); }
 
-class AnyMachine : public Surroundings {
- public:
-  Moment corrected(Moment bound) override { return bound; }
-  Result<Expression> general_register(std::uint64_t number) override {
-    if (number > 16) return fail(ENOTSUP, "no such register");
-    return read_register(number);
-  }
-  Result<Expression> register_at_entry(std::uint64_t number) override { return general_register(number); }
-  Result<Expression> frame_base() override { return call_frame_address(); }
-  Result<Expression> call_frame_address() override { return plus(read_register(7), 8); }
-  Result<Expression> static_address(LinkAddress address) override { return constant(address.value); }
-};
-
 void check(const Storage& storage) {
   require(!storage.empty(), "storage has a piece");
   for (const Piece& piece : storage) {
     if (piece.kind == Piece::Kind::implicit_pointer) {
-      check(*piece.pointee);
+      require(piece.pointee_variable != nullptr, "an implicit pointer has a target");
     } else if (piece.kind == Piece::Kind::missing) {
       require(!piece.why_missing.message.empty(), "a missing piece says why");
     } else {
@@ -202,10 +189,12 @@ void locations(std::string_view input) {
   const auto libdw = Libdw::open(*empty_program(), unit_around(expression, list, input)).value();
   Dwarf_Die root;
   require(dwarf_offdie(libdw->get(), 12, &root) != nullptr, "libdw reads the unit around the input");
-  AnyMachine machine;
+  const Variable target;
   each_child(root, [&](Dwarf_Die variable, int /*tag*/) {
-    for (const Moment moment : {Moment{{16}, 1}, Moment{{16}}}) check(compile_storage(variable, moment, machine));
-    for (const LiveRange& range : live_ranges(variable)) static_cast<void>(compile_address(range.operations, machine));
+    LocationList list = read_locations(variable);
+    for (std::size_t range = 0; range < list.locations.ranges.size(); ++range)
+      check(compile_storage(list, range, [&](Dwarf_Die /*entry*/) { return &target; }));
+    for (const std::span<Dwarf_Op> operations : list.operations) compile_address(operations);
   });
 }
 

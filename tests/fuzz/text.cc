@@ -16,7 +16,7 @@
 #include "spec/filter.h"
 #include "spec/spec.h"
 #include "stack/jit_map.h"
-#include "stack/trace_text.h"
+#include "symbolize/log_text.h"
 #include "tracefs/fetch_text.h"
 
 namespace probeline::fuzz {

@@ -26,6 +26,10 @@ read -ra flags < <(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --cflags --li
 g++ -std=c++20 -o sites "$REPOSITORY/Documentation/examples/sites.cc" "${flags[@]}"
 run ./sites "$vmlinux" read_file
 expect_out 'the library example builds with pkg-config' "0x$(nm "$vmlinux" | awk '$3 == "read_file" { print $1 }') read_file@fs/read.c"
+run g++ -std=c++20 -shared -fPIC -o libsites.so "$REPOSITORY/Documentation/examples/sites.cc" "${flags[@]}"
+expect_equal 'the library goes into a shared object' "$status $err" '0 '
+expect_equal 'the version macros are those of the command' "$(printf '#include <probeline/version.h>\nPROBELINE_VERSION_MAJOR PROBELINE_VERSION_MINOR PROBELINE_VERSION_PATCH' |
+  g++ -E -P -Iprefix/include -xc++ - | xargs | tr ' ' .)" "$(command probe --version | cut -d' ' -f2)"
 
 # completions WORD...: what bash offers for the last word.
 completions() {

@@ -1,0 +1,23 @@
+#include "tracefs/definitions.h"
+#include "tracefs/event_names.h"
+
+namespace probeline {
+
+Definitions define_probes(Session& session, const std::vector<Request>& requests, const ProbeOptions& options) {
+  Workspace& workspace = workspace_of(session);
+  const Tracefs tracefs(workspace.options().tracefs);
+  const Features features = tracefs.features();
+  Definitions definitions;
+  TakenNames taken;
+  for (const Request& request : requests) {
+    Draft draft = draft_probes(workspace, tracefs, request, options, Purpose::print);
+    if (const auto named = name_events(draft.probes, taken, options.force, features); !named) {
+      draft = {.error = named.error()};
+    }
+    if (draft.error) definitions.errors.push_back(*draft.error);
+    std::ranges::move(draft.probes, std::back_inserter(definitions.probes));
+  }
+  return definitions;
+}
+
+}  // namespace probeline

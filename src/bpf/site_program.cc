@@ -1,0 +1,178 @@
+#include "bpf/site_program.h"
+
+#include <map>
+
+#include "bpf/objects.h"
+
+namespace probeline::bpf {
+
+SiteProgram::SiteProgram(bool is_user, const Image* image, LinkAddress address, Placer placer)
+    : is_user_(is_user), image_(image), address_(address), placer_(std::move(placer)) {
+  move(context, r1);
+}
+
+Result<void> SiteProgram::check(const Expression& expression, int depth) const {
+  constexpr std::uint64_t heaviest = 2048;
+  constexpr int most_waiting_operands = 16;
+  if (!expression) return {};
+  if (depth > most_waiting_operands || expression->weight > heaviest)
+    return fail(ErrorKind::unsupported, "it takes too long a computation");
+  if (expression->operation == Operation::image_address && !moves_with_site(*expression->image))
+    TRY(placer_(*expression->image, {expression->number}));
+  TRY(check(expression->left, depth));
+  return check(expression->right, depth + 1);
+}
+
+/// A program has not touched most of its pages, string literals among them. Only a helper that may sleep reads those
+/// in.
+void SiteProgram::read_with_paging(bpf_func_id helper) {
+  constexpr std::array arguments{r1, r2, r3};
+  const StackSlot kept = reserve(8 * arguments.size());
+  const StackSlot unused = reserve(1);
+  const auto slot = [&](Register argument) { return kept + std::int64_t{8} * (argument - r1); };
+  const Label done = label();
+  may_sleep = true;
+  for (const Register argument : arguments) store(frame, slot(argument), argument);
+  call(helper);
+  jump_if(BPF_JSGE, r0, 0, done);
+  for (const bool is_last_byte : {false, true}) {
+    load(r3, frame, slot(r3));
+    if (is_last_byte) {
+      load(r2, frame, slot(r2));
+      compute(BPF_ADD, r3, r2);
+      compute_with(BPF_SUB, r3, 1);
+    }
+    point(r1, frame, unused);
+    set(r2, 1);
+    call(BPF_FUNC_copy_from_user);
+  }
+  for (const Register argument : arguments) load(argument, frame, slot(argument));
+  call(helper);
+  place(done);
+}
+
+/// Takes the helper's arguments in r1 to r3.
+void SiteProgram::read_memory(bpf_func_id from_kernel, bpf_func_id from_user, Label on_fault) {
+  const Label in_user_memory = label();
+  const Label done = label();
+  if (!is_user_) {
+    move(r0, r3);
+    compute_with(BPF_LSH, r0, static_cast<std::int32_t>(63 - host_arch().kernel_half_bit));
+    jump_if(BPF_JSGE, r0, 0, in_user_memory);
+    call(from_kernel);
+    jump(done);
+  }
+  place(in_user_memory);
+  (is_user_ && pages_in_ && can_uprobes_sleep()) ? read_with_paging(from_user) : call(from_user);
+  place(done);
+  jump_if(BPF_JSLT, r0, 0, on_fault);
+}
+
+void SiteProgram::load_from_r0(std::uint64_t size, Label on_fault) {
+  const StackSlot loaded = reserve(8);
+  store_number(frame, loaded, 0);
+  move(r3, r0);
+  point(r1, frame, loaded);
+  set(r2, size);
+  read_memory(BPF_FUNC_probe_read_kernel, BPF_FUNC_probe_read_user, on_fault);
+  load(r0, frame, loaded);
+}
+
+void SiteProgram::read_text(Register base, std::int64_t offset, std::uint32_t capacity, Label on_fault) {
+  move(r3, r0);
+  point(r1, base, offset);
+  set(r2, capacity);
+  read_memory(BPF_FUNC_probe_read_kernel_str, BPF_FUNC_probe_read_user_str, on_fault);
+}
+
+// The instruction pointer is the site's address, or a few bytes past it, and images move by whole pages. So this needs
+// no kallsyms, and holds in every process.
+void SiteProgram::evaluate_address(const Node& node) {
+  constexpr std::int32_t page_mask = -4096;
+  if (!moves_with_site(*node.image))
+    return set(r0, placer_(*node.image, {node.number}).value_or(RuntimeAddress{}).value);
+  load(r0, context, host_arch().saved_instruction_pointer);
+  set(r1, address_.value);
+  compute(BPF_SUB, r0, r1);
+  compute_with(BPF_AND, r0, page_mask);
+  set(r1, node.number);
+  compute(BPF_ADD, r0, r1);
+}
+
+/// `r0 = r0 OPERATION r1`
+void SiteProgram::apply(Operation operation) {
+  static const std::map<Operation, std::uint8_t> codes{{Operation::add, BPF_ADD},
+                                                       {Operation::subtract, BPF_SUB},
+                                                       {Operation::multiply, BPF_MUL},
+                                                       {Operation::divide, BPF_DIV},
+                                                       {Operation::remainder, BPF_MOD},
+                                                       {Operation::bit_and, BPF_AND},
+                                                       {Operation::bit_or, BPF_OR},
+                                                       {Operation::bit_xor, BPF_XOR},
+                                                       {Operation::shift_left, BPF_LSH},
+                                                       {Operation::shift_right, BPF_RSH},
+                                                       {Operation::shift_right_signed, BPF_ARSH}};
+  const Label done = label();
+  if (operation == Operation::equal || operation == Operation::less) {
+    move(r2, r0);
+    set(r0, 1);
+    jump_if_register(operation == Operation::equal ? BPF_JEQ : BPF_JSLT, r2, r1, done);
+    set(r0, 0);
+  } else {
+    compute(codes.at(operation), r0, r1);
+  }
+  place(done);
+}
+
+void SiteProgram::evaluate(const Expression& expression, Label on_fault) {
+  const Node& node = *expression;
+  switch (node.operation) {
+    case Operation::constant:
+      return set(r0, node.number);
+    case Operation::read_register:
+      load(r0, context, host_arch().saved_registers[node.number]);
+      if (node.number == host_arch().stack_pointer && is_on_return_instruction_)
+        compute_with(BPF_ADD, r0, static_cast<std::int32_t>(host_arch().pushed_by_call()));
+      return;
+    case Operation::image_address:
+      return evaluate_address(node);
+    case Operation::current_task:
+      return call(BPF_FUNC_get_current_task);
+    case Operation::load:
+      evaluate(node.left, on_fault);
+      return load_from_r0(node.number, on_fault);
+    default:
+      evaluate(node.left, on_fault);
+      if (const auto number = constant_in(node.right)) {
+        set(r1, *number);
+      } else {
+        const StackSlot left = reserve(8);
+        store(frame, left, r0);
+        evaluate(node.right, on_fault);
+        move(r1, r0);
+        load(r0, frame, left);
+      }
+      return apply(node.operation);
+  }
+}
+
+void SiteProgram::evaluate_resident(const Expression& expression, Label on_fault) {
+  pages_in_ = false;
+  evaluate(expression, on_fault);
+  pages_in_ = true;
+}
+
+namespace {
+
+Expression return_address(std::uint64_t stack_offset) {
+  const Arch& arch = host_arch();
+  if (arch.link_register) return extract(read_register(*arch.link_register), 0, arch.user_address_bits, false);
+  return probeline::load(plus(read_register(arch.stack_pointer), stack_offset), 8);
+}
+
+}  // namespace
+
+Expression return_address_at_entry() { return return_address(0); }
+Expression return_address_after_return() { return return_address(-host_arch().pushed_by_call()); }
+
+}  // namespace probeline::bpf

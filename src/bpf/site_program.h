@@ -1,0 +1,57 @@
+// The BPF back end of the fetch tree: the program of one site.
+#pragma once
+
+#include <functional>
+
+#include "bpf/assembler.h"
+#include "image/image.h"
+#include "model/expression.h"
+
+namespace probeline::bpf {
+
+/// For memory of an image that the site's own address does not lead to.
+using Placer = std::function<Result<RuntimeAddress>(const Image&, LinkAddress)>;
+
+class SiteProgram : public Assembler {
+ public:
+  /// `image` and `address` are what the instruction pointer will be at; at a return that is not known.
+  explicit SiteProgram(bool is_user, const Image* image = nullptr, LinkAddress address = {}, Placer placer = {});
+
+  bool is_user() const { return is_user_; }
+  /// Where the task filter leaves the ids on the stack: 4 bytes each. It is the same place in every program.
+  std::int64_t tid_slot() const { return task_ids_; }
+  std::int64_t pid_slot() const { return task_ids_ + 4; }
+  /// For a probe on a return instruction: the stack pointer reads as it will behind it.
+  void see_past_return() { is_on_return_instruction_ = true; }
+  bool is_on_return_instruction() const { return is_on_return_instruction_; }
+  /// Why `evaluate` could not do an expression, if so.
+  Result<void> check(const Expression& expression, int depth = 0) const;
+  /// Leaves the value in r0, or jumps to `on_fault`. It takes r1 to r5.
+  void evaluate(const Expression& expression, Label on_fault);
+  /// The same for memory that the task has just used. That takes no paging, so the program need not sleep.
+  void evaluate_resident(const Expression& expression, Label on_fault);
+  /// Copies the string at r0 to `base + offset`, and leaves its size with the NUL in r0.
+  void read_text(Register base, std::int64_t offset, std::uint32_t capacity, Label on_fault);
+
+ private:
+  void read_memory(bpf_func_id from_kernel, bpf_func_id from_user, Label on_fault);
+  void load_from_r0(std::uint64_t size, Label on_fault);
+  void read_with_paging(bpf_func_id helper);
+  void evaluate_address(const Node& node);
+  void apply(Operation operation);
+  bool moves_with_site(const Image& image) const { return &image == image_ && image.kind != Image::Kind::module; }
+
+  std::int64_t task_ids_ = reserve_for_good(8);
+  bool is_user_;
+  const Image* image_;
+  LinkAddress address_;
+  Placer placer_;
+  bool is_on_return_instruction_ = false;
+  bool pages_in_ = true;
+};
+
+/// Where a function returns to: at its entry, and once it has returned.
+Expression return_address_at_entry();
+Expression return_address_after_return();
+
+}  // namespace probeline::bpf

@@ -1,0 +1,40 @@
+// Which instructions to watch so that the path through a function can be told, and that path from what they saw.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "code/flow_graph.h"
+
+namespace probeline {
+
+struct Path {
+  std::vector<std::uint32_t> steps;  ///< In the order that they ran; `none` where some are unknown.
+  bool has_gaps() const { return std::ranges::count(steps, none) != 0; }
+};
+
+class PathProbes {
+ public:
+  /// `watch` tries to put a probe on a step. The entry and the steps of `watched` have one already.
+  PathProbes(const FlowGraph& graph, const std::vector<std::uint32_t>& watched,
+             const std::function<bool(std::uint32_t)>& watch);
+
+  /// From the watched steps that ran in one call to all steps, up to its return. `seen` lacks the entry, and more of
+  /// its start unless it `is_whole`.
+  Path reconstruct(std::span<const std::uint32_t> seen, bool is_whole) const;
+
+ private:
+  struct Reach {
+    std::vector<std::uint32_t> passed;
+    std::vector<std::uint32_t> ends;  ///< Watched steps, and the exit.
+  };
+  Reach reach_from(std::uint32_t step) const;
+  bool is_end(std::uint32_t step) const { return step == exit_step || is_watched_[step]; }
+  void tell_edges_apart(const Step& decision, const std::function<bool(std::uint32_t)>& watch_block) const;
+  bool connect(std::uint32_t from, std::uint32_t to, std::vector<std::uint32_t>& steps) const;
+
+  const FlowGraph& graph_;
+  std::vector<bool> is_watched_;
+};
+
+}  // namespace probeline

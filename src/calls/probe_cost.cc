@@ -1,0 +1,69 @@
+#include "calls/probe_cost.h"
+
+#include <unistd.h>
+
+#include "calls/exit_plan.h"
+#include "calls/stopwatch.h"
+#include "statements/executions.h"
+#include "trace/hooks.h"
+
+namespace probeline {
+namespace {
+
+[[gnu::noinline]] void do_nothing() { __asm__ volatile("nop"); }
+
+Result<std::uint64_t> median_time(const bpf::Hook& entry, ExitPlan plan, void (*call)()) {
+  constexpr int rounds = 200;
+  TraceScope scope{.pid = getpid(), .duration = std::chrono::milliseconds(0)};
+  scope.on_ready = [&](std::size_t /*probes*/) {
+    for (int round = 0; round < rounds; ++round) call();
+  };
+  const Options silent;
+  const std::unique_ptr<Tracer> tracer = TRY(Tracer::open(scope, silent, 0));
+  const Stopwatch stopwatch = TRY(Stopwatch::create(*tracer));
+  const auto watch = TRY(time_function(*tracer, stopwatch, entry, std::move(plan)));
+  TRY(tracer->run_and_finish({}));
+  const Timing timing = TRY(stopwatch.read());
+  if (timing.summary.hits == 0) return fail(ErrorKind::no_data, "The probes on {} saw no call.", entry.name);
+  return timing.median_ns;
+}
+
+Result<bpf::Hook> hook_in_own_code(const std::uint8_t* instruction) {
+  const RuntimeAddress address{reinterpret_cast<std::uintptr_t>(instruction)};
+  for (const Mapping& mapping : TRY(read_mappings(getpid()))) {
+    if (const auto offset = file_offset_in(mapping.segments, mapping.to_link(address)))
+      return bpf::Hook{.is_user = true, .name = mapping.file, .offset = offset->value};
+  }
+  return fail(ErrorKind::not_found, "This program's own file is not mapped.");
+}
+
+}  // namespace
+
+Result<std::uint64_t> cost_of_kernel_probes(Workspace& workspace, bool uses_return_probe) {
+  const std::string name = fmt::format("{}getppid", host_arch().kernel.system_call_prefix);
+  const auto call = [] { getppid(); };
+  if (uses_return_probe)
+    return median_time({.name = name}, {name, {}, {Exit{{.is_return = true, .name = name}}}}, call);
+
+  OpenImage& kernel = *TRY(workspace.open({}, Download::no));
+  const auto address = kernel.symbols().address_of(name);
+  if (!address) return fail(ErrorKind::not_found, "The kernel has no {}.", name);
+  const Position entry = TRY(kernel.locate(*address));
+  return median_time(TRY(hook_at(kernel, entry)), TRY(plan_exits(kernel, entry, flow_graph_of(kernel, entry))), call);
+}
+
+Result<std::uint64_t> cost_of_uprobes() {
+  constexpr std::size_t longest_instruction = 16;
+  const auto* const entry = reinterpret_cast<const std::uint8_t*>(&do_nothing);
+  for (const std::uint8_t* code = entry;;) {
+    const auto instruction = host_arch().decode({code, longest_instruction}, {});
+    if (!instruction) return fail(ErrorKind::bad_instruction, "This program cannot decode its own instructions.");
+    if (instruction->flow == Instruction::Flow::leave) {
+      const Exit exit{.hook = TRY(hook_in_own_code(code)), .is_on_return_instruction = true};
+      return median_time(TRY(hook_in_own_code(entry)), {"", {}, {exit}}, do_nothing);
+    }
+    code += instruction->size;
+  }
+}
+
+}  // namespace probeline

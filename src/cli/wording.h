@@ -1,0 +1,17 @@
+// The library's errors and notices, in the terms of the command line.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "probeline/result.h"
+
+namespace probeline::cli {
+
+/// The cause, and each piece of advice on an indented line.
+std::string with_advice(const std::string& cause, const std::vector<Advice>& advice);
+
+/// With all of its advice, and with the errors that came with it.
+std::string full_text(const Error& error);
+
+}  // namespace probeline::cli

@@ -1,0 +1,100 @@
+#include "model/expression.h"
+
+#include <algorithm>
+
+#include "base/bits.h"
+
+namespace probeline {
+namespace {
+
+Expression make(Node node) {
+  node.weight += (node.left ? node.left->weight : 0) + (node.right ? node.right->weight : 0);
+  return std::make_shared<const Node>(std::move(node));
+}
+
+std::optional<std::uint64_t> fold(Operation operation, std::uint64_t a, std::uint64_t b) {
+  const auto signed_a = static_cast<std::int64_t>(a);
+  switch (operation) {
+    case Operation::add:
+      return a + b;
+    case Operation::subtract:
+      return a - b;
+    case Operation::multiply:
+      return a * b;
+    case Operation::divide:
+      return b == 0 ? std::nullopt : std::optional(a / b);
+    case Operation::remainder:
+      return b == 0 ? std::nullopt : std::optional(a % b);
+    case Operation::bit_and:
+      return a & b;
+    case Operation::bit_or:
+      return a | b;
+    case Operation::bit_xor:
+      return a ^ b;
+    case Operation::shift_left:
+      return b < 64 ? a << b : 0;
+    case Operation::shift_right:
+      return b < 64 ? a >> b : 0;
+    case Operation::shift_right_signed:
+      return signed_a >> std::min<std::uint64_t>(b, 63);
+    case Operation::equal:
+      return a == b;
+    default:
+      return signed_a < static_cast<std::int64_t>(b);
+  }
+}
+
+bool changes_nothing(Operation operation, std::uint64_t right) {
+  if (operation == Operation::bit_and) return right == UINT64_MAX;
+  if (operation == Operation::multiply || operation == Operation::divide) return right == 1;
+  return right == 0 && operation != Operation::remainder && operation < Operation::equal;
+}
+
+}  // namespace
+
+Expression constant(std::uint64_t number) { return make({Operation::constant, number}); }
+Expression read_register(std::uint64_t dwarf_number) { return make({Operation::read_register, dwarf_number}); }
+Expression leaf(Operation operation, std::uint64_t number) { return make({operation, number}); }
+
+Expression current_task() { return make({Operation::current_task}); }
+
+Expression image_address(const Image& image, LinkAddress address) {
+  return make({.operation = Operation::image_address, .number = address.value, .image = &image});
+}
+
+Expression load(Expression address, std::uint64_t bytes, bool is_user_memory) {
+  return make(
+      {.operation = Operation::load, .number = bytes, .left = std::move(address), .is_user_memory = is_user_memory});
+}
+
+Expression combine(Operation operation, Expression left, Expression right) {
+  if (operation == Operation::add && constant_in(left)) std::swap(left, right);
+  if (const auto number = constant_in(right)) {
+    if (const auto folded = constant_in(left) ? fold(operation, left->number, *number) : std::nullopt)
+      return constant(*folded);
+    if (changes_nothing(operation, *number)) return left;
+    if (operation == Operation::subtract) return plus(left, -*number);
+    if (const auto [base, offset] = split_offset(left); operation == Operation::add && offset != 0)
+      return plus(base, static_cast<std::uint64_t>(offset) + *number);
+  }
+  return make({.operation = operation, .left = std::move(left), .right = std::move(right)});
+}
+
+Expression extract(Expression value, std::uint64_t shift, std::uint64_t bits, bool is_signed) {
+  value = combine(Operation::shift_right, std::move(value), constant(shift));
+  if (!is_signed) return combine(Operation::bit_and, std::move(value), constant(low_mask(bits)));
+  const Expression unused = constant(64 - bits);
+  return combine(Operation::shift_right_signed, combine(Operation::shift_left, std::move(value), unused), unused);
+}
+
+std::optional<std::uint64_t> constant_in(const Expression& expression) {
+  if (!expression || expression->operation != Operation::constant) return std::nullopt;
+  return expression->number;
+}
+
+std::pair<Expression, std::int64_t> split_offset(const Expression& expression) {
+  if (expression->operation != Operation::add || !constant_in(expression->right)) return {expression, 0};
+  return {expression->left, static_cast<std::int64_t>(expression->right->number)};
+}
+
+}  // namespace probeline

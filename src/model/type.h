@@ -1,0 +1,101 @@
+// C types as plain data, whatever format describes them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace probeline {
+
+/// Means something only to the reader that gave it. 0 is `void`.
+using TypeId = std::uint32_t;
+
+/// One node of a type. Qualifiers are left out, and an array has one for each dimension.
+struct TypeEntry {
+  enum class Kind { nothing, integer, boolean, floating, enumeration, pointer, array, record, function, alias };
+  enum class Keyword { none, structure, union_, reference };
+
+  Kind kind = Kind::nothing;
+  Keyword keyword = Keyword::none;
+  std::string_view name;
+  std::uint64_t size = 0;  ///< In bytes; of a scalar or record.
+  TypeId target = 0;       ///< What it points to, holds, returns or is an alias of.
+  std::optional<std::uint64_t> length;
+  bool is_signed = false;
+  bool is_incomplete = false;
+};
+
+struct MemberEntry {
+  std::string_view name;  ///< Empty for an anonymous member and a base class.
+  TypeId type = 0;
+  std::uint64_t bit_offset = 0;
+  std::uint64_t bit_size = 0;
+  bool is_base = false;
+};
+
+using Enumerators = std::vector<std::pair<std::string, std::uint64_t>>;
+
+/// Reads each part when it is asked for. It has to outlive its types.
+class TypeReader {
+ public:
+  virtual ~TypeReader() = default;
+  virtual TypeEntry entry(TypeId type) = 0;
+  virtual std::vector<MemberEntry> members(TypeId record) = 0;
+  virtual Enumerators enumerators(TypeId enumeration) = 0;
+};
+
+/// How deep types and blocks are followed. Real ones nest a dozen deep; damaged ones may be circular.
+inline constexpr int deepest_nesting = 64;
+
+struct Member;
+
+/// A type, seen through its typedefs.
+class Type {
+ public:
+  using Kind = TypeEntry::Kind;
+
+  /// `void`.
+  Type() = default;
+  Type(TypeReader& reader, TypeId id);
+
+  /// Never `alias`.
+  Kind kind() const { return pointers_added_ != 0 ? Kind::pointer : plain_.kind; }
+  bool is_scalar() const { return kind() != Kind::nothing && kind() < Kind::array; }
+  bool is_signed() const { return pointers_added_ == 0 && plain_.is_signed; }
+  bool is_character() const { return kind() == Kind::integer && size() == 1; }
+  /// In bytes; 0 if unknown.
+  std::uint64_t size() const;
+  /// As perf spells it: `struct file*`, `char[]`, `size_t`.
+  std::string name() const;
+
+  /// What a pointer points to, an array holds or a function returns.
+  Type target() const;
+  Type pointer() const;
+  /// An array's, if it is known.
+  std::optional<std::uint64_t> length() const { return kind() == Kind::array ? plain_.length : std::nullopt; }
+  /// Whether a record is only declared.
+  bool is_incomplete() const { return kind() == Kind::record && plain_.is_incomplete; }
+  /// With those of anonymous members and base classes, which come last.
+  std::vector<Member> members() const;
+  Enumerators enumerators() const;
+
+ private:
+  void collect_members(std::uint64_t base, int& budget, std::vector<Member>& members) const;
+
+  TypeReader* reader_ = nullptr;
+  TypeId named_id_ = 0;  ///< Still with its typedef.
+  TypeId plain_id_ = 0;
+  TypeEntry plain_;
+  unsigned pointers_added_ = 0;  ///< By `&`.
+};
+
+struct Member {
+  std::string_view name;
+  Type type;
+  std::uint64_t bit_offset = 0;
+  std::uint64_t bit_size = 0;  ///< 0 unless it is a bitfield.
+};
+
+}  // namespace probeline

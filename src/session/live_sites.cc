@@ -1,0 +1,94 @@
+#include "session/live_sites.h"
+
+#include "base/report.h"
+#include "resolve/selection.h"
+#include "statements/executions.h"
+
+namespace probeline {
+namespace {
+
+Result<void> check_is_running(Kernel& kernel, const Image& image) {
+  if (image.arch != &host_arch())
+    return fail(ErrorKind::invalid, "{} is for {}, which this machine is not.", image.name, image.arch->name);
+  TRY(kernel.require_same_build(image));
+  if (image.kind == Image::Kind::module && !kernel.is_loaded(image))
+    return fail(ErrorKind::not_found, "The module {} is not loaded.", image.name,
+                Advice{"Load it first, or let a probe wait for it with", Control::add});
+  return {};
+}
+
+/// Modules are searched only for what the kernel lacks, but they inline the functions of its headers too.
+void note_copies_in_modules(Workspace& workspace, const Spec& spec, const std::vector<ImageSites>& found) {
+  const auto is_from_header = [](const ResolvedSite& site) {
+    const Unit* unit = site.position.unit.get();
+    return site.scope != none && unit->path(unit->function_of(site.scope).declaration.file).ends_with(".h");
+  };
+  if (found.front().image->kind == Image::Kind::kernel && spec.place.kind != Place::Kind::address &&
+      std::ranges::any_of(found.front().sites, is_from_header) && !workspace.kernel().loaded_modules().empty())
+    note(workspace.options(), "{} is in a header. The copies that modules have of it are missed.", spec.place_text,
+         Advice{"Trace those with", Control::module, "MODULE"});
+}
+
+}  // namespace
+
+Result<std::vector<ImageSites>> resolve_live(Workspace& workspace, const Target& target, const Spec& spec,
+                                             const TraceScope& scope, const SiteFilter& filter) {
+  const auto has_it = [&](const Target& candidate) {
+    const auto images = workspace.images_with(candidate, spec.place.function, spec.place.file);
+    return images && has_name(*images->front(), spec.place.function, spec.place.file);
+  };
+  const Target other = target.kind == Target::Kind::kernel ? Target{Target::Kind::process, "", scope.pid} : Target{};
+  const bool may_be_either = scope.pid != 0 && target.name.empty() && spec.place.kind != Place::Kind::address;
+  auto found = TRY(
+      resolve_in_target(workspace, may_be_either && !has_it(target) && has_it(other) ? other : target, spec, filter));
+  for (const ImageSites& one : found) TRY(check_is_running(workspace.kernel(), *one.image));
+  if (target.kind == Target::Kind::kernel && spec.place.module.empty()) note_copies_in_modules(workspace, spec, found);
+  return found;
+}
+
+Result<std::vector<ImageSites>> probeable_live_sites(Workspace& workspace, const Target& target, const Spec& spec,
+                                                     const TraceScope& scope, const ProbeOptions& options) {
+  auto found = TRY(resolve_live(workspace, target, spec, scope, {options.inside, options.no_inlines}));
+  std::vector<SkippedSite> skipped;
+  TRY(keep_probeable(spec, found, skipped));
+  if (spec.place.kind == Place::Kind::line || spec.place.kind == Place::Kind::pattern) {
+    for (auto& [image, sites] : found) keep_one_site_per_execution(*image, sites);
+  }
+  TRY(check_site_count(spec, found, options.max_probes));
+  return found;
+}
+
+Result<std::vector<ImageSites>> whole_functions(Workspace& workspace, const Request& request, const TraceScope& scope,
+                                                const ProbeOptions& options) {
+  const Spec spec = TRY(parse_spec(request.spec));
+  if (spec.place.kind != Place::Kind::entry || spec.place.is_return || !spec.arguments.empty())
+    return fail(ErrorKind::invalid, "'{}' is not a whole function: FUNC or FUNC@FILE.", request.spec);
+  auto found = TRY(resolve_live(workspace, request.target, spec, scope, {options.inside}));
+  std::vector<std::string> callers;
+  std::string obstacle = "it is only ever inlined, so it has no return of its own";
+  for (ImageSites& image : found) {
+    std::erase_if(image.sites, [&](const ResolvedSite& site) {
+      const Position& position = site.position;
+      const auto refusal = image.image->refusals().at(position.symbol->address);
+      const bool is_inlined = site.scope != position.real;
+      if (is_inlined && !refusal) callers.emplace_back(symbol_stem(position.symbol_name));
+      if (!is_inlined && refusal)
+        obstacle = fmt::format("the kernel refuses probes in it ({}: {})", name_of(*refusal), explain(*refusal));
+      return is_inlined || refusal;
+    });
+  }
+  sort_unique(callers);
+  std::erase_if(found, [](const ImageSites& one) { return one.sites.empty(); });
+  if (found.empty()) {
+    return fail(
+        ErrorKind::invalid, "Calls of {} cannot be followed: {}.", spec.place_text, obstacle,
+        callers.empty() ? advice("Try its caller.") : advice("It is inlined in {}; try that.", list_some(callers, 5)));
+  }
+  TRY(check_site_count(spec, found, options.max_probes));
+  if (!callers.empty())
+    note(workspace.options(), "The copies of {} that are inlined in {} are missed.", spec.place_text,
+         list_some(callers, 3));
+  return found;
+}
+
+}  // namespace probeline

@@ -1,0 +1,22 @@
+// The sites of a spec in what is running now.
+#pragma once
+
+#include "probeline/trace.h"
+#include "session/target_sites.h"
+
+namespace probeline {
+
+/// The sites of a spec in what really runs. With one process in scope, a name that its images lack is looked for in the
+/// kernel, and the other way round.
+Result<std::vector<ImageSites>> resolve_live(Workspace& workspace, const Target& target, const Spec& spec,
+                                             const TraceScope& scope, const SiteFilter& filter);
+
+/// The same without the sites that the kernel would refuse, and within the limit.
+Result<std::vector<ImageSites>> probeable_live_sites(Workspace& workspace, const Target& target, const Spec& spec,
+                                                     const TraceScope& scope, const ProbeOptions& options);
+
+/// The entry of each out-of-line copy of `FUNC[@FILE]`. If none can be probed, the error names what it is inlined in.
+Result<std::vector<ImageSites>> whole_functions(Workspace& workspace, const Request& request, const TraceScope& scope,
+                                                const ProbeOptions& options);
+
+}  // namespace probeline

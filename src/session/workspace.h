@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "image/kernel.h"
+#include "image/process.h"
+#include "resolve/open_image.h"
+#include "spec/spec.h"
+
+namespace probeline {
+
+/// What a Session keeps: the images that were opened, and where they are at run time.
+class Workspace {
+ public:
+  explicit Workspace(Options options) : options_(std::move(options)), kernel_(options_) {}
+
+  const Options& options() const { return options_; }
+  Kernel& kernel() { return kernel_; }
+
+  /// For a process without a name, its main program.
+  Result<OpenImage*> open(const Target& target, Download download = Download::yes);
+  Result<OpenImage*> open(int pid, const Mapping& mapping, Download download = Download::yes);
+  Result<const std::vector<Mapping>*> mappings(int pid);
+
+  /// All images of a process, and the one image of any other target.
+  Result<std::vector<OpenImage*>> images_of(const Target& target);
+
+  /// The images of a target that have a function or, if `function` is empty, a file; else its main image, for the
+  /// error.
+  Result<std::vector<OpenImage*>> images_with(const Target& target, const std::string& function,
+                                              const std::string& file);
+
+  /// The image and link address of a run-time address of the kernel or a module. It takes kallsyms.
+  Result<std::pair<OpenImage*, LinkAddress>> from_runtime(RuntimeAddress address);
+  /// The other way. `pid` is the process that has a program mapped.
+  Result<RuntimeAddress> to_runtime(const Image& image, LinkAddress address, int pid = 0);
+  /// For one who knows how far the kernel was moved. Then only the addresses of modules take kallsyms.
+  void set_kernel_slide(std::uint64_t slide) { kernel_slide_ = slide; }
+
+ private:
+  struct Loaded {
+    Result<OpenImage*> image;
+    Download download;
+  };
+
+  template <class Load>
+  Result<OpenImage*> load_once(const std::string& key, Download download, Load load);
+  Result<std::vector<const Mapping*>> mappings_of(const Target& target);
+  Result<const Kallsyms*> kallsyms_with_addresses();
+  std::vector<OpenImage*> modules_with(const std::string& function, const std::string& file);
+
+  Options options_;
+  Kernel kernel_;
+  std::vector<std::unique_ptr<OpenImage>> images_;
+  std::map<std::string, Loaded> loaded_;
+  std::map<int, std::vector<Mapping>> mappings_;
+  std::optional<std::uint64_t> kernel_slide_;
+  bool has_download_timed_out_ = false;
+};
+
+Workspace& workspace_of(Session& session);
+
+}  // namespace probeline

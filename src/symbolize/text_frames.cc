@@ -1,0 +1,90 @@
+#include "symbolize/text_frames.h"
+
+#include "code/instructions.h"
+#include "resolve/frames.h"
+#include "resolve/selection.h"
+
+namespace probeline {
+namespace {
+
+bool follows_call(const Image& image, const Symbol& symbol, std::uint64_t offset) {
+  const auto decoded = decode_range(image, {symbol.address, symbol.address + offset});
+  return !decoded.empty() && decoded.back().instruction.flow == Instruction::Flow::call &&
+         decoded.back().end() == symbol.address + offset;
+}
+
+}  // namespace
+
+Result<std::vector<const Symbol*>> symbols_of_frame(OpenImage& image, const TextFrame& frame) {
+  std::vector<const Symbol*> symbols = image.symbols().named(frame.symbol);
+  if (symbols.empty()) symbols = select_symbols(image, NamePattern(std::string(frame.symbol)), Clones::no);
+  if (symbols.empty()) return fail(ErrorKind::not_found, "There is no symbol {} in {}.", frame.symbol, image.name);
+  if (image.has_made_up_addresses) return fail(image.no_debug);
+  const std::uint32_t size_here = symbols.front()->kallsyms_size;
+  std::erase_if(symbols, [&](const Symbol* symbol) { return frame.size && !has_size(*symbol, *frame.size); });
+  if (symbols.empty()) {
+    return fail(ErrorKind::other_build,
+                "The frame says that {} is {:#x} bytes long, but in {} it is {:#x}. The frame is from another build.",
+                frame.symbol, *frame.size, image.name, size_here);
+  }
+  if (frame.symbol == "_text" || frame.symbol == "_stext") return symbols;  // tracefs counts from these.
+  // A call that never returns can be a function's last instruction.
+  std::erase_if(symbols, [&](const Symbol* symbol) {
+    return frame.offset - (frame.is_return_address ? 1 : 0) >= std::max(symbol->size, symbol->kallsyms_size);
+  });
+  if (symbols.empty()) return fail(ErrorKind::too_many, "The offset {:#x} is outside {}.", frame.offset, frame.symbol);
+  return symbols;
+}
+
+Result<Position> locate_frame(OpenImage& image, const TextFrame& frame) {
+  std::vector<const Symbol*> symbols = TRY(symbols_of_frame(image, frame));
+  const auto is_no_return = [&](const Symbol* symbol) { return !follows_call(image, *symbol, frame.offset); };
+  if (symbols.size() > 1 && frame.is_return_address && !std::ranges::all_of(symbols, is_no_return))
+    std::erase_if(symbols, is_no_return);
+  // The kernel takes every word on the stack for a return address, so a pointer to a function shows as the end of the
+  // one before it.
+  const bool is_pointer = !frame.is_reliable && frame.offset == frame.size && is_no_return(symbols.front());
+  const std::uint64_t offset = frame.offset - (frame.is_return_address && !is_pointer ? 1 : 0);
+  Position position = TRY(image.locate(symbols.front()->address + offset));
+  for (const Symbol* other : std::span(symbols).subspan(1)) {
+    // Copies of one function from a header give the same answer.
+    if (frames_of(TRY(image.locate(other->address + offset))) != frames_of(position))
+      return fail(EADDRNOTAVAIL, "{} different functions have this name and size.", symbols.size());
+  }
+  return position;
+}
+
+Result<OpenImage*> image_of_frame(Workspace& workspace, const Target& target, const TextFrame& frame) {
+  if (frame.module.empty()) return TRY(workspace.images_with(target, std::string(frame.symbol), "")).front();
+  if (frame.module == "kernel" || frame.module == "vmlinux") return workspace.open({});  // As profilers write it.
+  if (target.kind == Target::Kind::module && TRY(workspace.open(target))->name == module_name_of(frame.module))
+    return workspace.open(target);
+  if (target.kind == Target::Kind::process) return workspace.open({target.kind, std::string(frame.module), target.pid});
+  return workspace.open({Target::Kind::module, std::string(frame.module)});
+}
+
+std::optional<std::uint64_t> number_in(Workspace& workspace, const Target& target, std::string_view text) {
+  // `add` and `f` are hex too.
+  constexpr std::size_t longest_likely_name = 7;
+  if (text.ends_with(">]") && consume(text, "[<")) text.remove_suffix(2);
+  const auto number = parse_hex(text);
+  if (!number || is_digit(text.front()) || text.size() > longest_likely_name) return number;
+  const auto image = workspace.open(target);
+  return image && !(*image)->symbols().family(text).empty() ? std::nullopt : number;
+}
+
+Result<ImageAddress> place_text(Workspace& workspace, const Target& target, std::string_view text) {
+  if (const auto number = number_in(workspace, target, text)) return place_number(workspace, target, *number);
+  const auto frame = parse_frame(text);
+  if (!frame) return fail(ErrorKind::invalid, "'{}' is neither an address nor SYMBOL+OFFSET[/SIZE].", text);
+  OpenImage* image = TRY(image_of_frame(workspace, target, *frame));
+  const auto symbols = TRY(symbols_of_frame(*image, *frame));
+  if (symbols.size() == 1) return ImageAddress{image, symbols.front()->address + frame->offset};
+  std::vector<std::string> candidates;
+  for (const Symbol* symbol : symbols)
+    candidates.push_back(
+        fmt::format("{:#x} (size {:#x})", symbol->address.value + frame->offset, symbol->kallsyms_size));
+  return fail(EADDRNOTAVAIL, "{} can be any of {}. Give the /SIZE or the address.", text, list_some(candidates, 8));
+}
+
+}  // namespace probeline

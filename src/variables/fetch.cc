@@ -1,0 +1,179 @@
+#include "variables/fetch.h"
+
+#include <bit>
+
+#include "base/text.h"
+
+namespace probeline {
+namespace {
+
+struct Within {
+  const Piece* piece;
+  std::uint64_t bit;
+};
+
+Result<Within> piece_at(const Fetch& fetch, std::uint64_t skipped = 0) {
+  std::uint64_t bit = fetch.bit_offset + skipped;
+  for (const Piece& piece : fetch.storage) {
+    if (bit < piece.bits && piece.kind == Piece::Kind::missing) return fail(piece.why_missing);
+    if (bit < piece.bits) return Within{&piece, bit};
+    bit -= piece.bits;
+  }
+  return fail(ErrorKind::optimized_out, "it is optimized out");
+}
+
+Result<Bits> bits_in(Within at, std::uint64_t count, std::uint64_t unit_bytes) {
+  const Piece& piece = *at.piece;
+  if (piece.kind == Piece::Kind::implicit_pointer)
+    return fail(ErrorKind::optimized_out, "the pointer is optimized out, though what it points to may be there");
+  if (piece.kind == Piece::Kind::value) {
+    if (at.bit + count > 64) return fail(ErrorKind::optimized_out, "it is optimized out");
+    return Bits{piece.expression, at.bit, count};
+  }
+  // A bitfield is read in the unit of its declared type, unless packing makes it straddle two.
+  std::uint64_t bytes = unit_bytes;
+  std::uint64_t first_byte = at.bit / (bytes * 8) * bytes;
+  if (at.bit + count > (first_byte + bytes) * 8) {
+    first_byte = at.bit / 8;
+    bytes = std::bit_ceil((at.bit % 8 + count + 7) / 8);
+  }
+  if (bytes > 8) return fail(ErrorKind::unsupported, "its bits are spread over more than 8 bytes");
+  return Bits{load(plus(piece.expression, first_byte), bytes, piece.is_user_memory), at.bit - first_byte * 8, count};
+}
+
+Storage or_missing(Result<Piece> piece) { return piece ? Storage{std::move(*piece)} : missing_storage(piece.error()); }
+
+Fetch pointed_to(const Fetch& pointer, std::int64_t index, bool reads_user_memory) {
+  const Type target = pointer.type.target();
+  const std::uint64_t bytes = static_cast<std::uint64_t>(index) * target.size();
+  if (const auto at = piece_at(pointer); at && at->piece->kind == Piece::Kind::implicit_pointer)
+    return {target, *at->piece->pointee, (at->piece->pointee_offset + bytes) * 8};
+  return {target, or_missing(value_of(pointer).map([&](const Expression& address) {
+            return Piece{
+                .kind = Piece::Kind::memory, .expression = plus(address, bytes), .is_user_memory = reads_user_memory};
+          }))};
+}
+
+/// The members that somebody may have meant, also those one level further down.
+std::string similar_members(const Type& record, const std::string& name) {
+  SimilarNames similar(name);
+  std::vector<std::string> all;
+  for (const Member& member : record.members()) {
+    all.emplace_back(member.name);
+    similar.consider(member.name);
+    const bool is_pointer = member.type.kind() == Type::Kind::pointer;
+    for (const Member& inner : (is_pointer ? member.type.target() : member.type).members()) {
+      const std::string path = fmt::format("{}{}{}", member.name, is_pointer ? "->" : ".", inner.name);
+      if (!is_pointer || inner.name == name) similar.consider(inner.name, path);
+      for (const Member& innermost : is_pointer ? std::vector<Member>() : inner.type.members()) {
+        if (innermost.name == name) similar.consider(name, fmt::format("{}.{}", path, name));
+      }
+    }
+  }
+  return similar.suggestion().empty() ? fmt::format("It has {}.", list_some(all, 12)) : similar.suggestion();
+}
+
+Result<Fetch> take_member(Fetch fetch, const std::string& name, const Argument& argument) {
+  if (fetch.type.kind() == Type::Kind::pointer) fetch = pointed_to(fetch, 0, argument.reads_user_memory);
+  if (fetch.type.kind() == Type::Kind::array) fetch = element_of(fetch, 0);
+  if (fetch.type.kind() != Type::Kind::record)
+    return fail(ErrorKind::invalid, "In '{}', {} is no structure or union, so it has no member {}.",
+                argument.expression, fetch.type.name(), name);
+  if (fetch.type.is_incomplete())
+    return fail(
+        ErrorKind::invalid,
+        "In '{}', {} is only declared in this source file, so its members are unknown. Give the offset: +N(...).",
+        argument.expression, fetch.type.name());
+  for (const Member& member : fetch.type.members()) {
+    if (member.name == name) return member_of(fetch, member);
+  }
+  return fail(ErrorKind::invalid, "{}(type:{}) has no member {}. {}", argument.variable, fetch.type.name(), name,
+              similar_members(fetch.type, name));
+}
+
+Result<Fetch> take_element(const Fetch& fetch, std::int64_t index, const Argument& argument) {
+  const Type::Kind kind = fetch.type.kind();
+  if (kind != Type::Kind::pointer && kind != Type::Kind::array)
+    return fail(ErrorKind::invalid, "In '{}', {} is neither a pointer nor an array.", argument.expression,
+                fetch.type.name());
+  if (index != 0 && fetch.type.target().size() == 0)
+    return fail(ErrorKind::invalid, "In '{}', the size of {} is unknown.", argument.expression,
+                fetch.type.target().name());
+  if (kind == Type::Kind::pointer) return pointed_to(fetch, index, argument.reads_user_memory);
+  // An array of one element at the end of a structure is the old way to write one of any length.
+  if (const std::uint64_t length = fetch.type.length().value_or(0);
+      index < 0 || (length > 1 && static_cast<std::uint64_t>(index) >= length))
+    return fail(ErrorKind::invalid, "In '{}', the index {} is outside the array of {}.", argument.expression, index,
+                counted(length, "element"));
+  return element_of(fetch, static_cast<std::uint64_t>(index));
+}
+
+Result<Fetch> take_address(const Fetch& fetch, const Argument& argument) {
+  if (fetch.bitfield_size != 0)
+    return fail(ErrorKind::invalid, "In '{}', a bitfield has no address.", argument.expression);
+  return Fetch{fetch.type.pointer(), or_missing(memory_of(fetch).map([](const Piece& memory) {
+                 return Piece{Piece::Kind::value, memory.expression};
+               }))};
+}
+
+}  // namespace
+
+Result<Bits> bits_of(const Fetch& fetch, std::uint64_t count) {
+  const std::uint64_t unit_bytes =
+      fetch.bitfield_size == 0 ? 1 : std::bit_floor(std::clamp<std::uint64_t>(fetch.type.size(), 1, 8));
+  Expression whole = constant(0);
+  for (std::uint64_t done = 0; done < count;) {
+    const Within at = TRY(piece_at(fetch, done));
+    const Bits part = TRY(bits_in(at, std::min(count - done, at.piece->bits - at.bit), unit_bytes));
+    if (part.count == count) return part;
+    const Expression placed =
+        combine(Operation::shift_left, extract(part.container, part.shift, part.count, false), constant(done));
+    whole = combine(Operation::bit_or, placed, whole);
+    done += part.count;
+  }
+  return Bits{whole, 0, count};
+}
+
+Result<Expression> value_of(const Fetch& fetch) {
+  if (fetch.bit_size() == 0 || fetch.bit_size() > 64)
+    return fail(ErrorKind::unsupported, "{} does not fit 64 bits", fetch.type.name());
+  const Bits bits = TRY(bits_of(fetch, fetch.bit_size()));
+  return extract(bits.container, bits.shift, bits.count, fetch.type.is_signed());
+}
+
+Result<Piece> memory_of(const Fetch& fetch) {
+  const auto [piece, bit] = TRY(piece_at(fetch));
+  if (piece->kind != Piece::Kind::memory || bit % 8 != 0 || fetch.bit_size() > piece->bits - bit)
+    return fail(ErrorKind::unsupported, "it is not in memory here");
+  return Piece{
+      .kind = piece->kind, .expression = plus(piece->expression, bit / 8), .is_user_memory = piece->is_user_memory};
+}
+
+Result<Piece> text_of(const Fetch& fetch, bool reads_user_memory) {
+  const Type::Kind kind = fetch.type.kind();
+  if ((kind != Type::Kind::pointer && kind != Type::Kind::array) ||
+      (!fetch.type.target().is_character() && fetch.type.target().kind() != Type::Kind::nothing))
+    return fail(ErrorKind::invalid, "Failed to cast into string: {} is not (unsigned) char * or an array of them.",
+                fetch.type.name());
+  return memory_of(kind == Type::Kind::pointer ? pointed_to(fetch, 0, reads_user_memory) : fetch);
+}
+
+Fetch member_of(const Fetch& record, const Member& member) {
+  return {member.type, record.storage, record.bit_offset + member.bit_offset, member.bit_size};
+}
+
+Fetch element_of(const Fetch& array, std::uint64_t index) {
+  const Type element = array.type.target();
+  return {element, array.storage, array.bit_offset + index * element.size() * 8};
+}
+
+Result<Fetch> follow_path(Fetch variable, const Argument& argument) {
+  for (const Access& access : argument.path) {
+    variable = TRY(access.kind == Access::Kind::member       ? take_member(variable, access.name, argument)
+                   : access.kind == Access::Kind::address_of ? take_address(variable, argument)
+                                                             : take_element(variable, access.index, argument));
+  }
+  return variable;
+}
+
+}  // namespace probeline

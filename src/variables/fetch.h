@@ -1,0 +1,42 @@
+// How to read one argument at one site: a type, and where its bits are.
+#pragma once
+
+#include "model/storage.h"
+#include "model/type.h"
+#include "spec/argument.h"
+
+namespace probeline {
+
+struct Fetch {
+  Type type;
+  Storage storage;
+  std::uint64_t bit_offset = 0;
+  std::uint64_t bitfield_size = 0;
+
+  std::uint64_t bit_size() const { return bitfield_size != 0 ? bitfield_size : type.size() * 8; }
+};
+
+/// Some of the 64 bits of a value.
+struct Bits {
+  Expression container;
+  std::uint64_t shift = 0;
+  std::uint64_t count = 0;
+};
+
+/// The first `count` bits, at most 64.
+Result<Bits> bits_of(const Fetch& fetch, std::uint64_t count);
+/// A scalar, extended to 64 bits.
+Result<Expression> value_of(const Fetch& fetch);
+/// Its place in memory, as a piece of that kind.
+Result<Piece> memory_of(const Fetch& fetch);
+/// Where the characters of an array or pointer are.
+Result<Piece> text_of(const Fetch& fetch, bool reads_user_memory);
+
+Fetch member_of(const Fetch& record, const Member& member);
+Fetch element_of(const Fetch& array, std::uint64_t index);
+
+/// Takes the steps of an argument from its variable on. Only a mistake in the argument is an error; what is unavailable
+/// at this site is a Fetch with missing storage.
+Result<Fetch> follow_path(Fetch variable, const Argument& argument);
+
+}  // namespace probeline

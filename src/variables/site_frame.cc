@@ -1,0 +1,192 @@
+#include "variables/site_frame.h"
+
+#include "code/instructions.h"
+#include "dwarf/call_frames.h"
+
+namespace probeline {
+namespace {
+
+std::span<const Row> rows_of_symbol(const Position& position) {
+  return position.unit->rows_in({position.symbol->address, position.symbol->address + position.symbol->size});
+}
+
+/// A frame that is described in terms of itself would be followed forever.
+bool uses(const Expression& expression, Operation operation) {
+  return expression && (expression->operation == operation || uses(expression->left, operation) ||
+                        uses(expression->right, operation));
+}
+
+bool is_in_register(const Storage& storage) {
+  return storage.front().kind == Piece::Kind::value &&
+         storage.front().expression->operation == Operation::read_register;
+}
+
+}  // namespace
+
+std::optional<LinkAddress> prologue_end(const Position& position) {
+  const auto rows = rows_of_symbol(position);
+  auto found = std::ranges::find_if(rows, [](const Row& row) { return row.ends_prologue != 0; });
+  // GCC has no such mark. Without optimization, the first row covers the prologue and nothing else.
+  if (found == rows.end())
+    found = std::ranges::find_if(rows, [&](const Row& row) { return row.address != rows.front().address; });
+  return found == rows.end() ? std::nullopt : std::optional(found->address);
+}
+
+Result<Expression> static_address_in(const Image& image, LinkAddress address) {
+  const Section* section = image.layout() == nullptr ? nullptr : image.layout()->section_at(address);
+  if (section != nullptr && image.is_in_kernel() && contains(section->name, "percpu"))
+    return fail(ErrorKind::unsupported, "it is a per-CPU variable, whose address differs on each CPU");
+  if (section == nullptr) return fail(ErrorKind::optimized_out, "the linker discarded it");
+  if (image.is_in_kernel() && section->name.starts_with(".init"))
+    return fail(ErrorKind::optimized_out, "it is init data, which the kernel frees");
+  return image_address(image, address);
+}
+
+Storage SiteFrame::storage_of(const Variable& variable, LocationView view) {
+  // Each piece can point at a variable with as many pieces, so a bound on depth alone would leave 500 to the fourth.
+  int pointers_left = 256;
+  return storage_within(variable, view, 0, pointers_left);
+}
+
+Storage SiteFrame::storage_within(const Variable& variable, LocationView view, int depth, int& pointers_left) {
+  constexpr int deepest_implicit_pointer = 4;
+  const std::vector<LiveRange>& ranges = variable.locations().ranges;
+  const auto range = std::ranges::find_if(
+      ranges, [&](const LiveRange& one) { return !(view < corrected(one.from)) && view < corrected(one.to); });
+  if (range == ranges.end()) return missing_storage(optimized_out());
+  Storage storage = variable.storage_in(static_cast<std::size_t>(range - ranges.begin()));
+  for (Piece& piece : storage) {
+    if (piece.expression) {
+      const auto bound = bind(piece.expression);
+      piece = bound ? Piece{piece.kind, *bound, piece.bits} : Piece{.bits = piece.bits, .why_missing = bound.error()};
+    } else if (piece.pointee_variable != nullptr && (depth >= deepest_implicit_pointer || --pointers_left < 0)) {
+      piece = {.bits = piece.bits, .why_missing = optimized_out()};
+    } else if (piece.pointee_variable != nullptr) {
+      piece.pointee =
+          std::make_shared<Storage>(storage_within(*piece.pointee_variable, view, depth + 1, pointers_left));
+    }
+  }
+  return storage;
+}
+
+Result<Expression> SiteFrame::bind(const Expression& expression) {
+  const Node& node = *expression;
+  switch (node.operation) {
+    case Operation::read_register:
+      return general_register(node.number);
+    case Operation::register_at_entry:
+      return register_at_entry(node.number);
+    case Operation::static_address:
+      return static_address_in(image_, {node.number});
+    case Operation::frame_base:
+      return frame_base();
+    case Operation::call_frame_address:
+      return call_frame_address();
+    case Operation::load:
+      return load(TRY(bind(node.left)), node.number);
+    default:
+      if (!node.left) return expression;
+      Expression left = TRY(bind(node.left));
+      return combine(node.operation, std::move(left), TRY(bind(node.right)));
+  }
+}
+
+// GCC writes the landing pad and ftrace's hook without counting them as instructions. So it files the views of a
+// function's first statements under the address of the entry, while their rows are behind the hook.
+LocationView SiteFrame::corrected(LocationView bound) const {
+  const Symbol& symbol = *position_.symbol;
+  if (bound.view == 0 || bound.address != symbol.address || !position_.unit) return bound;
+  if (position_.unit->rows_in({symbol.address, symbol.address + 1}).size() > bound.view) return bound;
+  return {behind_ftrace_hook(image_, symbol), bound.view};
+}
+
+Result<Expression> SiteFrame::general_register(std::uint64_t dwarf_number) const {
+  if (dwarf_number >= image_.arch->registers.size())
+    return fail(ErrorKind::unsupported, "it is in a floating-point or vector register, which a probe cannot read");
+  return read_register(dwarf_number);
+}
+
+Result<Expression> SiteFrame::register_at_entry(std::uint64_t dwarf_number) const {
+  Expression now = TRY(general_register(dwarf_number));
+  if (!position_.is_at_entry() &&
+      !is_unchanged_since_entry(image_, *position_.symbol, position_.address, static_cast<unsigned>(dwarf_number)))
+    return fail(ErrorKind::optimized_out,
+                "it is optimized out: it was in %{} at the function's entry, which may have changed since",
+                image_.arch->registers[dwarf_number]);
+  return now;
+}
+
+Result<Expression> SiteFrame::call_frame_address() {
+  const Expression rule = image_.call_frames().rule_at(position_.described);
+  if (!rule || uses(rule, Operation::frame_base) || uses(rule, Operation::call_frame_address))
+    return fail(ErrorKind::unsupported, "it is on the stack, and no call frame information covers this address");
+  return bind(rule);
+}
+
+Result<Expression> SiteFrame::frame_base() {
+  const LocationView view{position_.described};
+  for (std::size_t index = 0; function_ != nullptr && index < function_->function.locations().ranges.size(); ++index) {
+    const LiveRange& range = function_->function.locations().ranges[index];
+    if (view < range.from || !(view < range.to)) continue;
+    const Storage base = function_->function.storage_in(index);
+    if (!base.front().expression || uses(base.front().expression, Operation::frame_base)) break;
+    return is_in_register(base) ? frame_base_in_register(base.front().expression->number)
+                                : bind(base.front().expression);
+  }
+  return fail(ErrorKind::unsupported, "it is on the stack, and the function has no frame base that can be followed");
+}
+
+// Clang names a register as the frame base, and means what it holds in the body of the function. In the prologue, in
+// the epilogue and while arguments are pushed, it holds something else. Its usual distance to the CFA stays true.
+Result<Expression> SiteFrame::frame_base_in_register(std::uint64_t dwarf_number) {
+  const auto distance_at = [&](LinkAddress address) -> std::optional<std::uint64_t> {
+    const Expression rule = image_.call_frames().rule_at(address);
+    if (!rule) return std::nullopt;
+    const auto [base, distance] = split_offset(rule);
+    if (base->operation != Operation::read_register || base->number != dwarf_number) return std::nullopt;
+    return distance;
+  };
+  const auto rows = position_.unit->rows_in(position_.unit->ranges_of(position_.real).front());
+  const auto at_entry = rows.empty() ? std::nullopt : distance_at(rows.front().address);
+  std::map<std::uint64_t, std::size_t> votes;
+  for (const Row& row : rows) {
+    if (const auto distance = distance_at(row.address); distance && distance != at_entry) ++votes[*distance];
+  }
+  // A realigned stack pointer is at no fixed distance.
+  if (votes.empty()) return general_register(dwarf_number);
+  const auto usual = std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; });
+  const auto is_another_register = [&](const Expression& rule) {
+    const Expression base = rule ? split_offset(rule).first : nullptr;
+    return base && base->operation == Operation::read_register && base->number != dwarf_number;
+  };
+  if (dwarf_number == image_.arch->stack_pointer && std::ranges::any_of(rows, [&](const Row& row) {
+        return is_another_register(image_.call_frames().rule_at(row.address));
+      }))
+    return general_register(dwarf_number);
+  return plus(TRY(call_frame_address()), -usual->first);
+}
+
+bool SiteFrame::keeps_parameters_in_frame() {
+  return function_ != nullptr && std::ranges::none_of(function_->variables, [](const Variable& variable) {
+           const Locations& locations = variable.locations();
+           return locations.is_list || (!locations.ranges.empty() && is_in_register(variable.storage_in(0)));
+         });
+}
+
+bool SiteFrame::awaits_prologue(const Variable& parameter, const Storage& storage) {
+  if (!parameter.is_parameter || parameter.locations().is_list || storage.front().kind != Piece::Kind::memory)
+    return false;
+  if (!position_.is_at_entry() &&
+      !(keeps_parameters_in_frame() && position_.address < prologue_end(position_).value_or(LinkAddress{})))
+    return false;
+  // What the caller pushed lies at the CFA and above it.
+  const auto frame = call_frame_address();
+  if (!frame) return true;
+  const auto [frame_register, frame_offset] = split_offset(*frame);
+  const auto [slot_register, slot_offset] = split_offset(storage.front().expression);
+  return slot_register->operation != Operation::read_register ||
+         frame_register->operation != Operation::read_register || slot_register->number != frame_register->number ||
+         slot_offset < frame_offset;
+}
+
+}  // namespace probeline

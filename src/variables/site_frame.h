@@ -1,0 +1,46 @@
+#pragma once
+
+#include "model/variable.h"
+#include "resolve/open_image.h"
+
+namespace probeline {
+
+/// What can be known of the registers and the stack frame at a position.
+class SiteFrame {
+ public:
+  /// `function` is the real function's locals, if it has any.
+  SiteFrame(OpenImage& image, const Position& position, const Locals* function)
+      : image_(image), position_(position), function_(function) {}
+
+  /// Where a variable is here, in terms of registers, memory and constants alone.
+  Storage storage_of(const Variable& variable, LocationView view);
+  /// The caller's stack pointer, which is the same all through a call.
+  Result<Expression> call_frame_address();
+
+  /// Whether a parameter's one place is a slot of the function's own frame, which the prologue has yet to fill.
+  bool awaits_prologue(const Variable& parameter, const Storage& storage);
+  /// Whether the function was compiled without optimization, going by its parameters.
+  bool keeps_parameters_in_frame();
+
+ private:
+  Storage storage_within(const Variable& variable, LocationView view, int depth, int& pointers_left);
+  LocationView corrected(LocationView bound) const;
+  /// Fills in the leaves that a reader has left open.
+  Result<Expression> bind(const Expression& expression);
+  Result<Expression> general_register(std::uint64_t dwarf_number) const;
+  Result<Expression> register_at_entry(std::uint64_t dwarf_number) const;
+  Result<Expression> frame_base();
+  Result<Expression> frame_base_in_register(std::uint64_t dwarf_number);
+
+  OpenImage& image_;
+  const Position& position_;
+  const Locals* function_;
+};
+
+/// Where the body of the real function starts; nothing if the rows do not say.
+std::optional<LinkAddress> prologue_end(const Position& position);
+
+/// The address of a variable with static storage, if it is there to be read.
+Result<Expression> static_address_in(const Image& image, LinkAddress address);
+
+}  // namespace probeline

@@ -1,0 +1,262 @@
+#include "variables/site_variables.h"
+
+#include <set>
+
+#include "base/report.h"
+#include "code/instructions.h"
+#include "dwarf/variables.h"
+#include "variables/globals.h"
+
+namespace probeline {
+namespace {
+
+Fetch out_of_scope(const Variable& variable) {
+  return {variable.type(),
+          missing_storage(
+              make_error(ErrorKind::optimized_out, "it is declared at line {}, and not in scope here", variable.line))};
+}
+
+}  // namespace
+
+VariablesAt::VariablesAt(OpenImage& image, const ResolvedSite& site, std::vector<Level> levels)
+    : image_(&image),
+      site_(&site),
+      levels_(std::move(levels)),
+      frame_(image, site.position, levels_.empty() ? nullptr : levels_.back().locals) {
+  // Whoever types FUNC+OFF means the variables of FUNC, and cannot see what happens to be inlined there.
+  if (is_by_offset() && !levels_.empty()) std::rotate(levels_.begin(), levels_.end() - 1, levels_.end());
+}
+
+Result<VariablesAt> VariablesAt::open(OpenImage& image, const ResolvedSite& site) {
+  VariableReader& reader = *TRY(image.variables());
+  std::vector<Level> levels;
+  SourceLine source = site.source;
+  // An offset stands for an instruction, which the scheduler may have moved far from its line.
+  bool trusts_line = site.view != Row::last_view;
+  for (std::uint32_t scope = site.scope; scope != none; trusts_line = true) {
+    const Unit& unit = *site.position.unit;
+    const Scope& entry = unit.scopes[scope];
+    levels.push_back({scope, TRY(reader.locals(unit, scope)),
+                      trusts_line && unit.function_of(scope).owns(source) ? source.line : 0});
+    source = entry.call;
+    scope = entry.parent;
+  }
+  return VariablesAt(image, site, std::move(levels));
+}
+
+LocationView VariablesAt::view_for(const Variable& variable) const {
+  const Position& position = site_->position;
+  const LocationView view{position.described, position.described == position.address ? site_->view : 0};
+  if (!variable.is_parameter || !position.is_at_entry() || site_->scope != position.real ||
+      !variable.locations().is_list)
+    return view;
+  // Clang starts a parameter's list behind the call to ftrace's hook, which leaves the registers as they are.
+  const auto& ranges = variable.locations().ranges;
+  const LocationView behind_hook{behind_ftrace_hook(*image_, *position.symbol), 0};
+  return !ranges.empty() && ranges.front().from == behind_hook && view < behind_hook ? behind_hook : view;
+}
+
+Fetch VariablesAt::fetch_local(const Level& level, const Variable& variable) {
+  if (variable.is_declaration) return fetch_global(*image_, variable);
+  Fetch fetch{variable.type(), frame_.storage_of(variable, view_for(variable))};
+  if (level.scope == site_->position.real && frame_.awaits_prologue(variable, fetch.storage))
+    fetch.storage =
+        missing_storage(make_error(ErrorKind::optimized_out, "the function's prologue has not stored it yet"));
+  if (variable.is_parameter && site_->is_entry && level.scope == site_->position.real &&
+      has_taken_another_register(level, variable, fetch))
+    fetch.storage = missing_storage(
+        make_error(ErrorKind::optimized_out,
+                   "the compiler describes only the value that the function's first lines assign to it"));
+  return fetch;
+}
+
+// Clang has no views. Where `a = b` takes no instruction, it says that `a` is in the register of `b` from the entry on.
+bool VariablesAt::has_taken_another_register(const Level& level, const Variable& parameter, const Fetch& fetch) {
+  const auto register_of = [](const Storage& storage) {
+    const Piece& piece = storage.front();
+    return piece.kind == Piece::Kind::value && piece.expression->operation == Operation::read_register
+               ? piece.expression->number
+               : UINT64_MAX;
+  };
+  if (register_of(fetch.storage) == UINT64_MAX || !parameter.locations().is_list || parameter.locations().has_views)
+    return false;
+  return std::ranges::any_of(level.locals->variables, [&](const Variable& other) {
+    return other.is_parameter && &other != &parameter &&
+           register_of(frame_.storage_of(other, view_for(other))) == register_of(fetch.storage);
+  });
+}
+
+std::uint32_t VariablesAt::last_line_of(const Level& level, const Block& block) const {
+  const Unit& unit = *site_->position.unit;
+  std::uint32_t last = block.last_call_line;
+  for (const Range& range : block.ranges) {
+    const auto rows = unit.rows_in(range);
+    for (const Row& row : rows) {
+      const bool is_in_force = &row == &rows.back() || (&row)[1].address != row.address;
+      if (is_in_force && unit.function_of(level.scope).owns(row.source())) last = std::max(last, row.line);
+    }
+  }
+  return last;
+}
+
+// DWARF gives a block's addresses, and no lines. A statement's address can lie in a block that its line is not in, and
+// the other way round. So a variable is surely in scope only where both agree, and a guess never picks between two.
+std::optional<VariablesAt::Visible> VariablesAt::find_local(const Level& level, std::string_view name) {
+  const Variable* sure = nullptr;
+  std::vector<const Variable*> doubtful;
+  const auto depth_of = [&](const Variable* variable) { return level.locals->blocks[variable->block].depth; };
+  for (const Variable& variable : level.locals->variables) {
+    if (variable.name != name || (!variable.is_parameter && level.line != 0 && variable.line > level.line)) continue;
+    const Block& block = level.locals->blocks[variable.block];
+    const bool by_address = block.depth == 0 || std::ranges::any_of(block.ranges, [&](const Range& range) {
+                              return range.holds(site_->position.described);
+                            });
+    const bool by_line = block.depth == 0 || level.line == 0
+                             ? by_address
+                             : block.ranges.empty() || level.line <= last_line_of(level, block);
+    if (by_address != by_line) doubtful.push_back(&variable);
+    if (by_address && by_line && (sure == nullptr || depth_of(&variable) > depth_of(sure))) sure = &variable;
+  }
+  std::erase_if(doubtful,
+                [&](const Variable* variable) { return sure != nullptr && depth_of(variable) <= depth_of(sure); });
+  const Variable* chosen = sure != nullptr || doubtful.empty() ? sure : doubtful.front();
+  if (chosen == nullptr) return std::nullopt;
+  Visible visible{chosen, fetch_local(level, *chosen)};
+  if (doubtful.size() + (sure != nullptr ? 1 : 0) > 1)
+    visible.fetch.storage = missing_storage(
+        make_error(ErrorKind::optimized_out,
+                   "the function has several of that name, and DWARF does not tell which is in scope here"));
+  return visible;
+}
+
+Result<std::optional<VariablesAt::Visible>> VariablesAt::find_in_unit(std::string_view name) {
+  if (!site_->position.unit) return std::nullopt;
+  const auto [first, last] = TRY(TRY(image_->variables())->file_scope(site_->position.unit->offset))->equal_range(name);
+  // A definition before a declaration; after LTO, one of the function's own source file before the others.
+  const auto rank = [&](const Variable& variable) {
+    return std::pair(!variable.is_declaration,
+                     !levels_.empty() && variable.source_unit == levels_.front().locals->function.source_unit);
+  };
+  const Variable* best = nullptr;
+  bool is_tied = false;
+  for (auto entry = first; entry != last; ++entry) {
+    if (best != nullptr && rank(entry->second) < rank(*best)) continue;
+    is_tied = best != nullptr && rank(entry->second) == rank(*best) && !best->is_declaration;
+    best = &entry->second;
+  }
+  if (best == nullptr) return std::nullopt;
+  Visible visible{best, fetch_global(*image_, *best), true};
+  if (is_tied)
+    visible.fetch.storage = missing_storage(
+        make_error(ErrorKind::optimized_out, "several namespaces or files have a variable of that name"));
+  return visible;
+}
+
+Failure VariablesAt::explain_unknown(const std::string& name) {
+  std::string reason;
+  SimilarNames similar(name);
+  std::vector<std::string> names;
+  for (const Visible& visible : locals()) names.emplace_back(visible.variable->name);
+  for (const Level& level : levels_) {
+    for (const Variable& variable : level.locals->variables) similar.consider(variable.name);
+  }
+  if (levels_.empty()) reason = "The debug information describes no function here.";
+  if (reason.empty()) reason = similar.suggestion();
+  if (reason.empty())
+    reason = names.empty() ? "It has no variables here." : fmt::format("It has {}.", list_some(names, 12));
+  return fail(ErrorKind::not_found, "Failed to find '{}' in this function.", name,
+              advice("That is {}. {}", site_->function_name(), reason));
+}
+
+Result<std::optional<VariablesAt::Visible>> VariablesAt::find_visible(std::string_view name) {
+  for (const Level& level : levels_) {
+    if (auto local = find_local(level, name)) return local;
+    if (&level != levels_.data()) continue;
+    if (is_by_offset()) {
+      const auto own = std::ranges::find(level.locals->variables, name, &Variable::name);
+      if (own != level.locals->variables.end() && own->block == 0) return Visible{&*own, out_of_scope(*own)};
+      continue;
+    }
+    if (auto global = TRY(find_in_unit(name))) return global;
+  }
+  return find_in_unit(name);
+}
+
+Result<Fetch> VariablesAt::find(const std::string& name) {
+  if (const auto visible = TRY(find_visible(name))) return visible->fetch;
+  for (const Level& level : levels_) {
+    const auto other = std::ranges::find(level.locals->variables, name, &Variable::name);
+    if (other != level.locals->variables.end()) return out_of_scope(*other);
+  }
+  if (auto task = name == "current" ? fetch_current_task(*image_) : std::nullopt) return *task;
+  if (auto global = TRY(find_global(*image_, name))) return *global;
+  return explain_unknown(name);
+}
+
+Result<Fetch> VariablesAt::fetch(const Argument& argument) {
+  return follow_path(TRY(find(argument.variable)), argument);
+}
+
+std::vector<VariablesAt::Visible> VariablesAt::locals() {
+  std::vector<Visible> visible;
+  if (levels_.empty()) return visible;
+  std::set<std::string_view> seen;
+  for (const Variable& variable : levels_.front().locals->variables) {
+    if (variable.is_declaration || !seen.insert(variable.name).second) continue;
+    if (auto found = find_local(levels_.front(), variable.name)) visible.push_back(std::move(*found));
+  }
+  // GCC lists the parameters of an inlined copy backwards.
+  std::ranges::stable_sort(
+      visible, {}, [](const Visible& one) { return std::pair(!one.variable->is_parameter, one.variable->order); });
+  return visible;
+}
+
+Result<std::vector<VariablesAt::Visible>> VariablesAt::all_locals() {
+  std::vector<Visible> all;
+  std::set<std::string_view> seen;
+  for (const Level& level : levels_) {
+    for (const Variable& variable : level.locals->variables) {
+      if (variable.is_declaration || !seen.insert(variable.name).second) continue;
+      auto found = TRY(find_visible(variable.name));
+      if (found && !found->is_global) all.push_back(std::move(*found));
+      if (!found && &level == levels_.data() && level.locals->blocks[variable.block].depth <= 1)
+        all.push_back({&variable, out_of_scope(variable)});
+    }
+  }
+  return all;
+}
+
+Result<std::vector<VariablesAt::Visible>> VariablesAt::file_scope() {
+  std::vector<Visible> visible;
+  if (!site_->position.unit) return visible;
+  std::string_view previous;
+  for (const auto& [name, variable] : *TRY(TRY(image_->variables())->file_scope(site_->position.unit->offset))) {
+    if (std::exchange(previous, name) == name) continue;
+    if (auto found = TRY(find_visible(name)); found && found->is_global) visible.push_back(std::move(*found));
+  }
+  return visible;
+}
+
+bool VariablesAt::is_before_prologue() {
+  if (levels_.size() != 1 || !site_->position.is_at_entry() || !frame_.keeps_parameters_in_frame()) return false;
+  return std::ranges::any_of(levels_.front().locals->variables, [&](const Variable& variable) {
+    return frame_.awaits_prologue(variable, frame_.storage_of(variable, view_for(variable)));
+  });
+}
+
+Result<void> skip_prologues(OpenImage& image, const Spec& spec, Sites& sites) {
+  const Place::Kind kind = spec.place.kind;
+  if (kind == Place::Kind::offset || kind == Place::Kind::address || spec.place.is_return) return {};
+  for (ResolvedSite& site : sites) {
+    const auto body =
+        TRY(VariablesAt::open(image, site)).is_before_prologue() ? prologue_end(site.position) : std::nullopt;
+    if (!body) continue;
+    note(image.options(),
+         "{} is not optimized, so its parameters are in place only after its prologue. The probe is at +{}.",
+         site.position.symbol_name, *body - site.position.symbol->address);
+    site.position.address = site.position.described = *body;
+  }
+  return {};
+}
+
+}  // namespace probeline

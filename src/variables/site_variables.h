@@ -1,0 +1,67 @@
+// Which variable a name means at a site, and how to read it there.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "resolve/site.h"
+#include "spec/spec.h"
+#include "variables/fetch.h"
+#include "variables/site_frame.h"
+
+namespace probeline {
+
+class VariablesAt {
+ public:
+  /// The site has to outlive it. Fails without debug information.
+  static Result<VariablesAt> open(OpenImage& image, const ResolvedSite& site);
+
+  /// Looks where the compiler would, then in the functions that this one is inlined in, then in all other units.
+  Result<Fetch> fetch(const Argument& argument);
+
+  struct Visible {
+    const Variable* variable;
+    Fetch fetch;
+    bool is_global = false;
+  };
+  /// The parameters and locals of the site's own function that are in scope, in the order of their declarations.
+  std::vector<Visible> locals();
+  /// With those of the functions around it, and those that its body declares further down.
+  Result<std::vector<Visible>> all_locals();
+  /// The unit's variables outside functions that no local hides.
+  Result<std::vector<Visible>> file_scope();
+
+  /// Whether the site is the entry of an unoptimized function, whose parameters are in place only after the prologue.
+  bool is_before_prologue();
+
+ private:
+  /// One function of the scope chain.
+  struct Level {
+    std::uint32_t scope;
+    const Locals* locals;
+    std::uint32_t line;  ///< Where it has got to; 0 if only the address can tell.
+  };
+
+  VariablesAt(OpenImage& image, const ResolvedSite& site, std::vector<Level> levels);
+
+  bool is_by_offset() const { return site_->view == Row::last_view; }
+  Result<Fetch> find(const std::string& name);
+  Result<std::optional<Visible>> find_visible(std::string_view name);
+  std::optional<Visible> find_local(const Level& level, std::string_view name);
+  Result<std::optional<Visible>> find_in_unit(std::string_view name);
+  Fetch fetch_local(const Level& level, const Variable& variable);
+  bool has_taken_another_register(const Level& level, const Variable& parameter, const Fetch& fetch);
+  LocationView view_for(const Variable& variable) const;
+  std::uint32_t last_line_of(const Level& level, const Block& block) const;
+  Failure explain_unknown(const std::string& name);
+
+  OpenImage* image_;
+  const ResolvedSite* site_;
+  std::vector<Level> levels_;  ///< In the order of look-up.
+  SiteFrame frame_;
+};
+
+/// Moves entries behind their prologue where the arguments need it, and says so.
+Result<void> skip_prologues(OpenImage& image, const Spec& spec, Sites& sites);
+
+}  // namespace probeline
