@@ -1,6 +1,7 @@
 #include "code/flow_graph.h"
 
 #include <array>
+#include <map>
 
 #include "base/bits.h"
 #include "base/cursor.h"
@@ -27,6 +28,7 @@ class GraphBuilder {
 
   void link() {
     for (std::uint32_t index = 0; index < steps_.size(); ++index) link_step(index);
+    unlink_calls_without_return();
     for (std::uint32_t index = 0; index < steps_.size(); ++index) {
       for (const std::uint32_t next : steps_[index].next) {
         if (next != exit_step) steps_[next].previous.push_back(index);
@@ -85,6 +87,43 @@ class GraphBuilder {
     }
   }
 
+  /// Whether a function has no instruction that leaves it.
+  bool never_comes_back(LinkAddress address) const {
+    const Symbol* callee = image_.symbols().function_at(address);
+    if (callee == nullptr || callee->address != address || !callee->has_stated_size ||
+        image_.kind == Image::Kind::module)
+      return false;
+    Flow last = Flow::next;
+    while (callee->holds(address)) {
+      const auto instruction = image_.arch->decode(image_.bytes_at(address), address);
+      if (!instruction || instruction->flow == Flow::leave) return false;
+      last = instruction->flow;
+      if ((last == Flow::jump || last == Flow::branch) && !(instruction->target && callee->holds(*instruction->target)))
+        return false;
+      address = address + instruction->size;
+    }
+    return last != Flow::next;  // Assembly may run on into the next function.
+  }
+
+  /// Only where other edges lead to the code behind the call, perhaps past some padding, is the callee worth a look.
+  void unlink_calls_without_return() {
+    std::vector<bool> is_target(steps_.size() + 1);
+    for (std::uint32_t index = 0; index < steps_.size(); ++index) {
+      for (const std::uint32_t next : steps_[index].next) {
+        if (next != exit_step && next != index + 1) is_target[next] = true;
+      }
+    }
+    std::map<LinkAddress, bool> known;
+    for (std::uint32_t index = 0; index + 1 < steps_.size(); ++index) {
+      Step& step = steps_[index];
+      if (!step.is_call() || !step.instruction.target || (!is_target[index + 1] && !steps_[index + 1].is_padding()))
+        continue;
+      const auto [answer, is_new] = known.try_emplace(*step.instruction.target);
+      if (is_new) answer->second = never_comes_back(answer->first);
+      if (answer->second) step.next.clear();
+    }
+  }
+
   /// A test of a CPU feature jumps to code that is used only until alternatives are applied.
   bool is_boot_time_jump(const Step& step) const {
     const Section* section = step.instruction.target ? image_.binary->section_at(*step.instruction.target) : nullptr;
@@ -102,7 +141,10 @@ class GraphBuilder {
         const std::uint64_t entry = entries.number(table.entry_size);
         const std::uint64_t distance =
             table.is_signed ? static_cast<std::uint64_t>(sign_extend(entry, table.entry_size * 8)) : entry;
-        const std::uint32_t target = graph_.step_at(table.origin + distance * table.scale);
+        const LinkAddress address = table.origin + distance * table.scale;
+        // Clang sends the cases that cannot happen to the function's end.
+        if (address == step.part->address + step.part->size) continue;
+        const std::uint32_t target = graph_.step_at(address);
         if (target == none) break;
         add(step, target);
       }
@@ -116,10 +158,7 @@ class GraphBuilder {
     bool has_orphans = false;
     for (std::uint32_t index = 1; index < steps_.size(); ++index) {
       Step& step = steps_[index];
-      const bool is_padding =
-          step.instruction.flow == Flow::trap ||
-          (step.instruction.flow == Flow::next && step.effect.writes == 0 && step.effect.reads == 0);
-      if (!step.previous.empty() || is_padding) continue;
+      if (!step.previous.empty() || step.is_padding()) continue;
       has_orphans = true;
       step.previous = unknown_jumps_;
       for (const std::uint32_t jump : unknown_jumps_) add(steps_[jump], index);
@@ -164,7 +203,7 @@ std::uint32_t FlowGraph::step_at(LinkAddress address) const {
 }
 
 std::uint32_t FlowGraph::block_of(std::uint32_t step) const {
-  while (step > 0 && steps[step].previous == std::vector{step - 1} && !steps[step - 1].is_decision()) --step;
+  while (!starts_block(step)) --step;
   return step;
 }
 

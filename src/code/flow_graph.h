@@ -1,6 +1,7 @@
 // A function's control flow, instruction by instruction.
 #pragma once
 
+#include <compare>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,21 @@ struct Step : LinkedInstruction {
   bool is_patched_edge = false;
 
   bool is_decision() const { return next.size() > 1; }
+  bool is_padding() const {
+    return instruction.flow == Instruction::Flow::trap ||
+           (instruction.flow == Instruction::Flow::next && effect.writes == 0 && effect.reads == 0);
+  }
   bool is_call() const { return instruction.flow == Instruction::Flow::call; }
+};
+
+/// Control passing from one instruction to another.
+struct Edge {
+  static constexpr std::uint32_t anywhere = none - 1;  ///< As `from`: each time that `to` runs.
+
+  std::uint32_t from = anywhere;
+  std::uint32_t to = 0;
+
+  friend auto operator<=>(const Edge&, const Edge&) = default;
 };
 
 struct FlowGraph {
@@ -36,6 +51,9 @@ struct FlowGraph {
   bool is_decoded() const { return !steps.empty() && std::ranges::all_of(steps, &Step::is_valid); }
   /// `none` if no instruction starts there.
   std::uint32_t step_at(LinkAddress address) const;
+  bool starts_block(std::uint32_t step) const {
+    return step == 0 || steps[step].previous != std::vector{step - 1} || steps[step - 1].is_decision();
+  }
   /// The first instruction of the basic block that a step is in.
   std::uint32_t block_of(std::uint32_t step) const;
 };

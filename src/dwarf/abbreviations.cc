@@ -28,6 +28,7 @@ Attribute attribute_of(std::uint64_t code) {
     case DW_AT_decl_line: return decl_line;
     case DW_AT_call_file: return call_file;
     case DW_AT_call_line: return call_line;
+    case DW_AT_call_column: return call_column;
     case DW_AT_location: return location;
     case DW_AT_const_value: return const_value;
     case DW_AT_language: return language;

@@ -29,6 +29,7 @@ enum class Attribute : std::uint8_t {
   decl_line,
   call_file,
   call_line,
+  call_column,
   location,
   const_value,
   language,

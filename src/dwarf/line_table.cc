@@ -6,9 +6,9 @@
 
 namespace probeline {
 
-class LineTable::Machine {
+class LineTable::RowDecoder {
  public:
-  Machine(const LineTable& table, const std::function<void(std::span<Row>)>& take) : table_(table), take_(take) {
+  RowDecoder(const LineTable& table, const std::function<void(std::span<Row>)>& take) : table_(table), take_(take) {
     reset();
   }
 
@@ -18,7 +18,7 @@ class LineTable::Machine {
     if (opcode >= first_special) {
       const auto special = static_cast<unsigned>(opcode - first_special);
       advance(special / table_.line_range_);
-      row_.line += static_cast<std::uint32_t>(table_.line_base_) + special % table_.line_range_;
+      line_ += static_cast<std::uint32_t>(table_.line_base_) + special % table_.line_range_;
       return emit();
     }
     switch (opcode) {
@@ -34,11 +34,16 @@ class LineTable::Machine {
         row_.address.value += cursor.u16();
         return;
       case DW_LNS_advance_line:
-        row_.line += static_cast<std::uint32_t>(cursor.sleb());
+        line_ += static_cast<std::uint32_t>(cursor.sleb());
         return;
       case DW_LNS_set_file:
         row_.file = std::min<std::uint64_t>(cursor.uleb(), Row::no_file) & Row::no_file;
         return;
+      case DW_LNS_set_column: {
+        const std::uint64_t column = cursor.uleb();
+        row_.column = (column <= Row::last_column ? column : 0) & Row::last_column;
+        return;
+      }
       case DW_LNS_negate_stmt:
         row_.is_statement = row_.is_statement == 0 ? 1 : 0;
         return;
@@ -71,6 +76,7 @@ class LineTable::Machine {
   }
 
   void emit() {
+    row_.line = (line_ <= Row::last_line ? line_ : 0) & Row::last_line;
     sequence_.push_back(row_);
     if (row_.view < Row::last_view) ++row_.view;
     row_.ends_prologue = 0;
@@ -78,13 +84,15 @@ class LineTable::Machine {
 
   void reset() {
     sequence_.clear();
-    row_ = {.line = 1, .file = 1, .is_statement = table_.starts_as_statement_};
+    line_ = 1;
+    row_ = {.file = 1, .is_statement = table_.starts_as_statement_};
   }
 
   const LineTable& table_;
   const std::function<void(std::span<Row>)>& take_;
   std::vector<Row> sequence_;
   Row row_;
+  std::uint32_t line_ = 1;
 };
 
 Failure LineTable::damaged(std::uint64_t at) const {
@@ -167,9 +175,9 @@ std::string LineTable::path_of(const File& file) const {
 }
 
 Result<void> LineTable::read_rows(const std::function<void(std::span<Row>)>& take) const {
-  Machine machine(*this, take);
+  RowDecoder decoder(*this, take);
   Cursor cursor = program_;
-  while (!cursor.at_end()) machine.step(cursor);
+  while (!cursor.at_end()) decoder.step(cursor);
   if (cursor.failed()) return damaged(cursor.offset());
   return {};
 }

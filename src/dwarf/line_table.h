@@ -34,7 +34,7 @@ class LineTable {
   void read_tables(Cursor& cursor, const UnitReader& unit, const Encoding& encoding);
   void read_old_tables(Cursor& cursor, const UnitReader& unit);
   Failure damaged(std::uint64_t at) const;
-  class Machine;
+  class RowDecoder;
 
   const DwarfFile* file_ = nullptr;
   std::vector<std::string_view> directories_;

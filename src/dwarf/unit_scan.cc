@@ -67,6 +67,8 @@ class UnitScan {
     if (is_instance) {
       scope.call = {file_number(unit_, die[Attribute::call_file]),
                     static_cast<std::uint32_t>(die[Attribute::call_line].number)};
+      if (const std::uint64_t column = die[Attribute::call_column].number; column <= Row::last_column)
+        scope.call_column = static_cast<std::uint8_t>(column);
     } else {
       std::erase_if(ranges_,
                     [this](const Range& range) { return range.empty() || !unit_.linked_file().is_code(range.low); });

@@ -48,8 +48,10 @@ struct Scope {
   std::uint32_t range_count = 0;
   SourceLine call;
   std::uint16_t entry_view = 0;
-  bool has_entry = false;
-  bool is_piece = false;  ///< A split-off part that was inlined back; not a call.
+  std::uint8_t call_column = 0;
+  bool has_entry : 1 = false;
+  bool is_piece : 1 = false;  ///< A split-off part that was inlined back; not a call.
+  std::uint8_t unused : 6 = 0;
 
   bool is_inlined() const { return parent != none; }
 };
@@ -62,10 +64,13 @@ struct Body {
 
 struct Row {
   static constexpr std::uint32_t last_view = (1 << 11) - 1;
+  static constexpr std::uint32_t last_line = (1 << 24) - 1;
+  static constexpr std::uint32_t last_column = (1 << 8) - 1;
   static constexpr std::uint32_t no_file = (1 << 18) - 1;
 
   LinkAddress address;
-  std::uint32_t line = 0;
+  std::uint32_t line : 24 = 0;
+  std::uint32_t column : 8 = 0;  ///< In bytes, from 1; 0 if unknown.
   std::uint32_t file : 18 = 0;
   std::uint32_t view : 11 = 0;  ///< How many rows come before it at this address. Variables can change in between.
   std::uint32_t is_statement : 1 = 0;

@@ -9,13 +9,13 @@
 namespace probeline {
 namespace {
 
-constexpr std::size_t longest_look_back = 24;
+constexpr std::size_t longest_lead_up = 24;
 
-std::uint32_t registers_in(const Expression& expression) {
+std::uint32_t registers_of(const Expression& expression) {
   if (!expression) return 0;
   return expression->operation == Operation::read_register
              ? 1U << expression->number
-             : registers_in(expression->left) | registers_in(expression->right);
+             : registers_of(expression->left) | registers_of(expression->right);
 }
 
 /// What a branch depends on.
@@ -74,7 +74,7 @@ class BranchReader {
   /// The steps that surely ran just before, last first.
   std::vector<std::uint32_t> lead_up() const {
     std::vector<std::uint32_t> steps{step_};
-    while (steps.size() < longest_look_back && graph_.steps[steps.back()].previous.size() == 1)
+    while (steps.size() < longest_lead_up && graph_.steps[steps.back()].previous.size() == 1)
       steps.push_back(graph_.steps[steps.back()].previous.front());
     return steps;
   }
@@ -96,7 +96,7 @@ class BranchReader {
       std::map<std::uint32_t, std::set<std::string>> by_registers;
       for (const VariablesAt::Visible& visible : scope ? scope->locals() : std::vector<VariablesAt::Visible>()) {
         for (const Piece& piece : visible.fetch.storage)
-          by_registers[registers_in(piece.expression) & wanted].emplace(visible.variable->name);
+          by_registers[registers_of(piece.expression) & wanted].emplace(visible.variable->name);
       }
       by_registers.erase(0);
       for (auto& [registers, variables] : by_registers) {

@@ -139,7 +139,6 @@ void load_and_query(const CacheFile& file, std::size_t first) {
   tables.each_array([]<class T>(FlatArray<T>& array) {
     std::vector<T> copy(array.begin(), array.end());
     for ([[maybe_unused]] T& element : copy) {
-      if constexpr (std::is_same_v<T, Scope>) repair(element.has_entry), repair(element.is_piece);
       if constexpr (std::is_same_v<T, Symbol>)
         repair(element.has_stated_size), repair(element.is_global), repair(element.is_last_of_section);
     }

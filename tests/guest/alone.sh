@@ -6,7 +6,7 @@ source "$library/traced.sh"
 
 prepare() {
   local line
-  line=$(probe -q -k "$(vmlinux)" -L ksys_write --format=json | jq -s 'map(select(.probeable).number | select(. > 0)) | first')
+  line=$(probe -q -k "$(vmlinux)" -L ksys_write --format=json | jq -s 'map(select(.probeable).number | select(. > 1)) | first')
   remember line
 }
 

@@ -18,7 +18,8 @@ prepare() {
     'jmp .*<contexts_leaf>.*jmp +\*%r'
   for scene in "${scenes[@]}"; do ./scenes "$scene" >"$scene.usual"; done
   ./growing >growing.usual
-  use_two_cpus
+  # One CPU. With two, QEMU now and then runs its stale translation of a slot that the kernel has just given another
+  # probed instruction, which a processor never does.
   allow_seconds 120
 }
 

@@ -1,0 +1,47 @@
+// The lines of a function's source, as edges in all the copies that were made of it.
+#pragma once
+
+#include "resolve/selection.h"
+#include "statements/mapped_function.h"
+
+namespace probeline {
+
+/// One copy of a function.
+struct Instance {
+  MappedFunction* code;
+  std::uint32_t scope;
+};
+
+struct PlacedEdge {
+  Instance instance;
+  Edge edge;
+};
+
+/// Of one statement, or of a line that the line table alone has to stand for.
+struct RunsWith {
+  std::vector<PlacedEdge> sure;
+  std::vector<PlacedEdge> doubtful;
+};
+
+/// One function of the source.
+struct SourceFunction {
+  std::string name;
+  std::string file;
+  std::string path;
+  std::uint32_t first_line = 0;
+  std::vector<Instance> instances;
+  /// By line: each statement that starts it or repeats it. A line without code has no entry.
+  std::map<std::uint32_t, std::vector<RunsWith>> lines;
+  bool is_parsed = false;
+};
+
+/// `keeps` says whether the copy at a site is wanted.
+std::vector<SourceFunction> find_source_functions(OpenImage& image, const std::vector<Selection>& selections,
+                                                  MappedFunctions& functions,
+                                                  const std::function<bool(const ResolvedSite&)>& keeps);
+
+/// Nothing if an edge's count is unknown, or a doubtful edge ran.
+using EdgeCount = std::function<std::optional<std::uint64_t>(const MappedFunction&, Edge)>;
+std::optional<std::uint64_t> count_of_line(const std::vector<RunsWith>& line, const EdgeCount& count);
+
+}  // namespace probeline

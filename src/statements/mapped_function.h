@@ -1,0 +1,58 @@
+// One out-of-line function with its control flow, and the statement map of each function that is inlined in it.
+#pragma once
+
+#include <memory>
+
+#include "resolve/open_image.h"
+#include "resolve/site.h"
+#include "statements/statement_map.h"
+
+namespace probeline {
+
+/// Where the line table files something.
+struct Filing {
+  Clue::Kind kind;
+  std::uint32_t step;
+  std::uint32_t scope;  ///< `none` if it has no line.
+  std::uint32_t file = none;
+  SourcePoint point;
+};
+
+class MappedFunction {
+ public:
+  /// `position` is anywhere in the function.
+  MappedFunction(OpenImage& image, const Position& position);
+
+  OpenImage& image() const { return image_; }
+  const Position& entry() const { return entry_; }
+  const Unit& unit() const { return *entry_.unit; }
+  const FlowGraph& flow() const { return flow_; }
+  Position position_of(std::uint32_t step) const;
+
+  /// Null if the function's text is not at hand, or is not C.
+  const SourceGraph* source_of(std::uint32_t scope);
+  /// Null without the source.
+  const StatementMap* map_of(std::uint32_t scope);
+
+  /// By step.
+  const std::vector<Filing>& filings();
+
+ private:
+  OpenImage& image_;
+  FlowGraph flow_;
+  Position entry_;
+  std::optional<std::vector<Filing>> filings_;
+  std::map<std::uint32_t, std::optional<SourceGraph>> sources_;  ///< By function.
+  std::map<std::uint32_t, std::optional<StatementMap>> maps_;    ///< By scope.
+};
+
+/// Builds each function once.
+class MappedFunctions {
+ public:
+  MappedFunction& at(OpenImage& image, const Position& position);
+
+ private:
+  std::map<const Symbol*, std::shared_ptr<MappedFunction>> by_part_;
+};
+
+}  // namespace probeline

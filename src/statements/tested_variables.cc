@@ -1,0 +1,64 @@
+#include "statements/tested_variables.h"
+
+#include "variables/site_variables.h"
+
+namespace probeline {
+namespace {
+
+constexpr std::size_t longest_look_back = 24;
+
+std::uint32_t registers_in(const Expression& expression) {
+  if (!expression) return 0;
+  return expression->operation == Operation::read_register
+             ? 1U << expression->number
+             : registers_in(expression->left) | registers_in(expression->right);
+}
+
+/// Follows the flags back to registers, and those further back. `visit` may take registers off the wanted ones.
+template <class Visit>
+void follow_back(const MappedFunction& function, std::uint32_t branch, Visit visit) {
+  std::uint32_t wanted = 0;
+  bool wants_flags = false;
+  std::uint32_t index = branch;
+  for (std::size_t taken = 0; taken < longest_look_back; ++taken) {
+    const Step& step = function.flow().steps[index];
+    if (index != branch && step.is_call()) break;
+    if (index == branch || (wants_flags && step.effect.sets_flags) || (wanted & step.effect.writes) != 0) {
+      wants_flags = step.effect.reads_flags || (wants_flags && !step.effect.sets_flags);
+      wanted = ((wanted & ~step.effect.writes) | step.effect.reads) & ~(1U << function.image().arch->stack_pointer);
+      visit(index, wanted);
+    }
+    if (step.previous.size() != 1) break;
+    index = step.previous.front();
+  }
+}
+
+}  // namespace
+
+std::vector<std::uint32_t> steps_feeding(const MappedFunction& function, std::uint32_t step) {
+  std::vector<std::uint32_t> steps;
+  follow_back(function, step, [&](std::uint32_t index, std::uint32_t& /*wanted*/) { steps.push_back(index); });
+  return steps;
+}
+
+std::vector<std::set<std::string>> tested_variables(const MappedFunction& function, std::uint32_t scope,
+                                                    std::uint32_t step) {
+  std::vector<std::set<std::string>> tested;
+  follow_back(function, step, [&](std::uint32_t index, std::uint32_t& wanted) {
+    const ResolvedSite site{.position = function.position_of(index), .scope = scope, .view = Row::last_view - 1};
+    auto variables = wanted == 0 ? fail(Error()) : VariablesAt::open(function.image(), site);
+    std::map<std::uint32_t, std::set<std::string>> by_registers;
+    for (const VariablesAt::Visible& visible : variables ? variables->locals() : std::vector<VariablesAt::Visible>()) {
+      for (const Piece& piece : visible.fetch.storage)
+        by_registers[registers_in(piece.expression) & wanted].emplace(visible.variable->name);
+    }
+    by_registers.erase(0);
+    for (auto& [registers, names] : by_registers) {
+      wanted &= ~registers;
+      tested.push_back(std::move(names));
+    }
+  });
+  return tested;
+}
+
+}  // namespace probeline
