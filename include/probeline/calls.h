@@ -1,4 +1,4 @@
-// Why calls returned what they did, and how long they took.
+// Why calls returned what they did, which lines they ran, and how long they took.
 #pragma once
 
 #include <functional>
@@ -9,6 +9,14 @@
 #include "probeline/trace.h"
 
 namespace probeline {
+
+/// Which calls of a function are wanted, and how far into their callees.
+struct CallOptions {
+  std::string condition;  ///< As in `TraceOptions`, at the function's entry.
+  std::string returns;    ///< `EINVAL`, `-22`, `<0` and so on.
+  std::optional<std::chrono::nanoseconds> slower_than;
+  std::optional<unsigned> depth;
+};
 
 struct Decision {
   Point point;
@@ -43,6 +51,41 @@ Result<TraceSummary> explain_returns(Session& session, const Target& target, std
                                      std::string_view returns, const TraceScope& scope,
                                      const std::function<void(const Call&)>& on_call, const ProbeOptions& options = {});
 
+/// One run of one line.
+struct LineRun {
+  Frame frame;
+  Point point;
+  std::string source;             ///< Empty if it is not at hand.
+  unsigned depth = 0;             ///< 0 in the function that was asked for.
+  std::uint64_t duration_ns = 0;  ///< With that of its callees, and of the probes.
+  std::uint64_t off_cpu_ns = 0;
+  std::vector<Value> variables;  ///< Those that it changed.
+  std::vector<Value> results;    ///< Each is named after the callee that returned it.
+};
+
+struct SteppedCall {
+  std::string function;
+  Task task;
+  std::vector<Value> arguments;
+  std::optional<Value> returned;
+  std::uint64_t duration_ns = 0;
+  std::uint64_t off_cpu_ns = 0;
+  std::vector<LineRun> steps;
+  std::vector<std::string> caveats;
+};
+
+/// Reports the lines that each wanted call of `FUNC[@FILE]` ran. By default every call is wanted, to a depth of 0.
+Result<TraceSummary> step_through(Session& session, const Request& function, const TraceScope& scope,
+                                  const std::function<void(const SteppedCall&)>& on_call,
+                                  const CallOptions& wanted = {}, const ProbeOptions& options = {});
+
+struct TimedCall {
+  Task task;
+  std::vector<Value> arguments;
+  std::optional<Value> returned;
+  std::uint64_t duration_ns = 0;
+};
+
 struct Timing {
   TraceSummary summary;  ///< Its hits are the pairs that were timed.
   std::uint64_t min_ns = 0;
@@ -54,11 +97,25 @@ struct Timing {
   std::uint64_t unpaired_starts = 0;
   std::uint64_t unpaired_ends = 0;
   std::optional<std::uint64_t> probe_cost_ns;  ///< What the same probes measure around an empty function.
+  std::string range;
+  std::vector<Value> keys;         ///< What its calls have in common, if they were grouped.
+  std::vector<TimedCall> slowest;  ///< A few, the slowest first.
 };
 
 /// `range` is `FUNC[@FILE]`, for the time from entry to return, or `FUNC[@FILE]:A..B`, from the start of line A to that
 /// of line B.
 Result<Timing> time_calls(Session& session, const Target& target, std::string_view range, const TraceScope& scope,
+                          const ProbeOptions& options = {});
+
+struct Timings {
+  TraceSummary summary;
+  std::vector<Timing> timings;  ///< By range; those of one range by their count, the highest first.
+};
+
+/// The same for several ranges at once. With `keys`, as in `Grouping`, the calls that agree in all get a timing of
+/// their own.
+Result<Timings> time_each(Session& session, const std::vector<Request>& ranges, const TraceScope& scope,
+                          const CallOptions& wanted = {}, const std::vector<std::string>& keys = {},
                           const ProbeOptions& options = {});
 
 }  // namespace probeline

@@ -15,6 +15,8 @@ struct ListedLine {
   std::uint32_t number = 0;  ///< As a spec counts it: from the function's declaration, if the range names a function.
   bool probeable = false;
   std::optional<std::string> source;  ///< Its text; missing if that is not at hand.
+  bool traceable =
+      false;  ///< A live trace takes it. That holds for every probeable line, and with the source for more.
 };
 
 struct Listing {

@@ -67,7 +67,8 @@ Result<std::vector<SiteVariables>> list_variables(Session& session, const Target
   if (spec.place.is_return)
     return fail(ErrorKind::invalid, "At a return, a function's variables are gone. Only $retval is there.");
   TRY(check_function_count(workspace, target, spec, {options.inside}));
-  auto found = resolve_in_target(workspace, target, spec, {options.inside, options.no_inlines});
+  auto found = resolve_in_target(workspace, target, spec, {options.inside, options.no_inlines},
+                                 options.style == Style::perf ? Prober::rows_only : Prober::testing);
   if (!found && found.error().kind == ErrorKind::no_such_point)
     return fail(ErrorKind::not_found, "Failed to find the address of {}\n{}", spec.place_text, found.error());
   std::vector<SiteVariables> listed;

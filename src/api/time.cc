@@ -1,3 +1,6 @@
+#include <deque>
+#include <map>
+
 #include "base/report.h"
 #include "calls/probe_cost.h"
 #include "calls/timer.h"
@@ -23,27 +26,58 @@ Result<Ends> find_ends(Workspace& workspace, const Request& range, const TraceSc
 
 }  // namespace
 
+Result<Timings> time_each(Session& session, const std::vector<Request>& ranges, const TraceScope& scope,
+                          const CallOptions& wanted, const std::vector<std::string>& keys,
+                          const ProbeOptions& options) {
+  constexpr std::size_t ring_size = 4 << 20;
+  Workspace& workspace = workspace_of(session);
+  const WantedCalls calls = TRY(WantedCalls::parse(wanted));
+  TRY(bpf::check_support());
+  std::vector<Ends> ends;
+  for (const Request& range : ranges) ends.push_back(TRY(find_ends(workspace, range, scope, options)));
+
+  const std::unique_ptr<Tracer> tracer = TRY(Tracer::open(scope, workspace.options(), ring_size));
+  std::deque<Timer> timers;
+  for (const Ends& one : ends) {
+    const std::uint32_t first_site = timers.empty() ? 0 : timers.back().end_site();
+    TRY(timers.emplace_back(workspace, calls, keys).attach(*tracer, one, first_site));
+  }
+  const auto take = [&](const Record& record) {
+    std::ranges::upper_bound(timers, record.site, {}, &Timer::end_site)->take(record);
+  };
+  const auto count = [&] {
+    std::uint64_t sum = 0;
+    for (const Timer& timer : timers) sum += timer.count().value_or(0);
+    return sum;
+  };
+  // The sums are ahead of the records, which must not be cut short by them.
+  std::uint64_t counted = 0;
+  Timings all{TRY(tracer->run_and_finish(
+      {.take = take,
+       .on_empty = [&](std::uint64_t /*time_ns*/) { counted = scope.max_hits == 0 ? 0 : count(); },
+       .count = [&] { return counted; }}))};
+  all.summary.hits = count();
+
+  std::map<std::pair<bool, bool>, Result<std::uint64_t>> costs;
+  for (std::size_t index = 0; index < timers.size(); ++index) {
+    const std::pair kind(ends[index].starts.front().image->is_in_kernel(), timers[index].uses_return_probe());
+    if (!costs.contains(kind))
+      costs.emplace(kind, kind.first ? cost_of_kernel_probes(workspace, kind.second) : cost_of_uprobes());
+    const Result<std::uint64_t>& cost = costs.at(kind);
+    if (!cost) detail(workspace.options(), "The probes' cost is unknown. {}", cost.error());
+    for (Timing& timing : TRY(timers[index].read())) {
+      const std::uint64_t hits = std::exchange(timing.summary, all.summary).hits;
+      std::tie(timing.summary.hits, timing.range) = std::tie(hits, ranges[index].spec);
+      if (cost) timing.probe_cost_ns = *cost;
+      all.timings.push_back(std::move(timing));
+    }
+  }
+  return all;
+}
+
 Result<Timing> time_calls(Session& session, const Target& target, std::string_view range, const TraceScope& scope,
                           const ProbeOptions& options) {
-  Workspace& workspace = workspace_of(session);
-  TRY(bpf::check_support());
-  const Ends ends = TRY(find_ends(workspace, {target, std::string(range)}, scope, options));
-  const std::unique_ptr<Tracer> tracer = TRY(Tracer::open(scope, workspace.options(), 0));
-  const Stopwatch stopwatch = TRY(Stopwatch::create(*tracer));
-  Timer timer(workspace, *tracer, stopwatch);
-  TRY(timer.attach(ends));
-  const auto count = [&] { return scope.max_hits == 0 ? 0 : stopwatch.read().value_or(Timing()).summary.hits; };
-  TraceSummary summary = TRY(tracer->run_and_finish({.count = count}));
-  Timing timing = TRY(stopwatch.read());
-  summary.hits = timing.summary.hits;
-  timing.summary = summary;
-  timing.unpaired_starts = TRY(stopwatch.calls().unfinished());
-  const auto cost = ends.starts.front().image->is_in_kernel()
-                        ? cost_of_kernel_probes(workspace, timer.uses_return_probe())
-                        : cost_of_uprobes();
-  if (cost) timing.probe_cost_ns = *cost;
-  if (!cost) detail(workspace.options(), "The probes' cost is unknown. {}", cost.error());
-  return timing;
+  return TRY(time_each(session, {{target, std::string(range)}}, scope, {}, {}, options)).timings.front();
 }
 
 }  // namespace probeline

@@ -18,9 +18,10 @@ constexpr std::size_t ring_for_stacks = 32 << 20;
 /// The result has to last until the tracer has run, and so has the writer.
 Result<std::deque<TracedReturn>> attach_all(Tracer& tracer, const TraceScope& scope, const ProgramWriter& writer,
                                             std::vector<TracedSite>& traced, bool allow_missing) {
-  const Programs programs = TRY(write_programs(writer, traced, allow_missing));
+  Programs programs = TRY(write_programs(writer, traced, allow_missing));
   std::deque<TracedReturn> returns;
-  for (std::size_t done = 0; const auto& [number, program] : programs) {
+  std::vector<bpf::SiteProbe> probes;
+  for (auto& [number, program] : programs) {
     TracedSite& one = traced[number];
     if (one.hook.is_user && one.hook.is_return) {
       const auto write = [&writer, &one, number = number](bpf::SiteProgram& at_exit, bpf::Label end) {
@@ -28,10 +29,11 @@ Result<std::deque<TracedReturn>> attach_all(Tracer& tracer, const TraceScope& sc
       };
       TRY(returns.emplace_back().attach(writer.workspace, tracer, scope, one, write));
     } else {
-      TRY(tracer.attach(one.hook, program));
+      probes.push_back({one.hook, std::move(program)});
     }
-    progress(writer.workspace.options(), "Attaching", ++done, programs.size());
   }
+  std::ranges::move(TRY(writer.edges.probes_at_calls(writer.workspace)), std::back_inserter(probes));
+  TRY(tracer.attach(probes));
   return returns;
 }
 
@@ -54,7 +56,8 @@ Result<TraceSummary> run_probes(Workspace& workspace, const std::vector<ParsedRe
   std::optional<HitCounter> counter;
   if (grouping != nullptr && !options.stack && scope.max_hits == 0)
     counter = TRY(HitCounter::create(*tracer, *grouping));
-  const ProgramWriter writer{workspace, *tracer, condition, options.stack, grouping, counter};
+  EdgeTests edges;
+  const ProgramWriter writer{workspace, *tracer, edges, condition, options.stack, grouping, counter};
   const auto returns = TRY(attach_all(*tracer, scope, writer, traced, probe_options.allow_missing));
 
   const auto take = [&](const Record& record, std::uint64_t count) {
@@ -89,8 +92,6 @@ Result<std::string> record_key(const std::string& key, std::vector<ParsedRequest
     return argument.name.empty() ? default_name(argument) : argument.name;
   };
   std::string name = name_of(wanted);
-  const bool is_built_in =
-      key == "comm" || key == "pid" || key == "tid" || key == "cpu" || key == "event" || key == "point";
   if (is_identifier(name)) wanted.name = name;
   for (ParsedRequest& request : requests) {
     std::vector<Argument>& arguments = request.spec.arguments;
@@ -100,7 +101,7 @@ Result<std::string> record_key(const std::string& key, std::vector<ParsedRequest
     });
     if (own != arguments.end() && (requests.size() == 1 || name_of(*own) == name))
       name = name_of(*own);
-    else if (!is_built_in)
+    else if (!is_key_of_every_hit(key))
       arguments.push_back(wanted);
   }
   return name;

@@ -36,8 +36,16 @@ struct KernelRules {
   std::string_view system_call_prefix;
   bool blacklists_irq_entry = false;
   bool refuses_ftrace_sites = false;
-  bool refuses_fault_fixups = false;  ///< The instructions in its exception table.
-  bool hooks_with_two_nops = false;   ///< ftrace's table lists the first, and its call replaces the second.
+  bool refuses_fault_fixups = false;     ///< The instructions in its exception table.
+  bool hooks_with_two_nops = false;      ///< ftrace's table lists the first, and its call replaces the second.
+  std::uint8_t probe_overshoot = 0;      ///< A kprobe's handler sees the instruction pointer this far past the probe.
+  std::uint8_t skipped_landing_pad = 0;  ///< A kprobe at a function's start may be moved by this much.
+};
+
+/// The bits of the flags register.
+struct FlagBits {
+  unsigned zero, negative, carry, overflow;
+  bool carries_if_below;  ///< Else a subtraction sets the carry unless it borrows.
 };
 
 /// As the kernel saves them, and as Arch::saved_registers finds them.
@@ -50,6 +58,8 @@ struct Arch {
   std::span<const std::string_view> registers;     ///< tracefs's names, by DWARF number.
   std::span<const std::uint16_t> saved_registers;  ///< Where the kernel's pt_regs has them, by DWARF number.
   std::uint16_t saved_instruction_pointer;
+  std::uint16_t saved_flags;
+  FlagBits flags;
   std::span<const unsigned> argument_registers;
   unsigned return_register;
   unsigned stack_pointer;

@@ -23,7 +23,8 @@ constexpr Arm64Encoding access_with_offset{0x3f000000, 0x39000000};  // ldr, str
 constexpr Arm64Encoding access_pair{0x3e000000, 0x28000000};
 constexpr Arm64Encoding access_indexed{0x3f200400, 0x38000400};
 constexpr Arm64Encoding load_by_register{0x3f200c00, 0x38200800};
-constexpr Arm64Encoding near_address{0x9f000000, 0x10000000};  // adr
+constexpr Arm64Encoding near_address{0x9f000000, 0x10000000};              // adr
+constexpr Arm64Encoding jump_or_call_by_register{0xffdffc1f, 0xd61f0000};  // br, blr
 constexpr Arm64Encoding read_system_register{0xfff00000, 0xd5300000};
 
 class Word {
@@ -122,6 +123,7 @@ Effect arm64_effect(Bytes code) {
             .condition = zero_test,
             .reads = word.bit(0)};
   }
+  if (word.is(jump_or_call_by_register)) return {.reads = word.bit(5), .target_register = word.field(5)};
   if (word.is(load_or_store)) return memory_effect(word);
   if (word.is(data_immediate) || word.is(data_register)) return data_effect(word);
   return {.writes = word.is(read_system_register) ? word.bit(0) : 0};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "base/flat_array.h"
@@ -36,6 +37,13 @@ enum class FlagTest {
   not_other
 };
 
+/// `base + index * scale + displacement`, with DWARF registers.
+struct MemoryOperand {
+  std::optional<unsigned> base, index;
+  unsigned scale = 1;
+  std::int64_t displacement = 0;
+};
+
 struct Effect {
   enum class Kind {
     other,    ///< Computes `to`, and all of `writes`, from `reads`.
@@ -53,6 +61,9 @@ struct Effect {
   bool reads_flags = false;
   std::uint32_t reads = 0;  ///< A bit for each DWARF register.
   std::uint32_t writes = 0;
+  /// One of these says where an indirect jump or call goes.
+  std::optional<unsigned> target_register;
+  std::optional<MemoryOperand> target_slot;
 };
 
 Effect x86_64_effect(Bytes code);

@@ -23,6 +23,13 @@ FlagTest condition_of(const ZydisDecodedInstruction& decoded) {
   return decoded.opcode >= 0xe0 ? other : tests.at(decoded.opcode & 0xfU);  // loop and jrcxz
 }
 
+void find_target(const ZydisDecodedOperand& operand, Effect& effect) {
+  if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) effect.target_register = dwarf_number_of(operand.reg.value);
+  if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.base != ZYDIS_REGISTER_RIP)
+    effect.target_slot = {dwarf_number_of(operand.mem.base), dwarf_number_of(operand.mem.index), operand.mem.scale,
+                          operand.mem.disp.value};
+}
+
 void classify(const X86Instruction& instruction, Effect& effect) {
   const Operand first = operand_of(instruction.operands[0]);
   const Operand second = operand_of(instruction.operands[1]);
@@ -73,6 +80,8 @@ Effect x86_64_effect(Bytes code) {
   const ZydisInstructionCategory category = instruction->decoded.meta.category;
   if (category == ZYDIS_CATEGORY_COND_BR || category == ZYDIS_CATEGORY_CMOV)
     effect.condition = condition_of(instruction->decoded);
+  if (category == ZYDIS_CATEGORY_CALL || category == ZYDIS_CATEGORY_UNCOND_BR)
+    find_target(instruction->operands[0], effect);
   if (instruction->decoded.operand_count != 0) classify(*instruction, effect);
   return effect;
 }

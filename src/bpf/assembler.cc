@@ -58,8 +58,8 @@ void Assembler::point(Register to, Register base, std::int64_t offset) {
 void Assembler::set_map(Register to, int map) {
   set_wide(to, Register{BPF_PSEUDO_MAP_FD}, static_cast<std::uint32_t>(map));
 }
-void Assembler::set_map_value(Register to, int map) {
-  set_wide(to, Register{BPF_PSEUDO_MAP_VALUE}, static_cast<std::uint32_t>(map));
+void Assembler::set_map_value(Register to, int map, std::uint32_t offset) {
+  set_wide(to, Register{BPF_PSEUDO_MAP_VALUE}, std::uint64_t{offset} << 32 | static_cast<std::uint32_t>(map));
 }
 
 void Assembler::increment(Register base, std::int64_t offset) {
@@ -81,25 +81,40 @@ void Assembler::leave() {
 
 Label Assembler::label() {
   places_.push_back(0);
+  is_jumped_to_.push_back(false);
   return {places_.size() - 1};
 }
 
 // All jumps go forward, so by now it is known whether any leads here.
 void Assembler::place(Label target) {
   places_[target.number] = code_.size();
-  is_reachable_ = is_reachable_ ||
-                  std::ranges::any_of(jumps_, [&](const auto& jump) { return jump.second.number == target.number; });
+  is_reachable_ = is_reachable_ || is_jumped_to_[target.number];
+}
+
+void Assembler::note_jump(Label to) {
+  if (!is_reachable_) return;
+  jumps_.emplace_back(code_.size(), to);
+  is_jumped_to_[to.number] = true;
 }
 
 void Assembler::jump_if(std::uint8_t test, Register left, std::int32_t right, Label to) {
-  if (is_reachable_) jumps_.emplace_back(code_.size(), to);
+  note_jump(to);
   emit(BPF_JMP | test | BPF_K, left, r0, 0, right);
   if (test == BPF_JA) is_reachable_ = false;
 }
 
 void Assembler::jump_if_register(std::uint8_t test, Register left, Register right, Label to) {
-  if (is_reachable_) jumps_.emplace_back(code_.size(), to);
+  note_jump(to);
   emit(BPF_JMP | test | BPF_X, left, right, 0, 0);
+}
+
+void Assembler::append(const Assembler& other) {
+  if (!is_reachable_) return;
+  const auto code = other.finish();
+  if (code) code_.insert(code_.end(), code->begin(), code->end());
+  is_out_of_range_ |= !code;
+  is_reachable_ = other.is_reachable_;
+  may_sleep |= other.may_sleep;
 }
 
 Result<std::vector<bpf_insn>> Assembler::finish() const {

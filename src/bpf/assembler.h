@@ -50,7 +50,7 @@ class Assembler {
   void point(Register to, Register base, std::int64_t offset);
   void set_map(Register to, int map);
   /// The address of the value of an array of one element.
-  void set_map_value(Register to, int map);
+  void set_map_value(Register to, int map, std::uint32_t offset = 0);
 
   /// `operation` is BPF_ADD and the like.
   void compute(std::uint8_t operation, Register to, Register from) {
@@ -88,6 +88,10 @@ class Assembler {
   void jump_if(std::uint8_t test, Register left, std::int32_t right, Label to);
   void jump_if_register(std::uint8_t test, Register left, Register right, Label to);
 
+  /// Goes on with another program, which expects its context in r1 and may use all of the stack.
+  void append(const Assembler& other);
+  std::size_t size() const { return code_.size(); }
+
   /// Without the instructions that nothing reaches, which the verifier would refuse.
   Result<std::vector<bpf_insn>> finish() const;
 
@@ -97,10 +101,12 @@ class Assembler {
   friend StackSlot;
 
   void emit(int code, Register to, Register from, std::int64_t offset, std::int32_t number);
+  void note_jump(Label to);
   void set_wide(Register to, Register kind, std::uint64_t number);
 
   std::vector<bpf_insn> code_;
   std::vector<std::size_t> places_;
+  std::vector<bool> is_jumped_to_;  ///< By label.
   std::vector<std::pair<std::size_t, Label>> jumps_;
   std::uint64_t taken_words_ = 0;  ///< A bit for each 8 bytes of the stack, from its top.
   bool is_reachable_ = true;

@@ -31,18 +31,20 @@ Result<void> open_with_event_source(Attachment& attachment, int thread) {
   return {};
 }
 
-Result<void> open_with_tracefs(TemporaryEvents& events, Attachment& attachment, const Confinement& confinement) {
-  const Hook& hook = attachment.hook;
+Result<void> add_probe(const TemporaryEvents& events, const TemporaryEvents::Event& event, const Hook& hook) {
   std::string kind = hook.is_return ? "r" : "p";
-  std::string location = fmt::format("{}+{}", hook.full_name(), hook.offset);
   if (hook.is_return && !hook.is_user) kind += std::to_string(most_return_probe_calls);
+  if (!hook.is_user) return events.add_probe(event, kind, fmt::format("{}+{}", hook.full_name(), hook.offset));
   // tracefs has no way to quote a path.
-  const Descriptor file = hook.is_user ? TRY(open_file(hook.name, O_PATH)) : Descriptor();
-  if (hook.is_user) location = fmt::format("/proc/self/fd/{}:{:#x}({:#x})", file.get(), hook.offset, hook.semaphore);
+  const Descriptor file = TRY(open_file(hook.name, O_PATH));
+  return events.add_probe(event, kind,
+                          fmt::format("/proc/self/fd/{}:{:#x}({:#x})", file.get(), hook.offset, hook.semaphore));
+}
 
-  const TemporaryEvents::Event event = TRY(events.create(kind, location));
+Result<void> open_tracefs_event(const TemporaryEvents& events, const TemporaryEvents::Event& event,
+                                Attachment& attachment, const Confinement& confinement) {
   attachment.tracefs_event = event.name;
-  perf_event_attr attributes{.type = PERF_TYPE_TRACEPOINT, .config = event.id};
+  perf_event_attr attributes{.type = PERF_TYPE_TRACEPOINT, .config = TRY(events.id_of(event))};
   attachment.event = TRY(open_for(attributes, confinement.thread));
   // A second event, without the program: a child's copy of the first would detach it when that child exits.
   attributes.inherit = 1;
@@ -50,19 +52,39 @@ Result<void> open_with_tracefs(TemporaryEvents& events, Attachment& attachment, 
   return {};
 }
 
-bool is_about_the_place(const Error& error) {
+Result<void> open_with_tracefs(TemporaryEvents& events, Attachment& attachment, const Confinement& confinement) {
+  const TemporaryEvents::Event event = events.reserve();
+  TRY(add_probe(events, event, attachment.hook));
+  return open_tracefs_event(events, event, attachment, confinement);
+}
+
+/// Says so if it is the place that the kernel refuses.
+Error explain_failure(const Hook& hook, const Error& error) {
   constexpr std::array others{EACCES, EPERM, EMFILE, ENFILE, ENOMEM, ENOSYS, ESRCH};
-  return std::ranges::count(others, error.code) == 0;
+  if (std::ranges::count(others, error.code) != 0) return error;
+  return make_error(ErrorKind::bad_instruction, "The kernel refused the {} at {}+{}. {}",
+                    hook.is_user ? "uprobe" : "kprobe", hook.full_name(), hook.offset, error);
+}
+
+Result<Attachment> linked(Attachment attachment) {
+  const int link = bpf_link_create(attachment.program.get(), attachment.event.get(), BPF_PERF_EVENT, nullptr);
+  if (link < 0) return refused(-link, "attach a BPF program");
+  attachment.link = Descriptor(link);
+  return attachment;
 }
 
 }  // namespace
 
+bool Attacher::has_tracefs() {
+  if (!temporary_events_) temporary_events_ = TemporaryEvents::open();
+  return temporary_events_->has_value();
+}
+
 TemporaryEvents* Attacher::tracefs_or_warn(std::string_view consequence) {
-  if (!temporary_events_) {
-    temporary_events_ = TemporaryEvents::open();
-    if (!*temporary_events_) warn(options_, "{} Without tracefs, {}.", temporary_events_->error(), consequence);
-  }
-  return *temporary_events_ ? (*temporary_events_)->get() : nullptr;
+  if (has_tracefs()) return (*temporary_events_)->get();
+  if (!std::exchange(has_warned_, true))
+    warn(options_, "{} Without tracefs, {}.", temporary_events_->error(), consequence);
+  return nullptr;
 }
 
 Result<void> Attacher::open_event(Attachment& attachment, const Confinement& confinement) {
@@ -86,15 +108,35 @@ Result<void> Attacher::open_event(Attachment& attachment, const Confinement& con
 
 Result<Attachment> Attacher::attach(const Hook& hook, const Assembler& code, const Confinement& confinement) {
   Attachment attachment{.program = TRY(load_program(BPF_PROG_TYPE_KPROBE, code)), .hook = hook};
-  if (const auto opened = open_event(attachment, hook.is_user ? confinement : Confinement()); !opened) {
-    if (!is_about_the_place(opened.error())) return fail(opened.error());
-    return fail(ErrorKind::bad_instruction, "The kernel refused the {} at {}+{}. {}",
-                hook.is_user ? "uprobe" : "kprobe", hook.full_name(), hook.offset, opened.error());
+  if (const auto opened = open_event(attachment, hook.is_user ? confinement : Confinement()); !opened)
+    return fail(explain_failure(hook, opened.error()));
+  return linked(std::move(attachment));
+}
+
+Result<Attachment> Attacher::attach_together(std::span<const Hook> hooks, const Assembler& code,
+                                             const Confinement& confinement, Refusals& refusals) {
+  TemporaryEvents& events = ***temporary_events_;
+  Attachment attachment{
+      .program = TRY(load_program(BPF_PROG_TYPE_KPROBE, code)), .hook = hooks.front(), .probes = hooks.size()};
+  const TemporaryEvents::Event event = events.reserve();
+  for (std::size_t index = 0; index < hooks.size(); ++index) {
+    const auto added = add_probe(events, event, hooks[index]);
+    if (added) continue;
+    if (added.error().kind != ErrorKind::bad_instruction) return fail(added.error());
+    refusals.emplace(index, explain_failure(hooks[index], added.error()));
+    --attachment.probes;
   }
-  const int link = bpf_link_create(attachment.program.get(), attachment.event.get(), BPF_PERF_EVENT, nullptr);
-  if (link < 0) return refused(-link, "attach a BPF program");
-  attachment.link = Descriptor(link);
-  return attachment;
+  if (attachment.probes == 0) return fail(refusals.begin()->second);
+  if (const auto opened =
+          open_tracefs_event(events, event, attachment, attachment.hook.is_user ? confinement : Confinement());
+      !opened)
+    return fail(explain_failure(attachment.hook, opened.error()));
+  return linked(std::move(attachment));
+}
+
+void Attacher::detach(Attachment attachment) const {
+  const std::string event = std::exchange(attachment, {}).tracefs_event;
+  if (!event.empty()) (**temporary_events_)->remove(event);
 }
 
 std::optional<std::uint64_t> Attacher::skipped_returns(const Attachment& attachment) const {
@@ -110,11 +152,11 @@ Result<Attachment> attach_to_tracepoint(const char* name, const Assembler& code)
   return attachment;
 }
 
-std::optional<std::uint64_t> Attachment::missed() const {
+std::optional<std::uint64_t> Attacher::missed(const Attachment& attachment) const {
   bpf_prog_info program_info{};
   std::uint32_t size = sizeof program_info;
-  if (bpf_obj_get_info_by_fd(program.get(), &program_info, &size) != 0) return std::nullopt;
-  if (hook.is_user) return program_info.recursion_misses;
+  if (bpf_obj_get_info_by_fd(attachment.program.get(), &program_info, &size) != 0) return std::nullopt;
+  if (attachment.hook.is_user) return program_info.recursion_misses;
   // bpf_link_info as Linux 6.7 has it for a kprobe, which is newer than Debian 12's headers.
   struct {
     std::uint32_t type, id, program_id, padding, event_type, more_padding;
@@ -123,10 +165,12 @@ std::optional<std::uint64_t> Attachment::missed() const {
     std::uint64_t address, missed;
   } link_info{};
   size = sizeof link_info;
-  if (bpf_obj_get_info_by_fd(link.get(), &link_info, &size) != 0 || size < sizeof link_info ||
+  if (bpf_obj_get_info_by_fd(attachment.link.get(), &link_info, &size) != 0 || size < sizeof link_info ||
       link_info.event_type == 0)
     return std::nullopt;
-  return link_info.missed + program_info.recursion_misses;
+  // The link tells only of its event's first probe.
+  return program_info.recursion_misses +
+         (attachment.probes > 1 ? (**temporary_events_)->misses_of(attachment.tracefs_event) : link_info.missed);
 }
 
 }  // namespace probeline::bpf

@@ -2,12 +2,15 @@
 // used wherever they will do. The rest takes an event of tracefs.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "bpf/objects.h"
 #include "bpf/temporary_events.h"
+#include "image/image.h"
 #include "probeline/session.h"
 
 namespace probeline::bpf {
@@ -23,6 +26,9 @@ struct Hook {
   std::string name;  ///< A symbol, or a program's path.
   std::uint64_t offset = 0;
   std::uint64_t semaphore = 0;
+  const Image* image = nullptr;  ///< With `address`, if they are known.
+  LinkAddress address;
+  bool starts_function = false;
 
   std::string full_name() const { return module.empty() ? name : module + ":" + name; }
 };
@@ -36,11 +42,9 @@ struct Confinement {
 struct Attachment {
   Descriptor program, event, link;
   Descriptor inherited_event;
-  Hook hook;
+  Hook hook;  ///< The first, if there are several.
+  std::size_t probes = 1;
   std::string tracefs_event;  ///< If it has one.
-
-  /// How often the kernel skipped the probe, as when it fired inside another; nothing if the kernel does not tell.
-  std::optional<std::uint64_t> missed() const;
 };
 
 /// It has to outlive its attachments.
@@ -51,6 +55,17 @@ class Attacher {
   /// EILSEQ if it is the place that the kernel refuses.
   Result<Attachment> attach(const Hook& hook, const Assembler& code, const Confinement& confinement);
 
+  /// Whether `attach_together` can be used.
+  bool has_tracefs();
+  using Refusals = std::map<std::size_t, Error>;
+  /// One program on several hooks of one kind, as one event: the kernel takes far longer to add and remove an event
+  /// than a probe. It refuses kprobes one by one, which are then left out, but uprobes only all together.
+  Result<Attachment> attach_together(std::span<const Hook> hooks, const Assembler& code, const Confinement& confinement,
+                                     Refusals& refusals);
+  void detach(Attachment attachment) const;
+
+  /// How often the kernel skipped the probes, as when one fired inside another; nothing if the kernel does not tell.
+  std::optional<std::uint64_t> missed(const Attachment& attachment) const;
   /// For a return probe of the kernel: the calls that it skipped, whichever task made them.
   std::optional<std::uint64_t> skipped_returns(const Attachment& attachment) const;
 
@@ -60,6 +75,7 @@ class Attacher {
   Result<void> open_event(Attachment& attachment, const Confinement& confinement);
 
   const Options& options_;
+  bool has_warned_ = false;
   std::optional<Result<std::unique_ptr<TemporaryEvents>>> temporary_events_;
 };
 

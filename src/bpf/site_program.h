@@ -18,6 +18,7 @@ class SiteProgram : public Assembler {
   explicit SiteProgram(bool is_user, const Image* image = nullptr, LinkAddress address = {}, Placer placer = {});
 
   bool is_user() const { return is_user_; }
+  const Placer& placer() const { return placer_; }
   /// Where the task filter leaves the ids on the stack: 4 bytes each. It is the same place in every program.
   std::int64_t tid_slot() const { return task_ids_; }
   std::int64_t pid_slot() const { return task_ids_ + 4; }

@@ -95,24 +95,32 @@ void TemporaryEvents::be_janitor(int channel) {
   _exit(0);
 }
 
-Result<TemporaryEvents::Event> TemporaryEvents::create(std::string_view kind, std::string_view location) {
-  Event event{.name = fmt::format("{}{}", prefix_, count_++), .lock = lock_directory(folder_)};
+TemporaryEvents::Event TemporaryEvents::reserve() {
   send(channel_.get(), "e", 1, MSG_NOSIGNAL);
+  return {fmt::format("{}{}", prefix_, count_++), lock_directory(folder_)};
+}
+
+Result<void> TemporaryEvents::add_probe(const Event& event, std::string_view kind, std::string_view location) const {
   const std::string line = fmt::format("{}:{}/{} {}\n", kind, group, event.name, location);
   if (write(definitions_.get(), line.data(), line.size()) < 0)
     return fail(ErrorKind::bad_instruction, "tracefs says: {}.", describe_errno(errno));
-  const std::string path = fmt::format("{}/events/{}/{}/id", folder_, group, event.name);
-  event.id = parse_decimal(trim(TRY(read_file(path)))).value_or(0);
-  return event;
+  return {};
 }
+
+Result<std::uint64_t> TemporaryEvents::id_of(const Event& event) const {
+  return parse_decimal(trim(TRY(read_file(fmt::format("{}/events/{}/{}/id", folder_, group, event.name))))).value_or(0);
+}
+
+void TemporaryEvents::remove(std::string_view name) const { remove_event(definitions_, name, ""); }
 
 std::uint64_t TemporaryEvents::misses_of(std::string_view name) const {
   const std::string profile = read_file(folder_ + "/kprobe_profile").value_or("");
+  std::uint64_t misses = 0;
   for (const std::string_view line : split_lines(profile)) {
     if (const auto words = split(line); words.size() == 3 && words[0] == name)
-      return parse_decimal(words[2]).value_or(0);
+      misses += parse_decimal(words[2]).value_or(0);
   }
-  return 0;
+  return misses;
 }
 
 }  // namespace probeline::bpf

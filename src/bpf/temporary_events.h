@@ -17,13 +17,18 @@ class TemporaryEvents {
 
   struct Event {
     std::string name;
-    std::uint64_t id = 0;  ///< For perf_event_open.
-    Descriptor lock;       ///< Until the event is open, this keeps other runs from taking it for a leftover.
+    Descriptor lock;  ///< Until the event is open, this keeps other runs from taking it for a leftover.
   };
+  /// It exists once it has a probe.
+  Event reserve();
   /// `kind` is `p`, `r` or `rN`. EILSEQ if the kernel refuses the place.
-  Result<Event> create(std::string_view kind, std::string_view location);
+  Result<void> add_probe(const Event& event, std::string_view kind, std::string_view location) const;
+  /// For perf_event_open.
+  Result<std::uint64_t> id_of(const Event& event) const;
+  /// Early, and unless it is still in use. The kernel waits for a grace period after each of its probes.
+  void remove(std::string_view name) const;
 
-  /// How often the kernel skipped a kprobe, in any task.
+  /// How often the kernel skipped an event's kprobes, in any task.
   std::uint64_t misses_of(std::string_view name) const;
 
  private:

@@ -16,6 +16,13 @@ constexpr std::int64_t header_size = 16;
 
 std::int64_t emit_key(SiteProgram& program, const CallKey& key, Label on_fault) {
   const std::int64_t slot = program.reserve_for_good(sizeof(Key));
+  emit_call_key(program, key, slot, on_fault);
+  return slot;
+}
+
+}  // namespace
+
+void emit_call_key(SiteProgram& program, const CallKey& key, std::int64_t slot, Label on_fault) {
   using enum CallKey::Owner;
   // A goroutine's structure starts with the two ends of its stack.
   const Expression running = read_register(host_arch().goroutine_register);
@@ -30,10 +37,7 @@ std::int64_t emit_key(SiteProgram& program, const CallKey& key, Label on_fault) 
     program.evaluate(running, on_fault);
   }
   program.store(frame, slot, r0);
-  return slot;
 }
-
-}  // namespace
 
 CallKey::Owner owner_of_calls(const Image& image, const Symbol& function) {
   using enum CallKey::Owner;
@@ -76,7 +80,8 @@ void CallTable::emit_insert(Assembler& program, std::int64_t key, std::uint64_t 
   program.compute_with(BPF_ARSH, r0, 32);
 }
 
-void CallTable::emit_enter(SiteProgram& program, const CallKey& key, bool has_shared_exits, Label otherwise) const {
+std::int64_t CallTable::emit_enter(SiteProgram& program, const CallKey& key, bool has_shared_exits,
+                                   Label otherwise) const {
   const Label inserted = program.label();
   const Label is_lost = program.label();
   const std::int64_t slot = emit_key(program, key, is_lost);
@@ -102,6 +107,7 @@ void CallTable::emit_enter(SiteProgram& program, const CallKey& key, bool has_sh
   }
   program.call(BPF_FUNC_ktime_get_ns);
   program.store(record, entry_time_at, r0);
+  return slot;
 }
 
 std::int64_t CallTable::emit_find(SiteProgram& program, const CallKey& key, Label otherwise) const {

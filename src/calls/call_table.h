@@ -23,6 +23,9 @@ CallKey call_key_at_entry(CallKey::Owner owner);
 inline CallKey call_key_at_return(CallKey::Owner owner) { return {owner, read_register(host_arch().stack_pointer)}; }
 Result<CallKey> call_key_at(OpenImage& image, const Position& position);
 
+/// Into `CallTable::key_size` bytes of the stack.
+void emit_call_key(bpf::SiteProgram& program, const CallKey& key, std::int64_t slot, bpf::Label on_fault);
+
 /// One of the probes that see the calls of a function end.
 struct Exit {
   bpf::Hook hook;
@@ -39,11 +42,16 @@ class CallTable {
   /// Each call gets `payload_size` bytes, which start as zeros.
   static Result<CallTable> create(const Tracer& tracer, std::uint32_t payload_size, std::size_t capacity);
 
-  // These point `record` at the call's payload, or jump. One that finds no room is counted as lost.
-  void emit_enter(bpf::SiteProgram& program, const CallKey& key, bool has_shared_exits, bpf::Label otherwise) const;
-  // They give the place of its key on the stack.
+  // These point `record` at the call's payload, or jump, and give the place of its key on the stack. One that finds no
+  // room is counted as lost.
+  std::int64_t emit_enter(bpf::SiteProgram& program, const CallKey& key, bool has_shared_exits,
+                          bpf::Label otherwise) const;
   std::int64_t emit_find(bpf::SiteProgram& program, const CallKey& key, bpf::Label otherwise) const;
   std::int64_t emit_find_ending(bpf::SiteProgram& program, const Exit& exit, bpf::Label otherwise) const;
+
+  /// The same for a key that is on the stack already.
+  void emit_lookup(bpf::Assembler& program, std::int64_t key, bpf::Label otherwise) const;
+  static constexpr std::int64_t key_size = 16;
 
   /// These are about the call that was found last.
   static void emit_entry_time(bpf::Assembler& program, bpf::Register into);
@@ -54,7 +62,6 @@ class CallTable {
 
  private:
   CallTable(const Tracer& tracer, std::size_t value_size) : tracer_(&tracer), value_size_(value_size) {}
-  void emit_lookup(bpf::Assembler& program, std::int64_t key, bpf::Label otherwise) const;
   void emit_insert(bpf::Assembler& program, std::int64_t key, std::uint64_t flags) const;
 
   const Tracer* tracer_;

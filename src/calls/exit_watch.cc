@@ -53,35 +53,30 @@ Result<std::unique_ptr<ExitWatch>> ExitWatch::start(Tracer& tracer, ExitPlan pla
   return watch;
 }
 
-Result<Tracer::ProbeId> ExitWatch::attach(const Exit& exit) {
+Result<SiteProbe> ExitWatch::probe_for(const Exit& exit) const {
   SiteProgram program(exit.hook.is_user, nullptr, {}, placer_);
   if (exit.is_on_return_instruction) program.see_past_return();
   const Label done = program.label();
   TRY(write_(program, exit, done));
   program.place(done);
   program.leave();
-  return tracer_.attach(exit.hook, program);
+  return SiteProbe{exit.hook, std::move(program)};
 }
 
 Result<void> ExitWatch::attach_all() {
-  std::vector<Tracer::ProbeId> attached;
-  for (const Exit& exit : plan_.exits) {
-    const auto probe = attach(exit);
-    if (probe) {
-      attached.push_back(*probe);
-      continue;
-    }
-    if (probe.error().kind != ErrorKind::bad_instruction || !plan_.return_probe) return fail(probe.error());
-    for (const Tracer::ProbeId earlier : attached) tracer_.detach(earlier);
-    plan_.exits = {*std::exchange(plan_.return_probe, std::nullopt)};
-    return attach_all();
-  }
-  return {};
+  std::vector<SiteProbe> probes;
+  for (const Exit& exit : plan_.exits) probes.push_back(TRY(probe_for(exit)));
+  const Tracer::Attached attached = TRY(tracer_.attach_what_is_taken(probes));
+  if (attached.refusals.empty()) return {};
+  if (!plan_.return_probe) return fail(attached.refusals.begin()->second);
+  for (const Tracer::ProbeId probe : attached.probes) tracer_.detach(probe);
+  plan_.exits = {*std::exchange(plan_.return_probe, std::nullopt)};
+  return attach_all();
 }
 
-void ExitWatch::emit_entry(SiteProgram& program, const CallTable& calls, Label otherwise) const {
+std::int64_t ExitWatch::emit_entry(SiteProgram& program, const CallTable& calls, Label otherwise) const {
   if (callers_) emit_note_caller(program);
-  calls.emit_enter(program, call_key_at_entry(plan_.owner), plan_.has_shared_exits(), otherwise);
+  return calls.emit_enter(program, call_key_at_entry(plan_.owner), plan_.has_shared_exits(), otherwise);
 }
 
 void ExitWatch::emit_note_caller(SiteProgram& program) const {
@@ -115,7 +110,8 @@ void ExitWatch::learn_callers() {
     const auto hook = hook_behind_call(static_cast<int>(caller[0]), {caller[1]}, bytes_before);
     if (!hook || is_watched(*hook)) continue;
     const Exit exit{.hook = *hook, .owner = plan_.owner, .is_shared = true, .attached_ns = monotonic_ns()};
-    if (attach(exit)) plan_.exits.push_back(exit);
+    if (probe_for(exit).and_then([&](const SiteProbe& probe) { return tracer_.attach(probe); }))
+      plan_.exits.push_back(exit);
   }
 }
 

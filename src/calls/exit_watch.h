@@ -32,15 +32,15 @@ class ExitWatch {
                                                   bpf::Placer placer, Writer write);
 
   const ExitPlan& plan() const { return plan_; }
-  /// For the program at the entry, behind the tracer's filter: enters the call, as `CallTable::emit_enter` does.
+  /// For the program at the entry: enters the call, as `CallTable::emit_enter` does.
   /// Attach that last. The entry may be a return instruction, and the kernel runs its latest probe first.
-  void emit_entry(bpf::SiteProgram& program, const CallTable& calls, bpf::Label otherwise) const;
+  std::int64_t emit_entry(bpf::SiteProgram& program, const CallTable& calls, bpf::Label otherwise) const;
 
  private:
   ExitWatch(Tracer& tracer, ExitPlan plan, bpf::Placer placer, Writer write)
       : tracer_(tracer), plan_(std::move(plan)), placer_(std::move(placer)), write_(std::move(write)) {}
 
-  Result<Tracer::ProbeId> attach(const Exit& exit);
+  Result<bpf::SiteProbe> probe_for(const Exit& exit) const;
   Result<void> attach_all();
   void emit_note_caller(bpf::SiteProgram& program) const;
   void learn_callers();

@@ -1,45 +1,62 @@
 #include "calls/explainer.h"
 
-#include "calls/recorder.h"
 #include "image/demangle.h"
 #include "resolve/frames.h"
 #include "resolve/points.h"
 #include "resolve/source_lines.h"
-#include "statements/source_conditions.h"
+#include "statements/edge_probes.h"
+#include "variables/site_variables.h"
 
 namespace probeline {
 namespace {
 
+constexpr std::size_t most_operands = 4;
+
+/// Those of a branch's operands that are available at it.
+std::vector<Reading> plan_operands(OpenImage& image, const DecisionLines& decision) {
+  std::vector<Reading> readings;
+  auto scope = decision.site.scope == none ? fail(Error()) : VariablesAt::open(image, decision.site);
+  for (const VariablesAt::Visible& local : scope ? scope->locals() : std::vector<VariablesAt::Visible>()) {
+    for (const std::string& expression : decision.operands) {
+      const auto argument = parse_argument(expression);
+      const auto fetch =
+          argument && argument->variable == local.variable->name ? follow_path(local.fetch, *argument) : fail(Error());
+      if (!fetch || !fetch->type.is_scalar() || readings.size() == most_operands) continue;
+      if (Reading reading = *plan_reading(*fetch, {.name = expression}); availability(reading))
+        readings.push_back(std::move(reading));
+    }
+  }
+  return readings;
+}
+
 class Explainer {
  public:
-  Explainer(WatchedFunction& function, Bytes record)
-      : function_(function),
-        image_(*function.image),
-        record_(record),
-        recorded_(CallRecorder::read(record)),
-        path_(function.path_probes->reconstruct(recorded_.steps, recorded_.is_whole)) {}
+  Explainer(const CallLog& log, const Invocation& invocation)
+      : log_(log),
+        invocation_(invocation),
+        function_(*invocation.function),
+        image_(function_.image()),
+        path_(invocation.path) {}
 
-  Call explain() {
-    Call call{function_.entry.function_name(), task_of(record_), {}, show_scalar(function_.result, recorded_.returned)};
-    for (const Reading& argument : function_.arguments) call.arguments.push_back(decode_value(argument, record_));
-    const Origin origin =
-        find_origin(function_.graph, *image_.arch, path_, recorded_.returned, function_.result.size * 8,
-                    [this](const Step& step) { return keeps_result(step); });
+  Call explain(std::uint64_t returned) {
+    Call call{function_.name(), log_.task, log_.arguments_of(invocation_),
+              function_.show_result(returned).value_or(Value())};
+    const Origin origin = find_origin(function_.flow(), *image_.arch, path_, returned, function_.result.size * 8,
+                                      [this](const Step& step) { return keeps_result(step); });
     const std::size_t end = origin.positions.empty() ? path_.steps.size() : origin.positions.back();
     for (std::size_t position = 0; position < end; ++position) {
       if (path_.steps[position] != none && step_at(position).is_decision() && !step_at(position).is_patched_edge)
         append(call.path, decisions_at(position).front());
     }
     conclude(call, origin);
-    if (!recorded_.is_whole)
-      call.caveats.push_back(fmt::format("Only the last {} branches were kept.", CallRecorder::most_steps));
-    if (std::ranges::count(path_.steps, none) > (recorded_.is_whole ? 0 : 1))
-      call.caveats.emplace_back("Part of the path is unknown: it led where no probe can go, or the kernel missed one.");
+    std::ranges::copy(log_.caveats_of(invocation_), std::back_inserter(call.caveats));
     return call;
   }
 
  private:
-  const Step& step_at(std::size_t position) const { return function_.graph.steps[path_.steps[position]]; }
+  const Step& step_at(std::size_t position) const { return invocation_.step_at(position); }
+
+  const DecisionLines& lines_at(std::size_t position) const { return function_.lines_of(path_.steps[position]); }
 
   /// The kernel's thunks save every register, and GCC knows which ones a function of the same file leaves alone.
   bool keeps_result(const Step& call) const {
@@ -64,17 +81,13 @@ class Explainer {
 
   /// The likeliest line of a step, then its rivals.
   std::vector<Decision> decisions_at(std::size_t position) {
-    const std::uint32_t index = path_.steps[position];
     const Step& step = step_at(position);
     if (step.is_call() || (!step.is_decision() && !step.effect.sets_flags) || step.is_patched_edge)
-      return {decision_of(site_of_step(image_, function_.entry.position, step))};
-    const BranchLines& lines = function_.branch(index);
+      return {decision_of(site_of_step(function_.code, path_.steps[position]))};
+    const DecisionLines& lines = lines_at(position);
     std::vector<Decision> decisions{decision_of(lines.site)};
-    // A loop overwrites what its earlier rounds recorded.
-    const bool is_last_time = std::find(path_.steps.begin() + static_cast<std::ptrdiff_t>(position) + 1,
-                                        path_.steps.end(), index) == path_.steps.end();
-    for (const Reading& variable : is_last_time ? function_.variables[index] : std::vector<Reading>())
-      decisions.front().variables.push_back(decode_value(variable, record_));
+    if (const Event* event = step.is_decision() ? log_.event_at(invocation_, position) : nullptr)
+      decisions.front().variables = event->values();
     for (ResolvedSite rival = lines.site; const std::uint32_t line : lines.rivals) {
       rival.source.line = line;
       decisions.push_back(decision_of(rival));
@@ -83,36 +96,32 @@ class Explainer {
   }
 
   void doubt_branch(Call& call, const Origin& origin) {
-    if (!step_at(origin.positions.back()).is_patched_edge &&
-        function_.branch(path_.steps[origin.positions.back()]).may_be_later_line)
+    if (!step_at(origin.positions.back()).is_patched_edge && lines_at(origin.positions.back()).may_be_later_line)
       call.caveats.emplace_back(
           "The line has several branches, and the next lines none: it may be one of those. The source can "
           "tell.");
-    const ResolvedSite set = site_of_step(image_, function_.entry.position, step_at(origin.set_at));
+    const ResolvedSite set = site_of_step(function_.code, path_.steps[origin.set_at]);
     // The compiler may copy the code behind `error = -E; if (...) goto out;` for that one edge, and set the value last.
     constexpr std::uint32_t far_below = 6;
     if (call.path.size() > 1 && set.scope != none && origin.set_at > origin.positions.back()) {
       const Decision& before = call.path.end()[-2];
       const bool is_left_by_goto =
           before.point.line == set.source.line + 1 && call.path.back().point.line > before.point.line + far_below;
-      if (is_left_by_goto && is_plain_statement(decision_of(set).source)) call.candidates.push_back(before);
+      const SourceGraph* source = function_.code.source_of(set.scope);
+      const std::uint32_t statement = source != nullptr ? source->at({set.source.line, 0}) : none;
+      if (is_left_by_goto && statement != none && (*source)[statement].kind == Statement::Kind::plain &&
+          (*source)[statement].callees().empty())
+        call.candidates.push_back(before);
     }
   }
 
   /// The compiler may copy a `switch` for each outcome of a test inside its cases, which then has no branch.
   void doubt_switch(Call& call, const Origin& origin) {
-    if (!names(call.path.back().source, "switch") || step_at(origin.positions.back()).is_call()) return;
-    const BranchLines& lines = function_.branch(path_.steps[origin.positions.back()]);
-    std::vector<std::uint32_t> tests = lines.tests_in_cases;
-    if (origin.kind == Origin::Kind::branch) {
-      // A value that is set right under its label needs no other test.
-      const SourceLine set = site_of_step(image_, function_.entry.position, step_at(origin.set_at)).source;
-      const std::string above =
-          source_text(image_, *lines.site.position.unit, lines.site.scope, {set.file, set.line - 1});
-      std::erase_if(
-          tests, [&](std::uint32_t line) { return line > set.line || (!names(above, "if") && !names(above, "else")); });
-    }
-    for (ResolvedSite test = lines.site; const std::uint32_t line : tests) {
+    const std::size_t position = origin.positions.back();
+    if (!step_at(position).is_decision() || position + 1 == path_.steps.size()) return;
+    for (ResolvedSite test = lines_at(position).site;
+         const std::uint32_t line :
+         tests_behind_switch(function_.code, {path_.steps[position], path_.steps[position + 1]})) {
       test.source.line = line;
       call.candidates.push_back(decision_of(test));
     }
@@ -143,20 +152,24 @@ class Explainer {
                     call.path.back().source.empty() ? "; with the source, their variables can tell" : ""));
   }
 
-  WatchedFunction& function_;
+  const CallLog& log_;
+  const Invocation& invocation_;
+  FollowedFunction& function_;
   OpenImage& image_;
-  Bytes record_;
-  CallRecorder::Recorded recorded_;
-  Path path_;
+  const Path& path_;
 };
 
 }  // namespace
 
-const BranchLines& WatchedFunction::branch(std::uint32_t step) {
-  if (!branches.contains(step)) branches.emplace(step, lines_of_branch(*image, entry.position, graph, step));
-  return branches.at(step);
+void plan_decisions(FollowedFunction& function) {
+  for (std::uint32_t step = 0; step < function.flow().steps.size(); ++step) {
+    if (function.flow().steps[step].is_decision() && can_probe(function.code, step))
+      function.wanted_steps[step] = plan_operands(function.image(), function.lines_of(step));
+  }
 }
 
-Call explain_call(WatchedFunction& function, Bytes record) { return Explainer(function, record).explain(); }
+Call explain_invocation(const CallLog& log, const Invocation& invocation, std::uint64_t returned) {
+  return Explainer(log, invocation).explain(returned);
+}
 
 }  // namespace probeline

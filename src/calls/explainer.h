@@ -1,30 +1,17 @@
-// From the record of one call to its story.
+// From one invocation in a log to the decisions that made its value.
 #pragma once
 
-#include <map>
-
+#include "calls/call_log.h"
 #include "calls/value_flow.h"
 #include "probeline/calls.h"
-#include "statements/branch_lines.h"
-#include "trace/reading.h"
+#include "statements/decision_lines.h"
 
 namespace probeline {
 
-/// One copy of a function, and what its probes record.
-struct WatchedFunction {
-  OpenImage* image;
-  ResolvedSite entry;
-  FlowGraph graph;
-  Reading result;
-  std::vector<Reading> arguments;
-  std::map<std::uint32_t, BranchLines> branches;
-  std::map<std::uint32_t, std::vector<Reading>> variables;  ///< By step.
-  std::optional<PathProbes> path_probes;
-
-  const BranchLines& branch(std::uint32_t step);
-};
+/// Has the operands of each decision read.
+void plan_decisions(FollowedFunction& function);
 
 /// All but its `path_number`.
-Call explain_call(WatchedFunction& function, Bytes record);
+Call explain_invocation(const CallLog& log, const Invocation& invocation, std::uint64_t returned);
 
 }  // namespace probeline

@@ -4,10 +4,10 @@
 
 namespace probeline {
 
-// Each decision is watched, which shows the path from it to the next. Only where two of its edges meet again before
-// that does one of them need a probe of its own.
-PathProbes::PathProbes(const FlowGraph& graph, const std::vector<std::uint32_t>& watched,
-                       const std::function<bool(std::uint32_t)>& watch)
+// Each decision is watched, which shows the path from it to the next. Only where its probe cannot tell the edge, and
+// two of those meet again before that, does one of them need a probe of its own.
+PathProbes::PathProbes(const FlowGraph& graph, const std::vector<std::uint32_t>& watched, const StepTest& watch,
+                       const StepTest& tells_edge)
     : graph_(graph), is_watched_(graph.steps.size()) {
   std::vector<bool> was_tried(graph.steps.size());
   is_watched_[0] = was_tried[0] = true;
@@ -28,8 +28,9 @@ PathProbes::PathProbes(const FlowGraph& graph, const std::vector<std::uint32_t>&
   for (std::uint32_t step = 0; step < graph.steps.size(); ++step) {
     if (graph.steps[step].is_decision() && !graph.steps[step].is_patched_edge) try_step(step);
   }
-  for (const Step& step : graph.steps) {
-    if (step.is_decision()) tell_edges_apart(step, watch_block);
+  for (std::uint32_t step = 0; step < graph.steps.size(); ++step) {
+    if (graph.steps[step].is_decision() && !(is_watched_[step] && tells_edge(step)))
+      tell_edges_apart(graph.steps[step], watch_block);
   }
 }
 
@@ -61,10 +62,11 @@ void PathProbes::tell_edges_apart(const Step& decision, const std::function<bool
   }
 }
 
-bool PathProbes::connect(std::uint32_t from, std::uint32_t to, std::vector<std::uint32_t>& steps) const {
+bool PathProbes::connect(Sighting start, std::uint32_t to, std::vector<std::uint32_t>& steps) const {
+  std::uint32_t from = start.step;
   const auto leads_there = [&](std::uint32_t step) { return std::ranges::count(reach_from(step).ends, to) != 0; };
   for (std::size_t taken = 0; taken <= graph_.steps.size(); ++taken) {
-    std::vector<std::uint32_t> edges = graph_.steps[from].next;
+    std::vector<std::uint32_t> edges = taken == 0 && start.next ? std::vector{*start.next} : graph_.steps[from].next;
     if (edges.size() > 1) std::erase_if(edges, [&](std::uint32_t step) { return !leads_there(step); });
     if (edges.size() != 1) return false;
     from = edges.front();
@@ -74,16 +76,15 @@ bool PathProbes::connect(std::uint32_t from, std::uint32_t to, std::vector<std::
   return false;
 }
 
-Path PathProbes::reconstruct(std::span<const std::uint32_t> seen, bool is_whole) const {
-  Path path{{is_whole ? 0 : none}};
-  for (std::size_t index = 0; index <= seen.size(); ++index) {
-    const std::uint32_t to = index < seen.size() ? seen[index] : exit_step;
-    const std::size_t known = path.steps.size();
-    if (path.steps.back() != none && !connect(path.steps.back(), to, path.steps)) {
-      path.steps.resize(known);
-      path.steps.push_back(none);
-    }
-    if (to != exit_step) path.steps.push_back(to);
+Path PathProbes::reconstruct(std::span<const Sighting> seen) const {
+  Path path;
+  for (std::size_t index = 0; index < seen.size(); ++index) {
+    path.sighted_at.push_back(path.steps.size());
+    path.steps.push_back(seen[index].step);
+    const Sighting to = index + 1 < seen.size() ? seen[index + 1] : Sighting{exit_step};
+    if (!to.follows_gap && connect(seen[index], to.step, path.steps)) continue;
+    path.steps.resize(path.sighted_at.back() + 1);
+    path.steps.push_back(none);
   }
   return path;
 }

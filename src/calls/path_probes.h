@@ -9,19 +9,27 @@
 namespace probeline {
 
 struct Path {
-  std::vector<std::uint32_t> steps;  ///< In the order that they ran; `none` where some are unknown.
+  std::vector<std::uint32_t> steps;     ///< In the order that they ran; `none` where some are unknown.
+  std::vector<std::size_t> sighted_at;  ///< The position of each sighting.
   bool has_gaps() const { return std::ranges::count(steps, none) != 0; }
+};
+
+/// A watched step that ran.
+struct Sighting {
+  std::uint32_t step = 0;
+  std::optional<std::uint32_t> next;  ///< If its probe tells which edge it took.
+  bool follows_gap = false;           ///< Sightings before it were lost.
 };
 
 class PathProbes {
  public:
+  using StepTest = std::function<bool(std::uint32_t)>;
   /// `watch` tries to put a probe on a step. The entry and the steps of `watched` have one already.
-  PathProbes(const FlowGraph& graph, const std::vector<std::uint32_t>& watched,
-             const std::function<bool(std::uint32_t)>& watch);
+  PathProbes(const FlowGraph& graph, const std::vector<std::uint32_t>& watched, const StepTest& watch,
+             const StepTest& tells_edge);
 
-  /// From the watched steps that ran in one call to all steps, up to its return. `seen` lacks the entry, and more of
-  /// its start unless it `is_whole`.
-  Path reconstruct(std::span<const std::uint32_t> seen, bool is_whole) const;
+  /// From the sightings of one call, the entry first, to all steps up to its return.
+  Path reconstruct(std::span<const Sighting> seen) const;
 
  private:
   struct Reach {
@@ -31,7 +39,7 @@ class PathProbes {
   Reach reach_from(std::uint32_t step) const;
   bool is_end(std::uint32_t step) const { return step == exit_step || is_watched_[step]; }
   void tell_edges_apart(const Step& decision, const std::function<bool(std::uint32_t)>& watch_block) const;
-  bool connect(std::uint32_t from, std::uint32_t to, std::vector<std::uint32_t>& steps) const;
+  bool connect(Sighting start, std::uint32_t to, std::vector<std::uint32_t>& steps) const;
 
   const FlowGraph& graph_;
   std::vector<bool> is_watched_;

@@ -20,10 +20,21 @@ Result<std::uint64_t> median_time(const bpf::Hook& entry, ExitPlan plan, void (*
   };
   const Options silent;
   const std::unique_ptr<Tracer> tracer = TRY(Tracer::open(scope, silent, 0));
-  const Stopwatch stopwatch = TRY(Stopwatch::create(*tracer));
-  const auto watch = TRY(time_function(*tracer, stopwatch, entry, std::move(plan)));
+  const Stopwatch stopwatch = TRY(Stopwatch::create(*tracer, Stopwatch::Records::none, Stopwatch::fixed_size, 0));
+  const auto write_stop = [&](bpf::SiteProgram& program, const Exit& exit, bpf::Label done) {
+    stopwatch.emit_stop(program, exit, false, {}, done);
+    return Result<void>();
+  };
+  const auto watch = TRY(ExitWatch::start(*tracer, std::move(plan), &stopwatch.calls(), {}, write_stop));
+  bpf::SiteProgram program(entry.is_user);
+  const bpf::Label done = program.label();
+  watch->emit_entry(program, stopwatch.calls(), done);
+  emit_header(program, 0, {.time = false});
+  program.place(done);
+  program.leave();
+  TRY(tracer->attach({entry, program}));
   TRY(tracer->run_and_finish({}));
-  const Timing timing = TRY(stopwatch.read());
+  const Timing timing = TRY(stopwatch.read()).to_timing();
   if (timing.summary.hits == 0) return fail(ErrorKind::no_data, "The probes on {} saw no call.", entry.name);
   return timing.median_ns;
 }

@@ -41,8 +41,7 @@ Result<void> TracedReturn::attach(Workspace& workspace, Tracer& tracer, const Tr
                                   const TracedSite& traced, const Writer& write) {
   ExitPlan plan = TRY(plan_returns(workspace, scope, traced));
   if (plan.has_shared_exits()) calls_ = TRY(CallTable::create(tracer, 0, most_unfinished_calls));
-  const auto write_exit = [this, &tracer, write](bpf::SiteProgram& program, const Exit& exit, bpf::Label done) {
-    tracer.emit_filter(program, done);
+  const auto write_exit = [this, write](bpf::SiteProgram& program, const Exit& exit, bpf::Label done) {
     if (calls_) {
       // The function's own return ends a call of it even if that began before the trace.
       const bpf::Label is_unknown = exit.is_shared ? done : program.label();
@@ -57,12 +56,11 @@ Result<void> TracedReturn::attach(Workspace& workspace, Tracer& tracer, const Tr
 
   bpf::SiteProgram program(true);
   const bpf::Label done = program.label();
-  tracer.emit_filter(program, done);
+
   exits_->emit_entry(program, *calls_, done);
   program.place(done);
   program.leave();
-  TRY(tracer.attach(TRY(hook_at(*traced.image, traced.site.position)), program));
-  return {};
+  return tracer.attach({TRY(hook_at(*traced.image, traced.site.position)), program});
 }
 
 }  // namespace probeline

@@ -9,7 +9,7 @@ namespace probeline {
 /// Attaches the probes that see one function return, and has to last until they have run.
 class TracedReturn {
  public:
-  /// Fills in a program from behind the tracer's filter.
+  /// Fills in the program of a return.
   using Writer = std::function<Result<void>(bpf::SiteProgram& program, bpf::Label done)>;
 
   Result<void> attach(Workspace& workspace, Tracer& tracer, const TraceScope& scope, const TracedSite& traced,

@@ -188,7 +188,7 @@ class Parser {
     if (command_.format == Format::folded &&
         ((action != Action::trace && action != Action::stacks) || !command_.count_by.empty() || !command_.hist.empty()))
       return usage_error("--format=folded goes with --trace or --stacks, and counts by stack alone.");
-    if ((action == Action::why || action == Action::time) && command_.requests.size() > 1)
+    if ((action == Action::why || action == Action::steps) && command_.requests.size() > 1)
       return usage_error("{} takes one function.", action_label_);
     if (command_.scope.pid != 0 && !command_.scope.command.empty())
       return usage_error("-p and a command exclude each other.");

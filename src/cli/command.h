@@ -29,6 +29,8 @@ enum class Action {
   stacks,
   why,
   time,
+  cover,
+  steps,
   help,
   version
 };
@@ -36,7 +38,8 @@ enum class Action {
 enum class Format { text, perf, json, folded };
 
 constexpr bool runs_probes(Action action) {
-  return action == Action::trace || action == Action::why || action == Action::time;
+  return action == Action::trace || action == Action::why || action == Action::time || action == Action::cover ||
+         action == Action::steps;
 }
 
 struct Command {
@@ -55,6 +58,8 @@ struct Command {
   TraceScope scope;
   std::vector<std::string> conditions, count_by;
   std::string hist, returns;
+  std::optional<std::chrono::nanoseconds> slower_than;
+  std::optional<unsigned> depth;
   bool stack = false;
   bool privacy = false;
   bool long_list = false;

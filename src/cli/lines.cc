@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/actions.h"
 #include "cli/json.h"
 #include "probeline/inspect.h"
@@ -17,10 +19,11 @@ void print_listing(const Context& context, const Listing& listing) {
           .text("file", listing.file)
           .number("line", line.line)
           .number("number", line.number);
-      object.flag("probeable", line.probeable);
+      object.flag("probeable", line.probeable).flag("traceable", line.traceable);
       context.console.write((line.source ? object.text("source", *line.source) : object.raw("source", "null")).line());
-    } else if (line.probeable) {
-      context.console.print(fmt::format("{:7}  {}", line.number, line.source.value_or("")));
+    } else if (line.traceable) {
+      context.console.print(
+          fmt::format("{:7}{} {}", line.number, line.probeable ? ' ' : '*', line.source.value_or("")));
     } else {
       context.console.print(fmt::format("{:9}{}", "", line.source.value_or("")), Colour::blue);
     }
@@ -37,6 +40,11 @@ Result<void> run_lines(const Context& context) {
       TRY(list_lines(context.session, target_for(command), command.requests.front().spec, command.probe));
   context.console.start_pager();
   for (const Listing& listing : listings) print_listing(context, listing);
+  const auto has_marked_line = [](const Listing& listing) {
+    return std::ranges::any_of(listing.lines, [](const ListedLine& line) { return line.traceable && !line.probeable; });
+  };
+  if (!context.is_json() && std::ranges::any_of(listings, has_marked_line))
+    context.console.print("* Only --trace takes this line.", Colour::dim);
   return {};
 }
 

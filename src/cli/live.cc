@@ -78,4 +78,36 @@ void print_histogram(Console& console, const std::vector<std::pair<std::string, 
   }
 }
 
+std::string duration_text(std::uint64_t nanoseconds) {
+  constexpr std::array<std::string_view, 4> units{"ns", "us", "ms", "s"};
+  auto value = static_cast<double>(nanoseconds);
+  std::size_t unit = 0;
+  for (; value >= 999.5 && unit + 1 < units.size(); ++unit) value /= 1000;
+  return fmt::format("{:.{}f} {}", value, unit == 0 || value >= 100 ? 0 : value >= 10 ? 1 : 2, units.at(unit));
+}
+
+std::string time_text(std::uint64_t duration_ns, std::uint64_t off_cpu_ns) {
+  return duration_text(duration_ns) +
+         (off_cpu_ns == 0 ? "" : fmt::format(", {} of it off the CPU", duration_text(off_cpu_ns)));
+}
+
+std::string call_text(std::string_view function, const std::vector<Value>& arguments,
+                      const std::optional<Value>& returned) {
+  return fmt::format("{}({}){}", function, join(value_texts(arguments), ", "), returned ? " = " + returned->text : "");
+}
+
+JsonObject& add_returned(JsonObject& object, const std::optional<Value>& returned) {
+  return object.raw("returned", returned ? to_json(*returned) : "null")
+      .text_or_null("returned_text", returned ? returned->text : "");
+}
+
+std::string condition_of(const Command& command) {
+  if (command.conditions.size() < 2) return join(command.conditions, "");
+  return "(" + join(command.conditions, ") && (") + ")";
+}
+
+CallOptions call_options_of(const Command& command) {
+  return {condition_of(command), command.returns, command.slower_than, command.depth};
+}
+
 }  // namespace probeline::cli

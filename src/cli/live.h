@@ -3,6 +3,7 @@
 
 #include "cli/actions.h"
 #include "cli/json.h"
+#include "probeline/calls.h"
 #include "probeline/trace.h"
 
 namespace probeline::cli {
@@ -25,5 +26,17 @@ std::string to_json(const std::vector<Value>& values);
 
 /// One row for each of `buckets`, which are a label and a count.
 void print_histogram(Console& console, const std::vector<std::pair<std::string, std::uint64_t>>& buckets);
+
+/// `1.25 ms`
+std::string duration_text(std::uint64_t nanoseconds);
+std::string time_text(std::uint64_t duration_ns, std::uint64_t off_cpu_ns);
+/// `f(a=1) = 0`
+std::string call_text(std::string_view function, const std::vector<Value>& arguments,
+                      const std::optional<Value>& returned);
+JsonObject& add_returned(JsonObject& object, const std::optional<Value>& returned);
+
+/// All of `--if` as one.
+std::string condition_of(const Command& command);
+CallOptions call_options_of(const Command& command);
 
 }  // namespace probeline::cli

@@ -50,6 +50,8 @@ constexpr auto runners = std::to_array<Runner>({
     {Action::stacks, run_stacks, "collect stacks"},
     {Action::why, run_why, "trace"},
     {Action::time, run_time, "trace"},
+    {Action::cover, run_cover, "trace"},
+    {Action::steps, run_steps, "trace"},
     {Action::help, run_help, "show help"},
     {Action::version, run_version, "show the version"},
 });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <map>
 
 #include "base/result.h"
 #include "base/text.h"
@@ -83,14 +84,39 @@ Result<void> set_process(Command& command, const std::string& value, bool /*is_o
   return {};
 }
 
+/// A number with its unit; without one, seconds if `may_lack_unit`.
+std::optional<std::chrono::nanoseconds> parse_time(const std::string& text, bool may_lack_unit) {
+  static const std::map<std::string, double> units{{"ns", 1}, {"us", 1e3}, {"µs", 1e3}, {"ms", 1e6}, {"s", 1e9}};
+  constexpr double longest_ns = 1e18;
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const auto unit = units.find(*end == '\0' && may_lack_unit ? "s" : to_lower(trim(end)));
+  if (error != std::errc() || unit == units.end() || !(number > 0 && number * unit->second < longest_ns))
+    return std::nullopt;
+  return std::chrono::nanoseconds(static_cast<std::int64_t>(number * unit->second));
+}
+
 Result<void> set_duration(Command& command, const std::string& value, bool /*is_on*/) {
-  constexpr double longest = 1e9;
-  double seconds = 0;
-  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), seconds);
-  const std::string_view unit(end);
-  if (error != std::errc() || !(seconds > 0 && seconds < longest) || (!unit.empty() && unit != "s" && unit != "ms"))
+  command.scope.duration = parse_time(value, true);
+  if (!command.scope.duration)
     return fail(EINVAL, "  Error: --duration takes seconds, such as 5 or 0.5, not '{}'.", value);
-  command.scope.duration = std::chrono::nanoseconds(static_cast<std::int64_t>(seconds * (unit == "ms" ? 1e6 : 1e9)));
+  return {};
+}
+
+Result<void> set_slower_than(Command& command, const std::string& value, bool /*is_on*/) {
+  command.slower_than = parse_time(value, false);
+  if (!command.slower_than)
+    return fail(EINVAL, "  Error: --slower-than takes a time with its unit, such as 300us, 50ms or 2s, not '{}'.",
+                value);
+  return {};
+}
+
+Result<void> set_depth(Command& command, const std::string& value, bool /*is_on*/) {
+  constexpr std::uint64_t deepest = 64;
+  const auto depth = parse_decimal(value);
+  if (!depth || *depth > deepest)
+    return fail(EINVAL, "  Error: --depth takes a number from 0 to {}, not '{}'.", deepest, value);
+  command.depth = static_cast<unsigned>(*depth);
   return {};
 }
 
@@ -185,7 +211,9 @@ constexpr auto options = std::to_array<Option>({
   {0, "annotate", "FUNC", "show a function's instructions beside its source", Action::annotate, take_value},
   {0, "trace", "SPEC", "print live hits, and leave nothing behind; repeatable", Action::trace, take_spec},
   {0, "why", "FUNC", "show which line made each call return --returns", Action::why, take_value},
-  {0, "time", "FUNC[:A..B]", "time a function, or from one of its lines to another", Action::time, take_value},
+  {0, "time", "FUNC[:A..B]", "time a function, or from one of its lines to another; repeatable", Action::time, take_value},
+    {0, "cover", "FUNC", "show a function's source with how often each line ran; repeatable", Action::cover, take_value},
+    {0, "steps", "FUNC", "show each call line by line, with times and changed values", Action::steps, take_value},
   {0, "stacks", "PID", "show every thread's stack, now", Action::stacks, set_process},
   {0, "build-id", "", "print the target's build-id", Action::build_id},
   {0, "find-debug", "", "print the path of the target's debug file; -v explains", Action::find_debug},
@@ -203,10 +231,10 @@ constexpr auto options = std::to_array<Option>({
   {0, "symfs", "DIR", "look for images and debug files under this root", modifier, set<session, &Options::symfs>, perfs},
   {0, "tracefs", "DIR", "tracefs, or a plain folder in its place", modifier, set<session, &Options::tracefs>},
   {0, "kallsyms", "FILE", "a saved kallsyms, for another boot's addresses", modifier, set<session, &Options::kallsyms>},
-  {0, "in", "FUNC", "keep only the sites inside this function (a glob)", modifier, set<probe, &ProbeOptions::inside>, ours, is<Action::add, Action::define, Action::lines, Action::variables, Action::trace, Action::why, Action::time>},
+  {0, "in", "FUNC", "keep only the sites inside this function (a glob)", modifier, set<probe, &ProbeOptions::inside>, ours, is<Action::add, Action::define, Action::lines, Action::variables, Action::trace, Action::why, Action::time, Action::cover, Action::steps>},
   {0, "no-inlines", "", "leave out a function's inlined copies", modifier, set<probe, &ProbeOptions::no_inlines>, perfs},
   {0, "max-probes", "N", "allow this many sites for a spec (default 128)", modifier, set_max_probes, perfs},
-  {0, "allow-missing", "", "record 0xdeade12d where an argument is unavailable", modifier, set<probe, &ProbeOptions::allow_missing>, ours, is<Action::add, Action::define, Action::trace>},
+  {0, "allow-missing", "", "record 0xdeade12d where an argument is unavailable", modifier, set<probe, &ProbeOptions::allow_missing>, ours, is<Action::add, Action::define, Action::trace, Action::cover>},
   {'f', "force", "", "number an event whose name is taken; delete one that is in use", modifier, set<probe, &ProbeOptions::force>, perfs},
   {'n', "dry-run", "", "do everything but write", modifier, set<probe, &ProbeOptions::dry_run>, perfs},
   {0, "cache", "", "also keep what is added; list or delete what was kept", modifier, set<probe, &ProbeOptions::cache>, perfs},
@@ -219,11 +247,13 @@ constexpr auto options = std::to_array<Option>({
   {0, "comm", "NAME", "trace only the tasks of this name", modifier, set_comm, ours, runs_probes},
   {0, "duration", "SECONDS", "end the trace after this time", modifier, set_duration, ours, runs_probes},
   {0, "max-hits", "N", "end the trace after this many hits", modifier, set_max_hits, ours, runs_probes},
-  {0, "if", "CONDITION", "with --trace: only hits such as 'count > 4096 && comm == \"dd\"'", modifier, add_condition, ours, is<Action::trace>},
+  {0, "if", "CONDITION", "only hits or calls such as 'count > 4096 && comm == \"dd\"'", modifier, add_condition, ours, runs_probes},
   {0, "stack", "", "with --trace: each hit's kernel and user stack", modifier, set<&Command::stack>, ours, is<Action::trace>},
-  {0, "count-by", "ARGUMENT", "with --trace: count hits by a value, or comm, pid, tid, cpu, event or point", modifier, set<&Command::count_by>, ours, is<Action::trace>},
+  {0, "count-by", "ARGUMENT", "with --trace and --time: group by a value, or comm, pid, tid, cpu, event or point", modifier, set<&Command::count_by>, ours, is<Action::trace, Action::time>},
   {0, "hist", "ARGUMENT", "with --trace: a histogram of a value", modifier, set<&Command::hist>, ours, is<Action::trace>},
-  {0, "returns", "VALUE", "with --why: EINVAL, -22, '<0' and so on (default: any error)", modifier, set_returns, ours, is<Action::why>},
+  {0, "returns", "VALUE", "only calls that return EINVAL, -22, '<0' and so on (--why: any error)", modifier, set_returns, ours, is<Action::why, Action::steps, Action::time>},
+    {0, "slower-than", "TIME", "only calls that take longer, such as 50ms", modifier, set_slower_than, ours, is<Action::why, Action::steps, Action::time>},
+    {0, "depth", "N", "how many calls down --why and --steps go", modifier, set_depth, ours, is<Action::why, Action::steps>},
   {0, "privacy", "", "in stacks, withhold the dynamic strings of labels that are not public", modifier, set<&Command::privacy>, ours, is<Action::trace, Action::stacks>},
   {0, "demangle", "", "demangle a program's symbols (the default)", modifier, set<session, &Options::demangle>, perfs},
   {0, "demangle-kernel", "", "demangle the kernel's symbols", modifier, set<session, &Options::demangle_kernel>, perfs},

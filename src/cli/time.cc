@@ -7,15 +7,13 @@
 namespace probeline::cli {
 namespace {
 
-std::string duration_text(std::uint64_t nanoseconds) {
-  constexpr std::array<std::string_view, 4> units{"ns", "us", "ms", "s"};
-  auto value = static_cast<double>(nanoseconds);
-  std::size_t unit = 0;
-  for (; value >= 999.5 && unit + 1 < units.size(); ++unit) value /= 1000;
-  return fmt::format("{:.{}f} {}", value, unit == 0 || value >= 100 ? 0 : value >= 10 ? 1 : 2, units.at(unit));
-}
-
-std::string to_json_line(const std::string& range, const Timing& timing) {
+std::string to_json_line(const Timing& timing) {
+  std::vector<std::string> slowest;
+  for (const TimedCall& call : timing.slowest) {
+    JsonObject object;
+    add_task(object.number("duration_ns", call.duration_ns), call.task).raw("args", to_json(call.arguments));
+    slowest.push_back(add_returned(object, call.returned).finish());
+  }
   std::vector<std::string> buckets;
   for (const Bucket& bucket : timing.histogram)
     buckets.push_back(JsonObject()
@@ -27,7 +25,7 @@ std::string to_json_line(const std::string& range, const Timing& timing) {
     return timing.summary.hits == 0 ? std::nullopt : std::optional(value);
   };
   JsonObject object;
-  object.text("spec", range)
+  object.text("spec", timing.range)
       .number("count", timing.summary.hits)
       .number("min_ns", if_any(timing.min_ns))
       .number("median_ns", if_any(timing.median_ns));
@@ -37,11 +35,12 @@ std::string to_json_line(const std::string& range, const Timing& timing) {
   object.number("unpaired_starts", timing.unpaired_starts)
       .number("unpaired_ends", timing.unpaired_ends)
       .number("probe_cost_ns", timing.probe_cost_ns);
-  return object.array("histogram", buckets).line();
+  return object.array("histogram", buckets).raw("keys", to_json(timing.keys)).array("slowest", slowest).line();
 }
 
-void print_timing(Console& console, const std::string& range, const Timing& timing) {
-  console.print(fmt::format("{}: count {}", range, timing.summary.hits) +
+void print_timing(Console& console, const Timing& timing) {
+  console.print(fmt::format("{}{}{}: count {}", timing.range, timing.keys.empty() ? "" : " ",
+                            join(value_texts(timing.keys), " "), timing.summary.hits) +
                 (timing.summary.hits == 0 ? ""
                                           : fmt::format(", min {}, median {}, p99 {}, max {}",
                                                         duration_text(timing.min_ns), duration_text(timing.median_ns),
@@ -51,6 +50,13 @@ void print_timing(Console& console, const std::string& range, const Timing& timi
     rows.emplace_back(fmt::format("{} .. {:>7}", duration_text(bucket.low), duration_text(bucket.high + 1)),
                       bucket.count);
   print_histogram(console, rows);
+  if (!timing.slowest.empty()) console.print("Slowest:");
+  for (const TimedCall& call : timing.slowest)
+    console.print(fmt::format("  {:>7}  {}  {}", duration_text(call.duration_ns), task_text(call.task),
+                              call_text("", call.arguments, call.returned)));
+}
+
+void print_limits(Console& console, const Timing& timing) {
   console.print(fmt::format("Unpaired: {} without an end, {} without a start.",
                             counted(timing.unpaired_starts, "start"), counted(timing.unpaired_ends, "end")));
   console.print(timing.probe_cost_ns ? fmt::format("The probes' own cost is included: an empty function measures {}.",
@@ -61,11 +67,17 @@ void print_timing(Console& console, const std::string& range, const Timing& timi
 }  // namespace
 
 Result<void> run_time(const Context& context) {
-  const std::string& range = context.command.requests.front().spec;
-  const Timing timing =
-      TRY(time_calls(context.session, target_for(context.command), range, scope_of(context), context.command.probe));
-  context.is_json() ? context.console.write(to_json_line(range, timing)) : print_timing(context.console, range, timing);
-  report_end(context, timing.summary, "timed call");
+  const Command& command = context.command;
+  std::vector<Request> ranges = command.requests;
+  if (ranges.size() == 1) ranges.front().target = target_for(command);
+  const Timings all = TRY(
+      time_each(context.session, ranges, scope_of(context), call_options_of(command), command.count_by, command.probe));
+  for (const Timing& timing : all.timings) {
+    context.is_json() ? context.console.write(to_json_line(timing)) : print_timing(context.console, timing);
+    if (!context.is_json() && (&timing == &all.timings.back() || (&timing)[1].range != timing.range))
+      print_limits(context.console, timing);
+  }
+  report_end(context, all.summary, "timed call");
   return {};
 }
 

@@ -26,9 +26,7 @@ void print_hit(const Context& context, const Hit& hit) {
 
 Result<void> run_trace(const Context& context) {
   const Command& command = context.command;
-  TraceOptions options{command.conditions.size() == 1 ? command.conditions.front()
-                       : command.conditions.empty()   ? ""
-                                                      : "(" + join(command.conditions, ") && (") + ")"};
+  TraceOptions options{condition_of(command)};
   const bool is_folded = command.format == Format::folded;
   if (command.stack || is_folded) options.stack = {.privacy = command.privacy};
   if (is_folded || !command.count_by.empty() || !command.hist.empty()) return run_count(context, options);

@@ -61,7 +61,10 @@ class GraphBuilder {
                     : instruction.data ? std::string(import_through(image_, *instruction.data))
                                        : step.import;
     const bool is_return = instruction.flow == Flow::leave || step.callee.ends_with("return_thunk");
-    if (step.callee.starts_with("__x86_indirect_")) step.callee.clear();
+    if (step.callee.starts_with("__x86_indirect_")) {
+      step.effect.target_register = image_.arch->register_number(step.callee.substr(step.callee.rfind('_') + 1));
+      step.callee.clear();
+    }
 
     // The kernel goes on behind the trap of a WARN.
     const bool goes_on = instruction.flow == Flow::trap

@@ -20,6 +20,8 @@ struct Node {
     read_register,  ///< With the DWARF number `number`.
     image_address,  ///< Where the link address `number` of `image` is at run time.
     current_task,
+    flags,
+
     // A reader leaves these four for the site to fill in.
     static_address,     ///< The link address `number`, in the variable's own image.
     register_at_entry,  ///< What the register `number` held when the function was entered.

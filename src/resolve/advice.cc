@@ -85,6 +85,22 @@ void note_symbol_kinds(const OpenImage& image, const Spec& spec, const Sites& si
          join(versions, ", "));
 }
 
+bool has_instructions(const std::vector<Selection>& selections, const Place& place) {
+  const auto number = static_cast<std::uint32_t>(place.number);
+  for (const Selection& selection : selections) {
+    std::vector<SourceLine> wanted;
+    for (const std::uint32_t file : selection.files) wanted.push_back({file, number});
+    for (const std::uint32_t index : selection.functions) {
+      const Function& function = selection.unit->functions[index];
+      const SourceLine line{function.declaration.file, function.declaration.line + number};
+      if (function.owns(line)) wanted.push_back(line);
+    }
+    if (std::ranges::find_first_of(selection.unit->rows, wanted, {}, &Row::source) != selection.unit->rows.end())
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Failure point_not_found(const Spec& spec, std::string_view reason) {
@@ -187,6 +203,10 @@ std::string explain_missing_line(OpenImage& image, const std::vector<Selection>&
       reason += fmt::format(" After a function, lines count from its start; you may mean {}:{}.", path, place.number);
     }
   }
+  if (has_instructions(selections, place))
+    reason =
+        "The line has instructions, but the line table does not say where it starts. That takes the source, and "
+        "even then the compiler may have mixed it too much with other lines.";
   std::set<std::uint32_t> lines;
   for (const ResolvedSite& site : probeable_line_sites(image, selections))
     lines.insert(line_number_of(site, from_function));

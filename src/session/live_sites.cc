@@ -17,6 +17,13 @@ Result<void> check_is_running(Kernel& kernel, const Image& image) {
   return {};
 }
 
+Result<Spec> parse_function(const std::string& text) {
+  Spec spec = TRY(parse_spec(text));
+  if (spec.place.kind != Place::Kind::entry || spec.place.is_return || !spec.arguments.empty())
+    return fail(ErrorKind::invalid, "'{}' is not a whole function: FUNC or FUNC@FILE.", text);
+  return spec;
+}
+
 /// Modules are searched only for what the kernel lacks, but they inline the functions of its headers too.
 void note_copies_in_modules(Workspace& workspace, const Spec& spec, const std::vector<ImageSites>& found) {
   const auto is_from_header = [](const ResolvedSite& site) {
@@ -39,8 +46,8 @@ Result<std::vector<ImageSites>> resolve_live(Workspace& workspace, const Target&
   };
   const Target other = target.kind == Target::Kind::kernel ? Target{Target::Kind::process, "", scope.pid} : Target{};
   const bool may_be_either = scope.pid != 0 && target.name.empty() && spec.place.kind != Place::Kind::address;
-  auto found = TRY(
-      resolve_in_target(workspace, may_be_either && !has_it(target) && has_it(other) ? other : target, spec, filter));
+  auto found = TRY(resolve_in_target(workspace, may_be_either && !has_it(target) && has_it(other) ? other : target,
+                                     spec, filter, Prober::testing));
   for (const ImageSites& one : found) TRY(check_is_running(workspace.kernel(), *one.image));
   if (target.kind == Target::Kind::kernel && spec.place.module.empty()) note_copies_in_modules(workspace, spec, found);
   return found;
@@ -60,9 +67,7 @@ Result<std::vector<ImageSites>> probeable_live_sites(Workspace& workspace, const
 
 Result<std::vector<ImageSites>> whole_functions(Workspace& workspace, const Request& request, const TraceScope& scope,
                                                 const ProbeOptions& options) {
-  const Spec spec = TRY(parse_spec(request.spec));
-  if (spec.place.kind != Place::Kind::entry || spec.place.is_return || !spec.arguments.empty())
-    return fail(ErrorKind::invalid, "'{}' is not a whole function: FUNC or FUNC@FILE.", request.spec);
+  const Spec spec = TRY(parse_function(request.spec));
   auto found = TRY(resolve_live(workspace, request.target, spec, scope, {options.inside}));
   std::vector<std::string> callers;
   std::string obstacle = "it is only ever inlined, so it has no return of its own";
@@ -89,6 +94,44 @@ Result<std::vector<ImageSites>> whole_functions(Workspace& workspace, const Requ
     note(workspace.options(), "The copies of {} that are inlined in {} are missed.", spec.place_text,
          list_some(callers, 3));
   return found;
+}
+
+Result<std::vector<SourceFunction>> live_source_functions(Workspace& workspace, const Request& request,
+                                                          const TraceScope& scope, const ProbeOptions& options,
+                                                          MappedFunctions& functions) {
+  const Spec spec = TRY(parse_function(request.spec));
+  std::vector<SourceFunction> found;
+  std::vector<std::string> refused;
+  for (const ImageSites& one :
+       TRY(resolve_live(workspace, request.target, spec, scope, {options.inside, options.no_inlines}))) {
+    OpenImage& image = *one.image;
+    const auto keeps = [&](const ResolvedSite& copy) {
+      if (!is_inside_any(copy, options.inside) || (options.no_inlines && copy.scope != copy.position.real))
+        return false;
+      const auto refusal = image.refusals().at(copy.position.symbol->address);
+      if (refusal && covers_function(*refusal))
+        refused.push_back(fmt::format("{} ({})", copy.position.symbol_name, name_of(*refusal)));
+      return !refusal || !covers_function(*refusal);
+    };
+    const auto selections = TRY(select_functions(image, NamePattern(spec.place.function), spec.place.file));
+    std::ranges::move(find_source_functions(image, selections, functions, keeps), std::back_inserter(found));
+  }
+  sort_unique(refused);
+  if (found.empty() && refused.empty())
+    return fail(ErrorKind::no_data, "The debug information has no lines for {}.", spec.place_text);
+  if (found.empty())
+    return fail(ErrorKind::all_sites_refused, "The kernel refuses probes in {}.", list_some(refused, 4),
+                advice("Try its caller."));
+  if (!refused.empty())
+    warn(workspace.options(), "The code of {} in {} is left out: the kernel refuses probes there.", spec.place_text,
+         list_some(refused, 4));
+  return found;
+}
+
+Result<void> check_probe_count(std::string_view subject, std::size_t probes, const ProbeOptions& options) {
+  if (probes <= options.max_probes * probes_per_allowed_site) return {};
+  return fail(ErrorKind::too_many, "{} takes {} probes.", subject, probes,
+              Advice{"Allow that with", Control::max_probes, std::to_string(probes / probes_per_allowed_site + 1)});
 }
 
 }  // namespace probeline

@@ -90,7 +90,7 @@ void warn_of_unsearched_images(Workspace& workspace, const Spec& spec, const std
 }  // namespace
 
 Result<std::vector<ImageSites>> resolve_in_target(Workspace& workspace, const Target& target, const Spec& spec,
-                                                  const SiteFilter& filter) {
+                                                  const SiteFilter& filter, Prober prober) {
   const Place& place = spec.place;
   if (place.kind == Place::Kind::address) {
     const auto [image, address] = TRY(place_address(workspace, target, place.number));
@@ -103,7 +103,7 @@ Result<std::vector<ImageSites>> resolve_in_target(Workspace& workspace, const Ta
   std::optional<Error> first_error;
   for (OpenImage* image : TRY(workspace.images_with(names_module ? Target{Target::Kind::module, place.module} : target,
                                                     place.function, place.file))) {
-    auto sites = resolve_sites(*image, spec, filter);
+    auto sites = resolve_statement_sites(*image, spec, filter, prober);
     if (sites) found.push_back({image, std::move(*sites)});
     if (!sites && !first_error) first_error = sites.error();
   }

@@ -5,6 +5,7 @@
 #include "resolve/markers.h"
 #include "resolve/sites.h"
 #include "session/workspace.h"
+#include "statements/statement_sites.h"
 
 namespace probeline {
 
@@ -15,7 +16,7 @@ struct ImageSites {
 
 /// The sites in each image of the target that has any. An address is a run-time one, or an offset in a program's file.
 Result<std::vector<ImageSites>> resolve_in_target(Workspace& workspace, const Target& target, const Spec& spec,
-                                                  const SiteFilter& filter);
+                                                  const SiteFilter& filter, Prober prober = Prober::plain);
 
 /// The markers that a spec names, each with its image; never none.
 Result<std::vector<std::pair<OpenImage*, Marker>>> find_markers(Workspace& workspace, const Target& target,

@@ -24,7 +24,7 @@ void keep_one_site_per_execution(OpenImage& image, Sites& sites) {
   std::map<const Symbol*, FlowGraph> graphs;
   std::set<std::tuple<Line, const Symbol*, std::uint32_t>> blocks;
   std::erase_if(sites, [&](const ResolvedSite& site) {
-    if (counts[line_of(site)] < 2) return false;
+    if (counts[line_of(site)] < 2 || site.passage) return false;
     const Symbol* symbol = site.position.symbol;
     if (!graphs.contains(symbol)) graphs[symbol] = flow_graph_of(image, site.position);
     const std::uint32_t step = graphs[symbol].step_at(site.address());

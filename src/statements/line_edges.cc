@@ -4,21 +4,24 @@
 #include <set>
 
 #include "resolve/line_scopes.h"
+#include "statements/edge_probes.h"
 
 namespace probeline {
 namespace {
 
 void add_statements(SourceFunction& function, const Instance& instance, const SourceGraph& source,
                     const StatementMap& map) {
-  function.is_parsed = true;
+  function.last_line = source.last_line();
   for (std::uint32_t line = source.first_line(); line <= source.last_line(); ++line) {
     const std::vector<std::uint32_t> heads = source.heads_of_line(line);
     if (heads.empty()) continue;
     std::vector<RunsWith>& statements = function.lines[line];
     statements.resize(std::max(statements.size(), heads.size()));
     for (std::size_t index = 0; index < heads.size(); ++index) {
-      for (const Edge edge : map.edges[heads[index]].sure) statements[index].sure.push_back({instance, edge});
-      for (const Edge edge : map.edges[heads[index]].doubtful) statements[index].doubtful.push_back({instance, edge});
+      for (const Edge edge : merge_arrivals(instance.code->flow(), map.edges[heads[index]].sure))
+        statements[index].sure.push_back({instance, edge});
+      for (const Edge edge : merge_arrivals(instance.code->flow(), map.edges[heads[index]].doubtful))
+        statements[index].doubtful.push_back({instance, edge});
     }
   }
 }
@@ -58,18 +61,23 @@ void doubt_vanished_copies(SourceFunction& function, OpenImage& image, const Sel
   }
 }
 
-std::optional<ResolvedSite> site_of_copy(OpenImage& image, const Selection& selection, std::uint32_t scope) {
-  const Unit& unit = *selection.unit;
-  const Scope& copy = unit.scopes[scope];
-  if ((copy.is_inlined() && copy.is_piece) || std::ranges::count(selection.functions, copy.function) == 0)
-    return std::nullopt;
-  const auto ranges = unit.ranges_of(unit.chain_to(scope).front());
-  auto position = ranges.empty() ? std::nullopt : image.locate_in(selection.unit, ranges.front().low);
-  if (!position || position->real != unit.chain_to(scope).front()) return std::nullopt;
-  return ResolvedSite{std::move(*position), scope};
-}
-
 }  // namespace
+
+Sites copies_of(OpenImage& image, const Selection& selection) {
+  const Unit& unit = *selection.unit;
+  Sites copies;
+  for (std::uint32_t scope = 0; scope < unit.scopes.size(); ++scope) {
+    const Scope& copy = unit.scopes[scope];
+    if ((copy.is_inlined() && copy.is_piece) || unit.function_of(scope).declaration.line == 0 ||
+        std::ranges::count(selection.functions, copy.function) == 0)
+      continue;
+    const std::uint32_t real = unit.chain_to(scope).front();
+    auto position =
+        unit.ranges_of(real).empty() ? std::nullopt : image.locate_in(selection.unit, unit.ranges_of(real).front().low);
+    if (position && position->real == real) copies.push_back({std::move(*position), scope});
+  }
+  return copies;
+}
 
 std::vector<SourceFunction> find_source_functions(OpenImage& image, const std::vector<Selection>& selections,
                                                   MappedFunctions& functions,
@@ -77,15 +85,15 @@ std::vector<SourceFunction> find_source_functions(OpenImage& image, const std::v
   std::map<std::tuple<std::string_view, std::uint32_t, std::string>, SourceFunction> found;
   for (const Selection& selection : selections) {
     const Unit& unit = *selection.unit;
-    for (std::uint32_t scope = 0; scope < unit.scopes.size(); ++scope) {
-      const auto site = site_of_copy(image, selection, scope);
+    for (const ResolvedSite& site : copies_of(image, selection)) {
+      if (!keeps(site)) continue;
+      const std::uint32_t scope = site.scope;
       const SourceLine declaration = unit.function_of(scope).declaration;
-      if (!site || declaration.line == 0 || !keeps(*site)) continue;
-      SourceFunction& function = found[{unit.full_path(declaration.file), declaration.line, site->function_name()}];
+      SourceFunction& function = found[{unit.full_path(declaration.file), declaration.line, site.function_name()}];
       if (function.instances.empty())
-        function = {site->function_name(), std::string(unit.path(declaration.file)),
+        function = {site.function_name(), std::string(unit.path(declaration.file)),
                     std::string(unit.full_path(declaration.file)), declaration.line};
-      const Instance instance = function.instances.emplace_back(Instance{&functions.at(image, site->position), scope});
+      const Instance instance = function.instances.emplace_back(Instance{&functions.at(image, site.position), scope});
       const StatementMap* map = instance.code->map_of(scope);
       map != nullptr ? add_statements(function, instance, *instance.code->source_of(scope), *map)
                      : add_rows(function, instance);
@@ -96,7 +104,7 @@ std::vector<SourceFunction> find_source_functions(OpenImage& image, const std::v
       const Function& function = selection.unit->functions[number];
       const auto known = found.find({selection.unit->full_path(function.declaration.file), function.declaration.line,
                                      function_name(*selection.unit, function)});
-      if (known != found.end() && known->second.is_parsed)
+      if (known != found.end() && known->second.last_line != 0)
         doubt_vanished_copies(known->second, image, selection, number, functions);
     }
   }
@@ -108,12 +116,11 @@ std::vector<SourceFunction> find_source_functions(OpenImage& image, const std::v
 std::optional<std::uint64_t> count_of_line(const std::vector<RunsWith>& line, const EdgeCount& count) {
   std::uint64_t most = 0;
   for (const RunsWith& statement : line) {
-    if (std::ranges::any_of(statement.doubtful,
-                            [&](const PlacedEdge& one) { return count(*one.instance.code, one.edge) != 0U; }))
+    if (std::ranges::any_of(statement.doubtful, [&](const PlacedEdge& one) { return count(one) != 0U; }))
       return std::nullopt;
     std::uint64_t sum = 0;
-    for (const auto& [instance, edge] : statement.sure) {
-      const auto part = count(*instance.code, edge);
+    for (const PlacedEdge& edge : statement.sure) {
+      const auto part = count(edge);
       if (!part) return std::nullopt;
       sum += *part;
     }

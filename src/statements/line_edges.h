@@ -32,8 +32,11 @@ struct SourceFunction {
   std::vector<Instance> instances;
   /// By line: each statement that starts it or repeats it. A line without code has no entry.
   std::map<std::uint32_t, std::vector<RunsWith>> lines;
-  bool is_parsed = false;
+  std::uint32_t last_line = 0;  ///< 0 unless its source was parsed.
 };
+
+/// A site for each copy of the selected functions. Its position is just some place in the real function.
+Sites copies_of(OpenImage& image, const Selection& selection);
 
 /// `keeps` says whether the copy at a site is wanted.
 std::vector<SourceFunction> find_source_functions(OpenImage& image, const std::vector<Selection>& selections,
@@ -41,7 +44,7 @@ std::vector<SourceFunction> find_source_functions(OpenImage& image, const std::v
                                                   const std::function<bool(const ResolvedSite&)>& keeps);
 
 /// Nothing if an edge's count is unknown, or a doubtful edge ran.
-using EdgeCount = std::function<std::optional<std::uint64_t>(const MappedFunction&, Edge)>;
+using EdgeCount = std::function<std::optional<std::uint64_t>(const PlacedEdge&)>;
 std::optional<std::uint64_t> count_of_line(const std::vector<RunsWith>& line, const EdgeCount& count);
 
 }  // namespace probeline

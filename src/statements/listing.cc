@@ -6,6 +6,7 @@
 #include "resolve/line_sites.h"
 #include "resolve/sites.h"
 #include "resolve/source_lines.h"
+#include "statements/statement_sites.h"
 
 namespace probeline {
 namespace {
@@ -19,9 +20,47 @@ struct Subject {
   std::set<std::uint32_t> probeable;
   std::set<std::uint32_t> refused;
   std::set<Refusal> refusals;
+  std::set<std::uint32_t> traceable;  ///< Besides the probeable ones.
 };
 /// The full path, and the line that numbers count from.
 using SubjectKey = std::pair<std::string, std::uint32_t>;
+
+/// Adds the lines that only the statement map knows. A function of a header can have thousands of copies, so the first
+/// few stand for all.
+void add_mapped_lines(OpenImage& image, std::vector<Selection> selections, const LineRange& range,
+                      const ProbeOptions& options, std::map<SubjectKey, Subject>& subjects) {
+  constexpr std::size_t most_copies = 8;
+  MappedFunctions functions;
+  std::map<SubjectKey, std::size_t> copies;
+  std::map<std::pair<Subject*, std::uint32_t>, Prober> found;
+  for (Selection& selection : selections) {
+    const Unit& unit = *selection.unit;
+    for (std::uint32_t index = 0; index < unit.functions.size(); ++index) {
+      const Function& function = unit.functions[index];
+      if (std::ranges::count(selection.files, function.declaration.file) != 0 && function.end_line > range.start &&
+          function.declaration.line <= range.end.value_or(UINT32_MAX))
+        selection.functions.push_back(index);
+    }
+    for (const ResolvedSite& copy : copies_of(image, selection)) {
+      const SourceLine declaration = unit.function_of(copy.scope).declaration;
+      const std::string path(unit.full_path(declaration.file));
+      const std::uint32_t base = range.function.empty() ? 0 : declaration.line;
+      const auto subject = subjects.find({path, base});
+      if (subject == subjects.end() || !is_inside_any(copy, options.inside) || !image.sources().find(path) ||
+          image.refusals().at(copy.position.symbol->address) || ++copies[{path, declaration.line}] > most_copies)
+        continue;
+      for (const auto& [line, prober] : probers_by_line({&functions.at(image, copy.position), copy.scope})) {
+        Prober& needed = found[{&subject->second, line - base}];
+        needed = std::max(needed, prober);
+      }
+    }
+  }
+  for (const auto& [place, prober] : found) {
+    const auto [subject, number] = place;
+    (prober == Prober::plain && !subject->refused.contains(number) ? subject->probeable : subject->traceable)
+        .insert(number);
+  }
+}
 
 Result<std::map<SubjectKey, Subject>> find_subjects(OpenImage& image, const LineRange& range,
                                                     const ProbeOptions& options) {
@@ -55,6 +94,7 @@ Result<std::map<SubjectKey, Subject>> find_subjects(OpenImage& image, const Line
       }
     }
   }
+  if (options.style != Style::perf) add_mapped_lines(image, selections, range, options, subjects);
   return subjects;
 }
 
@@ -66,9 +106,10 @@ std::optional<Listing> list_subject(OpenImage& image, const SubjectKey& key, con
     const auto above = lines.upper_bound(range.end.value_or(UINT32_MAX));
     return above != lines.begin() && *std::prev(above) >= first ? std::optional(*std::prev(above)) : std::nullopt;
   };
-  const auto last_code = std::max(last_in_range(subject.probeable), last_in_range(subject.refused));
+  const auto last_code =
+      std::max({last_in_range(subject.probeable), last_in_range(subject.refused), last_in_range(subject.traceable)});
   if (!last_code) return std::nullopt;
-  if (!last_in_range(subject.probeable)) {
+  if (!last_in_range(subject.probeable) && !last_in_range(subject.traceable)) {
     const Refusal refusal = *subject.refusals.begin();
     warn(image.options(), "{} cannot be probed{} ({}: {}).", subject.function.empty() ? subject.file : subject.function,
          subject.probeable.empty() ? "" : " in these lines", name_of(refusal), explain(refusal));
@@ -80,10 +121,11 @@ std::optional<Listing> list_subject(OpenImage& image, const SubjectKey& key, con
   const std::uint64_t text_end = source ? (*source)->lines.size() + 1 : 0;
   std::uint32_t number = first;
   for (; number <= last && std::uint64_t{base} + number < text_end; ++number)
-    listing.lines.push_back(
-        {base + number, number, subject.probeable.contains(number), std::string((*source)->line(base + number))});
+    listing.lines.push_back({base + number, number, subject.probeable.contains(number),
+                             std::string((*source)->line(base + number)),
+                             subject.probeable.contains(number) || subject.traceable.contains(number)});
   for (auto rest = subject.probeable.lower_bound(number); rest != subject.probeable.end() && *rest <= last; ++rest)
-    listing.lines.push_back({base + *rest, *rest, true});
+    listing.lines.push_back({base + *rest, *rest, true, std::nullopt, true});
   return listing;
 }
 

@@ -339,6 +339,34 @@ std::vector<std::string_view> Statement::callees() const {
   return names;
 }
 
+bool Statement::takes_address_of(std::string_view variable) const {
+  return std::ranges::adjacent_find(
+             tokens, [&](const Token& a, const Token& b) { return a.is("&") && b.is(variable); }) != tokens.end();
+}
+
+std::vector<std::string_view> Statement::assigned() const {
+  std::vector<std::string_view> names;
+  for (std::size_t index = 0; kind != Kind::header && index < tokens.size(); ++index) {
+    const std::string_view text = tokens[index].text;
+    const bool counts = text == "++" || text == "--";
+    const bool assigns = tokens[index].kind == Token::Kind::punctuation && text.ends_with('=') && text != "==" &&
+                         text != "!=" && text != "<=" && text != ">=";
+    if (counts && index + 1 < tokens.size() && tokens[index + 1].is_word()) names.push_back(tokens[index + 1].text);
+    int depth = 0;
+    for (std::size_t left = index; (assigns || counts) && left-- > 0 && (depth -= tokens[left].nesting()) >= 0;) {
+      const bool is_member = left > 0 && (tokens[left - 1].is("->") || tokens[left - 1].is("."));
+      if (depth == 0 && tokens[left].is_word() && !is_member) {
+        names.push_back(tokens[left].text);
+        break;
+      }
+      if (tokens[left].is_word() && tokens[left + 1].is(")")) names.push_back(tokens[left].text);  // `(*p)++`
+    }
+  }
+  // A macro's loop has its cursor among the arguments.
+  if (kind == Kind::loop_macro && tokens.size() > 2) names.push_back(tokens[2].text);
+  return names;
+}
+
 std::optional<SourceGraph> SourceGraph::parse(std::vector<Token> tokens, const Macros& macros) {
   SourceGraph graph;
   graph.tokens_ = std::move(tokens);

@@ -38,6 +38,9 @@ struct Statement {
   bool is_like(const Statement& other) const;
   /// The names that are followed by `(`: functions and macros.
   std::vector<std::string_view> callees() const;
+  /// The variables that it may change, or change something through, as far as its own operators tell.
+  std::vector<std::string_view> assigned() const;
+  bool takes_address_of(std::string_view variable) const;
 };
 
 /// The statements are in the order of the text, and refer to the graph's own tokens.

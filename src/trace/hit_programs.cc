@@ -12,7 +12,7 @@ Result<bpf::SiteProgram> ProgramWriter::write(TracedSite& traced, std::uint32_t 
                                  ? bpf::SiteProgram(traced.hook.is_user, nullptr, {}, placer_of(workspace))
                                  : program_at(workspace, *traced.image, traced.site.address());
   const bpf::Label done = program.label();
-  tracer.emit_filter(program, done);
+  if (const auto& passage = traced.site.passage) TRY(edges.emit_test(program, *traced.image, *passage, done));
   TRY(emit_hit(program, traced, number, done));
   program.place(done);
   program.leave();

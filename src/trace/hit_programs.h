@@ -4,6 +4,7 @@
 #include <map>
 
 #include "spec/condition.h"
+#include "trace/edge_tests.h"
 #include "trace/hit_counter.h"
 #include "trace/plan.h"
 
@@ -12,13 +13,14 @@ namespace probeline {
 struct ProgramWriter {
   Workspace& workspace;
   const Tracer& tracer;
+  EdgeTests& edges;
   const std::optional<Condition>& condition;
   const std::optional<StackFeatures>& stack;
   const Grouping* grouping;
   const std::optional<HitCounter>& counter;
 
   Result<bpf::SiteProgram> write(TracedSite& traced, std::uint32_t number) const;
-  /// All that follows the tracer's filter.
+  /// From the condition on.
   Result<void> emit_hit(bpf::SiteProgram& program, TracedSite& traced, std::uint32_t number, bpf::Label done) const;
 };
 

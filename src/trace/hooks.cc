@@ -12,7 +12,8 @@ Result<bpf::Hook> hook_at(const OpenImage& image, const Position& position, bool
     return bpf::Hook{true, is_return, "", location.path, location.offset.value};
   }
   const KernelLocation location = TRY(kernel_location_of(image, position, Anchor::text));
-  return bpf::Hook{false, is_return, location.module, location.symbol, location.offset};
+  return bpf::Hook{false, is_return, location.module,  location.symbol,       location.offset,
+                   0,     &image,    position.address, position.offset() == 0};
 }
 
 bpf::Placer placer_of(Workspace& workspace) {

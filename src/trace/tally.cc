@@ -8,20 +8,6 @@
 namespace probeline {
 namespace {
 
-/// An argument, or something that every hit has.
-Value key_of(const Hit& hit, const std::string& name) {
-  const auto argument = std::ranges::find(hit.arguments, name, &Value::name);
-  if (argument != hit.arguments.end()) return *argument;
-  if (name == "comm" || name == "event" || name == "point") {
-    const std::string text = name == "comm" ? hit.task.comm : name == "event" ? hit.event : to_string(hit.point);
-    return {name, Value::Kind::string, text, 0, text};
-  }
-  const auto number = static_cast<std::uint64_t>(name == "pid"   ? hit.task.pid
-                                                 : name == "tid" ? hit.task.tid
-                                                                 : static_cast<int>(hit.task.cpu));
-  return {name, Value::Kind::unsigned_integer, std::to_string(number), number};
-}
-
 /// Stacks go by what they say: the same one is at other addresses in each process.
 std::vector<std::string> identity_of(const std::vector<Value>& keys, const std::vector<StackFrame>& stack) {
   std::vector<std::string> identity;
@@ -35,6 +21,23 @@ std::vector<std::string> identity_of(const std::vector<Value>& keys, const std::
 }
 
 }  // namespace
+
+bool is_key_of_every_hit(std::string_view key) {
+  return key == "comm" || key == "pid" || key == "tid" || key == "cpu" || key == "event" || key == "point";
+}
+
+Value key_of(const Hit& hit, const std::string& name) {
+  const auto argument = std::ranges::find(hit.arguments, name, &Value::name);
+  if (argument != hit.arguments.end()) return *argument;
+  if (name == "comm" || name == "event" || name == "point") {
+    const std::string text = name == "comm" ? hit.task.comm : name == "event" ? hit.event : to_string(hit.point);
+    return {name, Value::Kind::string, text, 0, text};
+  }
+  const auto number = static_cast<std::uint64_t>(name == "pid"   ? hit.task.pid
+                                                 : name == "tid" ? hit.task.tid
+                                                                 : static_cast<int>(hit.task.cpu));
+  return {name, Value::Kind::unsigned_integer, std::to_string(number), number};
+}
 
 void Tally::add(const Hit& hit, std::uint64_t count) {
   std::vector<Value> keys;

@@ -7,6 +7,10 @@
 
 namespace probeline {
 
+bool is_key_of_every_hit(std::string_view key);
+/// An argument, or something that every hit has.
+Value key_of(const Hit& hit, const std::string& name);
+
 class Tally {
  public:
   explicit Tally(const Grouping& grouping) : grouping_(grouping) {}

@@ -18,6 +18,8 @@ constexpr std::chrono::milliseconds reading_interval(10);
 
 // A kprobe that traps counts as an NMI, and in one the kernel gives up at once if another CPU holds the ring's lock.
 constexpr int ring_attempts = 8;
+// Fewer probes are not worth an event of tracefs, which takes a janitor.
+constexpr std::size_t smallest_batch = 4;
 
 }  // namespace
 
@@ -48,13 +50,6 @@ Result<std::unique_ptr<Tracer>> Tracer::open(const TraceScope& scope, const Opti
   return tracer;
 }
 
-void Tracer::emit_filter(SiteProgram& program, Label otherwise) const {
-  program.set_map_value(r1, switch_.get());
-  program.load(r0, r1, 0);
-  program.jump_if(BPF_JEQ, r0, 0, otherwise);
-  tasks_->emit(program, otherwise);
-}
-
 void Tracer::emit_loss(Assembler& program) const {
   program.set_map_value(r1, losses_.get());
   program.increment(r1, 0);
@@ -82,11 +77,16 @@ void Tracer::emit_submit(Assembler& program) {
 }
 
 void Tracer::emit_output(Assembler& program, std::uint32_t size) const {
+  program.set(saved, size);
+  emit_output(program);
+}
+
+void Tracer::emit_output(Assembler& program) const {
   const Label sent = program.label();
   for (int attempt = 0; attempt < ring_attempts; ++attempt) {
     program.set_map(r1, ring_->map());
     program.move(r2, record);
-    program.set(r3, size);
+    program.move(r3, saved);
     program.set(r4, BPF_RB_NO_WAKEUP);
     program.call(BPF_FUNC_ringbuf_output);
     program.jump_if(BPF_JEQ, r0, 0, sent);
@@ -95,20 +95,85 @@ void Tracer::emit_output(Assembler& program, std::uint32_t size) const {
   program.place(sent);
 }
 
-Result<Tracer::ProbeId> Tracer::attach(const Hook& hook, const Assembler& program) {
+SiteProgram Tracer::program_for(std::span<const SiteProbe> probes, const Batch& batch, const Tail& tail) const {
+  SiteProgram program(probes[batch.front()].hook.is_user);
+  const Label done = program.label();
+  const Label is_unknown_site = program.label();
+  program.set_map_value(r1, switch_.get());
+  program.load(r0, r1, 0);
+  program.jump_if(BPF_JEQ, r0, 0, done);
+  tasks_->emit(program, done);
+  emit_dispatch(program, probes, batch, is_unknown_site);
+  if (tail) tail(program);
+  program.leave();
+  program.place(is_unknown_site);
+  emit_loss(program);
+  program.place(done);
+  program.leave();
+  return program;
+}
+
+Result<void> Tracer::attach_batch(std::span<const SiteProbe> probes, const Batch& batch, const Tail& tail,
+                                  Attached& attached) {
   if (options_.cancelled && options_.cancelled()) return fail(ErrorKind::interrupted, "Interrupted.");
-  detail(options_, "Attaching to {}+{}{}", hook.full_name(), hook.offset, hook.is_return ? "%return" : "");
-  attachments_.emplace(next_probe_, TRY(attacher_.attach(hook, program, confinement_)));
-  images_.add(hook);
-  return next_probe_++;
+  const auto attach_halves = [&] {
+    const auto middle = batch.begin() + std::ssize(batch) / 2;
+    return attach_batch(probes, {batch.begin(), middle}, tail, attached).and_then([&] {
+      return attach_batch(probes, {middle, batch.end()}, tail, attached);
+    });
+  };
+  if (batch.size() > 1 && (batch.size() < smallest_batch || !attacher_.has_tracefs())) return attach_halves();
+
+  std::vector<Hook> hooks;
+  for (const std::size_t index : batch) {
+    const Hook& hook = hooks.emplace_back(probes[index].hook);
+    detail(options_, "Attaching to {}+{}{}", hook.full_name(), hook.offset, hook.is_return ? "%return" : "");
+  }
+  const SiteProgram program = program_for(probes, batch, tail);
+  Attacher::Refusals refusals;
+  auto attachment = batch.size() == 1 ? attacher_.attach(hooks.front(), program, confinement_)
+                                      : attacher_.attach_together(hooks, program, confinement_, refusals);
+  if (!attachment && attachment.error().kind != ErrorKind::bad_instruction) return fail(attachment.error());
+  if (!attachment && batch.size() > 1) return attach_halves();
+  if (!attachment) refusals.emplace(0, attachment.error());
+  for (auto& [place, why] : refusals) attached.refusals.emplace(batch[place], std::move(why));
+  if (!attachment) return {};
+  for (const Hook& hook : hooks) images_.add(hook);
+  attachments_.emplace(next_probe_, std::move(*attachment));
+  attached.probes.push_back(next_probe_++);
+  return {};
+}
+
+Result<Tracer::Attached> Tracer::attach_what_is_taken(std::span<const SiteProbe> probes, const Tail& tail) {
+  Attached attached;
+  std::size_t done = 0;
+  for (const Batch& batch : group_into_batches(probes)) {
+    TRY(attach_batch(probes, batch, tail, attached));
+    progress(options_, "Attaching", done += batch.size(), probes.size());
+  }
+  return attached;
+}
+
+Result<void> Tracer::attach(std::span<const SiteProbe> probes, const Tail& tail) {
+  const Attached attached = TRY(attach_what_is_taken(probes, tail));
+  return attached.refusals.empty() ? Result<void>() : fail(attached.refusals.begin()->second);
+}
+
+std::size_t Tracer::probe_count() const {
+  std::size_t count = 0;
+  for (const auto& [id, attachment] : attachments_) count += attachment.probes;
+  return count;
 }
 
 void Tracer::detach(ProbeId probe) {
-  if (const auto attachment = attachments_.extract(probe)) count_misses(attachment.mapped());
+  const auto attachment = attachments_.extract(probe);
+  if (!attachment) return;
+  count_misses(attachment.mapped());
+  attacher_.detach(std::move(attachment.mapped()));
 }
 
 void Tracer::count_misses(const Attachment& attachment) {
-  auto missed = attachment.missed();
+  auto missed = attacher_.missed(attachment);
   if (const std::uint64_t skipped = attacher_.skipped_returns(attachment).value_or(0); skipped != 0) {
     // The kernel does not say whose calls they were.
     const bool wants_all = scope_.pid == 0 && !child_ && scope_.comm.empty();
@@ -181,7 +246,7 @@ bool Tracer::read_for(Clock::duration time, const Listener& listener) {
 
 Result<void> Tracer::run(const Listener& listener) {
   TRY(switch_to(true));
-  if (scope_.on_ready && !start_) scope_.on_ready(attachments_.size());
+  if (scope_.on_ready && !start_) scope_.on_ready(probe_count());
   if (child_) TRY(child_->release());
   if (!start_) start_ = Clock::now();
   while (!is_over()) {
@@ -207,7 +272,10 @@ Result<void> Tracer::restart_command() {
 
 Result<TraceSummary> Tracer::finish(const Listener& listener) {
   // Detaching waits for the programs that are still running, so that each hit is either read or counted.
-  while (!attachments_.empty()) detach(attachments_.begin()->first);
+  for (const std::size_t all = probe_count(); !attachments_.empty();) {
+    detach(attachments_.begin()->first);
+    progress(options_, "Detaching", all - probe_count(), all);
+  }
   read_for(std::chrono::hours(1), listener);
   if (child_) child_->end(tasks_->programs_of_command());
   for (const auto& step : last_steps_) TRY(step());

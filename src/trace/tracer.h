@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "bpf/attach.h"
+#include "bpf/batch.h"
 #include "bpf/buffers.h"
 #include "bpf/site_program.h"
 #include "probeline/trace.h"
@@ -26,18 +27,29 @@ class Tracer {
   static Result<std::unique_ptr<Tracer>> open(const TraceScope& scope, const Options& options, std::size_t ring_size);
   Tracer(const TraceScope& scope, const Options& options) : scope_(scope), options_(options), attacher_(options) {}
 
-  /// Falls through while the trace runs and the task is in its scope, with the task's ids on the stack.
-  void emit_filter(bpf::SiteProgram& program, bpf::Label otherwise) const;
   /// Points `record` at room in the ring buffer, or counts a loss and jumps.
   void emit_reserve(bpf::Assembler& program, std::uint32_t size, bpf::Label otherwise) const;
   static void emit_submit(bpf::Assembler& program);
   /// Sends a copy of the bytes at `record`.
   void emit_output(bpf::Assembler& program, std::uint32_t size) const;
+  /// The same for as many as `saved` says, which the verifier has to know a bound of.
+  void emit_output(bpf::Assembler& program) const;
   void emit_loss(bpf::Assembler& program) const;
 
   using ProbeId = std::size_t;
-  /// These two also work while it runs. With a process or a command in the scope, no other process gets a uprobe.
-  Result<ProbeId> attach(const bpf::Hook& hook, const bpf::Assembler& program);
+  struct Attached {
+    std::vector<ProbeId> probes;
+    bpf::Attacher::Refusals refusals;  ///< By their place in the request.
+  };
+  using Tail = std::function<void(bpf::Assembler&)>;
+  /// A body runs only while the trace does and for a task in its scope, whose ids are then on the stack. If it does not
+  /// leave, `tail` follows. With a process or a command in the scope, no other process gets a uprobe.
+  ///
+  /// Attaching and detaching also work while the trace runs.
+  Result<Attached> attach_what_is_taken(std::span<const bpf::SiteProbe> probes, const Tail& tail = {});
+  /// The same, where a refusal is a failure.
+  Result<void> attach(std::span<const bpf::SiteProbe> probes, const Tail& tail = {});
+  Result<void> attach(const bpf::SiteProbe& probe, const Tail& tail = {}) { return attach({&probe, 1}, tail); }
   void detach(ProbeId probe);
 
   /// `chore` is done about every 10 ms.
@@ -66,6 +78,10 @@ class Tracer {
  private:
   using Clock = std::chrono::steady_clock;
 
+  bpf::SiteProgram program_for(std::span<const bpf::SiteProbe> probes, const bpf::Batch& batch, const Tail& tail) const;
+  Result<void> attach_batch(std::span<const bpf::SiteProbe> probes, const bpf::Batch& batch, const Tail& tail,
+                            Attached& attached);
+  std::size_t probe_count() const;
   bool is_over();
   bool has_enough_hits() const { return scope_.max_hits != 0 && summary_.hits >= scope_.max_hits; }
   /// True if it got to the end of the records.

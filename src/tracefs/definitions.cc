@@ -47,7 +47,8 @@ class Drafter {
 
   Result<void> draft(const Target& target) {
     if (spec_.place.kind == Place::Kind::marker) return draft_markers(target);
-    auto found = resolve_in_target(workspace_, target, spec_, {options_.inside, options_.no_inlines});
+    auto found = resolve_in_target(workspace_, target, spec_, {options_.inside, options_.no_inlines},
+                                   options_.style == Style::perf ? Prober::rows_only : Prober::plain);
     const bool is_kernel_address = spec_.place.kind == Place::Kind::address && target.kind == Target::Kind::kernel;
     if (!found && is_kernel_address && found.error().kind != ErrorKind::bad_instruction)
       return draft_unplaced_address(found.error());

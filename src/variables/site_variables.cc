@@ -59,6 +59,10 @@ LocationView VariablesAt::view_for(const Variable& variable) const {
 Fetch VariablesAt::fetch_local(const Level& level, const Variable& variable) {
   if (variable.is_declaration) return fetch_global(*image_, variable);
   Fetch fetch{variable.type(), frame_.storage_of(variable, view_for(variable))};
+  if (level.scope == site_->scope && std::ranges::count(site_->unsettled, variable.name) != 0)
+    fetch.storage = missing_storage(
+        make_error(ErrorKind::optimized_out,
+                   "the line has no instruction of its own, and a statement next to it changes the variable"));
   if (level.scope == site_->position.real && frame_.awaits_prologue(variable, fetch.storage))
     fetch.storage =
         missing_storage(make_error(ErrorKind::optimized_out, "the function's prologue has not stored it yet"));

@@ -152,13 +152,18 @@ TEST_P(Flow, PathProbesGiveTheWayThatRanOrAdmitAGap) {
   for (const char* function : {"table", "with_cold_part", "merged_returns", "cleans_up", "always_fails"}) {
     open(function);
     for (const std::uint32_t refused : {1000U, 3U, 2U, 1U}) {
-      std::set<std::uint32_t> watched;
+      std::set<std::uint32_t> watched{0};
+      const auto tells_edge = [&](std::uint32_t step) { return refused != 3 && graph_.steps[step].next.size() == 2; };
       const PathProbes path_probes(
-          graph_, {}, [&](std::uint32_t step) { return step % refused != 0 && watched.insert(step).second; });
+          graph_, {}, [&](std::uint32_t step) { return step % refused != 0 && watched.insert(step).second; },
+          tells_edge);
       for (const auto& [name, way] : paths_) {
-        std::vector<std::uint32_t> seen = way.steps;
-        std::erase_if(seen, [&](std::uint32_t step) { return !watched.contains(step); });
-        const Path told = path_probes.reconstruct(seen, true);
+        std::vector<Sighting> seen;
+        for (std::size_t position = 0; const std::uint32_t step : way.steps) {
+          const std::uint32_t next = ++position < way.steps.size() ? way.steps[position] : exit_step;
+          if (watched.contains(step)) seen.push_back({step, tells_edge(step) ? std::optional(next) : std::nullopt});
+        }
+        const Path told = path_probes.reconstruct(seen);
         if (refused != 1000 && told.has_gaps()) continue;
         EXPECT_EQ(told.steps, way.steps) << function << ": " << name << ", refused: " << refused;
       }

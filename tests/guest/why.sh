@@ -53,7 +53,7 @@ test_obstacles() {
   attempt probe -x ./calls --why only_inlined -- true
   check_match "a program's inline function names its caller" "$status $err" '^[1-9].*inlined in statements'
   attempt probe -x ./calls --why nap -- true
-  check_match "a function without a value is refused" "$status $err" '^[1-9].*cannot follow nap'
+  check_match "a function without a value is refused" "$status $err" '^[1-9].*nap cannot be followed'
 }
 
 why_in_calls() { attempt probe --format=json -x ./calls --why "$@" -- ./calls "$1"; }

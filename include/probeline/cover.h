@@ -1,0 +1,30 @@
+// How often each line of a function ran.
+#pragma once
+
+#include "probeline/trace.h"
+
+namespace probeline {
+
+struct CoveredLine {
+  std::uint32_t line = 0;
+  std::optional<std::string> source;   ///< Missing if it is not at hand.
+  bool has_code = false;               ///< False for a comment, say, and for a line that only continues a test.
+  std::optional<std::uint64_t> count;  ///< Missing without code, and where it cannot be known.
+};
+
+struct CoveredFunction {
+  std::string function;
+  std::string file;
+  std::vector<CoveredLine> lines;  ///< Without the source, only those that the line table has a start for.
+};
+
+struct Coverage {
+  TraceSummary summary;  ///< Its hits are the calls of the functions.
+  std::vector<CoveredFunction> functions;
+};
+
+/// Counts in the kernel, over all copies of each `FUNC[@FILE]`. A `condition` chooses calls at their entry.
+Result<Coverage> cover(Session& session, const std::vector<Request>& functions, const TraceScope& scope,
+                       std::string_view condition = {}, const ProbeOptions& options = {});
+
+}  // namespace probeline

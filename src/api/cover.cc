@@ -1,0 +1,66 @@
+#include "probeline/cover.h"
+
+#include "base/report.h"
+#include "bpf/objects.h"
+#include "calls/edge_counters.h"
+#include "session/live_sites.h"
+
+namespace probeline {
+namespace {
+
+CoveredFunction with_counts(const SourceFunction& function, const EdgeCounters& counters) {
+  CoveredFunction covered{function.name, function.file};
+  const auto text =
+      function.last_line == 0 ? fail(Error()) : function.instances.front().code->image().sources().find(function.path);
+  const std::uint32_t last = function.lines.empty() ? 0 : std::max(function.last_line, function.lines.rbegin()->first);
+  for (std::uint32_t number = function.first_line; number <= last; ++number) {
+    const auto statements = function.lines.find(number);
+    CoveredLine line{.line = number, .has_code = statements != function.lines.end()};
+    if (text) line.source = (*text)->line(number);
+    if (line.has_code)
+      line.count = count_of_line(statements->second, [&](const PlacedEdge& edge) { return counters.count_of(edge); });
+    if (text || line.has_code) covered.lines.push_back(std::move(line));
+  }
+  return covered;
+}
+
+}  // namespace
+
+Result<Coverage> cover(Session& session, const std::vector<Request>& functions, const TraceScope& scope,
+                       std::string_view condition, const ProbeOptions& options) {
+  Workspace& workspace = workspace_of(session);
+  const WantedCalls wanted = TRY(WantedCalls::parse({std::string(condition)}));
+  TRY(bpf::check_support());
+
+  MappedFunctions mapped;
+  std::vector<SourceFunction> found;
+  std::vector<std::string> unparsed;
+  EdgeCounters counters(workspace, wanted.condition, scope.max_hits);
+  for (const Request& request : functions) {
+    const std::size_t probes_before = counters.probe_count();
+    for (SourceFunction& function : TRY(live_source_functions(workspace, request, scope, options, mapped))) {
+      const auto is_same = [&](const SourceFunction& other) {
+        return other.instances.front().code == function.instances.front().code && other.name == function.name;
+      };
+      if (std::ranges::any_of(found, is_same)) continue;
+      if (function.last_line == 0) unparsed.push_back(function.name);
+      counters.add(found.emplace_back(std::move(function)));
+    }
+    TRY(check_probe_count(request.spec, counters.probe_count() - probes_before, options));
+  }
+  if (!unparsed.empty())
+    note(workspace.options(),
+         "Without C source for {}, the counts are those of the places where the line table starts a line.",
+         list_some(unparsed, 3), Advice{"Give the source tree with", Control::source_dir, "DIR"});
+
+  const std::unique_ptr<Tracer> tracer = TRY(Tracer::open(scope, workspace.options(), 0));
+  TRY(counters.attach(*tracer, options.allow_missing));
+  const auto count = [&] { return scope.max_hits != 0 && counters.read() ? counters.calls() : 0; };
+  Coverage coverage{TRY(tracer->run_and_finish({.count = count}))};
+  TRY(counters.read());
+  coverage.summary.hits = counters.calls();
+  for (const SourceFunction& function : found) coverage.functions.push_back(with_counts(function, counters));
+  return coverage;
+}
+
+}  // namespace probeline

@@ -1,0 +1,38 @@
+#include "bpf/objects.h"
+#include "calls/roots.h"
+#include "calls/stepper.h"
+#include "session/live_sites.h"
+
+namespace probeline {
+
+Result<TraceSummary> step_through(Session& session, const Request& function, const TraceScope& scope,
+                                  const std::function<void(const SteppedCall&)>& on_call, const CallOptions& wanted,
+                                  const ProbeOptions& options) {
+  Workspace& workspace = workspace_of(session);
+  const WantedCalls calls = TRY(WantedCalls::parse(wanted));
+  const unsigned depth = wanted.depth.value_or(0);
+  TRY(bpf::check_support());
+  Follower follower(workspace, [&](FollowedFunction& followed) { plan_steps(followed, depth); });
+  const std::vector<FollowedFunction*> roots = TRY(find_roots(workspace, follower, function, scope, calls, options));
+  for (const FollowedFunction* root : roots) {
+    if (root->entry.scope == none)
+      return fail(ErrorKind::no_data, "The lines of {} are not known. {}", root->name(), root->image().no_debug);
+  }
+  const std::vector<FollowedFunction*> callees =
+      callees_to_step(follower, roots, depth, options.max_probes * probes_per_allowed_site);
+
+  const std::unique_ptr<Tracer> tracer = TRY(Tracer::open(scope, workspace.options(), ring_for_journals));
+  TRY(follower.start(*tracer, {.has_callees = !callees.empty(), .is_timed = true}));
+  for (FollowedFunction* root : roots) TRY(follower.add_root(*root, calls));
+  TRY(follower.add_callees(callees));
+  std::uint64_t count = 0;
+  const auto take = [&](const Record& record) {
+    if (const auto log = follower.take(record)) {
+      ++count;
+      on_call(steps_of(follower, *log, depth));
+    }
+  };
+  return tracer->run_and_finish({.take = take, .count = [&] { return count; }});
+}
+
+}  // namespace probeline

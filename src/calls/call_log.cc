@@ -1,0 +1,155 @@
+#include "calls/call_log.h"
+
+#include <algorithm>
+
+#include "base/cursor.h"
+
+namespace probeline {
+namespace {
+
+using FrameKey = std::pair<const FollowedFunction*, std::uint64_t>;
+
+/// A goroutine's stack moves, so a root's events are known by their journal alone.
+FrameKey frame_of(const Event& event) {
+  return {event.site->function, event.site->function->is_root ? 0 : event.header.frame};
+}
+
+/// Keeps the entries of the invocations that may still be under way.
+void drop_older_half(CallLog& log) {
+  const auto middle = log.events.end() - CallLog::most_events;
+  std::vector<Event> kept;
+  std::set<FrameKey> frames;
+  for (auto event = std::reverse_iterator(middle); event != log.events.rend(); ++event) {
+    if (event->site->is_entry && frames.insert(frame_of(*event)).second) kept.push_back(std::move(*event));
+  }
+  std::ranges::reverse(kept);
+  middle->follows_gap = true;
+  kept.insert(kept.end(), std::move_iterator(middle), std::move_iterator(log.events.end()));
+  log.events = std::move(kept);
+  log.is_whole = false;
+}
+
+void find_invocations(CallLog& log) {
+  std::map<FrameKey, std::size_t> latest;
+  for (std::size_t index = 0; index < log.events.size(); ++index) {
+    const Event& event = log.events[index];
+    FollowedFunction* function = event.site->function;
+    // A callee that got its probes during the call may have run some steps unseen.
+    if (!function->is_root && function->attached_ns > log.task.time_ns) continue;
+    if (event.site->is_entry) {
+      latest[frame_of(event)] = log.invocations.size();
+      log.invocations.push_back({function});
+    }
+    if (const auto own = latest.find(frame_of(event)); own != latest.end())
+      log.invocations[own->second].events.push_back(index);
+  }
+}
+
+void find_paths(CallLog& log) {
+  std::vector<std::size_t> gaps_up_to;
+  for (const Event& event : log.events)
+    gaps_up_to.push_back((gaps_up_to.empty() ? 0 : gaps_up_to.back()) + (event.follows_gap ? 1 : 0));
+  for (Invocation& invocation : log.invocations) {
+    std::vector<Sighting> seen;
+    for (std::size_t before = invocation.events.front(); const std::size_t index : invocation.events) {
+      const Event& event = log.events[index];
+      if (event.site->step == exit_step) break;
+      Sighting& sighting = seen.emplace_back(Sighting{event.site->step});
+      if (event.site->layout.branches)
+        sighting.next = invocation.function->flow().steps[sighting.step].next[event.header.branches & 1];
+      sighting.follows_gap = gaps_up_to[index] != gaps_up_to[std::exchange(before, index)];
+    }
+    invocation.path = invocation.function->path_probes->reconstruct(seen);
+  }
+}
+
+}  // namespace
+
+std::vector<Value> Event::values() const {
+  std::vector<Value> values;
+  for (const Reading& reading : std::span(site->layout.readings).subspan(site->argument_count))
+    values.push_back(decode_value(reading, bytes));
+  return values;
+}
+
+std::size_t Invocation::sighting_before(std::size_t position) const {
+  return static_cast<std::size_t>(std::ranges::upper_bound(path.sighted_at, position) - path.sighted_at.begin()) - 1;
+}
+
+const Event* CallLog::event_at(const Invocation& invocation, std::size_t position) const {
+  const std::size_t sighting = invocation.sighting_before(position);
+  return invocation.path.sighted_at[sighting] == position ? &events[invocation.events[sighting]] : nullptr;
+}
+
+std::vector<Value> CallLog::arguments_of(const Invocation& invocation) const {
+  const Event& entry = entry_of(invocation);
+  std::vector<Value> values;
+  for (const Reading& reading : std::span(entry.site->layout.readings).first(entry.site->argument_count))
+    values.push_back(decode_value(reading, entry.bytes));
+  return values;
+}
+
+// An interrupt, or a callee without probes, may run the same function in the same stretch of time. Only ours returns to
+// the caller's next instruction, or for a tail call to where the caller would have.
+const Invocation* CallLog::started_by(const Invocation& caller, std::size_t position,
+                                      const FollowedFunction* callee) const {
+  constexpr std::uint64_t largest_frame = 1 << 20;
+  const std::size_t sighting = caller.sighting_before(position);
+  const std::size_t first = caller.events[sighting];
+  const std::size_t end = sighting + 1 < caller.events.size() ? caller.events[sighting + 1] : events.size();
+  const EventHeader& own = entry_of(caller).header;
+  const Step& call = caller.step_at(position);
+  // The sections of a module are placed one by one.
+  const bool has_page_offset = caller.function->image().kind != Image::Kind::module;
+  const auto later =
+      std::ranges::upper_bound(invocations, first, {}, [](const Invocation& one) { return one.events.front(); });
+  for (auto one = later; one != invocations.end() && one->events.front() < end; ++one) {
+    const EventHeader& entry = entry_of(*one).header;
+    if (one->function == caller.function && entry.frame == own.frame && !call.is_tail_call)
+      break;  // The caller's next run.
+    if (one->function != callee) continue;
+    if (!call.is_call() ? entry.frame == own.frame && entry.value == own.value
+                        : own.frame - entry.frame - 1 < largest_frame &&
+                              (!has_page_offset || (entry.value - call.end().value) % 4096 == 0))
+      return &*one;
+  }
+  return nullptr;
+}
+
+std::vector<std::string> CallLog::caveats_of(const Invocation& invocation) const {
+  if (!invocation.path.has_gaps()) return {};
+  if (!is_whole) return {fmt::format("Only the last {} branches were kept.", most_events)};
+  return {"Part of the path is unknown: it led where no probe can go, or the kernel missed one."};
+}
+
+std::optional<CallLog> CallLogReader::take(const Record& record) {
+  constexpr std::size_t most_unfinished = 2048;  // Some calls never return.
+  const Journal::Part part(record);
+  auto node = unfinished_.extract({record.task.time_ns, record.task.tid, record.task.cpu});
+  Unfinished call = node ? std::move(node.mapped()) : Unfinished{{record.task}};
+  if (part.kind == Journal::Part::Kind::unwanted) return std::nullopt;
+
+  bool follows_gap = part.number != std::exchange(call.next_part, part.number + 1);
+  for (Bytes rest = part.events; rest.size() >= sizeof(EventHeader);) {
+    const auto header = Cursor(rest).read<EventHeader>();
+    const EventSite& site = sites_.at(header.site);
+    const Bytes bytes = rest.first(std::min<std::size_t>(site.layout.size, rest.size()));
+    call.log.events.push_back({&site, header, {bytes.begin(), bytes.end()}, std::exchange(follows_gap, false)});
+    rest = rest.subspan(bytes.size());
+  }
+  if (call.log.events.size() > 2 * CallLog::most_events) drop_older_half(call.log);
+  if (part.kind == Journal::Part::Kind::more_follows) {
+    if (unfinished_.size() == most_unfinished) unfinished_.erase(unfinished_.begin());
+    unfinished_.emplace(std::tuple(record.task.time_ns, record.task.tid, record.task.cpu), std::move(call));
+    return std::nullopt;
+  }
+  // Without its first part, which was counted as lost, the call has no entry.
+  if (call.log.events.empty() || !call.log.events.front().site->is_entry ||
+      !call.log.events.front().site->function->is_root)
+    return std::nullopt;
+  find_invocations(call.log);
+  find_paths(call.log);
+  return std::move(call.log);
+}
+
+}  // namespace probeline

@@ -1,0 +1,68 @@
+// The events of one call as they come out of its journal, sorted into the invocations of it and its callees.
+#pragma once
+
+#include <deque>
+
+#include "calls/followed_function.h"
+
+namespace probeline {
+
+struct Event {
+  const EventSite* site;
+  EventHeader header;
+  std::vector<std::uint8_t> bytes;
+  bool follows_gap = false;
+
+  /// Without a function's arguments.
+  std::vector<Value> values() const;
+};
+
+/// One run of one followed function.
+struct Invocation {
+  FollowedFunction* function;
+  std::vector<std::size_t> events;  ///< The first is its entry.
+  Path path;                        ///< Its sightings are the events, up to one at an exit elsewhere.
+
+  const Step& step_at(std::size_t position) const { return function->flow().steps[path.steps[position]]; }
+  /// The number among `events` of the last one at or before a position.
+  std::size_t sighting_before(std::size_t position) const;
+};
+
+struct CallLog {
+  static constexpr std::size_t most_events = 65536;  ///< Of a longer call, the last ones are kept.
+
+  Task task;
+  std::vector<Event> events;
+  std::vector<Invocation> invocations;  ///< By their entry, so the call's own is the first.
+  bool is_whole = true;
+
+  const Invocation& root() const { return invocations.front(); }
+  const Event& entry_of(const Invocation& invocation) const { return events[invocation.events.front()]; }
+  /// Null if the step at that position had no probe.
+  const Event* event_at(const Invocation& invocation, std::size_t position) const;
+  std::vector<Value> arguments_of(const Invocation& invocation) const;
+  /// The invocation of `callee` that the call or tail call at a position started; null if it was not seen.
+  const Invocation* started_by(const Invocation& caller, std::size_t position, const FollowedFunction* callee) const;
+  /// What is not known of an invocation's path.
+  std::vector<std::string> caveats_of(const Invocation& invocation) const;
+};
+
+/// Puts the parts of journals together.
+class CallLogReader {
+ public:
+  explicit CallLogReader(const std::deque<EventSite>& sites) : sites_(sites) {}
+
+  /// With the last part of a wanted call, its log.
+  std::optional<CallLog> take(const Record& record);
+
+ private:
+  struct Unfinished {
+    CallLog log;
+    std::uint32_t next_part = 0;
+  };
+
+  const std::deque<EventSite>& sites_;
+  std::map<std::tuple<std::uint64_t, int, std::uint32_t>, Unfinished> unfinished_;  ///< By time, thread and CPU.
+};
+
+}  // namespace probeline

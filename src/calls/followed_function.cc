@@ -1,0 +1,67 @@
+#include "calls/followed_function.h"
+
+#include "base/bits.h"
+#include "base/report.h"
+#include "statements/branch_values.h"
+#include "statements/edge_probes.h"
+
+namespace probeline {
+
+FollowedFunction::FollowedFunction(MappedFunction& mapped, ResolvedSite site)
+    : code(mapped),
+      entry(std::move(site)),
+      result(plan_return_value(image(), entry)),
+      arguments(plan_parameters(image(), entry)) {}
+
+Result<void> FollowedFunction::check() const {
+  const std::string& symbol = entry.position.symbol_name;
+  if (const auto refusal = image().refusals().at(entry.position.symbol->address))
+    return fail(ErrorKind::all_sites_refused, "The kernel refuses probes in {} ({}: {}).", symbol, name_of(*refusal),
+                explain(*refusal));
+  if (flow().steps.empty())
+    return fail(ErrorKind::no_data, "The instructions of {} are not at hand. {}", symbol, image().no_debug);
+  // A uprobe in the middle of an instruction would break the program.
+  if (!image().is_in_kernel() && !flow().is_decoded())
+    return fail(ErrorKind::bad_instruction,
+                "The calls of {} cannot be followed: some of its bytes are no instructions that are known.", symbol);
+  TRY(call_key_at(image(), code.position_of(count_of(flow().steps) / 2)));
+  return {};
+}
+
+std::optional<Value> FollowedFunction::show_result(std::uint64_t number) const {
+  return probeline::show_result(result, number);
+}
+
+const DecisionLines& FollowedFunction::lines_of(std::uint32_t step) {
+  if (!decisions.contains(step)) decisions.emplace(step, lines_of_decision(code, step));
+  return decisions.at(step);
+}
+
+std::optional<Value> show_result(const Reading& result, std::uint64_t number) {
+  if (!result.expression) return std::nullopt;
+  const unsigned bits = result.shape == Reading::Shape::text ? 64 : result.size * 8;
+  const bool is_signed = result.shape == Reading::Shape::signed_integer || result.type.is_signed();
+  return show_scalar(result,
+                     is_signed ? static_cast<std::uint64_t>(sign_extend(number, bits)) : number & low_mask(bits));
+}
+
+std::optional<ResolvedSite> entry_at(OpenImage& image, LinkAddress address) {
+  const auto position = image.locate(address);
+  if (!position || position->offset() != 0) return std::nullopt;
+  const SourceLine declaration =
+      position->real == none ? SourceLine() : position->unit->function_of(position->real).declaration;
+  return ResolvedSite{*position, position->real, declaration, 0, true};
+}
+
+Expression hidden_target(const MappedFunction& function, std::uint32_t step) {
+  const Step& call = function.flow().steps[step];
+  if (!call.is_call() && !call.is_tail_call) return nullptr;
+  // The kernel patches a static call to go to the function that its key starts with.
+  if (std::string_view name = call.callee; consume(name, "__SCT__")) {
+    const auto key = function.image().symbols().address_of(fmt::format("__SCK__{}", name));
+    return key ? load(image_address(function.image(), *key), 8) : nullptr;
+  }
+  return indirect_target(call);
+}
+
+}  // namespace probeline

@@ -1,0 +1,60 @@
+// One copy of a function whose calls are followed, and what its probes record.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "calls/journal.h"
+#include "calls/path_probes.h"
+#include "statements/decision_lines.h"
+#include "statements/mapped_function.h"
+
+namespace probeline {
+
+struct FollowedFunction {
+  FollowedFunction(MappedFunction& mapped, ResolvedSite site);
+
+  OpenImage& image() const { return code.image(); }
+  const FlowGraph& flow() const { return code.flow(); }
+  std::string name() const { return entry.function_name(); }
+  /// Why its calls cannot be followed, if so.
+  Result<void> check() const;
+  /// From the register that it was returned in; nothing if the function returns none there.
+  std::optional<Value> show_result(std::uint64_t number) const;
+
+  const DecisionLines& lines_of(std::uint32_t step);
+
+  MappedFunction& code;
+  ResolvedSite entry;
+  Reading result;
+  std::vector<Reading> arguments;
+  /// The steps to watch besides those that tell the path, with what to read at each.
+  std::map<std::uint32_t, std::vector<Reading>> wanted_steps;
+
+  bool is_root = false;
+  std::optional<PathProbes> path_probes;  ///< Once it has its probes.
+  std::uint64_t attached_ns = 0;
+  std::map<std::uint32_t, DecisionLines> decisions;  ///< Those that were asked for.
+};
+
+/// One probe of a followed function.
+struct EventSite {
+  FollowedFunction* function;
+  std::uint32_t step;  ///< `exit_step` for a root's exit outside its own code.
+  /// Its value is the return address at the entry, the distance to the target at an indirect call or jump, and else
+  /// the register of return values.
+  EventLayout layout;
+  std::size_t argument_count = 0;  ///< The first of the readings.
+  bool is_entry = false;
+};
+
+/// The entry of the function that starts at an address, if one does.
+std::optional<ResolvedSite> entry_at(OpenImage& image, LinkAddress address);
+
+/// The type of a function's result, with its value taken from a register's.
+std::optional<Value> show_result(const Reading& result, std::uint64_t number);
+
+/// Where a call or tail call goes, if its bytes do not say. Null if they do, or if no probe can find out.
+Expression hidden_target(const MappedFunction& function, std::uint32_t step);
+
+}  // namespace probeline

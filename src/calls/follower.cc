@@ -1,0 +1,243 @@
+#include "calls/follower.h"
+
+#include "base/report.h"
+#include "calls/exit_plan.h"
+#include "statements/branch_values.h"
+#include "statements/edge_probes.h"
+#include "trace/hooks.h"
+
+namespace probeline {
+namespace {
+
+using namespace bpf;
+
+/// A static call takes no probe, but its target can be read anywhere.
+std::uint32_t step_that_sees_target(const MappedFunction& function, std::uint32_t call) {
+  if (can_probe(function, call) || indirect_target(function.flow().steps[call])) return call;
+  return nearest_probe(function, {Edge::anywhere, call}).value_or(EdgeProbe{call}).step;
+}
+
+std::map<std::uint32_t, std::uint32_t> hidden_calls_by_probe(const MappedFunction& function) {
+  std::map<std::uint32_t, std::uint32_t> calls;
+  for (std::uint32_t step = 1; step < function.flow().steps.size(); ++step) {
+    if (hidden_target(function, step) && step_that_sees_target(function, step) != 0)
+      calls[step_that_sees_target(function, step)] = step;
+  }
+  return calls;
+}
+
+}  // namespace
+
+FollowedFunction& Follower::function_at(OpenImage& image, const ResolvedSite& entry) {
+  return functions_.try_emplace(entry.position.symbol, mapped_.at(image, entry.position), entry).first->second;
+}
+
+FollowedFunction* Follower::function_at(OpenImage& image, LinkAddress address) {
+  const auto entry = entry_at(image, address);
+  return entry ? &function_at(image, *entry) : nullptr;
+}
+
+FollowedFunction* Follower::direct_callee(const FollowedFunction& caller, std::uint32_t step) {
+  const Step& call = caller.flow().steps[step];
+  OpenImage& image = caller.image();
+  if (call.callee.empty() || call.callee.starts_with("__SCT__") || call.callee == "__fentry__") return nullptr;
+  if (call.import.empty() || !image.is_in_kernel())
+    return call.instruction.target ? function_at(image, *call.instruction.target) : nullptr;
+  for (OpenImage* other : workspace_.images_with({}, call.import, "").value_or(std::vector<OpenImage*>())) {
+    for (const Symbol* symbol : other->symbols().named(call.import)) {
+      if (symbol->is_global) return function_at(*other, symbol->address);
+    }
+  }
+  return nullptr;
+}
+
+FollowedFunction* Follower::callee_in(const CallLog& log, const Invocation& caller, std::size_t position) {
+  const FollowedFunction& function = *caller.function;
+  const std::uint32_t call = caller.path.steps[position];
+  if (!hidden_target(function.code, call)) return direct_callee(function, call);
+  const std::uint32_t probed = step_that_sees_target(function.code, call);
+  const std::size_t before = caller.sighting_before(position);
+  for (const std::size_t sighting : {before, before + 1}) {
+    const Event* event = sighting < caller.events.size() ? &log.events[caller.events[sighting]] : nullptr;
+    if (event == nullptr || event->site->step != probed || event->site->is_entry) continue;
+    OpenImage& image = function.image();
+    const LinkAddress from = function.flow().steps[probed].address;
+    if (FollowedFunction* own =
+            image.kind != Image::Kind::module ? function_at(image, from + event->header.value) : nullptr)
+      return own;
+    const auto elsewhere = !image.is_in_kernel()
+                               ? fail(Error())
+                               : workspace_.to_runtime(image, from).and_then([&](RuntimeAddress address) {
+                                   return workspace_.from_runtime(address + event->header.value);
+                                 });
+    return elsewhere ? function_at(*elsewhere->first, elsewhere->second) : nullptr;
+  }
+  return nullptr;
+}
+
+void Follower::plan(FollowedFunction& function) {
+  if (!planned_.insert(&function).second) return;
+  plan_(function);
+  for (const auto& [step, call] : hidden_calls_by_probe(function.code)) function.wanted_steps[step];
+}
+
+std::size_t Follower::cost_of(FollowedFunction& function) {
+  plan(function);
+  std::size_t probes = 1;
+  for (std::uint32_t step = 1; step < function.flow().steps.size(); ++step)
+    probes += function.flow().steps[step].is_decision() || function.wanted_steps.contains(step) ? 1U : 0U;
+  return probes;
+}
+
+Result<void> Follower::start(Tracer& tracer, Journal::Features features) {
+  tracer_ = &tracer;
+  journal_ = TRY(Journal::create(tracer, features));
+  return {};
+}
+
+EventSite& Follower::add_site(FollowedFunction& function, std::uint32_t step, const SiteProgram& program,
+                              bool is_entry) {
+  const Arch& arch = *function.image().arch;
+  EventSite& site =
+      sites_.emplace_back(EventSite{&function, step, {count_of(sites_), read_register(arch.return_register)}});
+  if (step == exit_step || program.is_on_return_instruction()) return site;
+  EventLayout& layout = site.layout;
+  layout.branches = will_branch(arch, function.flow().steps[step]);
+  if (const auto calls = hidden_calls_by_probe(function.code); calls.contains(step))
+    layout.value = combine(Operation::subtract, hidden_target(function.code, calls.at(step)),
+                           image_address(function.image(), function.flow().steps[step].address));
+  if (is_entry) layout.value = return_address_at_entry();
+  site.is_entry = is_entry;
+
+  const auto add = [&](std::vector<Reading> readings) {
+    for (Reading& reading : readings) {
+      std::uint32_t size = layout.size;
+      lay_out(reading, program, size);
+      const bool fits = size <= Journal::largest_event;
+      layout.readings.push_back(
+          fits ? std::move(reading)
+               : missing_reading(reading.name, make_error(ErrorKind::too_large, "there is no room for it")));
+      if (fits) layout.size = size;
+    }
+  };
+  if (is_entry) add(function.arguments);
+  site.argument_count = layout.readings.size();
+  if (function.wanted_steps.contains(step)) add(function.wanted_steps[step]);
+  return site;
+}
+
+Result<SiteProbe> Follower::probe_for(FollowedFunction& function, std::uint32_t step) {
+  const Position position = function.code.position_of(step);
+  const CallKey key = TRY(call_key_at(function.image(), position));
+  SiteProgram program = program_at(workspace_, function.image(), position.address);
+  if (hidden_target(function.code, step)) TRY(program.check(image_address(function.image(), position.address)));
+  const Label is_other_call = program.label();
+  const Label flush = program.label();
+  function.is_root ? journal_->emit_find(program, key, is_other_call)
+                   : journal_->emit_find_for_task(program, is_other_call);
+  journal_->emit_event(program, add_site(function, step, program, step == 0).layout, key.frame_address, is_other_call);
+  program.jump(flush);
+  program.place(is_other_call);
+  program.leave();
+  program.place(flush);
+  return SiteProbe{TRY(hook_at(function.image(), position)), std::move(program)};
+}
+
+/// Those that need a probe and have none yet.
+std::vector<std::uint32_t> Follower::choose_steps(Pending& pending) {
+  FollowedFunction& function = *pending.function;
+  std::vector<std::uint32_t> fresh;
+  const auto watch = [&](std::uint32_t step) {
+    if (pending.refused.contains(step) || !can_probe(function.code, step)) return false;
+    if (pending.watched.insert(step).second) fresh.push_back(step);
+    return true;
+  };
+  watch(0);
+  for (const auto& [step, readings] : function.wanted_steps) watch(step);
+  function.path_probes.emplace(
+      function.flow(), std::vector(pending.watched.begin(), pending.watched.end()), watch,
+      [&](std::uint32_t step) { return will_branch(*function.image().arch, function.flow().steps[step]) != nullptr; });
+  return fresh;
+}
+
+// The kernel may refuse an instruction that was patched at boot. Then another one has to tell the same.
+Result<void> Follower::attach_steps(std::vector<Pending> all) {
+  for (bool was_refused = true; std::exchange(was_refused, false);) {
+    std::vector<SiteProbe> probes;
+    std::vector<std::pair<Pending*, std::uint32_t>> owners;
+    const auto refuse = [&](Pending& pending, std::uint32_t step, const Error& why) {
+      detail(workspace_.options(), "{}", why);
+      pending.watched.erase(step);
+      pending.refused.insert(step);
+      was_refused = true;
+    };
+    for (Pending& pending : all) {
+      for (const std::uint32_t step : choose_steps(pending)) {
+        auto probe = probe_for(*pending.function, step);
+        if (!probe) refuse(pending, step, probe.error());
+        if (!probe) continue;
+        probes.push_back(std::move(*probe));
+        owners.emplace_back(&pending, step);
+      }
+    }
+    const auto flush = [this](Assembler& program) { journal_->emit_flush(program); };
+    for (const auto& [index, why] : TRY(tracer_->attach_what_is_taken(probes, flush)).refusals)
+      refuse(*owners[index].first, owners[index].second, why);
+  }
+  for (const Pending& pending : all) pending.function->attached_ns = monotonic_ns();
+  return {};
+}
+
+Result<void> Follower::add_callees(const std::vector<FollowedFunction*>& functions) {
+  std::vector<Pending> all;
+  for (FollowedFunction* function : functions) {
+    plan(*function);
+    all.push_back({function});
+  }
+  return attach_steps(std::move(all));
+}
+
+Result<void> Follower::add_root(FollowedFunction& function, const WantedCalls& wanted) {
+  OpenImage& image = function.image();
+  const Position& entry = function.entry.position;
+  function.is_root = true;
+  plan(function);
+  for (const std::string& blind : function.flow().blind)
+    warn(workspace_.options(), "In {}, {}, so a path through it may be unknown.", entry.symbol_name, blind);
+
+  const auto write_exit = [this, &function, &wanted](SiteProgram& program, const Exit& exit, Label done) {
+    const auto emit_test = [&](Label otherwise) {
+      if (wanted.slower_than_ns) {
+        program.call(BPF_FUNC_ktime_get_ns);
+        CallTable::emit_entry_time(program, r1);
+        program.compute(BPF_SUB, r0, r1);
+        program.set(r1, *wanted.slower_than_ns);
+        program.jump_if_register(BPF_JLE, r0, r1, otherwise);
+      }
+      if (wanted.returns) emit_return_test(program, function.result, *wanted.returns, otherwise);
+    };
+    const std::uint32_t step = exit.step.value_or(0) != 0 ? *exit.step : exit_step;
+    journal_->emit_end(program, exit, add_site(function, step, program, false).layout, emit_test, done);
+    return Result<void>();
+  };
+  const ExitWatch& exits =
+      *exits_.emplace_back(TRY(ExitWatch::start(*tracer_, TRY(plan_exits(image, entry, function.flow())),
+                                                &journal_->calls(), placer_of(workspace_), write_exit)));
+  Pending pending{&function, {0}};
+  for (const Exit& exit : exits.plan().exits) {
+    if (exit.step) pending.watched.insert(*exit.step);
+  }
+  TRY(attach_steps({pending}));
+
+  SiteProgram program = program_at(workspace_, image, entry.address);
+  const Label done = program.label();
+  TRY(emit_condition_at(program, image, function.entry, wanted.condition, done));
+  journal_->emit_begin(program, exits, done);
+  journal_->emit_event(program, add_site(function, 0, program, true).layout,
+                       call_key_at_entry(exits.plan().owner).frame_address, done);
+  program.place(done);
+  program.leave();
+  return tracer_->attach({TRY(hook_at(image, entry)), program});
+}
+
+}  // namespace probeline

@@ -1,0 +1,60 @@
+// Puts probes on functions, the roots, and on callees of theirs, so that each wanted call leaves a log.
+#pragma once
+
+#include <deque>
+
+#include "calls/call_log.h"
+#include "session/workspace.h"
+
+namespace probeline {
+
+class Follower {
+ public:
+  /// Fills in a function's `wanted_steps`.
+  using Planner = std::function<void(FollowedFunction&)>;
+  Follower(Workspace& workspace, Planner plan) : workspace_(workspace), plan_(std::move(plan)), reader_(sites_) {}
+
+  /// The same each time; it has no probes until it is added.
+  FollowedFunction& function_at(OpenImage& image, const ResolvedSite& entry);
+  /// What a direct call or tail call goes to; null if that is unknown.
+  FollowedFunction* direct_callee(const FollowedFunction& caller, std::uint32_t step);
+  /// The same for any call in a log.
+  FollowedFunction* callee_in(const CallLog& log, const Invocation& caller, std::size_t position);
+  /// About how many probes a function takes.
+  std::size_t cost_of(FollowedFunction& function);
+
+  /// This has to outlive the tracer's run, and so has `wanted`.
+  Result<void> start(Tracer& tracer, Journal::Features features);
+  Result<void> add_root(FollowedFunction& function, const WantedCalls& wanted);
+  /// Also while the tracer runs. They have passed their `check`.
+  Result<void> add_callees(const std::vector<FollowedFunction*>& functions);
+
+  std::optional<CallLog> take(const Record& record) { return reader_.take(record); }
+
+ private:
+  /// A function while it gets its probes.
+  struct Pending {
+    FollowedFunction* function;
+    std::set<std::uint32_t> watched, refused;
+  };
+
+  void plan(FollowedFunction& function);
+  FollowedFunction* function_at(OpenImage& image, LinkAddress address);
+  std::vector<std::uint32_t> choose_steps(Pending& pending);
+  EventSite& add_site(FollowedFunction& function, std::uint32_t step, const bpf::SiteProgram& program, bool is_entry);
+  Result<bpf::SiteProbe> probe_for(FollowedFunction& function, std::uint32_t step);
+  Result<void> attach_steps(std::vector<Pending> all);
+
+  Workspace& workspace_;
+  Planner plan_;
+  MappedFunctions mapped_;
+  std::map<const Symbol*, FollowedFunction> functions_;
+  std::set<const FollowedFunction*> planned_;
+  std::deque<EventSite> sites_;
+  CallLogReader reader_;
+  Tracer* tracer_ = nullptr;
+  std::unique_ptr<Journal> journal_;
+  std::vector<std::unique_ptr<ExitWatch>> exits_;
+};
+
+}  // namespace probeline

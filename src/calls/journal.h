@@ -1,0 +1,83 @@
+// Keeps the events of each call that is under way in the kernel, with those of its callees. Only a call that turns out
+// to be wanted leaves the kernel, unless it is so long that its journal has to go in parts.
+#pragma once
+
+#include <map>
+
+#include "calls/exit_watch.h"
+#include "calls/wanted_calls.h"
+
+namespace probeline {
+
+/// Each event starts with this.
+struct EventHeader {
+  std::uint32_t site;
+  std::uint32_t branches;    ///< At a conditional branch, 1 if it is taken.
+  std::uint64_t frame;       ///< The CFA.
+  std::uint64_t value;       ///< The site says what this is.
+  std::uint64_t time_ns;     ///< These two only if the journal is timed.
+  std::uint64_t off_cpu_ns;  ///< Since the call began, or an outer one.
+};
+
+/// What a site adds to the journal.
+struct EventLayout {
+  std::uint32_t site = 0;
+  Expression value;
+  Expression branches;
+  std::vector<Reading> readings;
+  std::uint32_t size = sizeof(EventHeader);
+};
+
+class Journal {
+ public:
+  static constexpr std::uint32_t largest_event = 2048;
+
+  struct Features {
+    bool has_callees = false;
+    bool is_timed = false;
+  };
+  static Result<std::unique_ptr<Journal>> create(Tracer& tracer, Features features);
+  const CallTable& calls() const { return calls_; }
+
+  // Each of these finds a journal, or jumps.
+  void emit_begin(bpf::SiteProgram& program, const ExitWatch& exits, bpf::Label otherwise) const;
+  void emit_find(bpf::SiteProgram& program, const CallKey& key, bpf::Label otherwise) const;
+  /// For a callee: that of the task's innermost call.
+  void emit_find_for_task(bpf::Assembler& program, bpf::Label otherwise) const;
+
+  /// To the journal that was found. `emit_flush` has to follow.
+  void emit_event(bpf::SiteProgram& program, const EventLayout& layout, const Expression& frame_address,
+                  bpf::Label otherwise) const;
+  void emit_flush(bpf::Assembler& program) const;
+
+  /// Adds the last event, and sends the journal if `emit_test` falls through.
+  void emit_end(bpf::SiteProgram& program, const Exit& exit, const EventLayout& layout,
+                const std::function<void(bpf::Label otherwise)>& emit_test, bpf::Label done) const;
+
+  /// One message of the ring buffer.
+  struct Part {
+    enum class Kind : std::uint32_t { more_follows, last, unwanted };
+
+    explicit Part(const Record& record);
+    Kind kind;
+    std::uint32_t number;
+    Bytes events;
+  };
+
+ private:
+  Journal(Tracer& tracer, Features features, CallTable calls)
+      : tracer_(tracer), features_(features), calls_(std::move(calls)) {}
+  Result<void> watch_scheduler();
+  void emit_task_lookup(bpf::Assembler& program) const;
+  void emit_room(bpf::Assembler& program, std::uint32_t size, bpf::Label otherwise) const;
+  void emit_send(bpf::Assembler& program, Part::Kind kind) const;
+  void emit_leave_task(bpf::Assembler& program) const;
+
+  Tracer& tracer_;
+  Features features_;
+  CallTable calls_;
+  Descriptor tasks_;  ///< Unless there are no features.
+  std::vector<bpf::Attachment> helpers_;
+};
+
+}  // namespace probeline

@@ -1,0 +1,38 @@
+// Which calls are wanted, and the tests of that in BPF.
+#pragma once
+
+#include "probeline/calls.h"
+#include "spec/condition.h"
+#include "trace/plan.h"
+
+namespace probeline {
+
+struct WantedReturn {
+  Relation relation = Relation::greater_or_equal;
+  std::int64_t value = 0;
+  bool is_any_error = false;
+};
+
+struct WantedCalls {
+  static Result<WantedCalls> parse(const CallOptions& options);
+
+  std::optional<Condition> condition;
+  std::optional<WantedReturn> returns;
+  std::optional<std::uint64_t> slower_than_ns;
+};
+
+/// A site at which no argument has been asked for yet.
+Result<TracedSite> bare_site(OpenImage& image, const ResolvedSite& site);
+
+/// Falls through if there is no condition, or it holds.
+Result<void> emit_condition_at(bpf::SiteProgram& program, OpenImage& image, const ResolvedSite& site,
+                               const std::optional<Condition>& condition, bpf::Label otherwise);
+
+/// At a return: falls through if the value is wanted.
+void emit_return_test(bpf::SiteProgram& program, const Reading& result, const WantedReturn& wanted,
+                      bpf::Label otherwise);
+
+/// A function's parameters at its entry.
+std::vector<Reading> plan_parameters(OpenImage& image, const ResolvedSite& entry);
+
+}  // namespace probeline

@@ -1,0 +1,53 @@
+#include "probeline/cover.h"
+
+#include <fmt/format.h>
+
+#include "cli/live.h"
+
+namespace probeline::cli {
+namespace {
+
+void print_lines_as_json(Console& console, const CoveredFunction& function) {
+  for (const CoveredLine& line : function.lines) {
+    JsonObject object;
+    object.text("function", function.function).text("file", function.file).number("line", line.line);
+    line.source ? object.text("source", *line.source) : object.raw("source", "null");
+    console.write(object.number("count", line.count).flag("has_code", line.has_code).line());
+  }
+}
+
+/// In gcov's layout.
+void print_with_counts(Console& console, const CoveredFunction& function) {
+  console.print(fmt::format("<{}@{}>", function.function, function.file));
+  for (const CoveredLine& line : function.lines) {
+    const std::string count = !line.has_code     ? "-"
+                              : !line.count      ? "?"
+                              : *line.count == 0 ? "#####"
+                                                 : std::to_string(*line.count);
+    console.print(fmt::format("{:>9}:{:5}:{}", count, line.line, line.source.value_or("")),
+                  line.count.value_or(0) != 0 ? Colour::plain : Colour::dim);
+  }
+}
+
+}  // namespace
+
+Result<void> run_cover(const Context& context) {
+  const Command& command = context.command;
+  const Coverage coverage =
+      TRY(cover(context.session, command.requests, scope_of(context), condition_of(command), command.probe));
+  std::size_t unknown = 0;
+  for (const CoveredFunction& function : coverage.functions) {
+    (context.is_json() ? print_lines_as_json : print_with_counts)(context.console, function);
+    for (const CoveredLine& line : function.lines) unknown += line.has_code && !line.count ? 1U : 0U;
+  }
+  if (unknown != 0 && !context.is_json())
+    context.console.print(
+        fmt::format(
+            "? The count of {} cannot be known: the compiler left no branch that tells, or no probe can go there.",
+            counted(unknown, "line")),
+        Colour::dim);
+  report_end(context, coverage.summary, "call");
+  return {};
+}
+
+}  // namespace probeline::cli

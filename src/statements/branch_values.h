@@ -1,0 +1,18 @@
+// What a probe on a branch, jump or call can tell of where it will go.
+#pragma once
+
+#include "code/flow_graph.h"
+#include "model/expression.h"
+
+namespace probeline {
+
+/// 1 if a conditional branch will be taken, else 0. Null for any other step, and for the rare tests of other flags.
+Expression will_branch(const Arch& arch, const Step& step);
+
+/// The run-time address that an indirect jump or call will go to; else null.
+Expression indirect_target(const Step& step);
+
+/// Zero-extended from `bits`. Null if it is of the kind `other`.
+Expression value_of(const Operand& operand, unsigned bits);
+
+}  // namespace probeline

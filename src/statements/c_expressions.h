@@ -1,0 +1,13 @@
+// The parts of a C expression, as far as its tokens tell without types.
+#pragma once
+
+#include <string>
+
+#include "statements/c_tokens.h"
+
+namespace probeline {
+
+/// What it reads, as arguments: `*p->max`, `a[2]` and `n` of `*p->max < a[2] + f(n)`. Each is given once.
+std::vector<std::string> objects_in(Tokens tokens);
+
+}  // namespace probeline

@@ -1,0 +1,143 @@
+#include "statements/decision_lines.h"
+
+#include <algorithm>
+
+#include "resolve/frames.h"
+#include "statements/c_expressions.h"
+#include "statements/row_decisions.h"
+#include "statements/tested_variables.h"
+
+namespace probeline {
+namespace {
+
+using Ids = std::vector<std::uint32_t>;
+
+/// The tests of one copy that no branch stands for: they became conditional moves, or arithmetic.
+Ids tests_without_branch(const SourceGraph& source, const StatementMap& map) {
+  Ids tests;
+  for (std::uint32_t index = 0; index < source.size(); ++index) {
+    const auto stands_for_it = [&](const auto& decision) { return decision.second == Ids{index}; };
+    if (source[index].kind == Statement::Kind::condition && source[index].next.size() == 2 &&
+        std::ranges::none_of(map.tested, stands_for_it))
+      tests.push_back(index);
+  }
+  return tests;
+}
+
+/// The map's word, or else the statement that the step is filed under. If that names none of the variables that the
+/// step tests, the tests without a branch that do are likelier.
+Ids statements_of(MappedFunction& function, const ResolvedSite& site, std::uint32_t step) {
+  const SourceGraph& source = *function.source_of(site.scope);
+  const StatementMap& map = *function.map_of(site.scope);
+  Ids found = map.tested.contains(step) ? map.tested.at(step) : source.heads_of_line(site.source.line);
+  if (!map.tested.contains(step)) found.resize(std::min<std::size_t>(found.size(), 1));
+  if (site.position.innermost() != site.scope) return found;
+
+  const auto tested = tested_variables(function, site.scope, step);
+  const auto tests_them = [&](std::uint32_t statement) {
+    return (source[statement].decides() || source[statement].has("?")) &&
+           std::ranges::any_of(tested, [&](const std::set<std::string>& names) {
+             return std::ranges::any_of(names, [&](const std::string& name) { return source[statement].has(name); });
+           });
+  };
+  if (std::ranges::any_of(found, tests_them)) return found;
+  Ids others;
+  std::ranges::copy_if(tests_without_branch(source, map), std::back_inserter(others), tests_them);
+  // `end = start + len; if (end < start)` is one addition, and a branch on its carry.
+  if (found.size() == 1 && source[found.front()].kind == Statement::Kind::plain &&
+      source[found.front()].callees().empty() && std::ranges::count(others, found.front() + 1) != 0)
+    return {found.front() + 1};
+  std::ranges::copy(found, std::back_inserter(others));
+  sort_unique(others);
+  return others;
+}
+
+/// GCC turns `if (a) return -1; if (b) return -1;` into two branches to one `return`, both filed under one line. They
+/// mostly keep their order, so the n-th branch is taken for the n-th line.
+std::uint32_t likeliest_of(const MappedFunction& function, const ResolvedSite& site, std::uint32_t step,
+                           const Ids& lines) {
+  const std::vector<Step>& steps = function.flow().steps;
+  const auto line_of = [&](std::uint32_t other) {
+    const ResolvedSite filed = site_of_step(function, other);
+    return filed.scope == site.scope ? filed.source.line : 0;
+  };
+  const Ids& targets = steps[step].next;
+  Ids branches;
+  for (std::uint32_t other = 0; other < steps.size(); ++other) {
+    if (steps[other].is_decision() &&
+        std::ranges::find_first_of(steps[other].next, targets) != steps[other].next.end() &&
+        line_of(other) == site.source.line)
+      branches.push_back(other);
+  }
+  const bool has_body = std::ranges::any_of(
+      targets, [&](std::uint32_t to) { return to != exit_step && line_of(to) > lines[0] && line_of(to) < lines[1]; });
+  const auto own = std::ranges::find(branches, step);
+  if (has_body && branches.size() == lines.size() && own != branches.end())
+    return lines[static_cast<std::size_t>(own - branches.begin())];
+  return std::ranges::count(lines, site.source.line) != 0 ? site.source.line : lines.front();
+}
+
+}  // namespace
+
+ResolvedSite site_of_step(const MappedFunction& function, std::uint32_t step) {
+  // The view is that of the instruction, and still counts as a line's for looking names up.
+  ResolvedSite site{.position = function.position_of(step), .view = Row::last_view - 1};
+  const Position& position = site.position;
+  if (position.real == none) return site;
+  const Unit& unit = *position.unit;
+  site.scope = position.innermost();
+  site.source = line_at(position, site.scope);
+  while (site.scope != position.real && (unit.function_of(site.scope).declaration.file != position.file() ||
+                                         !unit.function_of(site.scope).owns(site.source))) {
+    site.source = unit.scopes[site.scope].call;
+    site.scope = unit.scopes[site.scope].parent;
+  }
+  return site;
+}
+
+DecisionLines lines_of_decision(MappedFunction& function, std::uint32_t step) {
+  DecisionLines decision{site_of_step(function, step)};
+  ResolvedSite& site = decision.site;
+  if (site.scope == none) return decision;
+
+  std::map<std::uint32_t, const Statement*> by_line;
+  if (function.map_of(site.scope) != nullptr) {
+    for (const std::uint32_t index : statements_of(function, site, step)) {
+      const Statement& statement = (*function.source_of(site.scope))[index];
+      const bool holds_filed_line = statement.line <= site.source.line && site.source.line <= statement.last.line;
+      by_line.emplace(holds_filed_line ? site.source.line : statement.line, &statement);
+    }
+  } else {
+    for (const std::uint32_t line : rival_rows(function, site, step)) by_line[line];
+    decision.may_be_later_line = by_line.size() == 1 && may_have_lost_its_row(function, site, step);
+    for (const std::set<std::string>& names : tested_variables(function, site.scope, step))
+      decision.operands.insert(decision.operands.end(), names.begin(), names.end());
+    sort_unique(decision.operands);
+  }
+  if (by_line.empty()) return decision;
+
+  Ids lines;
+  for (const auto& [line, statement] : by_line) lines.push_back(line);
+  site.source.line = lines.size() == 1 ? lines.front() : likeliest_of(function, site, step, lines);
+  std::ranges::remove_copy(lines, std::back_inserter(decision.rivals), site.source.line);
+  decision.statement = by_line[site.source.line];
+  if (decision.statement != nullptr) decision.operands = objects_in(decision.statement->tokens);
+  return decision;
+}
+
+std::vector<std::uint32_t> tests_behind_switch(MappedFunction& function, Edge edge) {
+  const DecisionLines decision = lines_of_decision(function, edge.from);
+  if (decision.statement == nullptr || decision.statement->kind != Statement::Kind::selector) return {};
+  const SourceGraph& source = *function.source_of(decision.site.scope);
+  const StatementMap& map = *function.map_of(decision.site.scope);
+  Ids lines;
+  for (const std::uint32_t test : tests_without_branch(source, map)) {
+    const StatementMap::Edges& edges = map.edges[test];
+    if (source[test].line > decision.statement->line &&
+        std::ranges::count(edges.sure, edge) + std::ranges::count(edges.doubtful, edge) != 0)
+      lines.push_back(source[test].line);
+  }
+  return lines;
+}
+
+}  // namespace probeline

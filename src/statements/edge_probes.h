@@ -1,0 +1,37 @@
+// Where a probe sees an edge of the flow graph. Instructions that follow each other without a branch, a join or a call
+// in between form a run: a probe anywhere in it counts the same. A call ends a run, since it need not return.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "resolve/site.h"
+#include "statements/mapped_function.h"
+
+namespace probeline {
+
+struct EdgeProbe {
+  std::uint32_t step = 0;
+  /// If the step also runs without the edge: the edge, which leaves that step or enters it from a call.
+  std::optional<Edge> only_along;
+
+  friend auto operator<=>(const EdgeProbe&, const EdgeProbe&) = default;
+};
+
+/// Whether the kernel is expected to take a probe on a step.
+bool can_probe(const MappedFunction& function, std::uint32_t step);
+
+/// The run that an edge is in or next to; empty for one from a branch or a call to a join.
+std::vector<std::uint32_t> run_of(const FlowGraph& flow, Edge edge);
+
+/// As close to the edge as can be, for the sake of variables. Nothing if no probe can see it.
+std::optional<EdgeProbe> nearest_probe(const MappedFunction& function, Edge edge);
+/// On a branch if that will do, so that a function's edges take few probes.
+std::optional<EdgeProbe> shared_probe(const MappedFunction& function, Edge edge);
+
+std::optional<Passage> passage_of(const MappedFunction& function, const EdgeProbe& probe);
+
+/// Puts one edge from anywhere in place of all those into a step.
+std::vector<Edge> merge_arrivals(const FlowGraph& flow, std::vector<Edge> edges);
+
+}  // namespace probeline

@@ -1,0 +1,93 @@
+#include "statements/row_decisions.h"
+
+#include <algorithm>
+#include <set>
+
+#include "dwarf/variables.h"
+#include "statements/decision_lines.h"
+#include "statements/tested_variables.h"
+
+namespace probeline {
+namespace {
+
+/// The steps that surely ran just before, the branch first.
+std::vector<std::uint32_t> lead_up_to(const FlowGraph& flow, std::uint32_t step) {
+  constexpr std::size_t longest = 24;
+  std::vector<std::uint32_t> steps{step};
+  while (steps.size() < longest && flow.steps[steps.back()].previous.size() == 1)
+    steps.push_back(flow.steps[steps.back()].previous.front());
+  return steps;
+}
+
+std::uint32_t line_in(const MappedFunction& function, std::uint32_t scope, std::uint32_t step) {
+  const ResolvedSite site = site_of_step(function, step);
+  return site.scope == scope ? site.source.line : 0;
+}
+
+/// A line that declares or assigns a variable is no test, nor is one with many statements.
+bool may_be_test(const MappedFunction& function, std::uint32_t scope, const Row& row) {
+  const Unit& unit = function.unit();
+  const auto locals =
+      function.image().variables().and_then([&](VariableReader* reader) { return reader->locals(unit, scope); });
+  const auto is_touched = [&](const Variable& variable) {
+    return variable.line == row.line ||
+           std::ranges::count(variable.locations().ranges, LocationView{row.address, row.view + 1U},
+                              &LiveRange::from) != 0;
+  };
+  const auto is_same_line = [&](const Row& other) { return other.is_statement != 0 && other.source() == row.source(); };
+  return locals && std::ranges::none_of((*locals)->variables, is_touched) &&
+         std::ranges::count_if(unit.rows_in({row.address, row.address + 1}), is_same_line) == 1;
+}
+
+/// As GCC does for `end = start + len; if (end < start)`, under the line of the addition.
+bool tests_carry(const MappedFunction& function, std::uint32_t step) {
+  const std::vector<Step>& steps = function.flow().steps;
+  const FlagTest test = steps[step].effect.condition;
+  const std::vector<std::uint32_t> before = steps_feeding(function, step);
+  const auto setter = std::ranges::find_if(before, [&](std::uint32_t index) { return steps[index].effect.sets_flags; });
+  return (test == FlagTest::below || test == FlagTest::not_below) && setter != before.end() &&
+         steps[*setter].effect.writes != 0;
+}
+
+}  // namespace
+
+std::vector<std::uint32_t> rival_rows(const MappedFunction& function, const ResolvedSite& site, std::uint32_t step) {
+  const FlowGraph& flow = function.flow();
+  const std::uint32_t own = site.source.line;
+  std::vector<std::uint32_t> lines;
+  std::set<std::uint32_t> with_code;
+  for (const std::uint32_t index : lead_up_to(flow, step)) {
+    const Step& earlier = flow.steps[index];
+    const std::uint32_t line = line_in(function, site.scope, index);
+    if (index != step && (earlier.is_call() || (earlier.is_decision() && line != own))) break;
+    with_code.insert(line);
+    for (const Row& row : function.unit().rows_in({earlier.address, earlier.address + 1})) {
+      if (row.is_statement != 0 && function.unit().function_of(site.scope).owns(row.source()) &&
+          !with_code.contains(row.line) && may_be_test(function, site.scope, row))
+        lines.push_back(row.line);
+    }
+  }
+  if (tests_carry(function, step)) lines.push_back(own + 1);
+  for (std::uint32_t index = 0; index < flow.steps.size() && !lines.empty(); ++index) {
+    if (flow.steps[index].is_decision() || flow.steps[index].effect.kind == Effect::Kind::select)
+      std::erase(lines, line_in(function, site.scope, index));
+  }
+  if (own != 0 || lines.empty()) lines.push_back(own);
+  sort_unique(lines);
+  return lines;
+}
+
+bool may_have_lost_its_row(const MappedFunction& function, const ResolvedSite& site, std::uint32_t step) {
+  const Unit& unit = function.unit();
+  const auto is_close_below = [&](const Row& row) {
+    return row.file == site.source.file && row.line - site.source.line - 1 < 2;
+  };
+  const auto is_branch_of_line = [&](std::uint32_t index) {
+    return index != step && function.flow().steps[index].is_decision() &&
+           line_in(function, site.scope, index) == site.source.line;
+  };
+  return std::ranges::any_of(lead_up_to(function.flow(), step), is_branch_of_line) &&
+         std::ranges::none_of(unit.rows_in(unit.ranges_of(site.position.real).front()), is_close_below);
+}
+
+}  // namespace probeline
