@@ -72,6 +72,29 @@ void UnitBuilder::order_scopes() {
   scopes_ = std::move(ordered);
 }
 
+// GCC 10 can give an instance a range that the instance around it lacks.
+void UnitBuilder::widen_parents() {
+  for (std::size_t index = scopes_.size(); index-- > 0;) {
+    const Scope& child = scopes_[index];
+    if (!child.is_inlined() || !scopes_[child.parent].is_inlined()) continue;
+    Scope& parent = scopes_[child.parent];
+    for (std::uint32_t number = 0; number < child.range_count; ++number) {
+      const Range range = ranges_[child.first_range + number];
+      const auto own = std::span(ranges_).subspan(parent.first_range, parent.range_count);
+      if (std::ranges::any_of(own,
+                              [&](const Range& outer) { return outer.low <= range.low && range.high <= outer.high; }))
+        continue;
+      if (parent.first_range + parent.range_count != ranges_.size()) {
+        const std::vector<Range> moved(own.begin(), own.end());
+        parent.first_range = count_of(ranges_);
+        ranges_.insert(ranges_.end(), moved.begin(), moved.end());
+      }
+      ranges_.push_back(range);
+      ++parent.range_count;
+    }
+  }
+}
+
 void UnitBuilder::collect_bodies() {
   for (std::uint32_t real = 0; real < scopes_.size(); real = scopes_[real].end) {
     for (const Range& range : std::span(ranges_).subspan(scopes_[real].first_range, scopes_[real].range_count)) {
@@ -110,6 +133,7 @@ void UnitBuilder::order_rows(const Unit& unit) {
 Unit UnitBuilder::finish() {
   bound_functions();
   order_scopes();
+  widen_parents();
   collect_bodies();
   Unit unit;
   unit.pool = FlatArray(std::move(pool_));

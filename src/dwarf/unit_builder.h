@@ -29,6 +29,7 @@ class UnitBuilder {
  private:
   void bound_functions();
   void order_scopes();
+  void widen_parents();
   void collect_bodies();
   void order_rows(const Unit& unit);
 

@@ -52,7 +52,9 @@ Sites line_sites(const OpenImage& image, const std::vector<Selection>& selection
   std::set<std::pair<std::string_view, std::uint32_t>> lines_with_sites;
   for (const ResolvedSite& site : sites) lines_with_sites.insert(line_key(site));
   for (ResolvedSite& entry : declared) {
-    if (!lines_with_sites.contains(line_key(entry))) sites.push_back(std::move(entry));
+    // The symbol of that name may be another definition's, or an alias without one.
+    if (entry.position.unit && entry.source.file != none && !lines_with_sites.contains(line_key(entry)))
+      sites.push_back(std::move(entry));
   }
   return sites;
 }

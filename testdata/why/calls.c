@@ -51,7 +51,7 @@ WHOLE int meet(long thread) {
 }
 
 WHOLE int spin(int rounds) {
-  for (int round = 0; round < rounds; ++round) sched_yield();
+  for (int round = 0; round < rounds; ++round) sink = 0;
   if (sink != 1)  // after the loop
     return -EAGAIN;
   return sched_yield();
@@ -87,6 +87,20 @@ WHOLE int statements(int number) {
   return only_inlined(number);
 }
 
+WHOLE int halve(int number) {
+  sleep_ms(number == 8 ? 100 : 0);  // halve sleeps
+  return number / 2;
+}
+
+WHOLE int shrink(int number) {
+  int rounds = 0;          // shrink starts
+  while (number > 1) {     // shrink tests
+    number = halve(number);  // shrink halves
+    sink = ++rounds;       // shrink counts
+  }
+  return rounds;  // shrink returns
+}
+
 static void* meet_often(void* thread) {
   for (int round = 0; round < 25; ++round) meet((long)thread);
   return NULL;
@@ -104,11 +118,12 @@ static void run_threads(void* (*work)(void*), long count) {
 static void run_scene(const char* scene) {
   if (!strcmp(scene, "descend")) descend(5);
   if (!strcmp(scene, "meet")) run_threads(meet_often, 4);
-  if (!strcmp(scene, "spin")) spin(1000);
+  if (!strcmp(scene, "spin")) spin(140000);
   if (!strcmp(scene, "look_up")) look_up(1), look_up(10);
   if (!strcmp(scene, "naps")) nap(200, 20), nap(200, 20), nap(200, 20), nap(200, -1);
   if (!strcmp(scene, "overlapping_naps")) run_threads(nap_once, 2);
   if (!strcmp(scene, "nest")) nest(3);
+  if (!strcmp(scene, "shrink")) shrink(1), shrink(4), shrink(1024);
   if (!strcmp(scene, "sleeps")) sleep_ms(50), sleep_ms(50), sleep_ms(300);
   if (!strcmp(scene, "statements")) statements(1), statements(2);
 }

@@ -1,0 +1,35 @@
+# shellcheck shell=bash disable=SC2154
+# --trace on the `return` or `goto` behind the deciding test of each case of testdata/why/failing_calls.c. Each has to
+# fire for its own cases and for no other.
+
+# shellcheck source=tests/guest/lib/known_failures.sh
+source "$library/known_failures.sh"
+
+prepare() {
+  local case function file last callee
+  build_failing_calls
+  # The body of the test is the jump, perhaps behind an assignment of the error.
+  while IFS=$'\t' read -r case function file _ last callee _; do
+    [[ $callee != - ]] || awk -v last="$last" -v row="$case $function $file" '
+      NR == last { is_block = /\{$/; if (/^\t+(switch|case)/) exit }
+      NR == last + 1 && is_block && /= -E[A-Z]+;$/ { next }
+      NR > last { if (/^\t+(return (ERR_PTR\()?-E|return (err|error|ret);|goto )/) print row ":" NR; exit }' "source/$file"
+  done <expectations >jumps
+  allow_seconds 300
+}
+
+run() {
+  local function line specs inexact=0
+  load_tun
+  for function in $(cut -d' ' -f2 jumps | uniq); do
+    specs=()
+    for line in $(awk -v name="$function" '$2 == name { print $3 }' jumps | sort -u); do specs+=(--trace "$line"); done
+    attempt probe --format=json -s source "${specs[@]}" -- ./failing_calls "$function"
+    [[ $err != *"without a hit"* ]] || ((++inexact))
+    check_equal "$function: each jump fires for its own cases" \
+      "$(query 'map(select(.comm | startswith("case")) | "\(.comm) \(.point)") | sort | map(split(" ")[0]) | join(" ")')" \
+      "\"$(awk -v name="$function" '$2 == name { print $1 }' jumps | sort | xargs)\""
+    check_equal "$function: and they are as many lines" "$(query 'map(select(.comm | startswith("case")).point) | unique | length')" $((${#specs[@]} / 2))
+  done
+  note "$(wc -l <jumps) cases; $inexact functions had a warning"
+}
