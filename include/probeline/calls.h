@@ -23,6 +23,8 @@ struct Decision {
   std::vector<Frame> frames;  ///< The point's own, then those that it is inlined in.
   std::string source;         ///< Empty if it is not at hand.
   std::vector<Value> variables;
+  std::string operand;          ///< Of `a || b` or `a && b`, the one that decided, if that is known.
+  std::vector<Value> compared;  ///< The branch's own two numbers, where `variables` lack some of the line's.
 };
 
 struct Call {
@@ -44,12 +46,46 @@ struct Call {
   std::vector<Decision> candidates;  ///< Unless this is empty, any of these may be the deciding line.
   std::vector<std::string> caveats;
   std::size_t path_number = 0;  ///< The same for calls with the same lines, cause and value.
+
+  /// The calls that the value or the time was followed into, the deepest last. Their own chains are empty.
+  std::vector<Call> chain;
+  /// The function that the chain ends before, for want of probes. Another call or run can go into it.
+  std::string unfollowed;
+  bool callee_refuses_probes = false;
+  std::string system_call;  ///< If the function is the kernel's entry of one, or `netlink`.
+  std::string message;      ///< Of a netlink error.
+  std::optional<std::uint64_t>
+      duration_ns;  ///< Where time was followed. Then `path` ends at the line that took longest.
+  std::uint64_t off_cpu_ns = 0;
+  std::vector<StackFrame> stack;
+  std::string stack_problem;
 };
 
 /// Reports each call of `FUNC[@FILE]` whose value matches `returns`: `EINVAL`, `-22`, `<0`; if empty, any error.
 Result<TraceSummary> explain_returns(Session& session, const Target& target, std::string_view function,
                                      std::string_view returns, const TraceScope& scope,
                                      const std::function<void(const Call&)>& on_call, const ProbeOptions& options = {});
+
+/// The system calls of one kind that failed in one way.
+struct FailedCalls {
+  std::string system_call;  ///< Or `netlink`, for an error that came in a reply.
+  Value returned;
+  std::uint64_t count = 0;
+};
+
+struct WhyOptions {
+  CallOptions calls;   ///< By default any error is wanted, at any depth.
+  bool rerun = false;  ///< The scope's command may be run again, to look deeper.
+  std::optional<StackFeatures> stack;
+  /// Without a subject: all that failed, in the order of their last times. It comes before the calls.
+  std::function<void(const std::vector<FailedCalls>&)> on_failures;
+};
+
+/// As `explain_returns`, but follows the value, or with `slower_than` the time, down into callees. The subject is a
+/// function, a system call, a line, or empty for the system calls that fail.
+Result<TraceSummary> explain_calls(Session& session, const Request& subject, const TraceScope& scope,
+                                   const std::function<void(const Call&)>& on_call, const WhyOptions& why = {},
+                                   const ProbeOptions& options = {});
 
 /// One run of one line.
 struct LineRun {

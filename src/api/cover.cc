@@ -4,21 +4,22 @@
 #include "bpf/objects.h"
 #include "calls/edge_counters.h"
 #include "session/live_sites.h"
+#include "statements/line_counts.h"
 
 namespace probeline {
 namespace {
 
 CoveredFunction with_counts(const SourceFunction& function, const EdgeCounters& counters) {
   CoveredFunction covered{function.name, function.file};
-  const auto text =
-      function.last_line == 0 ? fail(Error()) : function.instances.front().code->image().sources().find(function.path);
-  const std::uint32_t last = function.lines.empty() ? 0 : std::max(function.last_line, function.lines.rbegin()->first);
+  const auto text = function.source == nullptr ? fail(Error())
+                                               : function.instances.front().code->image().sources().find(function.path);
+  const auto counts = count_lines(function, [&](const PlacedEdge& edge) { return counters.count_of(edge); });
+  const std::uint32_t last =
+      std::max(text ? function.source->last_line() : 0, counts.empty() ? 0 : counts.rbegin()->first);
   for (std::uint32_t number = function.first_line; number <= last; ++number) {
-    const auto statements = function.lines.find(number);
-    CoveredLine line{.line = number, .has_code = statements != function.lines.end()};
+    CoveredLine line{.line = number, .has_code = counts.contains(number)};
     if (text) line.source = (*text)->line(number);
-    if (line.has_code)
-      line.count = count_of_line(statements->second, [&](const PlacedEdge& edge) { return counters.count_of(edge); });
+    if (line.has_code) line.count = counts.at(number);
     if (text || line.has_code) covered.lines.push_back(std::move(line));
   }
   return covered;
@@ -43,7 +44,7 @@ Result<Coverage> cover(Session& session, const std::vector<Request>& functions, 
         return other.instances.front().code == function.instances.front().code && other.name == function.name;
       };
       if (std::ranges::any_of(found, is_same)) continue;
-      if (function.last_line == 0) unparsed.push_back(function.name);
+      if (function.source == nullptr) unparsed.push_back(function.name);
       counters.add(found.emplace_back(std::move(function)));
     }
     TRY(check_probe_count(request.spec, counters.probe_count() - probes_before, options));

@@ -1,17 +1,15 @@
-
-#include "base/cursor.h"
 #include "bpf/objects.h"
-#include "calls/explainer.h"
-#include "calls/roots.h"
-#include "session/live_sites.h"
+#include "calls/investigation.h"
 
 namespace probeline {
 namespace {
 
-std::string path_key(const Call& call) {
-  std::string key = fmt::format("{} {} {}", call.function, call.returned.text, static_cast<int>(call.cause));
-  for (const Decision& decision : call.path) key += " " + to_string(decision.point);
-  return key;
+Result<TraceSummary> investigate(Session& session, const Request& subject, bool may_be_system_call,
+                                 const TraceScope& scope, const std::function<void(const Call&)>& on_call,
+                                 const WhyOptions& why, const ProbeOptions& options) {
+  const WantedCalls wanted = TRY(WantedCalls::parse(why.calls));
+  TRY(bpf::check_support());
+  return Investigation(workspace_of(session), scope, why, wanted, options, on_call).run(subject, may_be_system_call);
 }
 
 }  // namespace
@@ -19,28 +17,15 @@ std::string path_key(const Call& call) {
 Result<TraceSummary> explain_returns(Session& session, const Target& target, std::string_view function,
                                      std::string_view returns, const TraceScope& scope,
                                      const std::function<void(const Call&)>& on_call, const ProbeOptions& options) {
-  Workspace& workspace = workspace_of(session);
-  WantedCalls wanted = TRY(WantedCalls::parse({.returns = std::string(returns)}));
-  if (!wanted.returns) wanted.returns = {.is_any_error = true};
-  TRY(bpf::check_support());
-  Follower follower(workspace, plan_decisions);
-  const std::vector<FollowedFunction*> roots =
-      TRY(find_roots(workspace, follower, {target, std::string(function)}, scope, wanted, options));
-  const std::unique_ptr<Tracer> tracer = TRY(Tracer::open(scope, workspace.options(), ring_for_journals));
-  TRY(follower.start(*tracer, {}));
-  for (FollowedFunction* root : roots) TRY(follower.add_root(*root, wanted));
+  TRY(parse_spec(function));
+  return investigate(session, {target, std::string(function)}, false, scope, on_call,
+                     {{.returns = std::string(returns), .depth = 0}}, options);
+}
 
-  std::map<std::string, std::size_t> path_numbers;
-  std::uint64_t calls = 0;
-  const auto take = [&](const Record& record) {
-    const auto log = follower.take(record);
-    if (!log) return;
-    Call call = explain_invocation(*log, log->root(), log->events.back().header.value);
-    call.path_number = path_numbers.try_emplace(path_key(call), path_numbers.size() + 1).first->second;
-    ++calls;
-    on_call(call);
-  };
-  return tracer->run_and_finish({.take = take, .count = [&] { return calls; }});
+Result<TraceSummary> explain_calls(Session& session, const Request& subject, const TraceScope& scope,
+                                   const std::function<void(const Call&)>& on_call, const WhyOptions& why,
+                                   const ProbeOptions& options) {
+  return investigate(session, subject, true, scope, on_call, why, options);
 }
 
 }  // namespace probeline

@@ -10,6 +10,7 @@ Operand operand_of(const ZydisDecodedOperand& operand) {
   if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER && !is_high_byte && dwarf_number_of(operand.reg.value))
     return {Operand::Kind::in_register, *dwarf_number_of(operand.reg.value)};
   if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.index == ZYDIS_REGISTER_NONE &&
+      operand.mem.segment != ZYDIS_REGISTER_GS && operand.mem.segment != ZYDIS_REGISTER_FS &&
       dwarf_number_of(operand.mem.base))
     return {Operand::Kind::memory, *dwarf_number_of(operand.mem.base), operand.mem.disp.value};
   return {};
@@ -95,8 +96,10 @@ std::vector<JumpTable> x86_64_jump_tables(Bytes code, LinkAddress address) {
     for (const ZydisDecodedOperand& operand : instruction->all_operands()) {
       if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY) continue;
       const auto displacement = static_cast<std::uint64_t>(operand.mem.disp.value);
-      if (operand.mem.base == ZYDIS_REGISTER_RIP && instruction->decoded.mnemonic == ZYDIS_MNEMONIC_LEA)
+      if (operand.mem.base == ZYDIS_REGISTER_RIP && instruction->decoded.mnemonic == ZYDIS_MNEMONIC_LEA) {
+        tables.push_back({address + at + displacement, {}, 8});  // The labels of a computed `goto`.
         tables.push_back({address + at + displacement, address + at + displacement, 4});
+      }
       if (operand.mem.base == ZYDIS_REGISTER_NONE && operand.mem.scale == 8) tables.push_back({{displacement}, {}, 8});
     }
   }

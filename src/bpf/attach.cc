@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "base/report.h"
 #include "base/text.h"
@@ -150,6 +151,19 @@ Result<Attachment> attach_to_tracepoint(const char* name, const Assembler& code)
   if (link < 0) return refused(-link, fmt::format("attach to the tracepoint {}", name));
   attachment.link = Descriptor(link);
   return attachment;
+}
+
+Result<std::vector<Attachment>> attach_to_timers(std::uint64_t period_ns, const Assembler& code) {
+  const Descriptor program = TRY(load_program(BPF_PROG_TYPE_PERF_EVENT, code));
+  perf_event_attr attributes{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK};
+  attributes.sample_period = period_ns;
+  std::vector<Attachment> timers;
+  for (int cpu = 0; cpu < static_cast<int>(possible_cpus()); ++cpu) {
+    auto event = open_perf_event(attributes, -1, cpu);
+    if (!event && event.error().code == ENODEV) continue;
+    timers.push_back(TRY(linked({.program = Descriptor(dup(program.get())), .event = TRY(std::move(event))})));
+  }
+  return timers;
 }
 
 std::optional<std::uint64_t> Attacher::missed(const Attachment& attachment) const {

@@ -80,5 +80,7 @@ class Attacher {
 };
 
 Result<Attachment> attach_to_tracepoint(const char* name, const Assembler& code);
+/// One for each CPU that is online.
+Result<std::vector<Attachment>> attach_to_timers(std::uint64_t period_ns, const Assembler& code);
 
 }  // namespace probeline::bpf

@@ -136,6 +136,8 @@ void SiteProgram::evaluate(const Expression& expression, Label on_fault) {
       return;
     case Operation::image_address:
       return evaluate_address(node);
+    case Operation::tracepoint_argument:
+      return load(r0, context, static_cast<std::int64_t>(node.number) * 8);
     case Operation::flags:
       return load(r0, context, host_arch().saved_flags);
     case Operation::current_task:

@@ -7,6 +7,8 @@
 namespace probeline {
 namespace {
 
+constexpr std::uint64_t largest_frame = 1 << 20;
+
 using FrameKey = std::pair<const FollowedFunction*, std::uint64_t>;
 
 /// A goroutine's stack moves, so a root's events are known by their journal alone.
@@ -34,6 +36,7 @@ void find_invocations(CallLog& log) {
   for (std::size_t index = 0; index < log.events.size(); ++index) {
     const Event& event = log.events[index];
     FollowedFunction* function = event.site->function;
+    if (function == nullptr) continue;
     // A callee that got its probes during the call may have run some steps unseen.
     if (!function->is_root && function->attached_ns > log.task.time_ns) continue;
     if (event.site->is_entry) {
@@ -89,29 +92,46 @@ std::vector<Value> CallLog::arguments_of(const Invocation& invocation) const {
   return values;
 }
 
-// An interrupt, or a callee without probes, may run the same function in the same stretch of time. Only ours returns to
+std::pair<std::size_t, std::size_t> CallLog::events_around(const Invocation& invocation, std::size_t position) const {
+  const std::size_t sighting = invocation.sighting_before(position);
+  const std::size_t first = invocation.events[sighting];
+  if (sighting + 1 < invocation.events.size()) return {first, invocation.events[sighting + 1]};
+  // A callee's return is not watched. It is over once its frame, or one above it, is another call's.
+  const EventHeader& own = entry_of(invocation).header;
+  const auto is_behind = [&](const Event& event) {
+    const bool takes_frame =
+        event.site->is_entry && (event.header.value != own.value || event.site->function == invocation.function);
+    return event.site->function != nullptr &&
+           (event.header.frame == own.frame ? takes_frame : event.header.frame - own.frame < largest_frame);
+  };
+  const auto end = std::find_if(events.begin() + static_cast<std::ptrdiff_t>(first) + 1, events.end() - 1, is_behind);
+  return {first, std::min(static_cast<std::size_t>(end - events.begin()), events.size() - 1)};
+}
+
+std::span<const Invocation> CallLog::invocations_during(const Invocation& caller, std::size_t position) const {
+  const auto [first, end] = events_around(caller, position);
+  const auto entry = [](const Invocation& one) { return one.events.front(); };
+  return {std::ranges::upper_bound(invocations, first, {}, entry),
+          std::ranges::upper_bound(invocations, std::max(first, end - 1), {}, entry)};
+}
+
+bool CallLog::returns_behind(const Invocation& invocation, const OpenImage& image, const Step& call) const {
+  // The sections of a module are placed one by one, so there the address says nothing.
+  return image.kind == Image::Kind::module || (entry_of(invocation).header.value - call.end().value) % 4096 == 0;
+}
+
+// An interrupt, or a callee without probes, may run the same function in the same span of time. Only ours returns to
 // the caller's next instruction, or for a tail call to where the caller would have.
 const Invocation* CallLog::started_by(const Invocation& caller, std::size_t position,
                                       const FollowedFunction* callee) const {
-  constexpr std::uint64_t largest_frame = 1 << 20;
-  const std::size_t sighting = caller.sighting_before(position);
-  const std::size_t first = caller.events[sighting];
-  const std::size_t end = sighting + 1 < caller.events.size() ? caller.events[sighting + 1] : events.size();
   const EventHeader& own = entry_of(caller).header;
   const Step& call = caller.step_at(position);
-  // The sections of a module are placed one by one.
-  const bool has_page_offset = caller.function->image().kind != Image::Kind::module;
-  const auto later =
-      std::ranges::upper_bound(invocations, first, {}, [](const Invocation& one) { return one.events.front(); });
-  for (auto one = later; one != invocations.end() && one->events.front() < end; ++one) {
-    const EventHeader& entry = entry_of(*one).header;
-    if (one->function == caller.function && entry.frame == own.frame && !call.is_tail_call)
-      break;  // The caller's next run.
-    if (one->function != callee) continue;
-    if (!call.is_call() ? entry.frame == own.frame && entry.value == own.value
-                        : own.frame - entry.frame - 1 < largest_frame &&
-                              (!has_page_offset || (entry.value - call.end().value) % 4096 == 0))
-      return &*one;
+  for (const Invocation& one : invocations_during(caller, position)) {
+    const EventHeader& entry = entry_of(one).header;
+    const bool is_ours = call.is_call() ? own.frame - entry.frame - 1 < largest_frame &&
+                                              returns_behind(one, caller.function->image(), call)
+                                        : entry.frame == own.frame && entry.value == own.value;
+    if (one.function == callee && is_ours) return &one;
   }
   return nullptr;
 }

@@ -13,7 +13,7 @@ struct Event {
   std::vector<std::uint8_t> bytes;
   bool follows_gap = false;
 
-  /// Without a function's arguments.
+  /// Without the function's own arguments.
   std::vector<Value> values() const;
 };
 
@@ -41,6 +41,11 @@ struct CallLog {
   /// Null if the step at that position had no probe.
   const Event* event_at(const Invocation& invocation, std::size_t position) const;
   std::vector<Value> arguments_of(const Invocation& invocation) const;
+  /// The last event up to a position, and the first behind it, which for a callee's last steps is a caller's.
+  std::pair<std::size_t, std::size_t> events_around(const Invocation& invocation, std::size_t position) const;
+  /// All that began between those two.
+  std::span<const Invocation> invocations_during(const Invocation& caller, std::size_t position) const;
+  bool returns_behind(const Invocation& invocation, const OpenImage& image, const Step& call) const;
   /// The invocation of `callee` that the call or tail call at a position started; null if it was not seen.
   const Invocation* started_by(const Invocation& caller, std::size_t position, const FollowedFunction* callee) const;
   /// What is not known of an invocation's path.

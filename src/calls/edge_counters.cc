@@ -47,16 +47,17 @@ std::optional<EdgeCounters::Counter> EdgeCounters::counter_for(const PlacedEdge&
 
 void EdgeCounters::add(const SourceFunction& function) {
   for (const Instance& instance : function.instances) add_entries(instance);
-  for (const auto& [line, statements] : function.lines) {
-    for (const RunsWith& statement : statements) {
-      for (const std::vector<PlacedEdge>* edges : {&statement.sure, &statement.doubtful}) {
-        for (const PlacedEdge& edge : *edges) {
-          const auto counter = counter_for(edge);
-          if (counter &&
-              sites_[{edge.instance.code, counter->probe.step}].counters.emplace(*counter, counter_count_).second)
-            ++counter_count_;
-        }
-      }
+  for (const RunsWith& statement : function.statements) add_edges(statement);
+  for (const auto& [line, rows] : function.rows) add_edges(rows);
+}
+
+void EdgeCounters::add_edges(const RunsWith& statement) {
+  for (const std::vector<PlacedEdge>* edges : {&statement.sure, &statement.doubtful}) {
+    for (const PlacedEdge& edge : *edges) {
+      const auto counter = counter_for(edge);
+      if (counter &&
+          sites_[{edge.instance.code, counter->probe.step}].counters.emplace(*counter, counter_count_).second)
+        ++counter_count_;
     }
   }
 }
@@ -82,7 +83,7 @@ Result<void> EdgeCounters::emit_entry(SiteProgram& program, MappedFunction& func
     const StackSlot key = program.reserve(key_size);
     TRY(emit_key(program, key, {&function, entry.site.scope}, entry.probe.step, done));
     program.call_on_map(BPF_FUNC_map_delete_elem, chosen_.get(), key);
-    TRY(emit_condition_at(program, function.image(), entry.site, condition_, done));
+    TRY(emit_condition_at(program, TRY(bare_site(function.image(), entry.site)), condition_, done));
     program.set_map_value(r1, map_.get());
     program.load(r0, r1, 0);
     program.set(r1, most_calls_ - 1);

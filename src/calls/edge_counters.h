@@ -47,6 +47,7 @@ class EdgeCounters {
 
   bool chooses_calls() const { return condition_ || most_calls_ != 0; }
   void add_entries(const Instance& instance);
+  void add_edges(const RunsWith& statement);
   std::optional<Counter> counter_for(const PlacedEdge& edge) const;
   Result<bpf::SiteProbe> probe_for(const Place& place, const Site& site);
   Result<void> emit_entry(bpf::SiteProgram& program, MappedFunction& function, const Entry& entry);

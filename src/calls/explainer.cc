@@ -4,6 +4,7 @@
 #include "resolve/frames.h"
 #include "resolve/points.h"
 #include "resolve/source_lines.h"
+#include "statements/branch_values.h"
 #include "statements/edge_probes.h"
 #include "variables/site_variables.h"
 
@@ -29,6 +30,28 @@ std::vector<Reading> plan_operands(OpenImage& image, const DecisionLines& decisi
   return readings;
 }
 
+/// The two sides of the comparison that a branch goes by, if they are still in place. For `a & a`, the one.
+std::vector<Reading> plan_compared(const MappedFunction& function, std::uint32_t branch) {
+  const std::vector<Step>& steps = function.flow().steps;
+  std::uint32_t written = 0;
+  std::uint32_t step = branch;
+  for (; steps[branch].effect.reads_flags && !steps[step].effect.sets_flags; step = steps[step].previous.front()) {
+    if (steps[step].previous.size() != 1 || steps[step].is_call()) return {};
+    written |= steps[step].effect.writes;
+  }
+  const Effect& test = steps[step].effect;
+  const bool is_with_itself = test.kind == Effect::Kind::test && test.a == test.b;
+  if ((test.kind != Effect::Kind::compare && !is_with_itself) || (test.reads & written) != 0) return {};
+  std::vector<Reading> sides;
+  for (const Operand& operand : {test.a, test.b}) {
+    const Expression value = value_of(operand, test.bits);
+    if (!value || (is_with_itself && !sides.empty())) break;
+    sides.push_back(*plan_cast(value, fmt::format("s{}", test.bits)));
+    sides.back().name = sides.size() == 1 ? "%a" : "%b";
+  }
+  return sides;
+}
+
 class Explainer {
  public:
   Explainer(const CallLog& log, const Invocation& invocation)
@@ -38,16 +61,20 @@ class Explainer {
         image_(function_.image()),
         path_(invocation.path) {}
 
-  Call explain(std::uint64_t returned) {
-    Call call{function_.name(), log_.task, log_.arguments_of(invocation_),
-              function_.show_result(returned).value_or(Value())};
-    const Origin origin = find_origin(function_.flow(), *image_.arch, path_, returned, function_.result.size * 8,
-                                      [this](const Step& step) { return keeps_result(step); });
+  Call explain(const Origin& origin) {
+    Call call{function_.name(), log_.task, log_.arguments_of(invocation_)};
     const std::size_t end = origin.positions.empty() ? path_.steps.size() : origin.positions.back();
-    for (std::size_t position = 0; position < end; ++position) {
+    // Of the rounds of a loop, the last are enough to see.
+    constexpr std::size_t most_decisions = 256;
+    std::vector<std::size_t> positions;
+    for (std::size_t position = end; position-- > 0 && positions.size() < most_decisions;) {
       if (path_.steps[position] != none && step_at(position).is_decision() && !step_at(position).is_patched_edge)
-        append(call.path, decisions_at(position).front());
+        positions.push_back(position);
     }
+    for (auto position = positions.rbegin(); position != positions.rend(); ++position)
+      append(call.path, decisions_at(*position).front());
+    if (positions.size() == most_decisions)
+      call.caveats.push_back(fmt::format("Only the last {} branches are listed.", most_decisions));
     conclude(call, origin);
     std::ranges::copy(log_.caveats_of(invocation_), std::back_inserter(call.caveats));
     return call;
@@ -58,25 +85,34 @@ class Explainer {
 
   const DecisionLines& lines_at(std::size_t position) const { return function_.lines_of(path_.steps[position]); }
 
-  /// The kernel's thunks save every register, and GCC knows which ones a function of the same file leaves alone.
-  bool keeps_result(const Step& call) const {
-    if (call.callee == "__fentry__" || (contains(call.callee, "preempt_schedule") && image_.is_in_kernel()))
-      return true;
-    const auto callee = call.instruction.target ? image_.locate(*call.instruction.target) : fail(Error());
-    return callee && plan_return_value(image_, {*callee}).why_missing.kind == ErrorKind::optimized_out;
-  }
-
   static void append(std::vector<Decision>& path, Decision decision) {
     if (!path.empty() && path.back().frames == decision.frames) path.pop_back();
     path.push_back(std::move(decision));
   }
 
-  Decision decision_of(const ResolvedSite& site) const {
-    const Position& position = site.position;
-    Decision decision{line_point_of(site), frames_from(position, site.scope, site.source)};
-    if (site.scope == none || site.source.line == 0) return decision;
-    decision.source = trim(source_text(image_, *position.unit, site.scope, site.source));
-    return decision;
+  Decision decision_of(const ResolvedSite& site) const { return probeline::decision_of(image_, site); }
+
+  void add_values(Decision& decision, std::size_t position) const {
+    const Event* event = step_at(position).is_decision() ? log_.event_at(invocation_, position) : nullptr;
+    for (Value& value : event != nullptr ? event->values() : std::vector<Value>())
+      (value.name.starts_with('%') ? decision.compared : decision.variables).push_back(std::move(value));
+    const auto is_shown = [&](const std::string& object) {
+      const bool is_constant = std::ranges::none_of(object, [](char c) { return c >= 'a' && c <= 'z'; });
+      return is_constant || std::ranges::count(decision.variables, object, &Value::name) != 0;
+    };
+    const DecisionLines& lines = lines_at(position);
+    if (decision.compared.size() != 2 || (!decision.variables.empty() && std::ranges::all_of(lines.operands, is_shown)))
+      decision.compared.clear();
+
+    const ObjectValue value_of = [&](const std::string& object) -> std::optional<std::int64_t> {
+      const auto value = std::ranges::find(decision.variables, object, &Value::name);
+      const auto number = value != decision.variables.end() && value->is_number
+                              ? std::optional(static_cast<std::int64_t>(value->number))
+                              : std::nullopt;
+      return number < 0 && number && value->kind != Value::Kind::signed_integer ? std::nullopt : number;
+    };
+    const std::uint32_t next = position + 1 < path_.steps.size() ? path_.steps[position + 1] : exit_step;
+    decision.operand = deciding_operand(function_.code, lines, {path_.steps[position], next}, value_of);
   }
 
   /// The likeliest line of a step, then its rivals.
@@ -86,8 +122,7 @@ class Explainer {
       return {decision_of(site_of_step(function_.code, path_.steps[position]))};
     const DecisionLines& lines = lines_at(position);
     std::vector<Decision> decisions{decision_of(lines.site)};
-    if (const Event* event = step.is_decision() ? log_.event_at(invocation_, position) : nullptr)
-      decisions.front().variables = event->values();
+    add_values(decisions.front(), position);
     for (ResolvedSite rival = lines.site; const std::uint32_t line : lines.rivals) {
       rival.source.line = line;
       decisions.push_back(decision_of(rival));
@@ -115,13 +150,11 @@ class Explainer {
     }
   }
 
-  /// The compiler may copy a `switch` for each outcome of a test inside its cases, which then has no branch.
   void doubt_switch(Call& call, const Origin& origin) {
     const std::size_t position = origin.positions.back();
-    if (!step_at(position).is_decision() || position + 1 == path_.steps.size()) return;
     for (ResolvedSite test = lines_at(position).site;
          const std::uint32_t line :
-         tests_behind_switch(function_.code, {path_.steps[position], path_.steps[position + 1]})) {
+         tests_behind_switch(function_.code, lines_at(position), std::span(path_.steps).subspan(position))) {
       test.source.line = line;
       call.candidates.push_back(decision_of(test));
     }
@@ -163,13 +196,42 @@ class Explainer {
 
 void plan_decisions(FollowedFunction& function) {
   for (std::uint32_t step = 0; step < function.flow().steps.size(); ++step) {
-    if (function.flow().steps[step].is_decision() && can_probe(function.code, step))
-      function.wanted_steps[step] = plan_operands(function.image(), function.lines_of(step));
+    if (!function.flow().steps[step].is_decision() || !can_probe(function.code, step)) continue;
+    std::vector<Reading>& readings = function.wanted_steps[step] =
+        plan_operands(function.image(), function.lines_of(step));
+    std::ranges::move(plan_compared(function.code, step), std::back_inserter(readings));
   }
 }
 
-Call explain_invocation(const CallLog& log, const Invocation& invocation, std::uint64_t returned) {
-  return Explainer(log, invocation).explain(returned);
+Decision decision_of(OpenImage& image, const ResolvedSite& site) {
+  Decision decision{line_point_of(site), frames_from(site.position, site.scope, site.source)};
+  if (site.scope != none && site.source.line != 0)
+    decision.source = trim(source_text(image, *site.position.unit, site.scope, site.source));
+  return decision;
+}
+
+// The kernel's thunks save every register, and GCC knows which ones a function of the same file leaves alone.
+KeepsResult calls_that_keep_result(OpenImage& image) {
+  return [&image, known = std::map<LinkAddress, bool>()](const Step& call) mutable {
+    if (call.callee == "__fentry__" || (contains(call.callee, "preempt_schedule") && image.is_in_kernel())) return true;
+    if (!call.instruction.target) return false;
+    const auto [answer, is_new] = known.try_emplace(*call.instruction.target);
+    const auto callee = is_new ? image.locate(*call.instruction.target) : fail(Error());
+    if (callee) answer->second = plan_return_value(image, {*callee}).why_missing.kind == ErrorKind::optimized_out;
+    return answer->second;
+  };
+}
+
+Call explain_origin(const CallLog& log, const Invocation& invocation, const Origin& origin) {
+  return Explainer(log, invocation).explain(origin);
+}
+
+std::optional<std::int64_t> tested_number(const CallLog& log, const Invocation& invocation, std::size_t position) {
+  const Event* event = log.event_at(invocation, position);
+  for (const Value& value : event != nullptr ? event->values() : std::vector<Value>()) {
+    if (value.name == "%a" && value.is_number) return static_cast<std::int64_t>(value.number);
+  }
+  return std::nullopt;
 }
 
 }  // namespace probeline

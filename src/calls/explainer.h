@@ -1,17 +1,23 @@
-// From one invocation in a log to the decisions that made its value.
+// From one invocation in a log to the decisions that led to something in it.
 #pragma once
 
 #include "calls/call_log.h"
 #include "calls/value_flow.h"
 #include "probeline/calls.h"
-#include "statements/decision_lines.h"
 
 namespace probeline {
 
 /// Has the operands of each decision read.
 void plan_decisions(FollowedFunction& function);
 
-/// All but its `path_number`.
-Call explain_invocation(const CallLog& log, const Invocation& invocation, std::uint64_t returned);
+Decision decision_of(OpenImage& image, const ResolvedSite& site);
+
+KeepsResult calls_that_keep_result(OpenImage& image);
+
+/// The function, its arguments, and its path up to the origin. Nothing is known yet of its value.
+Call explain_origin(const CallLog& log, const Invocation& invocation, const Origin& origin);
+
+/// The first operand of the branch at a position, sign-extended; nothing if it was not recorded.
+std::optional<std::int64_t> tested_number(const CallLog& log, const Invocation& invocation, std::size_t position);
 
 }  // namespace probeline

@@ -32,6 +32,10 @@ std::optional<Value> FollowedFunction::show_result(std::uint64_t number) const {
   return probeline::show_result(result, number);
 }
 
+bool FollowedFunction::can_be_callee() const {
+  return !is_root && check() && owner_of_calls(image(), *entry.position.symbol) != CallKey::Owner::goroutine;
+}
+
 const DecisionLines& FollowedFunction::lines_of(std::uint32_t step) {
   if (!decisions.contains(step)) decisions.emplace(step, lines_of_decision(code, step));
   return decisions.at(step);
@@ -43,6 +47,12 @@ std::optional<Value> show_result(const Reading& result, std::uint64_t number) {
   const bool is_signed = result.shape == Reading::Shape::signed_integer || result.type.is_signed();
   return show_scalar(result,
                      is_signed ? static_cast<std::uint64_t>(sign_extend(number, bits)) : number & low_mask(bits));
+}
+
+Value show_error(std::uint64_t number) {
+  Reading reading = *plan_cast(constant(0), "s32");
+  reading.is_return_value = true;
+  return *show_result(reading, number);
 }
 
 std::optional<ResolvedSite> entry_at(OpenImage& image, LinkAddress address) {

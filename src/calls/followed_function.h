@@ -23,6 +23,9 @@ struct FollowedFunction {
   std::optional<Value> show_result(std::uint64_t number) const;
 
   const DecisionLines& lines_of(std::uint32_t step);
+  /// Whether its calls can be found from within a caller's.
+  bool can_be_callee() const;
+  bool has_probes() const { return attached_ns != 0; }
 
   MappedFunction& code;
   ResolvedSite entry;
@@ -30,6 +33,9 @@ struct FollowedFunction {
   std::vector<Reading> arguments;
   /// The steps to watch besides those that tell the path, with what to read at each.
   std::map<std::uint32_t, std::vector<Reading>> wanted_steps;
+
+  /// Of a root: unless this is empty, only the calls are wanted in which one of these is not zero at its step.
+  std::map<std::uint32_t, Expression> marks;
 
   bool is_root = false;
   std::optional<PathProbes> path_probes;  ///< Once it has its probes.
@@ -39,8 +45,8 @@ struct FollowedFunction {
 
 /// One probe of a followed function.
 struct EventSite {
-  FollowedFunction* function;
-  std::uint32_t step;  ///< `exit_step` for a root's exit outside its own code.
+  FollowedFunction* function;  ///< Null for an event that holds a stack.
+  std::uint32_t step;          ///< `exit_step` for a root's exit outside its own code.
   /// Its value is the return address at the entry, the distance to the target at an indirect call or jump, and else
   /// the register of return values.
   EventLayout layout;
@@ -53,6 +59,9 @@ std::optional<ResolvedSite> entry_at(OpenImage& image, LinkAddress address);
 
 /// The type of a function's result, with its value taken from a register's.
 std::optional<Value> show_result(const Reading& result, std::uint64_t number);
+
+/// As an `int` that a function returns.
+Value show_error(std::uint64_t number);
 
 /// Where a call or tail call goes, if its bytes do not say. Null if they do, or if no probe can find out.
 Expression hidden_target(const MappedFunction& function, std::uint32_t step);

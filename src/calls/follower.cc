@@ -37,6 +37,10 @@ FollowedFunction* Follower::function_at(OpenImage& image, LinkAddress address) {
   return entry ? &function_at(image, *entry) : nullptr;
 }
 
+FollowedFunction* Follower::function_holding(OpenImage& image, const Position& position) {
+  return function_at(image, mapped_.at(image, position).entry().symbol->address);
+}
+
 FollowedFunction* Follower::direct_callee(const FollowedFunction& caller, std::uint32_t step) {
   const Step& call = caller.flow().steps[step];
   OpenImage& image = caller.image();
@@ -79,6 +83,7 @@ void Follower::plan(FollowedFunction& function) {
   if (!planned_.insert(&function).second) return;
   plan_(function);
   for (const auto& [step, call] : hidden_calls_by_probe(function.code)) function.wanted_steps[step];
+  for (const auto& [step, mark] : function.marks) function.wanted_steps[step];
 }
 
 std::size_t Follower::cost_of(FollowedFunction& function) {
@@ -91,6 +96,7 @@ std::size_t Follower::cost_of(FollowedFunction& function) {
 
 Result<void> Follower::start(Tracer& tracer, Journal::Features features) {
   tracer_ = &tracer;
+  exits_.clear();
   journal_ = TRY(Journal::create(tracer, features));
   return {};
 }
@@ -107,6 +113,7 @@ EventSite& Follower::add_site(FollowedFunction& function, std::uint32_t step, co
     layout.value = combine(Operation::subtract, hidden_target(function.code, calls.at(step)),
                            image_address(function.image(), function.flow().steps[step].address));
   if (is_entry) layout.value = return_address_at_entry();
+  if (function.marks.contains(step)) layout.marks = function.marks.at(step);
   site.is_entry = is_entry;
 
   const auto add = [&](std::vector<Reading> readings) {
@@ -197,7 +204,7 @@ Result<void> Follower::add_callees(const std::vector<FollowedFunction*>& functio
   return attach_steps(std::move(all));
 }
 
-Result<void> Follower::add_root(FollowedFunction& function, const WantedCalls& wanted) {
+Result<void> Follower::add_root(FollowedFunction& function, const WantedCalls& wanted, const Extra& emit_extra) {
   OpenImage& image = function.image();
   const Position& entry = function.entry.position;
   function.is_root = true;
@@ -205,8 +212,14 @@ Result<void> Follower::add_root(FollowedFunction& function, const WantedCalls& w
   for (const std::string& blind : function.flow().blind)
     warn(workspace_.options(), "In {}, {}, so a path through it may be unknown.", entry.symbol_name, blind);
 
-  const auto write_exit = [this, &function, &wanted](SiteProgram& program, const Exit& exit, Label done) {
+  // The probe on a return cannot evaluate a mark.
+  const bool tests_marks = !function.marks.empty() && std::ranges::none_of(function.marks, [&](const auto& mark) {
+    return std::ranges::count(function.flow().steps[mark.first].next, exit_step) != 0;
+  });
+  const auto write_exit = [this, &function, &wanted, emit_extra, tests_marks](SiteProgram& program, const Exit& exit,
+                                                                              Label done) {
     const auto emit_test = [&](Label otherwise) {
+      if (tests_marks) Journal::emit_mark_test(program, otherwise);
       if (wanted.slower_than_ns) {
         program.call(BPF_FUNC_ktime_get_ns);
         CallTable::emit_entry_time(program, r1);
@@ -215,6 +228,7 @@ Result<void> Follower::add_root(FollowedFunction& function, const WantedCalls& w
         program.jump_if_register(BPF_JLE, r0, r1, otherwise);
       }
       if (wanted.returns) emit_return_test(program, function.result, *wanted.returns, otherwise);
+      if (emit_extra) emit_extra(program);
     };
     const std::uint32_t step = exit.step.value_or(0) != 0 ? *exit.step : exit_step;
     journal_->emit_end(program, exit, add_site(function, step, program, false).layout, emit_test, done);
@@ -231,7 +245,8 @@ Result<void> Follower::add_root(FollowedFunction& function, const WantedCalls& w
 
   SiteProgram program = program_at(workspace_, image, entry.address);
   const Label done = program.label();
-  TRY(emit_condition_at(program, image, function.entry, wanted.condition, done));
+  TRY(emit_condition_at(program, {.image = &image, .site = function.entry, .readings = function.arguments},
+                        wanted.condition, done));
   journal_->emit_begin(program, exits, done);
   journal_->emit_event(program, add_site(function, 0, program, true).layout,
                        call_key_at_entry(exits.plan().owner).frame_address, done);

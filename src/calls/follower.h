@@ -12,10 +12,16 @@ class Follower {
  public:
   /// Fills in a function's `wanted_steps`.
   using Planner = std::function<void(FollowedFunction&)>;
-  Follower(Workspace& workspace, Planner plan) : workspace_(workspace), plan_(std::move(plan)), reader_(sites_) {}
+  Follower(Workspace& workspace, Planner plan) : workspace_(workspace), plan_(std::move(plan)), reader_(sites_) {
+    for (std::uint32_t site = 0; site < Journal::stack_site_count; ++site)
+      sites_.push_back({nullptr, none, {.site = site, .size = Journal::stack_event_size}});
+  }
 
   /// The same each time; it has no probes until it is added.
   FollowedFunction& function_at(OpenImage& image, const ResolvedSite& entry);
+  FollowedFunction* function_at(OpenImage& image, LinkAddress address);
+  /// `position` may be in a cold part.
+  FollowedFunction* function_holding(OpenImage& image, const Position& position);
   /// What a direct call or tail call goes to; null if that is unknown.
   FollowedFunction* direct_callee(const FollowedFunction& caller, std::uint32_t step);
   /// The same for any call in a log.
@@ -23,9 +29,12 @@ class Follower {
   /// About how many probes a function takes.
   std::size_t cost_of(FollowedFunction& function);
 
-  /// This has to outlive the tracer's run, and so has `wanted`.
+  /// This has to outlive the tracer's run, and so has `wanted`. With another tracer, all functions have to be added
+  /// again.
   Result<void> start(Tracer& tracer, Journal::Features features);
-  Result<void> add_root(FollowedFunction& function, const WantedCalls& wanted);
+  /// `emit_extra` may send a record of its own before each wanted call's last.
+  using Extra = std::function<void(bpf::SiteProgram&)>;
+  Result<void> add_root(FollowedFunction& function, const WantedCalls& wanted, const Extra& emit_extra = {});
   /// Also while the tracer runs. They have passed their `check`.
   Result<void> add_callees(const std::vector<FollowedFunction*>& functions);
 
@@ -39,7 +48,6 @@ class Follower {
   };
 
   void plan(FollowedFunction& function);
-  FollowedFunction* function_at(OpenImage& image, LinkAddress address);
   std::vector<std::uint32_t> choose_steps(Pending& pending);
   EventSite& add_site(FollowedFunction& function, std::uint32_t step, const bpf::SiteProgram& program, bool is_entry);
   Result<bpf::SiteProbe> probe_for(FollowedFunction& function, std::uint32_t step);

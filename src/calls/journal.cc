@@ -20,6 +20,7 @@ struct JournalHeader {
   std::uint32_t used;
   std::uint32_t part;
   Journal::Part::Kind kind;
+  std::uint32_t is_marked;
   Key outer_call;  ///< Zeros if the task is in no other.
 };
 
@@ -44,11 +45,35 @@ Result<std::unique_ptr<Journal>> Journal::create(Tracer& tracer, Features featur
   if (features.has_callees || features.is_timed)
     self->tasks_ = TRY(create_map(BPF_MAP_TYPE_HASH, 8, sizeof(TaskState), 2 * most_open_calls));
   if (features.is_timed) TRY(self->watch_scheduler());
+  if (features.sample_period_ns != 0) TRY(self->start_sampling());
   return self;
+}
+
+void Journal::emit_stack(SiteProgram& program, StackSite site) const {
+  const Label done = program.label();
+  emit_find_for_task(program, done);
+  emit_event(program, {.site = site, .size = stack_event_size}, nullptr, done);
+  program.move(r1, context);
+  program.point(r2, record, sizeof(EventHeader));
+  program.set(r3, stack_event_size - sizeof(EventHeader));
+  program.set(r4, 0);
+  program.call(BPF_FUNC_get_stack);
+  program.store(record, offsetof(EventHeader, value), r0);
+  emit_flush(program);
+  program.place(done);
+}
+
+Result<void> Journal::start_sampling() {
+  SiteProgram program(false);
+  emit_stack(program, sample);
+  program.leave();
+  std::ranges::move(TRY(attach_to_timers(features_.sample_period_ns, program)), std::back_inserter(helpers_));
+  return {};
 }
 
 Result<void> Journal::watch_scheduler() {
   SiteProgram program(false);
+  if (features_.sample_period_ns != 0) emit_stack(program, sleep);
   for (const bool is_leaving : {true, false}) {
     const Label done = program.label();
     const StackSlot task = program.reserve(8);
@@ -138,7 +163,14 @@ void Journal::emit_event(SiteProgram& program, const EventLayout& layout, const 
     if (value) program.store(record, offset, r0, size);
     program.place(done);
   };
-  store(layout.branches, offsetof(EventHeader, branches), BPF_W);
+  store(layout.branches, offsetof(EventHeader, branches), BPF_H);
+  store(layout.marks, offsetof(EventHeader, is_marked), BPF_H);
+  if (layout.marks) {
+    program.load(r0, record, offsetof(EventHeader, is_marked), BPF_H);
+    program.load(r1, journal, offsetof(JournalHeader, is_marked), BPF_W);
+    program.compute(BPF_OR, r0, r1);
+    program.store(journal, offsetof(JournalHeader, is_marked), r0, BPF_W);
+  }
   store(frame_address, offsetof(EventHeader, frame), BPF_DW);
   store(layout.value, offsetof(EventHeader, value), BPF_DW);
   if (features_.is_timed) {
@@ -177,6 +209,11 @@ void Journal::emit_flush(Assembler& program) const {
   program.place(has_room);
 }
 
+void Journal::emit_mark_test(Assembler& program, Label otherwise) {
+  program.load(r0, journal, offsetof(JournalHeader, is_marked), BPF_W);
+  program.jump_if(BPF_JEQ, r0, 0, otherwise);
+}
+
 void Journal::emit_leave_task(Assembler& program) const {
   const Label is_outermost = program.label();
   const Label done = program.label();
@@ -200,12 +237,16 @@ void Journal::emit_end(SiteProgram& program, const Exit& exit, const EventLayout
   const Label forget = program.label();
   const std::int64_t key = calls_.emit_find_ending(program, exit, done);
   program.move(journal, record);
+  const std::int64_t kept = program.reserve_for_good(8);
+  program.store(frame, kept, journal);
   emit_test(is_unwanted);
+  program.load(journal, frame, kept);
   emit_event(program, layout, read_register(host_arch().stack_pointer), is_unwanted);
   emit_send(program, Part::Kind::last);
   program.jump(forget);
 
   program.place(is_unwanted);
+  program.load(journal, frame, kept);
   program.load(r0, journal, offsetof(JournalHeader, part), BPF_W);
   program.jump_if(BPF_JEQ, r0, 0, forget);
   program.store_number(journal, offsetof(JournalHeader, used), 0, BPF_W);

@@ -12,7 +12,8 @@ namespace probeline {
 /// Each event starts with this.
 struct EventHeader {
   std::uint32_t site;
-  std::uint32_t branches;    ///< At a conditional branch, 1 if it is taken.
+  std::uint16_t branches;  ///< At a conditional branch, 1 if it is taken.
+  std::uint16_t is_marked;
   std::uint64_t frame;       ///< The CFA.
   std::uint64_t value;       ///< The site says what this is.
   std::uint64_t time_ns;     ///< These two only if the journal is timed.
@@ -24,6 +25,7 @@ struct EventLayout {
   std::uint32_t site = 0;
   Expression value;
   Expression branches;
+  Expression marks;  ///< Where this is not zero, the event marks its call as wanted.
   std::vector<Reading> readings;
   std::uint32_t size = sizeof(EventHeader);
 };
@@ -32,9 +34,15 @@ class Journal {
  public:
   static constexpr std::uint32_t largest_event = 2048;
 
+  /// The sites of the events that hold a stack: its size in bytes is their value, and its addresses follow.
+  enum StackSite : std::uint32_t { sleep, sample, stack_site_count };
+  static constexpr std::uint32_t stack_event_size = sizeof(EventHeader) + 8 * 48;
+
   struct Features {
     bool has_callees = false;
     bool is_timed = false;
+    /// Unless 0, a task's kernel stack is an event whenever it leaves the CPU, and this often while it runs.
+    std::uint64_t sample_period_ns = 0;
   };
   static Result<std::unique_ptr<Journal>> create(Tracer& tracer, Features features);
   const CallTable& calls() const { return calls_; }
@@ -49,8 +57,9 @@ class Journal {
   void emit_event(bpf::SiteProgram& program, const EventLayout& layout, const Expression& frame_address,
                   bpf::Label otherwise) const;
   void emit_flush(bpf::Assembler& program) const;
+  static void emit_mark_test(bpf::Assembler& program, bpf::Label otherwise);
 
-  /// Adds the last event, and sends the journal if `emit_test` falls through.
+  /// Adds the last event, and sends the journal if `emit_test` falls through. That may use every register.
   void emit_end(bpf::SiteProgram& program, const Exit& exit, const EventLayout& layout,
                 const std::function<void(bpf::Label otherwise)>& emit_test, bpf::Label done) const;
 
@@ -68,6 +77,8 @@ class Journal {
   Journal(Tracer& tracer, Features features, CallTable calls)
       : tracer_(tracer), features_(features), calls_(std::move(calls)) {}
   Result<void> watch_scheduler();
+  Result<void> start_sampling();
+  void emit_stack(bpf::SiteProgram& program, StackSite site) const;
   void emit_task_lookup(bpf::Assembler& program) const;
   void emit_room(bpf::Assembler& program, std::uint32_t size, bpf::Label otherwise) const;
   void emit_send(bpf::Assembler& program, Part::Kind kind) const;

@@ -304,8 +304,7 @@ std::vector<FollowedFunction*> callees_to_step(Follower& follower, const std::ve
           (call.is_call() || call.is_tail_call) && !call.next.empty() && (level < depth || is_own_piece);
       FollowedFunction* callee = is_wanted ? follower.direct_callee(*caller, step) : nullptr;
       if (callee == nullptr || callee->entry.scope == none || !seen.insert(callee).second) continue;
-      if (!callee->check() ||
-          owner_of_calls(callee->image(), *callee->entry.position.symbol) == CallKey::Owner::goroutine) {
+      if (!callee->can_be_callee()) {
         refused.push_back(callee->name());
       } else if (used + follower.cost_of(*callee) > probes) {
         too_many.push_back(callee->name());

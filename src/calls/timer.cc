@@ -54,7 +54,7 @@ Result<SiteProbe> Timer::probe_for_start(Tracer& tracer, std::uint32_t number, b
   SiteProgram program = program_at(workspace_, image, site.address());
   const Label done = program.label();
   if (site.passage) TRY(edge_tests_.emit_test(program, image, *site.passage, done));
-  TRY(emit_condition_at(program, image, site, wanted_.condition, done));
+  TRY(emit_condition_at(program, TRY(bare_site(image, site)), wanted_.condition, done));
   if (is_function) {
     const auto write_stop = [this, &start](SiteProgram& at_exit, const Exit& exit, Label end) {
       const auto emit_test = [&](Label otherwise) {

@@ -17,9 +17,10 @@ using Known = std::shared_ptr<const Source>;  ///< Null if nothing is.
 struct Source {
   Origin::Kind kind = Origin::Kind::computed;
   std::size_t position = never;
-  std::uint64_t number = 0;   ///< Of a constant.
-  bool may_be_stale = false;  ///< It lay on the stack, where a callee or a pointer can change it unseen.
-  Known first, second;        ///< What a selection picks from; both null if it is arithmetic on the flags.
+  std::uint64_t number = 0;       ///< Of a constant.
+  bool may_be_stale = false;      ///< It lay on the stack, where a callee or a pointer can change it unseen.
+  Known first, second;            ///< What a selection picks from; both null if it is arithmetic on the flags.
+  std::size_t loaded_at = never;  ///< When it was last read from the stack.
 };
 
 bool is_constant(const Known& value) { return value && value->kind == Origin::Kind::constant; }
@@ -27,6 +28,7 @@ bool is_constant(const Known& value) { return value && value->kind == Origin::Ki
 struct Flags {
   std::size_t position = never;
   std::optional<std::pair<std::int64_t, std::int64_t>> compared;  ///< Sign-extended.
+  Known subject = nullptr;                                        ///< The first operand.
 };
 
 std::optional<bool> holds(FlagTest test, const Flags& flags) {
@@ -47,6 +49,17 @@ class RegisterState {
   RegisterState(const Arch& arch, const KeepsResult& keeps_result) : arch_(&arch), keeps_result_(&keeps_result) {}
 
   Known result() const { return read({Operand::Kind::in_register, arch_->return_register}); }
+
+  Known in(unsigned number) const { return read({Operand::Kind::in_register, number}); }
+  Known tested_by(const Step& branch) const {
+    return branch.effect.reads_flags ? flags_.subject : read(branch.effect.a);
+  }
+  /// What a step stores outside the frame, if anything.
+  Known stored_by(const Step& step, std::size_t position) const {
+    return step.effect.to.kind == Operand::Kind::memory && !is_in_frame(step.effect.to)
+               ? evaluate(step.effect, position)
+               : nullptr;
+  }
 
   /// Which way a branch goes, if constants settle it.
   std::optional<bool> is_taken(const Step& step) const {
@@ -121,7 +134,8 @@ class RegisterState {
     const Known a = read(effect.a);
     const Known b = read(effect.b);
     const bool is_settled = is_constant(a) && is_constant(b) && !a->may_be_stale && !b->may_be_stale;
-    if (!is_settled || (effect.kind != Effect::Kind::compare && effect.kind != Effect::Kind::test)) return {position};
+    if (!is_settled || (effect.kind != Effect::Kind::compare && effect.kind != Effect::Kind::test))
+      return {position, std::nullopt, a};
     if (effect.kind == Effect::Kind::test)
       return {position, std::pair(sign_extend(a->number & b->number, effect.bits), 0)};
     return {position, std::pair(sign_extend(a->number, effect.bits), sign_extend(b->number, effect.bits))};
@@ -134,7 +148,8 @@ class RegisterState {
       return make({value->kind, value->position,
                    effect.extends_sign ? static_cast<std::uint64_t>(sign_extend(value->number, effect.bits))
                                        : value->number & low_mask(effect.bits),
-                   value->may_be_stale || effect.to.kind == Operand::Kind::memory});
+                   value->may_be_stale || effect.to.kind == Operand::Kind::memory, nullptr, nullptr,
+                   is_in_frame(effect.a) ? position : value->loaded_at});
     }
     if (effect.kind == Effect::Kind::select) {
       if (const auto picks_first = holds(effect.condition, flags_))
@@ -160,6 +175,19 @@ class RegisterState {
   Flags flags_;
 };
 
+std::optional<std::size_t> call_behind(const Known& value) {
+  return value && value->kind == Origin::Kind::call ? std::optional(value->position) : std::nullopt;
+}
+
+RegisterState replay(const FlowGraph& graph, const Path& path, std::size_t end, const RegisterState& fresh) {
+  RegisterState state = fresh;
+  for (std::size_t position = 0; position < end; ++position) {
+    if (path.steps[position] == none) state = fresh;
+    if (path.steps[position] != none) state.run(graph.steps[path.steps[position]], position);
+  }
+  return state;
+}
+
 class OriginFinder {
  public:
   OriginFinder(const FlowGraph& graph, const Arch& arch, const Path& path, std::uint64_t returned, unsigned bits)
@@ -184,6 +212,9 @@ class OriginFinder {
     if (graph_.steps[path_.steps.back()].is_tail_call) return {Origin::Kind::call, {path_.steps.size() - 1}};
 
     const Known value = state.result();
+    // A callee has changed it through a pointer.
+    if (is_constant(value) && !can_be_it(value) && value->loaded_at != never)
+      return {Origin::Kind::computed, {value->loaded_at}};
     if (!value || !can_be_it(value)) return {};
     if (value->kind == Origin::Kind::selection) return of_selection(value);
     if (!is_constant(value)) return {value->kind, {value->position}};
@@ -191,7 +222,10 @@ class OriginFinder {
       const auto& [position, after] = *decision;
       if (!could_differ(position, after)) continue;
       if (!is_shared_exit(position, after.holders_of(value->position)))
-        return {Origin::Kind::branch, {position}, value->position};
+        return {Origin::Kind::branch,
+                {position},
+                value->position,
+                call_behind(after.tested_by(graph_.steps[path_.steps[position]]))};
       settled_[path_.steps[position]] = step_after(position);
     }
     return path_.has_gaps() ? Origin() : Origin{Origin::Kind::constant, {value->position}};
@@ -300,6 +334,46 @@ Origin find_origin(const FlowGraph& graph, const Arch& arch, const Path& path, s
                    const KeepsResult& keeps_result) {
   // Code for an `int` leaves the upper half to chance, and codes fit the lower one.
   return OriginFinder(graph, arch, path, returned, std::min(bits, 32U)).find(RegisterState(arch, keeps_result));
+}
+
+Origin find_argument_origin(const FlowGraph& graph, const Arch& arch, const Path& path, std::size_t position,
+                            unsigned in_register, const KeepsResult& keeps_result) {
+  const Known value = replay(graph, path, position, RegisterState(arch, keeps_result)).in(in_register);
+  return value && value->kind != Origin::Kind::selection ? Origin{value->kind, {value->position}} : Origin();
+}
+
+Origin find_store_origin(const FlowGraph& graph, const Arch& arch, const Path& path, std::size_t end,
+                         std::uint64_t stored, std::optional<std::int64_t> displacement,
+                         const KeepsResult& keeps_result) {
+  RegisterState state(arch, keeps_result);
+  Origin origin;
+  std::optional<Origin> last_branch;
+  for (std::size_t position = 0; position < end; ++position) {
+    if (path.steps[position] == none) {
+      std::tie(state, origin, last_branch) = std::tuple(RegisterState(arch, keeps_result), Origin(), std::nullopt);
+      continue;
+    }
+    const Step& step = graph.steps[path.steps[position]];
+    const Known value = state.stored_by(step, position);
+    if (is_constant(value) && static_cast<std::uint32_t>(value->number ^ stored) == 0) {
+      origin = last_branch.value_or(Origin{Origin::Kind::constant, {position}});
+      origin.set_at = position;
+    } else if (value && step.effect.to.number == displacement.value_or(0)) {
+      origin = call_behind(value) ? Origin{Origin::Kind::call, {value->position}, position}
+               : displacement     ? Origin()
+                                  : origin;
+    }
+    state.run(step, position);
+    if (step.is_decision() && !step.is_patched_edge)
+      last_branch = {Origin::Kind::branch, {position}, 0, call_behind(state.tested_by(step))};
+  }
+  return origin;
+}
+
+std::optional<std::size_t> find_tested_call(const FlowGraph& graph, const Arch& arch, const Path& path,
+                                            std::size_t position, const KeepsResult& keeps_result) {
+  return call_behind(
+      replay(graph, path, position, RegisterState(arch, keeps_result)).tested_by(graph.steps[path.steps[position]]));
 }
 
 }  // namespace probeline

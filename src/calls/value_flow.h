@@ -19,8 +19,9 @@ struct Origin {
     unknown,
   };
   Kind kind = Kind::unknown;
-  std::vector<std::size_t> positions;  ///< Positions in the path.
-  std::size_t set_at = 0;              ///< For a branch: the position at which the constant was set.
+  std::vector<std::size_t> positions;           ///< Positions in the path.
+  std::size_t set_at = 0;                       ///< For a branch: the position at which the constant was set.
+  std::optional<std::size_t> tested_call = {};  ///< For a branch: the position of the call whose result it tests.
 };
 
 /// Whether a call leaves the register of return values as it was.
@@ -29,5 +30,19 @@ using KeepsResult = std::function<bool(const Step& call)>;
 /// `bits` is the width of the function's return type.
 Origin find_origin(const FlowGraph& graph, const Arch& arch, const Path& path, std::uint64_t returned, unsigned bits,
                    const KeepsResult& keeps_result);
+
+/// The same for the value that the call at a position is given in a register.
+Origin find_argument_origin(const FlowGraph& graph, const Arch& arch, const Path& path, std::size_t position,
+                            unsigned in_register, const KeepsResult& keeps_result);
+
+/// The same for the last store before `end`, outside the function's frame, that can have been of `stored`. Unless it is
+/// of that very constant, it has to be to `displacement`. A constant's branch is just the last one before it.
+Origin find_store_origin(const FlowGraph& graph, const Arch& arch, const Path& path, std::size_t end,
+                         std::uint64_t stored, std::optional<std::int64_t> displacement,
+                         const KeepsResult& keeps_result);
+
+/// The position of the call whose result the branch at a position tests.
+std::optional<std::size_t> find_tested_call(const FlowGraph& graph, const Arch& arch, const Path& path,
+                                            std::size_t position, const KeepsResult& keeps_result);
 
 }  // namespace probeline

@@ -7,6 +7,14 @@
 
 namespace probeline {
 
+bool WantedReturn::holds_for(std::int64_t number) const {
+  if (is_any_error) return is_error_number(number);
+  // By Relation.
+  return std::array{number == value, number != value, number<value, number <= value, number> value, number >= value,
+                    (number & value) != 0}
+      .at(static_cast<std::size_t>(relation));
+}
+
 Result<WantedCalls> WantedCalls::parse(const CallOptions& options) {
   WantedCalls wanted;
   if (!options.condition.empty()) wanted.condition = TRY(parse_condition(options.condition));
@@ -24,10 +32,10 @@ Result<TracedSite> bare_site(OpenImage& image, const ResolvedSite& site) {
   return traced;
 }
 
-Result<void> emit_condition_at(bpf::SiteProgram& program, OpenImage& image, const ResolvedSite& site,
+Result<void> emit_condition_at(bpf::SiteProgram& program, const TracedSite& traced,
                                const std::optional<Condition>& condition, bpf::Label otherwise) {
   if (!condition) return {};
-  const TracedSite traced = TRY(bare_site(image, site));
+  const ResolvedSite& site = traced.site;
   const auto emitted = emit_condition(
       program, *condition, [&](const Argument& term) { return read_term(traced, term); }, otherwise);
   if (emitted) return {};

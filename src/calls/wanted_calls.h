@@ -1,6 +1,7 @@
 // Which calls are wanted, and the tests of that in BPF.
 #pragma once
 
+#include "base/errno_names.h"
 #include "probeline/calls.h"
 #include "spec/condition.h"
 #include "trace/plan.h"
@@ -11,7 +12,12 @@ struct WantedReturn {
   Relation relation = Relation::greater_or_equal;
   std::int64_t value = 0;
   bool is_any_error = false;
+
+  /// For a sign-extended value.
+  bool holds_for(std::int64_t number) const;
 };
+
+constexpr bool is_error_number(std::int64_t number) { return number < 0 && number >= -largest_errno; }
 
 struct WantedCalls {
   static Result<WantedCalls> parse(const CallOptions& options);
@@ -25,7 +31,7 @@ struct WantedCalls {
 Result<TracedSite> bare_site(OpenImage& image, const ResolvedSite& site);
 
 /// Falls through if there is no condition, or it holds.
-Result<void> emit_condition_at(bpf::SiteProgram& program, OpenImage& image, const ResolvedSite& site,
+Result<void> emit_condition_at(bpf::SiteProgram& program, const TracedSite& traced,
                                const std::optional<Condition>& condition, bpf::Label otherwise);
 
 /// At a return: falls through if the value is wanted.

@@ -61,6 +61,7 @@ struct Command {
   std::optional<std::chrono::nanoseconds> slower_than;
   std::optional<unsigned> depth;
   bool stack = false;
+  bool rerun = false;
   bool privacy = false;
   bool long_list = false;
   bool externs = false;

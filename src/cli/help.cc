@@ -21,7 +21,9 @@ std::string help_text() {
       "  probe -d 'vfs_read*'                     delete them\n"
       "  probe -x libc 'malloc bytes'             probe a library\n"
       "  probe --trace 'vfs_read count' -- ls     watch it live, for one command\n"
-      "  probe --why ksys_dup3 --returns EINVAL   which check failed\n"
+      "  probe --why --rerun -- ./app             which check made it fail\n"
+      "  probe --why fsync --slower-than 50ms     where the time went\n"
+      "  probe --cover tcp_ack --duration 5       which lines ran\n"
       "  dmesg | probe --decode                   add source lines to a stack trace\n\n"
       " Usage: probe [OPTIONS] ACTION [-- COMMAND...]\n\n"
       "A SPEC is [[GROUP:]EVENT=]PLACE [ARGUMENT...], and a PLACE one of FUNC[@FILE], FUNC:+LINE, FUNC+OFFSET,\n"
@@ -31,7 +33,7 @@ std::string help_text() {
     if (option.name == "vmlinux") text += "\nOptions:\n";
     const std::string letter = option.letter == 0 ? "" : fmt::format("-{},", option.letter);
     text +=
-        fmt::format("  {:3} {:24}{}\n", letter, fmt::format("--{} {}", option.name, option.value_name), option.help);
+        fmt::format("  {:3} {:27}{}\n", letter, fmt::format("--{} {}", option.name, option.value_name), option.help);
   }
   return text;
 }

@@ -7,17 +7,19 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/live.h"
+#include "cli/stacks.h"
 #include "probeline/calls.h"
 #include "spec/spec.h"
 
 namespace probeline::cli {
 namespace {
 
-/// The same command line, one function further down.
-std::string command_to_follow(const Command& command, const Call& call) {
-  const std::string_view error = errno_name(-static_cast<int>(call.returned.number));
-  const Target& target =
-      command.requests.front().target.name.empty() ? command.target : command.requests.front().target;
+const Call& deepest_of(const Call& call) { return call.chain.empty() ? call : call.chain.back(); }
+
+/// The same command line with another subject.
+std::string command_for(const Command& command, const std::string& subject, const Value& returned) {
+  const std::string_view error = errno_name(-static_cast<int>(returned.number));
+  const Target target = target_for(command);
   std::vector<std::string> words{"probe"};
   const auto add = [&](const char* option, const std::string& value) {
     if (!value.empty()) words.insert(words.end(), {option, shell_word(value)});
@@ -27,9 +29,12 @@ std::string command_to_follow(const Command& command, const Call& call) {
   add("-p", command.scope.pid == 0 ? "" : std::to_string(command.scope.pid));
   if (target.kind != Target::Kind::module)
     add("-x", target.name);  // Without -m, both the kernel and its modules are searched.
-  add("--why", quote_function(call.callee));
-  add("--returns",
-      error.empty() ? std::to_string(static_cast<std::int64_t>(call.returned.number)) : std::string(error));
+  add("--why", subject);
+  if (command.slower_than) {
+    add("--slower-than", fmt::format("{}us", command.slower_than->count() / 2000));
+  } else {
+    add("--returns", error.empty() ? std::to_string(static_cast<std::int64_t>(returned.number)) : std::string(error));
+  }
   add("--comm", command.scope.comm);
   if (!command.scope.command.empty()) words.emplace_back("--");
   std::ranges::transform(command.scope.command, std::back_inserter(words), shell_word);
@@ -43,24 +48,44 @@ std::string decisions_json(const std::vector<Decision>& decisions) {
     object.frame(decision.frames.front())
         .text("point", to_string(decision.point))
         .text_or_null("source", decision.source);
+    std::vector<std::string> compared;
+    for (const Value& value : decision.compared) compared.push_back(to_json(value));
+    object.text_or_null("operand", decision.operand).array("compared", compared);
     objects.push_back(object.raw("variables", to_json(decision.variables)).frames(decision.frames).finish());
   }
   return json_array(objects);
 }
 
-std::string to_json_line(const Command& command, const Call& call) {
+std::optional<Value> returned_by(const Call& call) {
+  return call.returned.text.empty() ? std::nullopt : std::optional(call.returned);
+}
+
+JsonObject& add_call(JsonObject& object, const Call& call) {
   constexpr std::array<std::string_view, 6> causes{"branch", "constant", "callee", "no_branch", "computed", "unknown"};
+  add_returned(object.text("function", call.function).raw("args", to_json(call.arguments)), returned_by(call));
+  object.raw("path", decisions_json(call.path))
+      .text("cause", causes.at(static_cast<std::size_t>(call.cause)))
+      .text_or_null("callee", call.callee);
+  if (call.duration_ns) object.number("duration_ns", call.duration_ns).number("off_cpu_ns", call.off_cpu_ns);
+  return object.raw("candidates", decisions_json(call.candidates)).texts("caveats", call.caveats);
+}
+
+std::string to_json_line(const Command& command, const Call& call) {
+  std::vector<std::string> chain;
+  for (std::size_t index = 0; index <= call.chain.size(); ++index) {
+    JsonObject link;
+    chain.push_back(add_call(link, index == 0 ? call : call.chain[index - 1]).finish());
+  }
   JsonObject object;
-  add_task(object.text("function", call.function), call.task).raw("args", to_json(call.arguments));
-  object.raw("returned", to_json(call.returned))
-      .text("returned_text", call.returned.text)
-      .raw("path", decisions_json(call.path));
-  object.text("cause", causes.at(static_cast<std::size_t>(call.cause))).text_or_null("callee", call.callee);
-  object.text_or_null("follow", call.callee.empty() ? "" : command_to_follow(command, call));
-  return object.raw("candidates", decisions_json(call.candidates))
-      .texts("caveats", call.caveats)
-      .number("path_number", call.path_number)
-      .line();
+  add_task(add_call(object, call), call.task).number("path_number", call.path_number).array("chain", chain);
+  object.text_or_null("follow", call.callee.empty() || call.callee_refuses_probes
+                                    ? ""
+                                    : command_for(command, quote_function(call.callee), call.returned));
+  object.text_or_null("unfollowed", call.unfollowed)
+      .text_or_null("system_call", call.system_call)
+      .text_or_null("message", call.message);
+  if (command.stack) object.raw("stack", stack_json(call.stack)).text_or_null("stack_error", call.stack_problem);
+  return object.line();
 }
 
 std::string decision_text(const Decision& decision) {
@@ -72,53 +97,142 @@ std::string decision_text(const Decision& decision) {
                      decision.source, values.empty() ? "" : "   [" + values + "]");
 }
 
-void print_call(const Context& context, const Call& call) {
-  constexpr std::size_t most_lines = 24;
-  Console& console = context.console;
-  console.print(fmt::format("{}  {}({}) = {}", task_text(call.task), call.function,
-                            join(value_texts(call.arguments), ", "), call.returned.text));
+std::string heading_of(const Call& call) {
+  if (call.system_call == "netlink")
+    return fmt::format("netlink request = {}{}", call.returned.text,
+                       call.message.empty() ? "" : fmt::format(" ({})", call.message));
+  const std::string& name = call.system_call.empty() ? call.function : call.system_call;
+  const bool was_only_sampled = call.duration_ns && call.arguments.empty() && call.system_call.empty();
+  return (was_only_sampled ? name : call_text(name, call.arguments, returned_by(call))) +
+         (call.duration_ns ? "   " + time_text(*call.duration_ns, call.off_cpu_ns) : "");
+}
+
+void print_path(Console& console, const Call& call, std::size_t most_lines, bool is_answer) {
   const std::size_t hidden = call.path.size() - std::min(call.path.size(), most_lines);
-  if (hidden != 0) console.print(fmt::format("  ({} before these)", counted(hidden, "decision")), Colour::dim);
+  if (hidden != 0)
+    console.print(fmt::format("  ({} before these; --long shows all)", counted(hidden, "decision")), Colour::dim);
   for (std::size_t index = hidden; index < call.path.size(); ++index) {
-    const bool decides = index + 1 == call.path.size() && call.cause != Call::Cause::unknown;
-    console.print(fmt::format("{} {}", decides ? ">" : " ", decision_text(call.path[index])),
-                  decides ? Colour::plain : Colour::dim);
+    const Decision& decision = call.path[index];
+    const bool decides = is_answer && index + 1 == call.path.size() && call.cause != Call::Cause::unknown;
+    console.print(fmt::format("{} {}", decides ? ">" : " ", decision_text(decision)),
+                  decides ? Colour::green : Colour::dim);
+    if (decides && !decision.operand.empty()) console.print("  It was decided by: " + decision.operand);
+    if (decides && !decision.compared.empty())
+      console.print(
+          fmt::format("  Its branch compared {} with {}.", decision.compared[0].text, decision.compared[1].text));
   }
-  if (call.cause == Call::Cause::callee && call.callee.empty())
-    console.print("  The value came from the indirect call on that line.");
-  if (!call.callee.empty())
-    console.print(fmt::format("  The value came from {}. Follow it with: {}", call.callee,
-                              command_to_follow(context.command, call)));
-  if (call.cause == Call::Cause::computed) console.print("  The value was loaded or computed on that line.");
+}
+
+void print_cause(const Context& context, const Call& top) {
+  Console& console = context.console;
+  const Call& call = deepest_of(top);
+  const std::string_view what = top.duration_ns ? "The time went to" : "The value came from";
+  const std::string& next = !top.unfollowed.empty() ? top.unfollowed : call.callee;
+  if (call.cause == Call::Cause::callee && next.empty())
+    console.print(fmt::format("  {} the indirect call on that line.", what));
+  if (call.cause == Call::Cause::callee && !next.empty()) console.print(fmt::format("  {} {}.", what, next));
+  if (call.cause == Call::Cause::computed && !top.duration_ns)
+    console.print("  The value was loaded or computed on that line.");
   if (call.cause == Call::Cause::no_branch)
     console.print(fmt::format("  The value was chosen without a branch (a conditional move), by {}",
                               call.candidates.size() > 1 ? "one of these:" : "that line."));
+  for (const Call* one = &top; one != &call; one = one == &top ? top.chain.data() : one + 1) {
+    for (const std::string& caveat : one->caveats)
+      console.print(fmt::format("  In {}: {}", one->function, caveat), Colour::red);
+  }
   for (const std::string& caveat : call.caveats) console.print("  " + caveat, Colour::red);
   for (const Decision& candidate :
-       std::span(call.candidates).first(call.candidates.size() > 1 ? call.candidates.size() : 0))
+       std::span(call.candidates).first(call.candidates.size() > 1 || call.path.empty() ? call.candidates.size() : 0))
     console.print("  ? " + decision_text(candidate));
+
+  const Command& command = context.command;
+  if (!top.unfollowed.empty() && !command.depth && !command.rerun)
+    console.print(fmt::format("  {} had no probes yet. The next such call goes deeper{}.", top.unfollowed,
+                              command.scope.command.empty() ? "" : ", and so does --rerun"));
+  if (call.cause == Call::Cause::callee && !next.empty() && !call.callee_refuses_probes &&
+      (!top.duration_ns || !top.unfollowed.empty()))
+    console.print("  Follow it with: " + command_for(command, quote_function(next), call.returned));
+}
+
+void print_call(const Context& context, const Call& call) {
+  Console& console = context.console;
+  const bool shows_all = context.command.long_list;
+  console.print(fmt::format("{}  {}", task_text(call.task), heading_of(call)));
+  if (shows_all || call.duration_ns) {
+    for (const Call* one = &call; one != &deepest_of(call);) {
+      if (shows_all) print_path(console, *one, SIZE_MAX, false);
+      one = one == &call ? call.chain.data() : one + 1;
+      console.print("  " + heading_of(*one));
+    }
+  } else if (!call.chain.empty()) {
+    std::vector<std::string> names;
+    for (const Call& callee : call.chain)
+      names.push_back(&callee == &call.chain.back() ? heading_of(callee) : callee.function);
+    console.print("  " + join(names, " > "));
+  }
+  print_path(console, deepest_of(call),
+             shows_all            ? SIZE_MAX
+             : call.duration_ns   ? 1
+             : call.chain.empty() ? 24
+                                  : 4,
+             true);
+  print_cause(context, call);
+  print_stack(console, call.stack, call.stack_problem);
+}
+
+/// On the other stream in JSON, where each line is a call.
+void list_failures(const Context& context, const std::vector<FailedCalls>& failures) {
+  const auto show = [&](const std::string& line) {
+    context.is_json() ? context.console.say(line) : context.console.print(line);
+  };
+  show(failures.empty() ? "No system call failed." : "What failed, the latest last:");
+  for (const FailedCalls& failure : failures)
+    show(fmt::format("{:9}  {} = {}", failure.count,
+                     failure.system_call.empty() ? "an unknown system call" : failure.system_call,
+                     failure.returned.text));
 }
 
 }  // namespace
 
 Result<void> run_why(const Context& context) {
+  const Command& command = context.command;
   std::map<std::size_t, std::pair<std::uint64_t, std::string>> paths;
+  std::uint64_t calls = 0;
   const auto on_call = [&](const Call& call) {
-    if (context.is_json()) return context.console.write(to_json_line(context.command, call));
+    ++calls;
+    if (context.is_json()) return context.console.write(to_json_line(command, call));
     auto& [count, summary] = paths[call.path_number];
     if (count++ != 0) return;
-    const bool is_known = !call.path.empty() && call.cause != Call::Cause::unknown;
-    summary =
-        fmt::format("{} at {}", call.returned.text, is_known ? to_string(call.path.back().point) : "an unknown line");
+    const Call& deepest = deepest_of(call);
+    const bool is_known = !deepest.path.empty() && deepest.cause != Call::Cause::unknown;
+    summary = fmt::format("{} at {}", call.returned.text.empty() ? call.function : call.returned.text,
+                          is_known ? to_string(deepest.path.back().point) : "an unknown line");
     print_call(context, call);
   };
+  std::optional<FailedCalls> last_failure;
+  WhyOptions why{call_options_of(command), command.rerun};
+  if (command.stack) why.stack = {.privacy = command.privacy};
+  why.on_failures = [&](const std::vector<FailedCalls>& failures) {
+    list_failures(context, failures);
+    if (!failures.empty() && command.returns.empty()) last_failure = failures.back();
+  };
+  const Request subject{target_for(command), command.requests.empty() ? "" : command.requests.front().spec};
   const TraceSummary summary =
-      TRY(explain_returns(context.session, target_for(context.command), context.command.requests.front().spec,
-                          context.command.returns, scope_of(context), on_call, context.command.probe));
-  if (summary.hits > paths.size() && !context.is_json()) {
+      TRY(explain_calls(context.session, subject, scope_of(context), on_call, why, command.probe));
+  if (calls > paths.size() && !context.is_json()) {
     context.console.print("Calls for each path above:");
     for (const auto& [number, path] : paths) context.console.print(fmt::format("{:9}  {}", path.first, path.second));
   }
+  if (calls == 0 && last_failure && !last_failure->system_call.empty())
+    context.console.say(
+        fmt::format("The last one was over before it could be watched. {}: {}",
+                    command.scope.command.empty() || command.rerun ? "Wait for it with" : "Add --rerun, or run",
+                    command_for(command, last_failure->system_call, last_failure->returned)));
+  if (calls == 0 && !subject.spec.empty())
+    context.console.say(fmt::format("No call of {} {}.", subject.spec,
+                                    command.slower_than       ? "took that long"
+                                    : command.returns.empty() ? "failed, or came there"
+                                                              : "returned that"));
   report_end(context, summary, "matching call");
   return {};
 }

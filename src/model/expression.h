@@ -21,6 +21,7 @@ struct Node {
     image_address,  ///< Where the link address `number` of `image` is at run time.
     current_task,
     flags,
+    tracepoint_argument,  ///< Of a raw tracepoint: the one with the index `number`.
 
     // A reader leaves these four for the site to fill in.
     static_address,     ///< The link address `number`, in the variable's own image.

@@ -32,7 +32,8 @@ Sites line_sites(const OpenImage& image, const std::vector<Selection>& selection
     const auto collect = [&](std::uint32_t function, const LineTest& test) {
       for (const LineStart& start : line_starts(unit, everywhere, function, test)) {
         auto position = image.locate_in(selection.unit, start.address);
-        if (position) sites.push_back({std::move(*position), start.scope, start.source, start.view});
+        // The last row of a function that does not return can lie in the padding before the next.
+        if (position && position->unit) sites.push_back({std::move(*position), start.scope, start.source, start.view});
       }
       for (std::uint32_t index = 0; index < unit.functions.size(); ++index) {
         const SourceLine declaration = unit.functions[index].declaration;
@@ -52,9 +53,7 @@ Sites line_sites(const OpenImage& image, const std::vector<Selection>& selection
   std::set<std::pair<std::string_view, std::uint32_t>> lines_with_sites;
   for (const ResolvedSite& site : sites) lines_with_sites.insert(line_key(site));
   for (ResolvedSite& entry : declared) {
-    // The symbol of that name may be another definition's, or an alias without one.
-    if (entry.position.unit && entry.source.file != none && !lines_with_sites.contains(line_key(entry)))
-      sites.push_back(std::move(entry));
+    if (!lines_with_sites.contains(line_key(entry))) sites.push_back(std::move(entry));
   }
   return sites;
 }

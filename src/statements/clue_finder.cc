@@ -8,6 +8,11 @@
 namespace probeline {
 namespace {
 
+/// What the kernel's `guard`, `CLASS` and `__free` run at the end of a block is filed under their declaration.
+bool is_cleanup(std::string_view callee) {
+  return (callee.starts_with("class_") && callee.ends_with("_destructor")) || callee.starts_with("__free_");
+}
+
 class ClueFinder {
  public:
   ClueFinder(MappedFunction& function, std::uint32_t scope, const SourceGraph& source)
@@ -56,6 +61,11 @@ class ClueFinder {
     return scope == scope_;
   }
 
+  bool is_named_at(SourceLine line, std::uint32_t callee) const {
+    const std::vector<std::uint32_t> heads = source_.heads_of_line(line.line);
+    return !heads.empty() && source_[heads.front()].has(unit_.text(unit_.function_of(callee).name));
+  }
+
   bool calls_own_piece(const Step& step) const {
     return is_piece_symbol(step.callee) && symbol_stem(step.callee) == unit_.text(definition_.name);
   }
@@ -76,7 +86,9 @@ class ClueFinder {
     std::uint32_t column = filing.point.column;
     for (std::uint32_t scope = filing.scope; !is_own(scope); scope = unit_.scopes[scope].parent)
       std::tie(callee, source, column) = std::tuple(scope, unit_.scopes[scope].call, unit_.scopes[scope].call_column);
-    if (callee != none && filing.kind == Clue::Kind::marker) return;
+    if ((callee != none && filing.kind == Clue::Kind::marker) ||
+        (callee != none && is_cleanup(unit_.text(unit_.function_of(callee).name)) && !is_named_at(source, callee)))
+      return;
     std::uint32_t statement = definition_.owns(source) ? source_.at({source.line, column}) : none;
     if (statement != none && filing.kind == Clue::Kind::decision && source_[statement].loop_test != none &&
         callee == none)

@@ -31,7 +31,17 @@ Ids statements_of(MappedFunction& function, const ResolvedSite& site, std::uint3
   const StatementMap& map = *function.map_of(site.scope);
   Ids found = map.tested.contains(step) ? map.tested.at(step) : source.heads_of_line(site.source.line);
   if (!map.tested.contains(step)) found.resize(std::min<std::size_t>(found.size(), 1));
+  // A conditional move is filed under the line whose value it picks.
+  if (found.size() == 1 && !source[found.front()].decides() && !function.flow().steps[step].is_decision()) {
+    const Ids& previous = source[found.front()].previous;
+    if (previous.size() == 1 && source[previous.front()].kind == Statement::Kind::condition) found = previous;
+  }
   if (site.position.innermost() != site.scope) return found;
+  if (tests_stored_truth(function, site.scope, step)) {
+    std::ranges::copy(tests_without_branch(source, map), std::back_inserter(found));
+    sort_unique(found);
+    return found;
+  }
 
   const auto tested = tested_variables(function, site.scope, step);
   const auto tests_them = [&](std::uint32_t statement) {
@@ -79,10 +89,9 @@ std::uint32_t likeliest_of(const MappedFunction& function, const ResolvedSite& s
 
 }  // namespace
 
-ResolvedSite site_of_step(const MappedFunction& function, std::uint32_t step) {
+ResolvedSite site_in_own_file(const Position& position) {
   // The view is that of the instruction, and still counts as a line's for looking names up.
-  ResolvedSite site{.position = function.position_of(step), .view = Row::last_view - 1};
-  const Position& position = site.position;
+  ResolvedSite site{.position = position, .view = Row::last_view - 1};
   if (position.real == none) return site;
   const Unit& unit = *position.unit;
   site.scope = position.innermost();
@@ -125,17 +134,78 @@ DecisionLines lines_of_decision(MappedFunction& function, std::uint32_t step) {
   return decision;
 }
 
-std::vector<std::uint32_t> tests_behind_switch(MappedFunction& function, Edge edge) {
-  const DecisionLines decision = lines_of_decision(function, edge.from);
+std::vector<std::uint32_t> tests_behind_switch(MappedFunction& function, const DecisionLines& decision,
+                                               std::span<const std::uint32_t> steps) {
   if (decision.statement == nullptr || decision.statement->kind != Statement::Kind::selector) return {};
   const SourceGraph& source = *function.source_of(decision.site.scope);
   const StatementMap& map = *function.map_of(decision.site.scope);
+  const Ids branchless = tests_without_branch(source, map);
+  const auto is_on_path = [&](Edge edge) {
+    return std::ranges::adjacent_find(steps, [&](std::uint32_t from, std::uint32_t to) {
+             return to == edge.to && (from == edge.from || edge.from == Edge::anywhere);
+           }) != steps.end();
+  };
   Ids lines;
-  for (const std::uint32_t test : tests_without_branch(source, map)) {
-    const StatementMap::Edges& edges = map.edges[test];
-    if (source[test].line > decision.statement->line &&
-        std::ranges::count(edges.sure, edge) + std::ranges::count(edges.doubtful, edge) != 0)
-      lines.push_back(source[test].line);
+  for (std::uint32_t first : decision.statement->next) {
+    while (source[first].kind == Statement::Kind::label && source[first].next.size() == 1 &&
+           source[first].next.front() > first)
+      ++first;
+    // Any of its arms may be what is left of it.
+    Ids parts = source[first].next;
+    parts.push_back(first);
+    const auto may_run = [&](std::uint32_t part) {
+      return std::ranges::any_of(map.edges[part].sure, is_on_path) ||
+             std::ranges::any_of(map.edges[part].doubtful, is_on_path);
+    };
+    if (std::ranges::count(branchless, first) != 0 && std::ranges::any_of(parts, may_run))
+      lines.push_back(source[first].line);
+  }
+  return lines;
+}
+
+std::string deciding_operand(MappedFunction& function, const DecisionLines& decision, Edge edge,
+                             const ObjectValue& value_of) {
+  const Statement* test = decision.statement;
+  if (test == nullptr || test->kind != Statement::Kind::condition || test->next.size() != 2 || !decision.rivals.empty())
+    return "";
+  const StatementMap& map = *function.map_of(decision.site.scope);
+  auto [parts, settled_by] = split_operands(test->tokens);
+  // With the other outcome, all operands had their say.
+  if (parts.size() < 2 || !map.passed.contains(edge) || map.passed.at(edge).front() != test->next[settled_by ? 0 : 1])
+    return "";
+
+  const auto is_own = [&](const auto& other) {
+    return map.tested.contains(edge.from) && other.second == map.tested.at(edge.from);
+  };
+  const bool has_branch_each = std::ranges::count_if(map.tested, is_own) >= std::ssize(parts);
+  const auto tested = has_branch_each ? tested_variables(function, decision.site.scope, edge.from)
+                                      : std::vector<std::set<std::string>>();
+  std::erase_if(parts, [&, settled_by = settled_by](Tokens part) {
+    const auto is_in_part = [&](const std::string& name) { return std::ranges::count(part, name, &Token::text) != 0; };
+    const auto names_one = [&](const std::set<std::string>& names) { return std::ranges::any_of(names, is_in_part); };
+    return truth_of(part, value_of) == !settled_by ||
+           (truth_of(part, value_of) != settled_by && !std::ranges::all_of(tested, names_one));
+  });
+  return parts.size() == 1 || (!parts.empty() && truth_of(parts.front(), value_of) == settled_by)
+             ? spelling(parts.front())
+             : "";
+}
+
+std::vector<ResolvedSite> lines_that_name(MappedFunction& function, std::string_view constant) {
+  std::vector<ResolvedSite> lines;
+  const std::uint32_t real = function.entry().real;
+  for (std::uint32_t scope = real; real != none && scope < function.unit().scopes[real].end; ++scope) {
+    const std::uint32_t file = function.unit().function_of(scope).declaration.file;
+    const SourceGraph* source = file == function.entry().file() ? function.source_of(scope) : nullptr;
+    for (std::uint32_t index = 0; source != nullptr && index < source->size(); ++index) {
+      const Statement& statement = (*source)[index];
+      const bool follows_test = statement.kind == Statement::Kind::return_ && statement.previous.size() == 1 &&
+                                (*source)[statement.previous.front()].decides();
+      const SourceLine line{file, follows_test ? (*source)[statement.previous.front()].line : statement.line};
+      if (statement.has(constant) && !statement.decides() &&
+          std::ranges::count(lines, line, &ResolvedSite::source) == 0)
+        lines.push_back({function.entry(), scope, line});
+    }
   }
   return lines;
 }

@@ -2,13 +2,17 @@
 #pragma once
 
 #include "resolve/site.h"
+#include "statements/c_expressions.h"
 #include "statements/mapped_function.h"
 
 namespace probeline {
 
-/// A step at its line in the innermost function of the real function's own file: a helper from a header, such as
-/// `IS_ERR`, is part of the line that calls it. Its scope is `none` without debug information.
-ResolvedSite site_of_step(const MappedFunction& function, std::uint32_t step);
+/// An instruction at its line in the innermost function of the real function's own file: a helper from a header, such
+/// as `IS_ERR`, is part of the line that calls it. Its scope is `none` without debug information.
+ResolvedSite site_in_own_file(const Position& position);
+inline ResolvedSite site_of_step(const MappedFunction& function, std::uint32_t step) {
+  return site_in_own_file(function.position_of(step));
+}
 
 struct DecisionLines {
   ResolvedSite site;                     ///< At the likeliest line.
@@ -21,8 +25,17 @@ struct DecisionLines {
 /// By the statement map, or without the source by the line table.
 DecisionLines lines_of_decision(MappedFunction& function, std::uint32_t step);
 
-/// The lines of the tests that the compiler has settled for one edge of a `switch`, by copying the `switch` or the
-/// code behind it.
-std::vector<std::uint32_t> tests_behind_switch(MappedFunction& function, Edge edge);
+/// The compiler may copy a `switch` for each outcome of the tests that start its cases, which then have no branch.
+/// These are the lines of those that may lie on the `steps` from a decision on.
+std::vector<std::uint32_t> tests_behind_switch(MappedFunction& function, const DecisionLines& decision,
+                                               std::span<const std::uint32_t> steps);
+
+/// Of `a || b` or `a && b`, the operand that sent a branch along an edge; empty unless that is certain.
+std::string deciding_operand(MappedFunction& function, const DecisionLines& decision, Edge edge,
+                             const ObjectValue& value_of);
+
+/// The lines that can lead to a constant such as `EINVAL`: the tests above the statements that name it, in the function
+/// and those of its file that are inlined in it. Empty without the source.
+std::vector<ResolvedSite> lines_that_name(MappedFunction& function, std::string_view constant);
 
 }  // namespace probeline

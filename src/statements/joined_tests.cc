@@ -67,10 +67,14 @@ class Separator {
     Ids short_of_branches;
     std::ranges::copy_if(run.tests, std::back_inserter(short_of_branches),
                          [&](std::uint32_t test) { return counts[test] < operands_of(source_[test]); });
+    // A branch under a line that is no test is surely another's, which then needs no more.
+    std::ranges::stable_partition(
+        decisions, [&](const Clue* decision) { return !source_[decision->statements.front()].decides(); });
     Ids changed;
     for (Clue* decision : short_of_branches.empty() ? std::vector<Clue*>() : decisions) {
       Ids tests = tests_of(*decision, short_of_branches, counts);
       if (tests == decision->statements) continue;
+      if (tests.size() == 1) ++counts[tests.front()];
       std::ranges::copy(tests, std::back_inserter(changed));
       changed.push_back(std::exchange(decision->statements, std::move(tests)).front());
     }
@@ -105,7 +109,9 @@ class Separator {
       return has_full_match ? named_by(test) < tested.size() : named_by(test) == 0 && test != filed;
     });
     // A test that has branches of its own lost none to a line that needs all of its own.
-    const bool needs_it = counts[filed] <= operands_of(source_[filed]) && std::ranges::count(candidates, filed) != 0;
+    const bool needs_it =
+        source_[filed].decides() && (counts[filed] == 1 || (counts[filed] <= operands_of(source_[filed]) &&
+                                                            std::ranges::count(candidates, filed) != 0));
     if (needs_it) std::erase_if(candidates, [&](std::uint32_t test) { return test != filed && counts[test] != 0; });
     return candidates.empty() ? Ids{filed} : candidates;
   }

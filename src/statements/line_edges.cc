@@ -9,21 +9,19 @@
 namespace probeline {
 namespace {
 
-void add_statements(SourceFunction& function, const Instance& instance, const SourceGraph& source,
-                    const StatementMap& map) {
-  function.last_line = source.last_line();
-  for (std::uint32_t line = source.first_line(); line <= source.last_line(); ++line) {
-    const std::vector<std::uint32_t> heads = source.heads_of_line(line);
-    if (heads.empty()) continue;
-    std::vector<RunsWith>& statements = function.lines[line];
-    statements.resize(std::max(statements.size(), heads.size()));
-    for (std::size_t index = 0; index < heads.size(); ++index) {
-      for (const Edge edge : merge_arrivals(instance.code->flow(), map.edges[heads[index]].sure))
-        statements[index].sure.push_back({instance, edge});
-      for (const Edge edge : merge_arrivals(instance.code->flow(), map.edges[heads[index]].doubtful))
-        statements[index].doubtful.push_back({instance, edge});
-    }
+void add_statements(SourceFunction& function, const Instance& instance, const StatementMap& map) {
+  const FlowGraph& flow = instance.code->flow();
+  function.statements.resize(map.edges.size());
+  for (std::size_t index = 0; index < map.edges.size(); ++index) {
+    for (const Edge edge : merge_arrivals(flow, map.edges[index].sure))
+      function.statements[index].sure.push_back({instance, edge});
+    for (const Edge edge : merge_arrivals(flow, map.edges[index].doubtful))
+      function.statements[index].doubtful.push_back({instance, edge});
   }
+}
+
+void doubt_all(SourceFunction& function, const PlacedEdge& edge) {
+  for (RunsWith& statement : function.statements) statement.doubtful.push_back(edge);
 }
 
 /// Several rows of a line in one block are one run of it.
@@ -36,8 +34,7 @@ void add_rows(SourceFunction& function, const Instance& instance) {
          line_starts(unit, range, unit.scopes[instance.scope].function, [](SourceLine) { return true; })) {
       const std::uint32_t step = start.scope == instance.scope ? flow.step_at(start.address) : none;
       if (step == none || !blocks.emplace(start.source.line, flow.block_of(step)).second) continue;
-      function.lines[start.source.line].resize(1);
-      function.lines[start.source.line].front().sure.push_back({instance, {Edge::anywhere, step}});
+      function.rows[start.source.line].sure.push_back({instance, {Edge::anywhere, step}});
     }
   }
 }
@@ -55,8 +52,39 @@ void doubt_vanished_copies(SourceFunction& function, OpenImage& image, const Sel
     if (!position) continue;
     MappedFunction& host = functions.at(image, *position);
     const std::uint32_t step = host.flow().step_at(row.address);
-    for (auto& [line, statements] : function.lines) {
-      if (step != none) statements.front().doubtful.push_back({{&host, real}, {Edge::anywhere, step}});
+    if (step != none) doubt_all(function, {{&host, real}, {Edge::anywhere, step}});
+  }
+}
+
+/// Others leave nothing at all. The source shows the call, which neither an inlined copy nor an instruction stands for.
+void doubt_vanished_calls(SourceFunction& function, OpenImage& image, const Selection& selection, std::uint32_t number,
+                          MappedFunctions& functions) {
+  const Unit& unit = *selection.unit;
+  const auto text = image.sources().find(function.path);
+
+  for (std::uint32_t line = 1; text && line <= (*text)->lines.size(); ++line) {
+    const SourceLine place{unit.functions[number].declaration.file, line};
+    if (!contains((*text)->line(line), function.name)) continue;
+    const auto* const caller = std::ranges::find_if(
+        unit.functions, [&](const Function& one) { return one.owns(place) && one.declaration.line != line; });
+    if (caller == unit.functions.end()) continue;
+    for (const ResolvedSite& copy :
+         copies_of(image, {selection.unit, {static_cast<std::uint32_t>(caller - unit.functions.begin())}})) {
+      const auto is_its_copy = [&](const Scope& scope) {
+        return scope.call == place && unit.text(unit.functions[scope.function].name) == function.name;
+      };
+      if (std::ranges::any_of(unit.scopes.slice(copy.scope, unit.scopes[copy.scope].end - copy.scope), is_its_copy))
+        continue;
+      MappedFunction& host = functions.at(image, copy.position);
+      const auto calls_it = [&](const Step& step) { return symbol_stem(step.callee) == function.name; };
+      const StatementMap* map = std::ranges::any_of(host.flow().steps, calls_it) ? nullptr : host.map_of(copy.scope);
+      for (const std::uint32_t statement :
+           map != nullptr ? host.source_of(copy.scope)->heads_of_line(line) : std::vector<std::uint32_t>()) {
+        if (std::ranges::count((*host.source_of(copy.scope))[statement].callees(), function.name) == 0) continue;
+        for (const std::vector<Edge>* edges : {&map->edges[statement].sure, &map->edges[statement].doubtful}) {
+          for (const Edge edge : *edges) doubt_all(function, {{&host, copy.scope}, edge});
+        }
+      }
     }
   }
 }
@@ -95,8 +123,10 @@ std::vector<SourceFunction> find_source_functions(OpenImage& image, const std::v
                     std::string(unit.full_path(declaration.file)), declaration.line};
       const Instance instance = function.instances.emplace_back(Instance{&functions.at(image, site.position), scope});
       const StatementMap* map = instance.code->map_of(scope);
-      map != nullptr ? add_statements(function, instance, *instance.code->source_of(scope), *map)
-                     : add_rows(function, instance);
+      if (map != nullptr && function.source == nullptr) function.source = instance.code->source_of(scope);
+      // Another unit may have compiled other arms of an `#if`.
+      map != nullptr && map->edges.size() == function.source->size() ? add_statements(function, instance, *map)
+                                                                     : add_rows(function, instance);
     }
   }
   for (const Selection& selection : selections) {
@@ -104,29 +134,14 @@ std::vector<SourceFunction> find_source_functions(OpenImage& image, const std::v
       const Function& function = selection.unit->functions[number];
       const auto known = found.find({selection.unit->full_path(function.declaration.file), function.declaration.line,
                                      function_name(*selection.unit, function)});
-      if (known != found.end() && known->second.last_line != 0)
-        doubt_vanished_copies(known->second, image, selection, number, functions);
+      if (known == found.end() || known->second.source == nullptr) continue;
+      doubt_vanished_copies(known->second, image, selection, number, functions);
+      doubt_vanished_calls(known->second, image, selection, number, functions);
     }
   }
   std::vector<SourceFunction> all;
   for (auto& [key, function] : found) all.push_back(std::move(function));
   return all;
-}
-
-std::optional<std::uint64_t> count_of_line(const std::vector<RunsWith>& line, const EdgeCount& count) {
-  std::uint64_t most = 0;
-  for (const RunsWith& statement : line) {
-    if (std::ranges::any_of(statement.doubtful, [&](const PlacedEdge& one) { return count(one) != 0U; }))
-      return std::nullopt;
-    std::uint64_t sum = 0;
-    for (const PlacedEdge& edge : statement.sure) {
-      const auto part = count(edge);
-      if (!part) return std::nullopt;
-      sum += *part;
-    }
-    most = std::max(most, sum);
-  }
-  return most;
 }
 
 }  // namespace probeline

@@ -30,9 +30,9 @@ struct SourceFunction {
   std::string path;
   std::uint32_t first_line = 0;
   std::vector<Instance> instances;
-  /// By line: each statement that starts it or repeats it. A line without code has no entry.
-  std::map<std::uint32_t, std::vector<RunsWith>> lines;
-  std::uint32_t last_line = 0;  ///< 0 unless its source was parsed.
+  const SourceGraph* source = nullptr;     ///< Null if it is not at hand, or is not C.
+  std::vector<RunsWith> statements;        ///< Those of `source`.
+  std::map<std::uint32_t, RunsWith> rows;  ///< By line, for the copies that have no map.
 };
 
 /// A site for each copy of the selected functions. Its position is just some place in the real function.
@@ -42,9 +42,5 @@ Sites copies_of(OpenImage& image, const Selection& selection);
 std::vector<SourceFunction> find_source_functions(OpenImage& image, const std::vector<Selection>& selections,
                                                   MappedFunctions& functions,
                                                   const std::function<bool(const ResolvedSite&)>& keeps);
-
-/// Nothing if an edge's count is unknown, or a doubtful edge ran.
-using EdgeCount = std::function<std::optional<std::uint64_t>(const PlacedEdge&)>;
-std::optional<std::uint64_t> count_of_line(const std::vector<RunsWith>& line, const EdgeCount& count);
 
 }  // namespace probeline

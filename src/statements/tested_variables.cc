@@ -1,5 +1,7 @@
 #include "statements/tested_variables.h"
 
+#include <algorithm>
+
 #include "variables/site_variables.h"
 
 namespace probeline {
@@ -15,8 +17,9 @@ std::uint32_t registers_in(const Expression& expression) {
 }
 
 /// Follows the flags back to registers, and those further back. `visit` may take registers off the wanted ones.
+/// It gives those that were set too long before.
 template <class Visit>
-void follow_back(const MappedFunction& function, std::uint32_t branch, Visit visit) {
+std::uint32_t follow_back(const MappedFunction& function, std::uint32_t branch, Visit visit) {
   std::uint32_t wanted = 0;
   bool wants_flags = false;
   std::uint32_t index = branch;
@@ -31,6 +34,7 @@ void follow_back(const MappedFunction& function, std::uint32_t branch, Visit vis
     if (step.previous.size() != 1) break;
     index = step.previous.front();
   }
+  return wanted;
 }
 
 }  // namespace
@@ -41,10 +45,11 @@ std::vector<std::uint32_t> steps_feeding(const MappedFunction& function, std::ui
   return steps;
 }
 
-std::vector<std::set<std::string>> tested_variables(const MappedFunction& function, std::uint32_t scope,
-                                                    std::uint32_t step) {
-  std::vector<std::set<std::string>> tested;
-  follow_back(function, step, [&](std::uint32_t index, std::uint32_t& wanted) {
+namespace {
+
+std::uint32_t find_tested(const MappedFunction& function, std::uint32_t scope, std::uint32_t step,
+                          std::vector<std::set<std::string>>& tested) {
+  return follow_back(function, step, [&](std::uint32_t index, std::uint32_t& wanted) {
     const ResolvedSite site{.position = function.position_of(index), .scope = scope, .view = Row::last_view - 1};
     auto variables = wanted == 0 ? fail(Error()) : VariablesAt::open(function.image(), site);
     std::map<std::uint32_t, std::set<std::string>> by_registers;
@@ -58,7 +63,26 @@ std::vector<std::set<std::string>> tested_variables(const MappedFunction& functi
       tested.push_back(std::move(names));
     }
   });
+}
+
+}  // namespace
+
+std::vector<std::set<std::string>> tested_variables(const MappedFunction& function, std::uint32_t scope,
+                                                    std::uint32_t step) {
+  std::vector<std::set<std::string>> tested;
+  find_tested(function, scope, step, tested);
   return tested;
+}
+
+bool tests_stored_truth(const MappedFunction& function, std::uint32_t scope, std::uint32_t step) {
+  std::vector<std::set<std::string>> tested;
+  const std::uint32_t untraced =
+      find_tested(function, scope, step, tested) & ~(1U << function.image().arch->return_register);
+  return std::ranges::any_of(steps_feeding(function, step), [&](std::uint32_t index) {
+    const Effect& effect = function.flow().steps[index].effect;
+    return effect.kind == Effect::Kind::test && effect.bits == 8 && effect.b.kind == Operand::Kind::in_register &&
+           (effect.reads & untraced) != 0;
+  });
 }
 
 }  // namespace probeline

@@ -159,8 +159,14 @@ Result<void> Tracer::attach(std::span<const SiteProbe> probes, const Tail& tail)
   return attached.refusals.empty() ? Result<void>() : fail(attached.refusals.begin()->second);
 }
 
+Result<void> Tracer::attach_to_tracepoint(const char* name, const SiteProgram& body) {
+  const SiteProbe probe{{}, body};
+  tracepoints_.push_back(TRY(bpf::attach_to_tracepoint(name, program_for({&probe, 1}, {0}, {}))));
+  return {};
+}
+
 std::size_t Tracer::probe_count() const {
-  std::size_t count = 0;
+  std::size_t count = tracepoints_.size();
   for (const auto& [id, attachment] : attachments_) count += attachment.probes;
   return count;
 }
@@ -265,6 +271,8 @@ Result<void> Tracer::run(const Listener& listener) {
 }
 
 Result<void> Tracer::restart_command() {
+  child_->end(tasks_->programs_of_command());
+  std::tie(summary_.hits, summary_.exit_status) = std::pair(0U, std::nullopt);
   child_ = TRY(Child::start(scope_.command));
   confinement_.thread = child_->pid();
   return tasks_->expect_command(child_->pid());
@@ -276,6 +284,7 @@ Result<TraceSummary> Tracer::finish(const Listener& listener) {
     detach(attachments_.begin()->first);
     progress(options_, "Detaching", all - probe_count(), all);
   }
+  tracepoints_.clear();
   read_for(std::chrono::hours(1), listener);
   if (child_) child_->end(tasks_->programs_of_command());
   for (const auto& step : last_steps_) TRY(step());

@@ -51,6 +51,8 @@ class Tracer {
   Result<void> attach(std::span<const bpf::SiteProbe> probes, const Tail& tail = {});
   Result<void> attach(const bpf::SiteProbe& probe, const Tail& tail = {}) { return attach({&probe, 1}, tail); }
   void detach(ProbeId probe);
+  /// The same filter for a raw tracepoint, whose arguments are the body's context.
+  Result<void> attach_to_tracepoint(const char* name, const bpf::SiteProgram& body);
 
   /// `chore` is done about every 10 ms.
   void while_running(std::function<void()> chore) { chores_.push_back(std::move(chore)); }
@@ -66,7 +68,9 @@ class Tracer {
   };
   /// Until the command, the process, the time or the hits run out, or the caller cancels. The probes stay.
   Result<void> run(const Listener& listener);
-  /// After a run that the command's own end has ended: lets the next one start it again. Uprobes stay with the old
+  /// Whether the last run was ended by the command or the hits, and not by the time or the caller.
+  bool has_run_out() const { return summary_.exit_status || has_enough_hits(); }
+  /// After such a run: lets the next one start it again. Uprobes stay with the old
   /// process.
   Result<void> restart_command();
   /// Takes the probes away, and delivers the last records.
@@ -102,6 +106,7 @@ class Tracer {
   std::optional<Clock::time_point> thread_gone_since_;
   bpf::Attacher attacher_;
   std::map<ProbeId, bpf::Attachment> attachments_;
+  std::vector<bpf::Attachment> tracepoints_;
   ProbeId next_probe_ = 0;
   ImageWatch images_;
   std::vector<std::function<void()>> chores_;

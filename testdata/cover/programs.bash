@@ -28,7 +28,7 @@ build_program() {
     lua)
       cp "$cover_data/workload.lua" .
       # Lua hashes strings with a seed and by their address, either of which would give each build its own paths.
-      "${@:3}" -w -o program '-Dluai_makeseed(L)=1' -DSTRCACHE_N=1 -DSTRCACHE_M=2 "$from"/*.c -lm
+      "${@:3}" -w -o program '-Dluai_makeseed(L)=1' -DSTRCACHE_N=1 -DSTRCACHE_M=2 "$from"/*.c -lm 2>/dev/null
       ;;
     bzip2)
       head -c 1500 "$from/README" >text

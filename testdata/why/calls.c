@@ -118,7 +118,7 @@ static void run_threads(void* (*work)(void*), long count) {
 static void run_scene(const char* scene) {
   if (!strcmp(scene, "descend")) descend(5);
   if (!strcmp(scene, "meet")) run_threads(meet_often, 4);
-  if (!strcmp(scene, "spin")) spin(140000);
+  if (!strcmp(scene, "spin")) spin(70000);
   if (!strcmp(scene, "look_up")) look_up(1), look_up(10);
   if (!strcmp(scene, "naps")) nap(200, 20), nap(200, 20), nap(200, 20), nap(200, -1);
   if (!strcmp(scene, "overlapping_naps")) run_threads(nap_once, 2);

@@ -33,7 +33,7 @@ test_steps() {
     "$(query '[.[].steps[] | select(.off_cpu_ns > 90e6) | [.depth, .line]]')" "[[0,$halves],[1,$(marked 'halve sleeps')]]"
   attempt probe -x ./calls --steps shrink --returns 10 -- ./calls shrink
   check_match "a loop is folded, but for its slow round" "$out" 'more rounds.*halve\(\) = 4.*off the CPU'
-  echo "$out" # DEBUG
+  
 
   attempt probe --format=json -s source --steps vfs_read --returns EBADF -- ./failing_calls vfs_read
   check_equal "in the kernel, a return without an instruction is a step" "$(query 'map([.steps[].line])')" "[[$mode_line,$((mode_line + 1))]]"
@@ -77,7 +77,7 @@ test_time() {
 }
 
 test_killed() {
-  start_tracer --cover tcp_ack
+  start_tracer --why tcp_ack --depth 0
   check_at_least "tcp_ack takes many probes" "$(wc -l </sys/kernel/debug/kprobes/list)" 100
   end_tracer KILL
   has_no_probe() { [[ -z $(installed)$(cat /sys/kernel/debug/kprobes/list) ]]; }

@@ -92,7 +92,7 @@ test_other_builds() {
 
 test_following() {
   local follow
-  attempt probe -s source --why do_faccessat --returns EACCES -- ./failing_calls do_faccessat
+  attempt probe -s source --depth 0 --why do_faccessat --returns EACCES -- ./failing_calls do_faccessat
   check_match "a callee's value names the callee and its line" "$out" \
     '> do_faccessat:[^ ]* +res = inode_permission\(.*came from inode_permission'
   follow=$(sed -n 's/.*Follow it with: //p' <<<"$out")

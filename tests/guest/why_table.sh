@@ -14,11 +14,12 @@ prepare() {
 }
 
 run() {
-  local function
+  local function file
   load_tun
   for function in $(cut -f2 expectations | uniq); do
-    explain_into with_source -s source --why "$function" -- ./failing_calls "$function"
-    explain_into without_source --why "$function" -- ./failing_calls "$function"
+    file=$(awk -v name="$function" '$2 == name { print $3; exit }' expectations)
+    explain_into with_source -s source --depth 0 --why "$function@$file" -- ./failing_calls "$function"
+    explain_into without_source --depth 0 --why "$function@$file" -- ./failing_calls "$function"
   done
   judge with_source
   check_verdicts "${kernel_name%-*} with the source" with_source 90

@@ -22,7 +22,7 @@ jumps_of() {
 for kernel in 6.12-amd64 7.3-amd64; do
   use_debian $kernel
   (cd "$sources" && printf '%s\n' {fs,kernel,mm,ipc,block,security,net/{core,ipv4,unix}}/*.c) |
-    awk -v step="${TRACEABLE_STEP:-16}" 'NR % step == 0' >files
+    awk -v step="${TRACEABLE_STEP:-16}" 'NR % step == 0 || $0 == "fs/open.c"' >files
   while read -r file; do jumps_of "$file"; done <files >jumps
   all=$(wc -l <jumps) traceable=$(grep -c ^yes jumps)
   echo "# $kernel: $traceable of $all lines are traceable"

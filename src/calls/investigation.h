@@ -1,0 +1,65 @@
+// Runs a "why": it adds probes as the calls show where they are needed, and runs the command again if it may.
+#pragma once
+
+#include <deque>
+
+#include "calls/failure_watch.h"
+#include "calls/subjects.h"
+#include "trace/hit_stacks.h"
+
+namespace probeline {
+
+class Investigation {
+ public:
+  /// All of them have to outlive it.
+  Investigation(Workspace& workspace, const TraceScope& scope, const WhyOptions& why, const WantedCalls& wanted,
+                const ProbeOptions& options, const std::function<void(const Call&)>& on_call);
+
+  Result<TraceSummary> run(const Request& subject, bool may_be_system_call);
+
+ private:
+  std::size_t budget() const;
+  Result<void> open_tracer();
+  Result<void> add_subjects(std::vector<Subject> subjects);
+  Result<void> attach(const Subject& subject);
+  /// True if anything got probes.
+  Result<bool> add_callees(const std::vector<FollowedFunction*>& needed, const std::vector<FollowedFunction*>& known,
+                           std::size_t spare);
+  Result<bool> pick_failures();
+  Result<bool> deepen();
+  Result<void> run_rounds(const Tracer::Listener& listener);
+  void take(const Record& record);
+  void take(const CallLog& log);
+  void report(Call call);
+  void report_kept();
+
+  Workspace& workspace_;
+  const TraceScope& scope_;
+  const WhyOptions& why_;
+  const WantedCalls& wanted_;
+  const ProbeOptions& options_;
+  const std::function<void(const Call&)>& on_call_;
+  unsigned depth_;
+
+  Follower follower_;
+  std::deque<Subject> subjects_;
+  std::vector<FollowedFunction*> callees_;
+  std::size_t probes_ = 0;
+  std::vector<FollowedFunction*> needed_;  ///< By the calls since the last probes were added.
+  bool has_said_budget_ = false;
+  Result<void> failure_;
+
+  std::optional<FailureWatch> failures_;     ///< Without a subject.
+  std::optional<FailedCalls> last_failure_;  ///< Once that is the one to explain.
+  bool has_listed_failures_ = false;
+  std::vector<Call> kept_;  ///< Until it is known whether another run will tell more.
+  std::uint64_t call_count_ = 0;
+  std::map<std::string, std::size_t> path_numbers_;
+
+  std::optional<HitStacks> stacks_;
+  std::optional<StackRecord> stack_layout_;
+  std::map<int, Hit> stack_by_thread_;
+  std::unique_ptr<Tracer> tracer_;  ///< Last, so that its probes go first.
+};
+
+}  // namespace probeline

@@ -1,0 +1,152 @@
+#include "calls/look_ahead.h"
+
+#include <algorithm>
+#include <queue>
+
+#include "calls/result_sources.h"
+#include "statements/decision_lines.h"
+
+namespace probeline {
+namespace {
+
+constexpr std::size_t most_guesses = 12;
+
+/// `bind` for `sock->ops->bind(sock, address)`; empty without the source.
+std::string_view member_called_at(FollowedFunction& caller, std::uint32_t step) {
+  const ResolvedSite site = site_of_step(caller.code, step);
+  const SourceGraph* source = caller.code.source_of(site.scope);
+  for (const std::uint32_t index :
+       source != nullptr ? source->heads_of_line(site.source.line) : std::vector<std::uint32_t>()) {
+    const Tokens tokens = (*source)[index].tokens;
+    for (std::size_t at = 1; at + 1 < tokens.size(); ++at) {
+      if (tokens[at - 1].is("->") && tokens[at + 1].is("(")) return tokens[at].text;
+    }
+  }
+  return {};
+}
+
+/// Functions that are stored in a member are mostly named after it. A wrong guess costs only probes.
+std::vector<const Symbol*> guess_targets(FollowedFunction& caller, std::uint32_t step) {
+  const std::string_view member = member_called_at(caller, step);
+  const Symbols& symbols = caller.image().symbols();
+  std::vector<const Symbol*> targets;
+  for (const Symbol& symbol : member.empty() ? std::span<const Symbol>() : symbols.all()) {
+    const std::string_view name = symbols.name(symbol);
+    if (symbol.is_code() && name.ends_with(member) && !name.starts_with('_') &&
+        name.find('_') + 1 + member.size() == name.size())
+      targets.push_back(&symbol);
+  }
+  if (targets.size() > most_guesses) targets.clear();
+  return targets;
+}
+
+class LookAhead {
+ public:
+  LookAhead(Follower& follower, const std::optional<WantedReturn>& value, unsigned depth)
+      : follower_(follower), value_(value), depth_(depth) {}
+
+  /// Each source of a function's result gets an equal share of its chance.
+  void offer_callees(FollowedFunction& function, double chance, unsigned level) {
+    if (level == depth_ || !expanded_.insert(&function).second) return;
+    std::vector<std::vector<Candidate>> sources;
+    for (const std::uint32_t step : calls_of(function.flow(), function.image())) {
+      std::vector<Candidate> targets;
+      for (const auto& [image, symbol] : targets_of(function, step)) {
+        if (const std::size_t cost = cost_if_promising(*image, *symbol); cost != 0)
+          targets.push_back({image, symbol, cost, level + 1});
+      }
+      if (!targets.empty()) sources.push_back(std::move(targets));
+    }
+    for (const std::vector<Candidate>& targets : sources) {
+      for (Candidate candidate : targets) {
+        candidate.chance = chance / static_cast<double>(sources.size() * targets.size());
+        candidates_.push(candidate);
+      }
+    }
+  }
+
+  std::vector<FollowedFunction*> choose(std::size_t probes) {
+    std::vector<FollowedFunction*> chosen;
+    while (!candidates_.empty()) {
+      const Candidate best = candidates_.top();
+      candidates_.pop();
+      FollowedFunction* function =
+          best.cost <= probes ? follower_.function_at(*best.image, best.symbol->address) : nullptr;
+      if (function == nullptr || expanded_.contains(function) || std::ranges::count(chosen, function) != 0) continue;
+      if (!function->has_probes() && function->can_be_callee()) {
+        probes -= std::min(probes, follower_.cost_of(*function));
+        chosen.push_back(function);
+      }
+      offer_callees(*function, best.chance, best.level);
+    }
+    return chosen;
+  }
+
+ private:
+  struct Candidate {
+    OpenImage* image;
+    const Symbol* symbol;
+    std::size_t cost;
+    unsigned level;
+    double chance = 0;
+
+    bool operator<(const Candidate& other) const {
+      return chance / static_cast<double>(cost) < other.chance / static_cast<double>(other.cost);
+    }
+  };
+
+  std::vector<std::uint32_t> calls_of(const FlowGraph& flow, const OpenImage& image) const {
+    if (value_) return find_result_sources(flow, *image.arch).calls;
+    std::vector<std::uint32_t> calls;
+    for (std::uint32_t step = 0; step < flow.steps.size(); ++step) {
+      if (flow.steps[step].is_call() || flow.steps[step].is_tail_call) calls.push_back(step);
+    }
+    return calls;
+  }
+
+  std::vector<std::pair<OpenImage*, const Symbol*>> targets_of(FollowedFunction& caller, std::uint32_t step) {
+    const Step& call = caller.flow().steps[step];
+    OpenImage& image = caller.image();
+    std::vector<std::pair<OpenImage*, const Symbol*>> targets;
+    if (hidden_target(caller.code, step)) {
+      for (const Symbol* symbol : guess_targets(caller, step)) targets.emplace_back(&image, symbol);
+    } else if (!call.import.empty()) {
+      if (const FollowedFunction* callee = follower_.direct_callee(caller, step))
+        targets.emplace_back(&callee->image(), callee->entry.position.symbol);
+    } else if (const Symbol* symbol =
+                   call.instruction.target ? image.symbols().function_at(*call.instruction.target) : nullptr) {
+      targets.emplace_back(&image, symbol);
+    }
+    return targets;
+  }
+
+  /// 0 if the function cannot give the value. This reads no debug information, which would take far longer.
+  std::size_t cost_if_promising(OpenImage& image, const Symbol& symbol) {
+    const auto [known, is_new] = costs_.try_emplace(&symbol);
+    if (!is_new) return known->second;
+    const FlowGraph flow = FlowGraph::build(image, image.refusals().tables(), symbol, {});
+    const ResultSources sources = find_result_sources(flow, *image.arch);
+    const auto is_wanted = [&](const auto& constant) { return value_->holds_for(constant.second); };
+    if (value_ && sources.calls.empty() && std::ranges::none_of(sources.constants, is_wanted)) return 0;
+    return known->second = 1 + static_cast<std::size_t>(std::ranges::count_if(flow.steps, &Step::is_decision));
+  }
+
+  Follower& follower_;
+  const std::optional<WantedReturn>& value_;
+  unsigned depth_;
+  std::priority_queue<Candidate> candidates_;
+  std::set<const FollowedFunction*> expanded_;
+  std::map<const Symbol*, std::size_t> costs_;
+};
+
+}  // namespace
+
+std::vector<FollowedFunction*> look_ahead(Follower& follower, const std::vector<FollowedFunction*>& from,
+                                          const std::optional<WantedReturn>& value, unsigned depth,
+                                          std::size_t probes) {
+  LookAhead search(follower, value, depth);
+  for (FollowedFunction* function : from) search.offer_callees(*function, 1, 0);
+  return search.choose(probes);
+}
+
+}  // namespace probeline

@@ -1,0 +1,13 @@
+// Chooses callees to probe before any call has shown that they matter.
+#pragma once
+
+#include "calls/follower.h"
+
+namespace probeline {
+
+/// Below the functions of `from`, those that are likeliest to hold the answer for the probes that they take, up to
+/// `probes`. With `value`, the answer is where such a result is made; without, where time is spent.
+std::vector<FollowedFunction*> look_ahead(Follower& follower, const std::vector<FollowedFunction*>& from,
+                                          const std::optional<WantedReturn>& value, unsigned depth, std::size_t probes);
+
+}  // namespace probeline

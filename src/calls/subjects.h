@@ -1,0 +1,28 @@
+// What the subject of a "why" means: the functions to watch, and the question to ask of each call.
+#pragma once
+
+#include "calls/value_chain.h"
+
+namespace probeline {
+
+struct Subject {
+  enum class Question { result, time, arrival, netlink_error };
+
+  FollowedFunction* function;
+  Question question;
+  WantedCalls wanted;
+  std::string system_call;
+  std::optional<WantedReturn> wanted_error;                        ///< Of a netlink reply.
+  std::multimap<std::uint32_t, std::optional<LinkAddress>> lines;  ///< By step, with the call that has to come before.
+};
+
+/// `subject` is a function, a line or, if `may_be_system_call`, the name of one.
+Result<std::vector<Subject>> find_subjects(Workspace& workspace, Follower& follower, const Request& subject,
+                                           bool may_be_system_call, const TraceScope& scope, const WantedCalls& wanted,
+                                           const ProbeOptions& options);
+
+/// One for each thing in the call that the subject asks about.
+std::vector<Finding> answer(Workspace& workspace, Follower& follower, const Subject& subject, const CallLog& log,
+                            unsigned depth);
+
+}  // namespace probeline
