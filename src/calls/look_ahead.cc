@@ -10,6 +10,7 @@ namespace probeline {
 namespace {
 
 constexpr std::size_t most_guesses = 12;
+constexpr unsigned most_levels = 3;  ///< Of callees, in the search for one that makes a value.
 
 /// `bind` for `sock->ops->bind(sock, address)`; empty without the source.
 std::string_view member_called_at(FollowedFunction& caller, std::uint32_t step) {
@@ -120,14 +121,27 @@ class LookAhead {
     return targets;
   }
 
-  /// 0 if the function cannot give the value. This reads no debug information, which would take far longer.
-  std::size_t cost_if_promising(OpenImage& image, const Symbol& symbol) {
+  /// 0 if the function cannot give the value. That keeps probes out of the allocator and the locks, which every task
+  /// would pay for. This reads no debug information, which would take far longer.
+  std::size_t cost_if_promising(OpenImage& image, const Symbol& symbol, unsigned levels = most_levels) {
     const auto [known, is_new] = costs_.try_emplace(&symbol);
     if (!is_new) return known->second;
     const FlowGraph flow = FlowGraph::build(image, image.refusals().tables(), symbol, {});
     const ResultSources sources = find_result_sources(flow, *image.arch);
     const auto is_wanted = [&](const auto& constant) { return value_->holds_for(constant.second); };
-    if (value_ && sources.calls.empty() && std::ranges::none_of(sources.constants, is_wanted)) return 0;
+    const auto may_give_it = [&](std::uint32_t step) {
+      const Step& call = flow.steps[step];
+      const Symbol* callee = call.instruction.target && call.import.empty()
+                                 ? image.symbols().function_at(*call.instruction.target)
+                                 : nullptr;
+      if (call.effect.target_register || !call.import.empty()) return levels == most_levels;
+      return callee != nullptr && levels != 0 && cost_if_promising(image, *callee, levels - 1) != 0;
+    };
+    if (value_ && std::ranges::none_of(sources.constants, is_wanted) &&
+        std::ranges::none_of(sources.calls, may_give_it)) {
+      if (levels != most_levels) costs_.erase(known);  // A look from higher up goes further.
+      return 0;
+    }
     return known->second = 1 + static_cast<std::size_t>(std::ranges::count_if(flow.steps, &Step::is_decision));
   }
 

@@ -118,7 +118,13 @@ class TimeFinder {
         }
 
         if (!reaches_invocation) continue;
-        if (!invocation.step_at(position).is_tail_call && !stack.instructions.empty()) stack.instructions.pop_back();
+        if (const Step& step = invocation.step_at(position); !step.is_tail_call && !stack.instructions.empty()) {
+          // The invocation's own frame shows how far KASLR moved the kernel, which spares reading kallsyms.
+          const std::uint64_t slide = stack.instructions.back().value + 1 - step.end().value;
+          if (invocation.function->image().kind == Image::Kind::kernel && step.is_call() && slide % 0x10000 == 0)
+            workspace_.set_kernel_slide(slide);
+          stack.instructions.pop_back();
+        }
         std::ranges::reverse(stack.instructions);
         stacks.push_back(std::move(stack));
       }

@@ -62,7 +62,10 @@ class GraphBuilder {
                                        : step.import;
     const bool is_return = instruction.flow == Flow::leave || step.callee.ends_with("return_thunk");
     if (step.callee.starts_with("__x86_indirect_")) {
-      step.effect.target_register = image_.arch->register_number(step.callee.substr(step.callee.rfind('_') + 1));
+      // The array of all thunks starts with that of the first register.
+      step.effect.target_register = step.callee.ends_with("_array")
+                                        ? 0
+                                        : image_.arch->register_number(step.callee.substr(step.callee.rfind('_') + 1));
       step.callee.clear();
     }
 

@@ -8,6 +8,10 @@
 //
 // Cases stand in a function `in_NAME`, under a comment that names the file of NAME, or INLINED@FILE if the lines
 // are those of a function inlined in it. expectations.awk reads all this.
+//
+// Where NAME is a system call, each case says where its line is, and whether an indirect call leads there:
+//
+//   FAILS(EINVAL, listen(unbound, 1));  // by pointer in unix_listen@net/unix/af_unix.c at: u->addr
 #pragma once
 
 #include <errno.h>

@@ -8,25 +8,38 @@ BEGIN { OFS = "\t" }
   marker = substr($0, index($0, "// ") + 3)
   text = substr(marker, index(marker, "at: ") + 4)
   callee = marker ~ /^from / ? substr(marker, 6, index(marker, " at: ") - 6) : "-"
+  if (match(marker, /in [^@]*@[^ ]*/)) {
+    split(substr(marker, RSTART + 3, RLENGTH - 3), parts, "@")
+    inlined = parts[1]
+    file = parts[2]
+    if (marker ~ /^by pointer/) callee = "by pointer"
+  }
   ends = split(text, texts, / \.\. /)
   start = find(root "/" file, texts[1]) ? first : 0
   if (!start || !find(root "/" file, texts[ends])) {
-    print FILENAME ":" FNR ": " name " has no line with " text >"/dev/stderr"
-    exit 1
+    print FILENAME ":" FNR ": " (inlined ? inlined : name) " has no line with " text >"/dev/stderr"
+    failed = 1
+    next
   }
   print "case" FNR, name, file, start, last, callee, text
 }
+
+END { exit failed }
 
 function holds(line, text,    count, spellings) {
   for (count = split(text, spellings, " or "); count; count--) if (index(line, spellings[count])) return 1
   return 0
 }
 
-function find(path, text,    line, number, inside, depth) {
+function find(path, text,    line, number, inside, depth, names, calls) {
+  names = inlined ? inlined : name
+  gsub(/ or /, "|", names)
+  calls = names
+  gsub(/__do_sys_/, "", calls)
   first = last = 0
   while (!last && (getline line <path) > 0) {
     number++
-    if (line ~ "^[a-z].*[ *]" (inlined ? inlined : name) "[(][^;]*$") inside = 1
+    if (line ~ "^([a-z].*[ *])?(" names ")[(][^;]*$" || line ~ "^SYSCALL_DEFINE.[(](" calls ")[,)]") inside = 1
     if (line ~ /^}/) inside = 0
     if (!inside || line ~ /^[ \t]*\/?\* /) continue
     if (!first && holds(line, text)) first = number

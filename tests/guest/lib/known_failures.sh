@@ -19,6 +19,12 @@ build_failing_calls() {
   cut -f3 expectations | sort -u | while read -r file; do install -D -m 644 "$tree/$file" "source/$file"; done
 }
 
+# Makes a folder `source` with the C files of the kernel's core.
+bring_core_source() {
+  mkdir -p source
+  (cd "$(kernel_folder source)" && cp --parents -t "$OLDPWD/source" {fs,fs/{ext4,proc,notify/inotify,jbd2},ipc,lib,mm,security,kernel,kernel/{futex,sched,time},net,net/{core,ipv4,netlink,unix}}/*.c)
+}
+
 build_calls() {
   cp "$repository/testdata/why/calls.c" .
   gcc -g -O2 -pthread -o calls calls.c
@@ -40,7 +46,7 @@ explain_into() {
 
 # judge CALLS_FILE [FUNCTION_REGEX]: write CALLS_FILE.verdicts, for the cases of those functions.
 judge() {
-  jq -rs --arg expectations "$(awk -v only="^(${2:-.*})\$" '$2 ~ only' expectations)" -f verdicts.jq "$1" >"$1.verdicts"
+  jq -rs --argjson deep "${is_deep:-false}" --arg expectations "$(awk -v only="^(${2:-.*})\$" '$2 ~ only' expectations)" -f verdicts.jq "$1" >"$1.verdicts"
 }
 
 # count_verdicts CALLS_FILE REGEX

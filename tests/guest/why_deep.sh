@@ -1,0 +1,29 @@
+# shellcheck shell=bash disable=SC2154
+# --why from a system call's name alone, on each case of testdata/why/deep_calls.c: with --rerun, and in a single run.
+# WHY_ONLY is a regular expression for the system calls to try, and WHY_MODES one for `rerun` and `once`.
+
+# shellcheck source=tests/guest/lib/known_failures.sh
+source "$library/known_failures.sh"
+# shellcheck source=tests/guest/lib/traced.sh
+source "$library/traced.sh"
+
+prepare() {
+  local cases=$repository/testdata/why/deep_calls.c modes=${WHY_MODES:-rerun|once}
+  compile gcc -w -rdynamic -o deep_calls "$cases"
+  list_expectations "$cases" "$(kernel_folder source)" | awk -v only="^(${WHY_ONLY:-.*})\$" '$2 ~ only' >expectations
+  bring_core_source
+  remember kernel_name modes
+  allow_seconds 1500
+}
+
+run() {
+  local name is_deep=true
+  note "$(wc -l <expectations) cases in $(cut -f2 expectations | uniq | wc -l) system calls, $(grep -c 'by pointer' expectations) by pointer"
+  for name in $(cut -f2 expectations | uniq); do
+    [[ ! rerun =~ $modes ]] || explain_into rerun -s source --why "$name" --rerun -- ./deep_calls "$name"
+    [[ ! once =~ $modes ]] || explain_into once -s source --why "$name" -- ./deep_calls "$name"
+    echo "# $name $SECONDS $(tail -n 2 attempt.err | head -n 1)" # DEBUG
+  done
+  if [[ -f rerun ]]; then judge rerun && check_verdicts "${kernel_name%-*} from the system call, with --rerun" rerun 90; fi
+  if [[ -f once ]]; then judge once && check_verdicts "${kernel_name%-*} from the system call, once" once 40; fi
+}
