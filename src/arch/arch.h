@@ -40,8 +40,10 @@ struct KernelRules {
   bool mode_bit_if_native = false;      ///< and that bit for the others.
   bool blacklists_irq_entry = false;
   bool refuses_ftrace_sites = false;
-  bool refuses_fault_fixups = false;     ///< The instructions in its exception table.
-  bool hooks_with_two_nops = false;      ///< ftrace's table lists the first, and its call replaces the second.
+  bool refuses_fault_fixups = false;  ///< The instructions in its exception table.
+  bool hooks_with_two_nops = false;   ///< ftrace's table lists the first, and its call replaces the second.
+  /// A probed call returns this far behind its start, however long it is. One through r8 to r15 has a prefix.
+  std::uint8_t emulated_call_size = 0;
   std::uint8_t probe_overshoot = 0;      ///< A kprobe's handler sees the instruction pointer this far past the probe.
   std::uint8_t skipped_landing_pad = 0;  ///< A kprobe at a function's start may be moved by this much.
 };

@@ -121,16 +121,18 @@ bool CallLog::returns_behind(const Invocation& invocation, const OpenImage& imag
 }
 
 // An interrupt, or a callee without probes, may run the same function in the same span of time. Only ours returns to
-// the caller's next instruction, or for a tail call to where the caller would have.
+// the caller's next instruction, or for a tail call to where the caller would have. A return probe changes that for a
+// root.
 const Invocation* CallLog::started_by(const Invocation& caller, std::size_t position,
                                       const FollowedFunction* callee) const {
   const EventHeader& own = entry_of(caller).header;
   const Step& call = caller.step_at(position);
   for (const Invocation& one : invocations_during(caller, position)) {
     const EventHeader& entry = entry_of(one).header;
-    const bool is_ours = call.is_call() ? own.frame - entry.frame - 1 < largest_frame &&
-                                              returns_behind(one, caller.function->image(), call)
-                                        : entry.frame == own.frame && entry.value == own.value;
+    const bool is_ours =
+        call.is_call()
+            ? own.frame - entry.frame - 1 < largest_frame && returns_behind(one, caller.function->image(), call)
+            : entry.frame == own.frame && (entry.value == own.value || caller.function->is_root);
     if (one.function == callee && is_ours) return &one;
   }
   return nullptr;

@@ -34,6 +34,7 @@ struct FollowedFunction {
   /// The steps to watch besides those that tell the path, with what to read at each.
   std::map<std::uint32_t, std::vector<Reading>> wanted_steps;
 
+  std::map<std::uint32_t, Expression> targets;  ///< By the step whose probe reads where an indirect call will go.
   /// Of a root: unless this is empty, only the calls are wanted in which one of these is not zero at its step.
   std::map<std::uint32_t, Expression> marks;
 

@@ -11,19 +11,38 @@ namespace {
 
 using namespace bpf;
 
-/// A static call takes no probe, but its target can be read anywhere.
-std::uint32_t step_that_sees_target(const MappedFunction& function, std::uint32_t call) {
-  if (can_probe(function, call) || indirect_target(function.flow().steps[call])) return call;
-  return nearest_probe(function, {Edge::anywhere, call}).value_or(EdgeProbe{call}).step;
+/// Where a probe can see what an indirect call will go to, and how.
+struct TargetProbe {
+  std::uint32_t step;
+  Expression target;
+};
+
+/// A call that takes no probe itself is seen from one of the instructions before it.
+std::optional<TargetProbe> find_target_probe(const MappedFunction& function, std::uint32_t call) {
+  const std::vector<Step>& steps = function.flow().steps;
+  TargetProbe probe{call, hidden_target(function, call)};
+  std::uint32_t needed = steps[call].effect.target_register ? 1U << *steps[call].effect.target_register
+                         : steps[call].effect.target_slot   ? steps[call].effect.reads
+                                                            : 0;
+  while (probe.target && probe.step != 0 && !can_probe(function, probe.step)) {
+    if (steps[probe.step].previous.size() != 1) return std::nullopt;
+    probe.step = steps[probe.step].previous.front();
+    const Effect& effect = steps[probe.step].effect;
+    if (steps[probe.step].is_call()) return std::nullopt;
+    if ((effect.writes & needed) == 0) continue;
+    if (effect.kind != Effect::Kind::move || probe.target->operation != Operation::read_register) return std::nullopt;
+    std::tie(probe.target, needed) = std::pair(value_of(effect.a, 64), effect.reads);
+  }
+  return probe.target && probe.step != 0 ? std::optional(probe) : std::nullopt;
 }
 
-std::map<std::uint32_t, std::uint32_t> hidden_calls_by_probe(const MappedFunction& function) {
-  std::map<std::uint32_t, std::uint32_t> calls;
+/// By the step of the probe.
+std::map<std::uint32_t, Expression> find_target_probes(const MappedFunction& function) {
+  std::map<std::uint32_t, Expression> targets;
   for (std::uint32_t step = 1; step < function.flow().steps.size(); ++step) {
-    if (hidden_target(function, step) && step_that_sees_target(function, step) != 0)
-      calls[step_that_sees_target(function, step)] = step;
+    if (const auto probe = find_target_probe(function, step)) targets.emplace(probe->step, probe->target);
   }
-  return calls;
+  return targets;
 }
 
 }  // namespace
@@ -59,11 +78,13 @@ FollowedFunction* Follower::callee_in(const CallLog& log, const Invocation& call
   const FollowedFunction& function = *caller.function;
   const std::uint32_t call = caller.path.steps[position];
   if (!hidden_target(function.code, call)) return direct_callee(function, call);
-  const std::uint32_t probed = step_that_sees_target(function.code, call);
-  const std::size_t before = caller.sighting_before(position);
-  for (const std::size_t sighting : {before, before + 1}) {
-    const Event* event = sighting < caller.events.size() ? &log.events[caller.events[sighting]] : nullptr;
-    if (event == nullptr || event->site->step != probed || event->site->is_entry) continue;
+  const auto probe = find_target_probe(function.code, call);
+  // Other probes may lie between that one and the call.
+  for (std::size_t back = 0; probe && back <= position && caller.path.steps[position - back] != none; ++back) {
+    const std::uint32_t probed = caller.path.steps[position - back];
+    if (probed != probe->step) continue;
+    const Event* event = log.event_at(caller, position - back);
+    if (event == nullptr) break;
     OpenImage& image = function.image();
     const LinkAddress from = function.flow().steps[probed].address;
     if (FollowedFunction* own =
@@ -82,7 +103,8 @@ FollowedFunction* Follower::callee_in(const CallLog& log, const Invocation& call
 void Follower::plan(FollowedFunction& function) {
   if (!planned_.insert(&function).second) return;
   plan_(function);
-  for (const auto& [step, call] : hidden_calls_by_probe(function.code)) function.wanted_steps[step];
+  function.targets = find_target_probes(function.code);
+  for (const auto& [step, target] : function.targets) function.wanted_steps[step];
   for (const auto& [step, mark] : function.marks) function.wanted_steps[step];
 }
 
@@ -109,8 +131,8 @@ EventSite& Follower::add_site(FollowedFunction& function, std::uint32_t step, co
   if (step == exit_step || program.is_on_return_instruction()) return site;
   EventLayout& layout = site.layout;
   layout.branches = will_branch(arch, function.flow().steps[step]);
-  if (const auto calls = hidden_calls_by_probe(function.code); calls.contains(step))
-    layout.value = combine(Operation::subtract, hidden_target(function.code, calls.at(step)),
+  if (function.targets.contains(step))
+    layout.value = combine(Operation::subtract, function.targets.at(step),
                            image_address(function.image(), function.flow().steps[step].address));
   if (is_entry) layout.value = return_address_at_entry();
   if (function.marks.contains(step)) layout.marks = function.marks.at(step);
@@ -137,7 +159,7 @@ Result<SiteProbe> Follower::probe_for(FollowedFunction& function, std::uint32_t 
   const Position position = function.code.position_of(step);
   const CallKey key = TRY(call_key_at(function.image(), position));
   SiteProgram program = program_at(workspace_, function.image(), position.address);
-  if (hidden_target(function.code, step)) TRY(program.check(image_address(function.image(), position.address)));
+  if (function.targets.contains(step)) TRY(program.check(image_address(function.image(), position.address)));
   const Label is_other_call = program.label();
   const Label flush = program.label();
   function.is_root ? journal_->emit_find(program, key, is_other_call)

@@ -155,8 +155,8 @@ Result<bool> Investigation::pick_failures() {
 
 Result<bool> Investigation::deepen() {
   const bool has_picked = failures_ && TRY(pick_failures());
-  const bool has_added = !needed_.empty() && TRY(add_callees(std::exchange(needed_, {}), {},
-                                                             budget() / 8 * later_look / (why_.rerun ? 2 : 1)));
+  const bool has_added =
+      !needed_.empty() && TRY(add_callees(std::exchange(needed_, {}), {}, budget() / 8 * later_look / 2));
   return has_picked || has_added;
 }
 

@@ -236,7 +236,7 @@ class Stepper {
 
     const bool sees_result = &behind == &end ? !step.is_call()
                                              : behind.site->step == invocation_.path.steps[position] + 1 &&
-                                                   !hidden_target(code_, behind.site->step);
+                                                   !invocation_.function->targets.contains(behind.site->step);
     if (auto result = callee != nullptr && sees_result && running_scope_ != none && !is_own_piece
                           ? callee->show_result(behind.header.value)
                           : std::nullopt) {

@@ -28,6 +28,46 @@ bool can_avoid(const FlowGraph& flow, std::uint32_t from, std::uint32_t avoided)
   return false;
 }
 
+/// The statement that the source passes next, where the instruction's own line says too little. A constant that is all
+/// a function returns is often set under its closing brace. And a test in an inlined helper that does not make the
+/// error stands for the caller's test of its result, if that has no branch left.
+std::optional<ResolvedSite> better_line(const Invocation& invocation, const Origin& origin, std::uint64_t value) {
+  const std::string_view error = errno_name(-static_cast<int>(value));
+  if ((origin.kind != Origin::Kind::branch && origin.kind != Origin::Kind::constant) || error.empty())
+    return std::nullopt;
+  MappedFunction& code = invocation.function->code;
+  ResolvedSite site = site_of_step(code, invocation.path.steps[origin.positions.back()]);
+  const std::vector<ResolvedSite> naming = lines_that_name(code, error);
+  const auto is_in_scope = [&](const ResolvedSite& line) { return line.scope == site.scope; };
+  if (origin.kind == Origin::Kind::constant)
+    return naming.size() == 1 && naming.front().source != site.source ? std::optional(naming.front()) : std::nullopt;
+  if (site.scope == none || site.scope == site.position.real || code.map_of(site.scope) == nullptr ||
+      std::ranges::any_of(naming, is_in_scope))
+    return std::nullopt;
+
+  const SourceLine call = code.unit().scopes[site.scope].call;
+  site.scope = code.unit().scopes[site.scope].parent;
+  const StatementMap* map = code.map_of(site.scope);
+  const auto heads = map != nullptr && std::ranges::any_of(naming, is_in_scope)
+                         ? code.source_of(site.scope)->heads_of_line(call.line)
+                         : std::vector<std::uint32_t>();
+  if (heads.size() != 1) return std::nullopt;
+  const SourceGraph& source = *code.source_of(site.scope);
+  const auto has_branch = [&](std::uint32_t test) {
+    return std::ranges::any_of(map->tested, [&](const auto& one) { return one.second == std::vector{test}; });
+  };
+  const std::vector<std::string_view> results = source[heads.front()].assigned();
+  // An assignment of the error may come between the two.
+  for (std::uint32_t next = heads.front(); next <= heads.front() + 2 && next < source.size() && results.size() == 1;
+       ++next) {
+    if (!source[next].decides()) continue;
+    site.source = {call.file, source[next].line};
+    return next != heads.front() && source[next].has(results.front()) && !has_branch(next) ? std::optional(site)
+                                                                                           : std::nullopt;
+  }
+  return std::nullopt;
+}
+
 class ChainFinder {
  public:
   ChainFinder(Follower& follower, const CallLog& log, unsigned depth) : follower_(follower), log_(log), depth_(depth) {}
@@ -46,6 +86,8 @@ class ChainFinder {
     const std::size_t own = calls_.size();
     calls_.push_back(explain_origin(log_, invocation, origin));
     calls_[own].returned = std::move(returned);
+    if (const auto line = better_line(invocation, origin, value))
+      calls_[own].path.push_back(decision_of(invocation.function->image(), *line));
     if (const FollowedFunction* callee = origin.kind == Origin::Kind::call
                                              ? follower_.callee_in(log_, invocation, origin.positions.back())
                                              : nullptr) {
@@ -57,9 +99,10 @@ class ChainFinder {
     if (origin.kind == Origin::Kind::call) add_callee(invocation, origin.positions.back(), value);
     if (origin.kind == Origin::Kind::computed) add_stored(invocation, origin.positions.back(), value);
     if (origin.kind == Origin::Kind::selection) add_selected(invocation, origin, value);
-    // One error is turned into another. A test of any other result, as of `capable()`, is an answer as it is.
+    // One error is turned into another. A test of any other result, as of `capable()`, is an answer as it is,
+    // and -1 is as often that of `strcmp()`.
     const auto tested = origin.tested_call ? tested_number(log_, invocation, origin.positions.back()) : std::nullopt;
-    if (tested && is_error_number(*tested))
+    if (tested && is_error_number(*tested) && *tested != -1)
       add_callee(invocation, *origin.tested_call, static_cast<std::uint64_t>(*tested));
   }
 
@@ -131,7 +174,9 @@ class ChainFinder {
           step.is_call() || step.is_tail_call ? follower_.callee_in(log_, invocation, position) : nullptr;
       const Invocation* inner = callee != nullptr ? log_.started_by(invocation, position, callee) : nullptr;
       if (inner == nullptr) {
-        if (callee != nullptr && !is_new && callee->can_be_callee() && ++suspects <= most_suspects) want(callee);
+        const bool is_suspect =
+            !is_new && (callee != nullptr ? callee->can_be_callee() : step.is_call() && step.callee.empty());
+        if (is_suspect && ++suspects <= most_suspects && callee != nullptr) want(callee);
         continue;
       }
       if (is_new) calls_.push_back(explain_origin(log_, invocation, {Origin::Kind::call, {position}}));
@@ -139,7 +184,7 @@ class ChainFinder {
       if (add_store(*inner, inner->path.steps.size(), value, displacement, true)) return true;
       if (is_new) calls_.pop_back();
     }
-    if (own.kind == Origin::Kind::unknown) return false;
+    if (own.kind == Origin::Kind::unknown || suspects != 0) return false;
     wanted_.clear();
     if (!is_new) calls_.pop_back();
     const std::size_t index = calls_.size();

@@ -44,6 +44,19 @@ class GraphBuilder {
                                          : import_through(image_, address));
   }
 
+  /// The thunks are labels inside one function, and a module imports them by name.
+  std::optional<unsigned> register_of_thunk(const Step& step) const {
+    const auto named = [&](std::string_view name) {
+      return image_.arch->register_number(name.substr(name.rfind('_') + 1));
+    };
+    for (const Symbol& symbol : step.import.empty() && step.instruction.target
+                                    ? image_.symbols().nearest(*step.instruction.target)
+                                    : std::span<const Symbol>()) {
+      if (const auto number = named(image_.symbols().name(symbol))) return number;
+    }
+    return named(step.callee);
+  }
+
   static void add(Step& step, std::uint32_t next) {
     if (std::ranges::count(step.next, next) == 0) step.next.push_back(next);
   }
@@ -62,10 +75,7 @@ class GraphBuilder {
                                        : step.import;
     const bool is_return = instruction.flow == Flow::leave || step.callee.ends_with("return_thunk");
     if (step.callee.starts_with("__x86_indirect_")) {
-      // The array of all thunks starts with that of the first register.
-      step.effect.target_register = step.callee.ends_with("_array")
-                                        ? 0
-                                        : image_.arch->register_number(step.callee.substr(step.callee.rfind('_') + 1));
+      step.effect.target_register = register_of_thunk(step);
       step.callee.clear();
     }
 

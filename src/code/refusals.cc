@@ -10,7 +10,7 @@ struct Wording {
   std::string_view explanation;
 };
 
-constexpr std::array<Wording, 9> wordings{{
+constexpr std::array<Wording, 10> wordings{{
     {"init text", "init and exit code is outside the kernel's text, and freed after boot"},
     {"blacklisted", "the kernel's kprobe blacklist covers it"},
     {"notrace", "the function is notrace, and this kernel allows no probe in such a one"},
@@ -20,6 +20,7 @@ constexpr std::array<Wording, 9> wordings{{
     {"ftrace site", "ftrace patches the instruction"},
     {"exception table", "the instruction is allowed to fault"},
     {"unsteppable instruction", "the kernel cannot run the instruction out of line"},
+    {"long call", "the kernel emulates this call with a wrong return address, and would crash"},
 }};
 
 bool is_in(const FlatArray<Range>& ranges, LinkAddress address) {
@@ -94,6 +95,10 @@ std::optional<Refusal> RefusalCheck::at(LinkAddress address) const {
   if (image_.arch->kernel.refuses_fault_fixups && is_in(tables_.fault_fixups, address)) return Refusal::fault_fixup;
   const auto instruction = image_.arch->decode(image_.bytes_at(address), address);
   if (instruction && !instruction->can_step && !is_patched(address)) return Refusal::instruction;
+  const std::uint8_t call_size = image_.arch->kernel.emulated_call_size;
+  if (instruction && instruction->flow == Instruction::Flow::call && call_size != 0 && instruction->size != call_size &&
+      !is_patched(address))
+    return Refusal::long_call;
   return std::nullopt;
 }
 

@@ -1,5 +1,5 @@
 // Where the kernel is certain to refuse a probe. It answers "Invalid argument" to all of these; the image has the
-// tables that it decides by.
+// tables that it decides by. And one place where it takes a probe, and dies of it.
 #pragma once
 
 #include <optional>
@@ -19,7 +19,8 @@ enum class Refusal {
   bug_site,
   ftrace_site,
   fault_fixup,
-  instruction
+  instruction,
+  long_call
 };
 
 /// A word or two, such as "notrace".

@@ -110,8 +110,9 @@ class Separator {
     });
     // A test that has branches of its own lost none to a line that needs all of its own.
     const bool needs_it =
-        source_[filed].decides() && (counts[filed] == 1 || (counts[filed] <= operands_of(source_[filed]) &&
-                                                            std::ranges::count(candidates, filed) != 0));
+        source_[filed].decides() &&
+        (counts[filed] == 1 || tested.empty() ||
+         (counts[filed] <= operands_of(source_[filed]) && std::ranges::count(candidates, filed) != 0));
     if (needs_it) std::erase_if(candidates, [&](std::uint32_t test) { return test != filed && counts[test] != 0; });
     return candidates.empty() ? Ids{filed} : candidates;
   }

@@ -399,6 +399,10 @@ std::vector<std::uint32_t> SourceGraph::heads_of_line(std::uint32_t line) const 
     if (statement->kind == Kind::declaration || follows_on_line ||
         (statement->kind == Kind::header && statement->line != line))
       continue;
+    // `for (;;)` has nothing to run.
+    if (statement->kind == Kind::plain && statement->tokens.empty() && statement->loop_test != none &&
+        statement[1].tokens.empty() && statement[2].tokens.size() == 1)
+      return {};
     // The rest of `a &&\n b` does not always run.
     if (statement->line != line && (statement->has("&&") || statement->has("||") || statement->has("?"))) return {};
     for (std::uint32_t steps = 0;

@@ -36,7 +36,7 @@ void StackRecord::emit_user(bpf::SiteProgram& program) const {
   program.point(r1, also_saved, 8);
   program.set(r2, std::max(arch.saved_instruction_pointer, arch.saved_registers[arch.stack_pointer]) + 8U);
   program.call(BPF_FUNC_probe_read_kernel);
-  if (program.is_on_return_instruction()) {
+  if (program.is_user() && program.is_on_return_instruction()) {
     program.evaluate_resident(return_address_after_return(), done);
     program.store(also_saved, 8 + arch.saved_instruction_pointer, r0);
     program.evaluate(read_register(arch.stack_pointer), done);

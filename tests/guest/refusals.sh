@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # The kernel is the judge of our skipping: it must refuse every site that we skip, and few that we keep.
+# A long call is the exception: the kernel takes that probe, and crashes when it fires.
 # Sites are instructions, from llvm-objdump, of functions drawn with a fixed seed.
 
 # The reasons that any x86-64 kernel has plenty of. Others are checked too, if the draw finds them.
@@ -58,7 +59,7 @@ prepare() {
   sed 's/^/any\t/' instructions | draw 400 | cut -f2- | judge "$vmlinux" >at_random
   check_equal "-D gives a verdict on each site" "$(cat by_kind at_random | grep ^unanswered | head -n 5)" ""
 
-  cat by_kind at_random | grep -v '^kept' | sort -u | draw 50 >skipped.sites
+  cat by_kind at_random | grep -vE '^(kept|long call)' | sort -u | draw 50 >skipped.sites
   grep ^kept at_random | sed -n 1,200p >kept_at_random.sites
   grep ^kept by_kind | cut -f2- | draw 2 | sed 's/^/kept\t/' >kept_by_kind.sites
   rm instructions by_kind at_random asked verdicts.*

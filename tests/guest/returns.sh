@@ -14,7 +14,13 @@ prepare() {
       NR == last { is_block = /\{$/; if (/^\t+(switch|case)/) exit }
       NR == last + 1 && is_block && /= -E[A-Z]+;$/ { next }
       NR > last { if (/^\t+(return (ERR_PTR\()?-E|return (err|error|ret);|goto )/) print row ":" NR; exit }' "source/$file"
-  done <expectations >jumps
+  done <expectations >all_jumps
+  # One branch stands for several tests there, or the tests' branches cannot be told apart.
+  grep -E ' (do_madvise|sync_file_range) ' all_jumps | while read -r case function place; do
+    probe -k "$(vmlinux)" -s source -V "$place" &>/dev/null || echo "$case $function $place"
+  done >refused
+  check_at_least "at most 5 of the jumps are refused" 5 "$(wc -l <refused)"
+  grep -vxFf refused all_jumps >jumps
   allow_seconds 300
 }
 
@@ -31,5 +37,5 @@ run() {
       "\"$(awk -v name="$function" '$2 == name { print $1 }' jumps | sort | xargs)\""
     check_equal "$function: and they are as many lines" "$(query 'map(select(.comm | startswith("case")).point) | unique | length')" $((${#specs[@]} / 2))
   done
-  note "$(wc -l <jumps) cases; $inexact functions had a warning"
+  note "$(wc -l <jumps) cases, and $(wc -l <refused) refused; $inexact functions had a warning"
 }

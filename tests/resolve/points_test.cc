@@ -91,7 +91,7 @@ class Dump {
   void read_row(std::istream& words) {
     Row row{.address = {take<std::uint64_t>(words)}};
     const SourceLine source = take_line(words);
-    row.line = source.line;
+    row.line = source.line & Row::last_line;
     row.file = source.file & Row::no_file;
     row.is_statement = take<std::string>(words) == "stmt" ? 1 : 0;
     if (!rows_.empty() && rows_.back().address == row.address) row.view = (rows_.back().view + 1U) & Row::last_view;
