@@ -54,7 +54,9 @@ std::optional<ResolvedSite> better_line(const Invocation& invocation, const Orig
   if (heads.size() != 1) return std::nullopt;
   const SourceGraph& source = *code.source_of(site.scope);
   const auto has_branch = [&](std::uint32_t test) {
-    return std::ranges::any_of(map->tested, [&](const auto& one) { return one.second == std::vector{test}; });
+    return std::ranges::any_of(
+        std::span(invocation.path.steps).subspan(origin.positions.back() + 1),
+        [&](std::uint32_t step) { return map->tested.contains(step) && map->tested.at(step) == std::vector{test}; });
   };
   const std::vector<std::string_view> results = source[heads.front()].assigned();
   // An assignment of the error may come between the two.
@@ -155,8 +157,8 @@ class ChainFinder {
     if (load.kind != Effect::Kind::move || load.a.kind != Operand::Kind::memory ||
         !is_error_number(sign_extend(value, 32)))
       return;
-    const bool is_local = load.a.base == arch.stack_pointer || load.a.base == arch.frame_pointer;
-    add_store(invocation, position, value, is_local ? std::nullopt : std::optional(load.a.number), false);
+    add_store(invocation, position, value,
+              is_local(invocation.function->flow(), arch, load.a) ? std::nullopt : std::optional(load.a.number), false);
   }
 
   bool add_store(const Invocation& invocation, std::size_t end, std::uint64_t value,

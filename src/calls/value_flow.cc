@@ -54,12 +54,7 @@ class RegisterState {
   Known tested_by(const Step& branch) const {
     return branch.effect.reads_flags ? flags_.subject : read(branch.effect.a);
   }
-  /// What a step stores outside the frame, if anything.
-  Known stored_by(const Step& step, std::size_t position) const {
-    return step.effect.to.kind == Operand::Kind::memory && !is_in_frame(step.effect.to)
-               ? evaluate(step.effect, position)
-               : nullptr;
-  }
+  Known stored_by(const Step& step, std::size_t position) const { return evaluate(step.effect, position); }
 
   /// Which way a branch goes, if constants settle it.
   std::optional<bool> is_taken(const Step& step) const {
@@ -342,6 +337,16 @@ Origin find_argument_origin(const FlowGraph& graph, const Arch& arch, const Path
   return value && value->kind != Origin::Kind::selection ? Origin{value->kind, {value->position}} : Origin();
 }
 
+bool is_local(const FlowGraph& graph, const Arch& arch, const Operand& memory) {
+  const auto sets_frame_pointer = [&](const Step& step) {
+    return step.effect.to == Operand{Operand::Kind::in_register, arch.frame_pointer} &&
+           step.effect.a == Operand{Operand::Kind::in_register, arch.stack_pointer};
+  };
+  return memory.base == arch.stack_pointer ||
+         (memory.base == arch.frame_pointer &&
+          (arch.link_register || std::ranges::any_of(graph.steps, sets_frame_pointer)));
+}
+
 Origin find_store_origin(const FlowGraph& graph, const Arch& arch, const Path& path, std::size_t end,
                          std::uint64_t stored, std::optional<std::int64_t> displacement,
                          const KeepsResult& keeps_result) {
@@ -354,7 +359,8 @@ Origin find_store_origin(const FlowGraph& graph, const Arch& arch, const Path& p
       continue;
     }
     const Step& step = graph.steps[path.steps[position]];
-    const Known value = state.stored_by(step, position);
+    const bool is_store = step.effect.to.kind == Operand::Kind::memory && !is_local(graph, arch, step.effect.to);
+    const Known value = is_store ? state.stored_by(step, position) : nullptr;
     if (is_constant(value) && static_cast<std::uint32_t>(value->number ^ stored) == 0) {
       origin = last_branch.value_or(Origin{Origin::Kind::constant, {position}});
       origin.set_at = position;

@@ -35,8 +35,11 @@ Origin find_origin(const FlowGraph& graph, const Arch& arch, const Path& path, s
 Origin find_argument_origin(const FlowGraph& graph, const Arch& arch, const Path& path, std::size_t position,
                             unsigned in_register, const KeepsResult& keeps_result);
 
-/// The same for the last store before `end`, outside the function's frame, that can have been of `stored`. Unless it is
-/// of that very constant, it has to be to `displacement`. A constant's branch is just the last one before it.
+/// Whether memory is in the function's frame. Without frame pointers, their register is one like the others.
+bool is_local(const FlowGraph& graph, const Arch& arch, const Operand& memory);
+
+/// The origin of the last store before `end`, outside the function's frame, that can have been of `stored`. Unless it
+/// is of that very constant, it has to be to `displacement`. A constant's branch is just the last one before it.
 Origin find_store_origin(const FlowGraph& graph, const Arch& arch, const Path& path, std::size_t end,
                          std::uint64_t stored, std::optional<std::int64_t> displacement,
                          const KeepsResult& keeps_result);

@@ -24,6 +24,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
+#include <sys/uio.h>
 #include <sys/un.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -232,6 +233,117 @@ void in_ioctl(void) {
   int listener = bound(tcp(), 7003), count = 0;
   listen(listener, 1);
   FAILS(EINVAL, ioctl(listener, FIONREAD, &count));  // by pointer in tcp_ioctl@net/ipv4/tcp.c at: == TCP_LISTEN
+}
+
+// These were written when the rules were final.
+void in_getsockopt(void) {
+  int value = 0;
+  socklen_t negative = -1;
+  FAILS(EINVAL, getsockopt(tcp(), SOL_TCP, TCP_NODELAY, &value, &negative));  // by pointer in do_tcp_getsockopt@net/ipv4/tcp.c at: len < 0
+  FAILS(EINVAL, getsockopt(udp(), SOL_UDP, UDP_CORK, &value, &negative));  // by pointer in udp_lib_getsockopt@net/ipv4/udp.c at: len < 0
+  FAILS(EINVAL, getsockopt(tcp(), SOL_SOCKET, SO_TYPE, &value, &negative));  // in sk_getsockopt@net/core/sock.c at: len < 0
+}
+
+void in_sendmsg(void) {
+  static char large[70000];
+  struct iovec small = {buffer, 1}, huge = {large, sizeof large};
+  struct msghdr to_nobody = {NULL, 0, &small, 1}, short_name = {at("127.0.0.1", 9), 4, &small, 1}, too_long = {at("127.0.0.1", 9), 16, &huge, 1};
+  struct msghdr many = {NULL, 0, &small, 5000};
+  FAILS(EINVAL, sendmsg(udp(), &short_name, 0));  // by pointer in udp_sendmsg@net/ipv4/udp.c at: msg_namelen < sizeof
+  FAILS(EMSGSIZE, sendmsg(udp(), &too_long, 0));  // by pointer in udp_sendmsg@net/ipv4/udp.c at: len > 0xFFFF
+  FAILS(EOPNOTSUPP, sendmsg(socket(AF_NETLINK, SOCK_RAW, 0), &to_nobody, MSG_OOB));  // by pointer in netlink_sendmsg@net/netlink/af_netlink.c at: & MSG_OOB
+  FAILS(EMSGSIZE, sendmsg(udp(), &many, 0));  // in __copy_msghdr@net/socket.c at: > UIO_MAXIOV
+}
+
+void in_recvmsg(void) {
+  struct iovec small = {buffer, 1};
+  struct msghdr message = {NULL, 0, &small, 1};
+  int listener = bound(tcp(), 7004);
+  listen(listener, 1);
+  FAILS(ENOTCONN, recvmsg(listener, &message, 0));  // by pointer in tcp_recvmsg_locked@net/ipv4/tcp.c at: == TCP_LISTEN
+  FAILS(EOPNOTSUPP, recvmsg(socket(AF_NETLINK, SOCK_RAW, 0), &message, MSG_OOB));  // by pointer in netlink_recvmsg@net/netlink/af_netlink.c at: & MSG_OOB
+  FAILS(EOPNOTSUPP, recvmsg(socket(AF_UNIX, SOCK_DGRAM, 0), &message, MSG_OOB));  // by pointer in __unix_dgram_recvmsg@net/unix/af_unix.c at: MSG_OOB
+}
+
+void in_socketpair(void) {
+  FAILS(EINVAL, socketpair(AF_UNIX, SOCK_STREAM | 0x100, 0, pipe_ends));  // in __sys_socketpair@net/socket.c at: flags & ~(SOCK_CLOEXEC
+  FAILS(EOPNOTSUPP, socketpair(AF_INET, SOCK_STREAM, 0, pipe_ends));  // by pointer in sock_no_socketpair@net/core/sock.c at: -EOPNOTSUPP
+}
+
+void in_readv(void) {
+  const sigset_t none = {0};
+  struct iovec small = {buffer, 1};
+  FAILS(EINVAL, readv(signalfd(-1, &none, 0), &small, 1));  // by pointer in signalfd_read_iter@fs/signalfd.c at: (!count)
+  FAILS(EISDIR, readv(folder, &small, 1));  // by pointer in generic_read_dir@fs/libfs.c at: -EISDIR
+  FAILS(EINVAL, readv(reader, &small, 5000));  // in iovec_from_user@lib/iov_iter.c at: > UIO_MAXIOV
+}
+
+void in_writev(void) {
+  struct iovec small = {buffer, 1};
+  const int sealed = memfd_create("", MFD_ALLOW_SEALING);
+  fcntl(sealed, F_ADD_SEALS, F_SEAL_WRITE);
+  signal(SIGPIPE, SIG_IGN), close(pipe_ends[0]);
+  FAILS(EPIPE, writev(pipe_ends[1], &small, 1));  // by pointer in pipe_write or anon_pipe_write@fs/pipe.c at: !pipe->readers
+  FAILS(EPERM, writev(sealed, &small, 1));  // by pointer in shmem_write_begin@mm/shmem.c at: if (info->seals & (F_SEAL_WRITE
+}
+
+void in_pread64(void) {
+  FAILS(EINVAL, pread(reader, buffer, 1, -1));  // in ksys_pread64@fs/read_write.c at: pos < 0
+  FAILS(ESPIPE, pread(pipe_ends[0], buffer, 1, 0));  // in ksys_pread64@fs/read_write.c at: FMODE_PREAD
+}
+
+void in_preadv2(void) {
+  struct iovec small = {buffer, 1};
+  FAILS(EINVAL, preadv2(signalfd(-1, &(sigset_t){0}, 0), &small, 1, -2, 0));  // in do_preadv@fs/read_write.c at: pos < 0
+}
+
+void in_flock(void) {
+  FAILS(EINVAL, flock(reader, 0));  // in flock_translate_cmd@fs/locks.c at: switch (cmd)
+}
+
+void in_fsync(void) {
+  FAILS(EINVAL, fsync(pipe_ends[0]));  // in vfs_fsync_range@fs/sync.c at: ->fsync)
+}
+
+void in_getdents64(void) {
+  FAILS(ENOTDIR, syscall(SYS_getdents64, reader, buffer, 256));  // in iterate_dir@fs/readdir.c at: iterate_shared)
+}
+
+void in_timerfd_settime(void) {
+  const struct itimerspec never = {{0, 0}, {0, 0}};
+  FAILS(EINVAL, timerfd_settime(timerfd_create(CLOCK_MONOTONIC, 0), 64, &never, NULL));  // in do_timerfd_settime@fs/timerfd.c at: ~TFD_SETTIME_FLAGS
+}
+
+void in_clock_settime(void) {
+  const struct timespec before_1970 = {-1, 0};
+  FAILS(EINVAL, syscall(SYS_clock_settime, CLOCK_REALTIME, &before_1970));  // by pointer in do_sys_settimeofday64@kernel/time/time.c at: !timespec64_valid_settod
+}
+
+void in_shmget(void) {
+  FAILS(EINVAL, syscall(SYS_shmget, IPC_PRIVATE, 0, 0600));  // by pointer in newseg@ipc/shm.c at: < SHMMIN
+}
+
+void in_linkat(void) {
+  mkdir("full", 0700);
+  FAILS(EPERM, linkat(folder, "full", folder, "other", 0));  // in vfs_link@fs/namei.c at: S_ISDIR
+}
+
+void in_munmap(void) {
+  FAILS(EINVAL, munmap((void*)1, page));  // in do_vmi_munmap@mm/vma.c at: offset_in_page(start)
+}
+
+void in_rt_sigaction(void) {
+  const long action[4] = {1};
+  FAILS(EINVAL, syscall(SYS_rt_sigaction, SIGKILL, action, NULL, 8));  // in do_sigaction@kernel/signal.c at: !valid_signal
+}
+
+void in_symlinkat(void) {
+  FAILS(EPERM, symlinkat("a", open("/sys/kernel", O_RDONLY), "b"));  // in vfs_symlink@fs/namei.c at: ->symlink)
+}
+
+void in_pwrite64(void) {
+  FAILS(EINVAL, pwrite(open("/proc/self/oom_score_adj", O_WRONLY), "5000", 4, 0));  // by pointer in oom_score_adj_write@fs/proc/base.c at: < OOM_SCORE_ADJ_MIN
+  FAILS(EINVAL, pwrite(open("/proc/self/clear_refs", O_WRONLY), "9", 1, 0));  // by pointer in clear_refs_write@fs/proc/task_mmu.c at: < CLEAR_REFS_ALL
 }
 // clang-format on
 

@@ -22,7 +22,6 @@ run() {
   for name in $(cut -f2 expectations | uniq); do
     [[ ! rerun =~ $modes ]] || explain_into rerun -s source --why "$name" --rerun -- ./deep_calls "$name"
     [[ ! once =~ $modes ]] || explain_into once -s source --why "$name" -- ./deep_calls "$name"
-    echo "# $name $SECONDS $(tail -n 2 attempt.err | head -n 1)" # DEBUG
   done
   if [[ -f rerun ]]; then judge rerun && check_verdicts "${kernel_name%-*} from the system call, with --rerun" rerun 90; fi
   if [[ -f once ]]; then judge once && check_verdicts "${kernel_name%-*} from the system call, once" once 40; fi

@@ -37,7 +37,7 @@ test_everyday() {
   check_answer "a denied open" 'generic_permission' 'capable_wrt_inode_uidgid|S_ISDIR'
   mkdir -p mounted
   why mount --rerun -- tools/mount -t tmpfs -o colour=red none mounted
-  check_answer "a mount option" vfs_parse_fs_param_source '"source"'
+  check_answer "a mount option" vfs_parse_fs_param_source 'param->key'
   why --rerun -- tools/sysctl -w vm.swappiness=999
   check_answer "a sysctl" 'do_proc_dointvec_minmax_conv' 'param->m'
   check_equal "with both numbers" "$(query '.[-1].chain[-1].path[-1] | [.variables[], .compared[]] | contains([200, 999])')" true
