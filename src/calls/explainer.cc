@@ -54,12 +54,13 @@ std::vector<Reading> plan_compared(const MappedFunction& function, std::uint32_t
 
 class Explainer {
  public:
-  Explainer(const CallLog& log, const Invocation& invocation)
+  Explainer(const CallLog& log, const Invocation& invocation, std::string_view error)
       : log_(log),
         invocation_(invocation),
         function_(*invocation.function),
         image_(function_.image()),
-        path_(invocation.path) {}
+        path_(invocation.path),
+        error_(error) {}
 
   Call explain(const Origin& origin) {
     Call call{function_.name(), log_.task, log_.arguments_of(invocation_)};
@@ -153,8 +154,7 @@ class Explainer {
   void doubt_switch(Call& call, const Origin& origin) {
     const std::size_t position = origin.positions.back();
     for (ResolvedSite test = lines_at(position).site;
-         const std::uint32_t line :
-         tests_behind_switch(function_.code, lines_at(position), std::span(path_.steps).subspan(position))) {
+         const std::uint32_t line : tests_behind_switch(function_.code, lines_at(position), error_)) {
       test.source.line = line;
       call.candidates.push_back(decision_of(test));
     }
@@ -190,6 +190,7 @@ class Explainer {
   FollowedFunction& function_;
   OpenImage& image_;
   const Path& path_;
+  std::string_view error_;
 };
 
 }  // namespace
@@ -222,8 +223,8 @@ KeepsResult calls_that_keep_result(OpenImage& image) {
   };
 }
 
-Call explain_origin(const CallLog& log, const Invocation& invocation, const Origin& origin) {
-  return Explainer(log, invocation).explain(origin);
+Call explain_origin(const CallLog& log, const Invocation& invocation, const Origin& origin, std::string_view error) {
+  return Explainer(log, invocation, error).explain(origin);
 }
 
 std::optional<std::int64_t> tested_number(const CallLog& log, const Invocation& invocation, std::size_t position) {

@@ -14,8 +14,9 @@ Decision decision_of(OpenImage& image, const ResolvedSite& site);
 
 KeepsResult calls_that_keep_result(OpenImage& image);
 
-/// The function, its arguments, and its path up to the origin. Nothing is known yet of its value.
-Call explain_origin(const CallLog& log, const Invocation& invocation, const Origin& origin);
+/// The function, its arguments, and its path up to the origin. `error` is the name of the value, if it has one.
+Call explain_origin(const CallLog& log, const Invocation& invocation, const Origin& origin,
+                    std::string_view error = {});
 
 /// The first operand of the branch at a position, sign-extended; nothing if it was not recorded.
 std::optional<std::int64_t> tested_number(const CallLog& log, const Invocation& invocation, std::size_t position);

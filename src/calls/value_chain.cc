@@ -86,7 +86,7 @@ class ChainFinder {
 
   void add(const Invocation& invocation, const Origin& origin, std::uint64_t value, Value returned) {
     const std::size_t own = calls_.size();
-    calls_.push_back(explain_origin(log_, invocation, origin));
+    calls_.push_back(explain_origin(log_, invocation, origin, errno_name(-static_cast<int>(value))));
     calls_[own].returned = std::move(returned);
     if (const auto line = better_line(invocation, origin, value))
       calls_[own].path.push_back(decision_of(invocation.function->image(), *line));

@@ -17,10 +17,11 @@ using Known = std::shared_ptr<const Source>;  ///< Null if nothing is.
 struct Source {
   Origin::Kind kind = Origin::Kind::computed;
   std::size_t position = never;
-  std::uint64_t number = 0;       ///< Of a constant.
-  bool may_be_stale = false;      ///< It lay on the stack, where a callee or a pointer can change it unseen.
-  Known first, second;            ///< What a selection picks from; both null if it is arithmetic on the flags.
-  std::size_t loaded_at = never;  ///< When it was last read from the stack.
+  std::uint64_t number = 0;         ///< Of a constant.
+  bool may_be_stale = false;        ///< It lay on the stack, where a callee or a pointer can change it unseen.
+  Known first, second;              ///< What a selection picks from; both null if it is arithmetic on the flags.
+  std::size_t loaded_at = never;    ///< When it was last read from the stack.
+  bool is_by_stored_truth = false;  ///< A selection by the outcome of earlier tests, any of which may have decided.
 };
 
 bool is_constant(const Known& value) { return value && value->kind == Origin::Kind::constant; }
@@ -153,7 +154,8 @@ class RegisterState {
         return value ? value : make({Origin::Kind::computed, position});
       };
       return make({Origin::Kind::selection, flags_.position == never ? position : flags_.position, 0, false,
-                   or_unknown(read(effect.a, position)), or_unknown(read(effect.b, position))});
+                   or_unknown(read(effect.a, position)), or_unknown(read(effect.b, position)), never,
+                   flags_.subject && flags_.subject->kind == Origin::Kind::selection});
     }
     if (effect.reads_flags && flags_.position != never) return make({Origin::Kind::selection, flags_.position});
     // `setcc; neg; and $-22` is a selection all the way.
@@ -237,6 +239,7 @@ class OriginFinder {
   /// A constant was picked by the comparison just above it; anything else is a candidate itself.
   void collect(const Known& selection, std::vector<Known>& candidates, int depth = 0) const {
     if (!selection->first || depth > 16) return candidates.push_back(selection);
+    if (selection->is_by_stored_truth) candidates.push_back(selection);
     for (const Known& input : {selection->first, selection->second}) {
       if (!can_be_it(input)) continue;
       if (input->kind == Origin::Kind::selection) {

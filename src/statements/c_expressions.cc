@@ -1,5 +1,7 @@
 #include "statements/c_expressions.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
@@ -54,7 +56,7 @@ std::vector<std::string> objects_in(Tokens tokens) {
     }
     const bool goes_on = end < tokens.size() && (tokens[end].is("(") || tokens[end].is("["));
     if (!goes_on && first > 0 && tokens[first - 1].is("*") && (first == 1 || !ends_value(tokens[first - 2])))
-      text.insert(0, "*");
+      text = fmt::format("*{}", text);
     if (!goes_on && std::ranges::count(objects, text) == 0) objects.push_back(std::move(text));
   }
   return objects;

@@ -135,31 +135,23 @@ DecisionLines lines_of_decision(MappedFunction& function, std::uint32_t step) {
 }
 
 std::vector<std::uint32_t> tests_behind_switch(MappedFunction& function, const DecisionLines& decision,
-                                               std::span<const std::uint32_t> steps) {
+                                               std::string_view constant) {
   if (decision.statement == nullptr || decision.statement->kind != Statement::Kind::selector) return {};
   const SourceGraph& source = *function.source_of(decision.site.scope);
-  const StatementMap& map = *function.map_of(decision.site.scope);
-  const Ids branchless = tests_without_branch(source, map);
-  const auto is_on_path = [&](Edge edge) {
-    return std::ranges::adjacent_find(steps, [&](std::uint32_t from, std::uint32_t to) {
-             return to == edge.to && (from == edge.from || edge.from == Edge::anywhere);
-           }) != steps.end();
-  };
-  Ids lines;
-  for (std::uint32_t first : decision.statement->next) {
-    while (source[first].kind == Statement::Kind::label && source[first].next.size() == 1 &&
-           source[first].next.front() > first)
-      ++first;
-    // Any of its arms may be what is left of it.
-    Ids parts = source[first].next;
-    parts.push_back(first);
-    const auto may_run = [&](std::uint32_t part) {
-      return std::ranges::any_of(map.edges[part].sure, is_on_path) ||
-             std::ranges::any_of(map.edges[part].doubtful, is_on_path);
-    };
-    if (std::ranges::count(branchless, first) != 0 && std::ranges::any_of(parts, may_run))
-      lines.push_back(source[first].line);
+  std::set<std::uint32_t> with_branch;
+  for (std::uint32_t step = 0; step < function.flow().steps.size(); ++step) {
+    const ResolvedSite site = function.flow().steps[step].is_decision() ? site_of_step(function, step) : ResolvedSite();
+    if (site.scope == decision.site.scope) with_branch.insert(site.source.line);
   }
+  Ids lines;
+  for (std::uint32_t test : decision.statement->next) {
+    while (source[test].kind == Statement::Kind::label && test + 1 < source.size()) ++test;
+    const auto names_it = [&](std::uint32_t arm) { return source[arm].has(constant); };
+    if (source[test].kind == Statement::Kind::condition && !with_branch.contains(source[test].line) &&
+        std::ranges::any_of(source[test].next, names_it))
+      lines.push_back(source[test].line);
+  }
+  sort_unique(lines);
   return lines;
 }
 

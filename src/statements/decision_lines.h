@@ -26,9 +26,9 @@ struct DecisionLines {
 DecisionLines lines_of_decision(MappedFunction& function, std::uint32_t step);
 
 /// The compiler may copy a `switch` for each outcome of the tests that start its cases, which then have no branch.
-/// These are the lines of those that may lie on the `steps` from a decision on.
+/// These are the lines of those that lead to a constant such as `EINVAL`.
 std::vector<std::uint32_t> tests_behind_switch(MappedFunction& function, const DecisionLines& decision,
-                                               std::span<const std::uint32_t> steps);
+                                               std::string_view constant);
 
 /// Of `a || b` or `a && b`, the operand that sent a branch along an edge; empty unless that is certain.
 std::string deciding_operand(MappedFunction& function, const DecisionLines& decision, Edge edge,
