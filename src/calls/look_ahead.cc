@@ -163,4 +163,18 @@ std::vector<FollowedFunction*> look_ahead(Follower& follower, const std::vector<
   return search.choose(probes);
 }
 
+bool may_make_error(OpenImage& image, const Symbol& function, std::int64_t error, unsigned levels) {
+  return std::ranges::any_of(
+      FlowGraph::build(image, image.refusals().tables(), function, {}).steps, [&](const Step& step) {
+        const Operand& source = step.effect.a;
+        if (step.effect.kind == Effect::Kind::move)
+          return source.kind == Operand::Kind::constant && static_cast<std::int32_t>(source.number) == error;
+        if (levels == 0 || (!step.is_call() && !step.is_tail_call)) return false;
+        if (step.effect.target_register || !step.import.empty()) return levels > 1;
+        const Symbol* callee =
+            step.instruction.target ? image.symbols().function_at(*step.instruction.target) : nullptr;
+        return callee != nullptr && may_make_error(image, *callee, error, levels - 1);
+      });
+}
+
 }  // namespace probeline

@@ -10,4 +10,8 @@ namespace probeline {
 std::vector<FollowedFunction*> look_ahead(Follower& follower, const std::vector<FollowedFunction*>& from,
                                           const std::optional<WantedReturn>& value, unsigned depth, std::size_t probes);
 
+/// Whether an error's number is in the code of a function or of those a few calls down, or may be behind an indirect
+/// call of its own.
+bool may_make_error(OpenImage& image, const Symbol& function, std::int64_t error, unsigned levels = 2);
+
 }  // namespace probeline

@@ -4,6 +4,7 @@
 
 #include "base/bits.h"
 #include "calls/explainer.h"
+#include "calls/look_ahead.h"
 #include "calls/result_sources.h"
 #include "statements/edge_probes.h"
 
@@ -118,6 +119,12 @@ class ChainFinder {
   }
 
  private:
+  /// A guess must not put probes into the allocator, say, which every task would pay for.
+  static bool is_worth_a_guess(FollowedFunction& function, std::uint64_t value) {
+    return function.can_be_callee() &&
+           may_make_error(function.image(), *function.entry.position.symbol, sign_extend(value, 32));
+  }
+
   /// One that got its probes during this call is wanted too: the next call will show it.
   void want(FollowedFunction* function) {
     if (!function->is_root && (!function->has_probes() || function->attached_ns > log_.task.time_ns))
@@ -177,7 +184,7 @@ class ChainFinder {
       const Invocation* inner = callee != nullptr ? log_.started_by(invocation, position, callee) : nullptr;
       if (inner == nullptr) {
         const bool is_suspect =
-            !is_new && (callee != nullptr ? callee->can_be_callee() : step.is_call() && step.callee.empty());
+            !is_new && (callee != nullptr ? is_worth_a_guess(*callee, value) : step.is_call() && step.callee.empty());
         if (is_suspect && ++suspects <= most_suspects && callee != nullptr) want(callee);
         continue;
       }
@@ -197,21 +204,21 @@ class ChainFinder {
 
   /// The last invocation that a call in `callee` started, of those that can give its result.
   const Invocation* last_callee_of(const Invocation& caller, std::size_t position, FollowedFunction& callee,
-                                   const Step& entered_by, unsigned level = 0) {
+                                   const Step& entered_by, std::uint64_t value, unsigned level = 0) {
     constexpr unsigned most_unprobed_levels = 2;
     const Invocation* last = nullptr;
     for (const std::uint32_t step : find_result_sources(callee.flow(), *callee.image().arch).calls) {
       const Step& call = callee.flow().steps[step].is_call() ? callee.flow().steps[step] : entered_by;
       FollowedFunction* target = follower_.direct_callee(callee, step);
       if (target != nullptr && target != &callee && !target->check() && level < most_unprobed_levels)
-        last = std::max(last, last_callee_of(caller, position, *target, call, level + 1));
+        last = std::max(last, last_callee_of(caller, position, *target, call, value, level + 1));
       for (const Invocation& one : log_.invocations_during(caller, position)) {
         const bool returns_there = call.is_call()
                                        ? log_.returns_behind(one, callee.image(), call)
                                        : log_.entry_of(one).header.frame == log_.entry_of(caller).header.frame;
         if (one.function == target && returns_there) last = std::max(last, &one);
       }
-      if (target != nullptr && target->can_be_callee()) want(target);
+      if (target != nullptr && is_worth_a_guess(*target, value)) want(target);
     }
     return last;
   }
@@ -223,7 +230,7 @@ class ChainFinder {
                       callee.show_result(value).value_or(show_error(value))});
     const std::string obstacle = callee.check().error().cause;
     const Invocation* inner =
-        own < depth_ ? last_callee_of(caller, position, callee, caller.step_at(position)) : nullptr;
+        own < depth_ ? last_callee_of(caller, position, callee, caller.step_at(position), value) : nullptr;
     std::vector<FollowedFunction*> others = std::exchange(wanted_, {});
     if (inner != nullptr && confirms([&] { add_result(*inner, value); })) {
       calls_[own].callee = inner->function->name();

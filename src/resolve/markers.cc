@@ -21,8 +21,9 @@ std::vector<std::string> split_operands(std::string_view text) {
   return operands;
 }
 
-/// `[-]SIZE@OPERAND`, where the sign is that of the value.
-MarkerOperand parse_operand(const std::string& text, const Arch& arch) {
+}  // namespace
+
+MarkerOperand parse_marker_operand(const std::string& text, const Arch& arch) {
   const std::size_t at = text.find('@');
   const auto size = at == std::string::npos ? 8 : parse_signed(text.substr(0, at));
   if (!size || *size < -8 || *size > 8 || !std::has_single_bit(static_cast<std::uint64_t>(std::abs(*size))))
@@ -30,8 +31,6 @@ MarkerOperand parse_operand(const std::string& text, const Arch& arch) {
   return {text, arch.parse_operand(text.substr(at + 1)),
           fmt::format("{}{}", *size < 0 ? 's' : 'u', std::abs(*size) * 8)};
 }
-
-}  // namespace
 
 Result<std::vector<Marker>> markers_matching(OpenImage& image, const Place& place) {
   std::vector<Marker> markers;
@@ -46,7 +45,7 @@ Result<std::vector<Marker>> markers_matching(OpenImage& image, const Place& plac
     const LinkAddress semaphore{cursor.u64()};
     Marker marker{.provider = std::string(cursor.text()), .name = std::string(cursor.text())};
     for (const std::string& operand : split_operands(cursor.text()))
-      marker.operands.push_back(parse_operand(operand, *image.arch));
+      marker.operands.push_back(parse_marker_operand(operand, *image.arch));
     if (cursor.failed()) return fail(ErrorKind::damaged, "A marker's note in {} is cut short.", image.name);
     if (!glob_matches(place.provider, marker.provider) || !glob_matches(place.function, marker.name)) continue;
 

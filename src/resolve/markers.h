@@ -17,6 +17,9 @@ struct MarkerOperand {
   std::string type;  ///< As an argument's cast: `s32`.
 };
 
+/// `[-]SIZE@OPERAND`, where the sign is that of the value.
+MarkerOperand parse_marker_operand(const std::string& text, const Arch& arch);
+
 struct Marker {
   std::string provider;
   std::string name;

@@ -68,8 +68,8 @@ class Separator {
     std::ranges::copy_if(run.tests, std::back_inserter(short_of_branches),
                          [&](std::uint32_t test) { return counts[test] < operands_of(source_[test]); });
     // A branch under a line that is no test is surely another's, which then needs no more.
-    std::ranges::stable_partition(
-        decisions, [&](const Clue* decision) { return !source_[decision->statements.front()].decides(); });
+    std::stable_partition(decisions.begin(), decisions.end(),
+                          [&](const Clue* decision) { return !source_[decision->statements.front()].decides(); });
     Ids changed;
     for (Clue* decision : short_of_branches.empty() ? std::vector<Clue*>() : decisions) {
       Ids tests = tests_of(*decision, short_of_branches, counts);

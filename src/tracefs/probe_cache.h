@@ -4,6 +4,7 @@
 #include "probeline/probes.h"
 #include "session/workspace.h"
 #include "spec/filter.h"
+#include "tracefs/definitions.h"
 
 namespace probeline {
 

@@ -93,10 +93,10 @@ WHOLE int halve(int number) {
 }
 
 WHOLE int shrink(int number) {
-  int rounds = 0;          // shrink starts
-  while (number > 1) {     // shrink tests
+  int rounds = 0;            // shrink starts
+  while (number > 1) {       // shrink tests
     number = halve(number);  // shrink halves
-    sink = ++rounds;       // shrink counts
+    sink = ++rounds;         // shrink counts
   }
   return rounds;  // shrink returns
 }

@@ -15,6 +15,7 @@ int check(int a, int b) {
 C
 echo 'int work(int n) { return n; } int main() {}' >main.c
 gcc -g -O2 -o checks checks.c main.c
+# shellcheck disable=SC2034
 target=(-x ./checks)
 
 listed() { jq -r "select(.$1).line" <<<"$out" | xargs; }

@@ -116,7 +116,8 @@ void apply(std::string_view input) {
 }
 
 void stores(std::string_view input) {
-  for (const Arch* arch : {&x86_64, &arm64}) marker_operand_text(input, *arch);
+  for (const Arch* arch : {&x86_64, &arm64})
+    marker_operand_text(parse_marker_operand(std::string(input), *arch), *arch);
 
   require(setenv("HOME", ".", 1) == 0 && make_private_directories(".debug/probeline"), "the current folder is a home");
   write_file(".debug/probeline/00", input);

@@ -14,14 +14,14 @@ prepare() {
     for compiler in gcc clang; do (cd "$name-$compiler" && build_program "$name" "$sources" $compiler -g -O2); done
     bring "$sources/$name"
   done
-  declare -f run_program >run_program
+  declare -f run_program >runner
   bring "$(command -v jq)"
   remember programs
   allow_seconds 900
 }
 
 # Prints VERDICT FILE LINE EXPECTED GOT for each line that gcov counts.
-verdicts() {
+judge() {
   awk 'NR == FNR { got[$1 " " $2] = $3; next }
     { count = ($1 " " $2) in got ? got[$1 " " $2] : "null"
       print count == "null" ? "unknown" : count == $3 ? "exact" : (count > 0) == ($3 > 0) ? "ran" : "wrong", $0, count }' "$@"
@@ -39,17 +39,16 @@ run() {
   for compiler in gcc clang; do
     for name in $programs; do
       cd "$name-$compiler" || return
-      attempt probe --format=json --max-probes 10000 -x ./program --cover '*' -- bash -c "source ../run_program; run_program $name"
-      out=
+      attempt probe --format=json --max-probes 10000 -x ./program --cover '*' -- bash -c "source ../runner; run_program $name"
+      forget_attempt
       check_match "$name, $compiler: it runs, and nothing is lost" "$status $err" '^0 .* 0 lost'
       jq -r '"\(.file | sub(".*/"; "")) \(.line) \(.count)"' attempt.out >counts
-      verdicts counts "../$name.expected" >verdicts
+      judge counts "../$name.expected" >verdicts
       note "$name, $compiler: $(tally verdicts)"
       sed -n "s,^wrong,# wrong:,p" verdicts
       cd ..
     done
   done
-  forget_attempt
   note "all: $(tally ./*/verdicts)"
   all=$(cat ./*/verdicts | wc -l)
   check_at_least "the exam has 5000 lines" "$all" 5000

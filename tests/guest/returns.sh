@@ -29,7 +29,7 @@ run() {
   load_tun
   for function in $(cut -d' ' -f2 jumps | uniq); do
     specs=()
-    for line in $(awk -v name="$function" '$2 == name { print $3 }' jumps | sort -u); do specs+=(--trace "$line"); done
+    while read -r line; do specs+=(--trace "$line"); done < <(awk -v name="$function" '$2 == name { print $3 }' jumps | sort -u)
     attempt probe --format=json -s source "${specs[@]}" -- ./failing_calls "$function"
     [[ $err != *"without a hit"* ]] || ((++inexact))
     check_equal "$function: each jump fires for its own cases" \

@@ -76,11 +76,12 @@ test_time() {
   check_equal "--slower-than" "$(query 'map(.slowest[].args.number | select(. == 8)), all(.min_ns > 90e6)' | xargs)" '[8] true'
 }
 
+has_no_probe() { [[ -z $(installed)$(cat /sys/kernel/debug/kprobes/list) ]]; }
+
 test_killed() {
   start_tracer --why tcp_ack --depth 0
   check_at_least "tcp_ack takes many probes" "$(wc -l </sys/kernel/debug/kprobes/list)" 100
   end_tracer KILL
-  has_no_probe() { [[ -z $(installed)$(cat /sys/kernel/debug/kprobes/list) ]]; }
   wait_until has_no_probe || true
   check_equal "none is left after kill -9" "$(installed)$(cat /sys/kernel/debug/kprobes/list)" ""
 }
