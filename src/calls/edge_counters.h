@@ -32,7 +32,7 @@ class EdgeCounters {
     EdgeProbe probe;
     std::uint32_t scope = none;  ///< The copy whose chosen calls it counts in; `none` for all.
 
-    friend auto operator<=>(const Counter&, const Counter&) = default;
+    friend auto operator<=>(const Counter&, const Counter&) = default;  // NOLINT(modernize-use-nullptr)
   };
   struct Entry {
     EdgeProbe probe;

@@ -37,7 +37,7 @@ struct Edge {
   std::uint32_t from = anywhere;
   std::uint32_t to = 0;
 
-  friend auto operator<=>(const Edge&, const Edge&) = default;
+  friend auto operator<=>(const Edge&, const Edge&) = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct FlowGraph {

@@ -17,7 +17,7 @@ struct SourcePoint {
   std::uint32_t line = 0;
   std::uint32_t column = 0;
 
-  friend auto operator<=>(const SourcePoint&, const SourcePoint&) = default;
+  friend auto operator<=>(const SourcePoint&, const SourcePoint&) = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct Token {

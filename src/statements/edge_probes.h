@@ -15,7 +15,7 @@ struct EdgeProbe {
   /// If the step also runs without the edge: the edge, which leaves that step or enters it from a call.
   std::optional<Edge> only_along;
 
-  friend auto operator<=>(const EdgeProbe&, const EdgeProbe&) = default;
+  friend auto operator<=>(const EdgeProbe&, const EdgeProbe&) = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// Whether the kernel is expected to take a probe on a step.

@@ -87,12 +87,11 @@ class MapBuilder {
     for (const std::uint32_t to : next) {
       for (const std::uint32_t statement : between(from, to).maybe) map_.edges[statement].doubtful.push_back(edge);
       for (const std::uint32_t statement : between(from, to).sure) {
-        if (shows_no_outcome(from, edge, next) && !has(clues_[to].statements, statement)) {
-          map_.edges[statement].doubtful.push_back(edge);
-        } else if (std::ranges::all_of(
-                       next, [&](std::uint32_t other) { return has(between(from, other).sure, statement); })) {
+        const bool is_shown = !shows_no_outcome(from, edge, next) || has(clues_[to].statements, statement);
+        const auto is_on_the_way = [&](std::uint32_t other) { return has(between(from, other).sure, statement); };
+        if (is_shown && std::ranges::all_of(next, is_on_the_way)) {
           if (to == next.front()) add(edge, statement);
-        } else if (is_counted_on_arrival(to, statement)) {
+        } else if (is_shown && is_counted_on_arrival(to, statement)) {
           counted_on_arrival_.emplace(to, statement);
         } else {
           map_.edges[statement].doubtful.push_back(edge);
