@@ -50,7 +50,7 @@ std::pair<Kind, TypeEntry::Keyword> kind_of(int tag, std::uint64_t encoding) {
 bool has_signed_encoding(std::optional<Dwarf_Die> type) {
   for (int depth = 0; type && depth < deepest_nesting; ++depth, type = reference_of(*type, DW_AT_type)) {
     if (const auto encoding = number_of(*type, DW_AT_encoding))
-      return encoding && (*encoding == DW_ATE_signed || *encoding == DW_ATE_signed_char);
+      return *encoding == DW_ATE_signed || *encoding == DW_ATE_signed_char;
   }
   return false;
 }
