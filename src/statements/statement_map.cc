@@ -31,9 +31,7 @@ class MapBuilder {
     for (const auto& [clue, statement] : counted_on_arrival_) add(clues_.edge_into(clue), statement);
     for (std::uint32_t statement = 0; statement < source_.size() && !given_.has_pieces; ++statement)
       doubt_merged_arms(source_[statement]);
-    for (std::uint32_t step = 0; step < flow_.steps.size(); ++step) {
-      if (flow_.steps[step].next.size() > 2) doubt_shared_table_code(step);
-    }
+    if (alignment_.has_given_up()) doubt_twins();
     if (!given_.has_pieces) doubt_lost_statements();
     for (StatementMap::Edges& edges : map_.edges) sort_unique(edges.doubtful);
     for (std::uint32_t step = 0; step < flow_.steps.size(); ++step) {
@@ -121,31 +119,14 @@ class MapBuilder {
     }
   }
 
-  /// From a label or a statement to the end of its case.
-  void doubt_case(std::uint32_t first) {
-    for (std::uint32_t statement = first; statement < source_.size(); ++statement) {
-      const bool starts_case = source_[statement].kind == Statement::Kind::label && past_labels(first) < statement;
-      if (starts_case) break;
-      std::ranges::copy(map_.edges[statement].sure, std::back_inserter(map_.edges[statement].doubtful));
-    }
-  }
-
-  /// Cases whose code the compiler merged are filed under one of them. That shows where two targets of a table claim
-  /// one label, or where a table's jump is reached from a statement that does not lead to it.
-  void doubt_shared_table_code(std::uint32_t jump) {
-    std::map<std::uint32_t, unsigned> claims;
-    for (const std::uint32_t target : flow_.steps[jump].next) {
-      const auto passed = map_.passed.find({jump, target});
-      if (passed != map_.passed.end() && ++claims[passed->second.back()] == 2) doubt_case(passed->second.front());
-    }
-    for (const std::uint32_t clue : clues_.at_step(jump)) {
-      const auto is_stranger = [&](std::uint32_t from) {
-        return between(from, clue).cost >= SourcePath::impossible || between(from, clue).sure.size() > 2;
-      };
-      if (clues_[clue].is_its_instruction() && clues_.is_kept(clue) && clues_[clue].statements.size() == 1 &&
-          source_[clues_[clue].statements.front()].kind != Statement::Kind::selector &&
-          std::ranges::any_of(clues_.before(clue), is_stranger))
-        doubt_case(clues_[clue].statements.front());
+  /// Where the contradictions were too many to resolve, the code of statements that are alike may be any of theirs.
+  void doubt_twins() {
+    for (std::uint32_t index = SourceGraph::header + 1; index < source_.size(); ++index) {
+      bool has_twin = false;
+      for (std::uint32_t other = SourceGraph::header + 1; other < source_.size() && !has_twin; ++other)
+        has_twin =
+            other != index && source_[index].kind == Statement::Kind::plain && source_[index].is_like(source_[other]);
+      if (has_twin) std::ranges::copy(map_.edges[index].sure, std::back_inserter(map_.edges[index].doubtful));
     }
   }
 
