@@ -39,8 +39,6 @@ Alignment::Alignment(const FlowGraph& flow, const SourceGraph& source, const Clu
   }
 }
 
-bool Alignment::has_given_up() const { return is_hopeless_.size() >= most_repairs; }
-
 void Alignment::update_cost(std::uint32_t statement) {
   // A macro that left no branch is no loop, so nothing is known of what it does.
   const bool is_opaque = statement == SourceGraph::outside ||

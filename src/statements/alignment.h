@@ -13,8 +13,6 @@ class Alignment {
   Alignment(const FlowGraph& flow, const SourceGraph& source, const Clues& clues);
 
   const ClueGraph& clues() const { return graph_; }
-  /// Whether contradictions were left because there were too many.
-  bool has_given_up() const;
   /// What the source passes from one clue to the next, with the statement of that one unless it was in it already.
   SourcePath between(std::uint32_t from, std::uint32_t to);
   /// What may run behind a clue, where the code ends without another.

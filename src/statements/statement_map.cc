@@ -31,7 +31,7 @@ class MapBuilder {
     for (const auto& [clue, statement] : counted_on_arrival_) add(clues_.edge_into(clue), statement);
     for (std::uint32_t statement = 0; statement < source_.size() && !given_.has_pieces; ++statement)
       doubt_merged_arms(source_[statement]);
-    if (alignment_.has_given_up()) doubt_twins();
+    if (is_threaded()) doubt_twins();
     if (!given_.has_pieces) doubt_lost_statements();
     for (StatementMap::Edges& edges : map_.edges) sort_unique(edges.doubtful);
     for (std::uint32_t step = 0; step < flow_.steps.size(); ++step) {
@@ -119,7 +119,14 @@ class MapBuilder {
     }
   }
 
-  /// Where the contradictions were too many to resolve, the code of statements that are alike may be any of theirs.
+  /// Several jumps go through one table, as with the computed `goto` of an interpreter.
+  bool is_threaded() const {
+    std::set<Ids> tables;
+    return std::ranges::any_of(
+        flow_.steps, [&](const Step& step) { return step.next.size() > 2 && !tables.insert(step.next).second; });
+  }
+
+  /// In threaded code any case can follow any other, so no contradiction shows which statements were merged.
   void doubt_twins() {
     for (std::uint32_t index = SourceGraph::header + 1; index < source_.size(); ++index) {
       bool has_twin = false;

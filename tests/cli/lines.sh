@@ -18,13 +18,14 @@ for toolchain in clang-arm64-5 gcc-x86_64-5; do
   use_kernel "$(fixture vmlinux-$toolchain)"
   probe -s "$ROOT" -L read_file
   expect_equal "$toolchain: a function's lines" "$(numbered)" "$(lines_with_sites "$START" $((line[below] - 1)) "$START")"
-  probe -s "$ROOT" -L fs/read.c
+  probe -s "$ROOT" --format=perf -L fs/read.c
   offered=$(numbered)
   # Clang gives an inlined function's declaration no row. It stands for the entries.
   read -ra wanted <<<"$(lines_with_sites 1 "$(wc -l <"$READ")" 0) ${line[above]} ${line[below]}"
   expect_equal "$toolchain: a file's lines" "$offered" "$(printf '%s\n' "${wanted[@]}" | sort -nu | xargs)"
-  expect_equal "$toolchain: are those that -D takes" "$offered" \
-    "$(for n in $(seq "$(wc -l <"$READ")"); do ! "$PROBE" -q -k "$image" -D "read.c:$n" >/dev/null || echo "$n"; done | xargs)"
+  probe -s "$ROOT" -L fs/read.c
+  expect_equal "$toolchain: those with the statement map are those that -D takes" "$(numbered)" \
+    "$(for n in $(seq "$(wc -l <"$READ")"); do ! "$PROBE" -q -k "$image" -s "$ROOT" -D "read.c:$n" >/dev/null || echo "$n"; done | xargs)"
 done
 
 probe -s "$ROOT" -L read_file:1-3
@@ -38,7 +39,7 @@ done
 probe -s "$ROOT" -L "read.c:$START+4"
 expect_equal "a file's range" "$(head -n 1 <<<"$out") $(numbered)" "<$READ:$START> $(lines_with_sites "$START" $((START + 3)) 0)"
 expect_equal "has the source verbatim" "$(source_shown)" "$(sed -n "$START,+3p" "$READ")"
-probe -s "$ROOT" -L above
+probe -s "$ROOT" --format=perf -L above
 expect_equal "an inlined function" "$(numbered)" "$(lines_with_sites "${line[above]}" $((START - 1)) "${line[above]}")"
 probe -s "$ROOT" -L may_create
 expect_contains "both functions of one name" "$out" "<may_create@$ROOT/fs/namei.c:0>" "<may_create@$ROOT/security/hooks.c:0>"

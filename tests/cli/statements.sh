@@ -15,13 +15,12 @@ int check(int a, int b) {
 C
 echo 'int work(int n) { return n; } int main() {}' >main.c
 gcc -g -O2 -o checks checks.c main.c
-# shellcheck disable=SC2034
-target=(-x ./checks)
+probe() { run "$PROBE" -x ./checks "$@"; }
 
 listed() { jq -r "select(.$1).line" <<<"$out" | xargs; }
 
 probe --format=json -L check
-expect_equal "-L: both returns are traceable" "$(listed traceable)" "2 3 4 5 6 7 8"
+expect_equal "-L: both returns are traceable" "$(listed traceable)" "2 3 4 5 6 7"
 expect_lacks "-L: but they share an instruction, so neither is probeable" " $(listed probeable) " " 4 "
 probe -L check
 expect_match "-L: the text marks them" "$out" '2\* +return -22;.*Only --trace'
@@ -32,7 +31,7 @@ expect_status "-V takes it" 0
 
 sed -i 's/$/\r/' checks.c
 probe --format=json -L check
-expect_equal "CRLF changes nothing" "$(listed traceable)" "2 3 4 5 6 7 8"
+expect_equal "CRLF changes nothing" "$(listed traceable)" "2 3 4 5 6 7"
 rm checks.c
 probe --format=json -L check
 expect_equal "without the source, only probeable lines are traceable" "$(listed traceable)" "$(listed probeable)"

@@ -29,7 +29,7 @@ expect_match "a line that the kernel would refuse" "$status $err" '^2[0-9][0-9] 
 probe -s "$sources" -L build_open_flags
 expect_lacks "is not offered by -L" "$(numbered | sed 's/[0-9]\+/<&>/g')" "<$n>"
 read -ra specs <<<"$(numbered)"
-probe "${specs[@]/#/-Dbuild_open_flags:+}"
+probe -s "$sources" "${specs[@]/#/-Dbuild_open_flags:+}"
 expect_status "and each line that is offered resolves" 0
 
 probe -D "vfs_read jiffies"

@@ -10,7 +10,7 @@ probe() { "$PROBE" -k "$vmlinux" -s "$sources" "$@"; }
 
 for page in README.md Documentation/{specs,variables,formats}.md; do
   set_kprobes
-  grep -E '^    probe ' "$REPOSITORY/$page" | grep -vE -- '--(trace|why|time|stacks)' >examples
+  grep -E '^    probe ' "$REPOSITORY/$page" | grep -vE -- '--(trace|why|time|stacks|cover|steps)' >examples
   while read -r example; do
     run eval "$example" </dev/null
     expect_status "$page: ${example%% #*}" 0

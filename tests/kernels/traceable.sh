@@ -26,7 +26,7 @@ for kernel in 6.12-amd64 7.3-amd64; do
   while read -r file; do jumps_of "$file"; done <files >jumps
   all=$(wc -l <jumps) traceable=$(grep -c ^yes jumps)
   echo "# $kernel: $traceable of $all lines are traceable"
-  expect_equal "$kernel: -L survives every file" "$(grep died jumps)" ""
+  expect_equal "$kernel: -L survives every file" "$(sed -n /died/p jumps)" ""
   [[ -z ${TRACEABLE_VERBOSE-} ]] || grep ^no jumps
   expect_equal "$kernel: 90% of at least 500 jumps are traceable" "$((all >= 500 && traceable * 100 >= all * 90))" 1
 done
