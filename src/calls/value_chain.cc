@@ -48,16 +48,16 @@ std::optional<ResolvedSite> better_line(const Invocation& invocation, const Orig
 
   const SourceLine call = code.unit().scopes[site.scope].call;
   site.scope = code.unit().scopes[site.scope].parent;
-  const StatementMap* map = code.map_of(site.scope);
-  const auto heads = map != nullptr && std::ranges::any_of(naming, is_in_scope)
-                         ? code.source_of(site.scope)->heads_of_line(call.line)
-                         : std::vector<std::uint32_t>();
+  const auto heads = std::ranges::any_of(naming, is_in_scope) ? code.source_of(site.scope)->heads_of_line(call.line)
+                                                              : std::vector<std::uint32_t>();
   if (heads.size() != 1) return std::nullopt;
   const SourceGraph& source = *code.source_of(site.scope);
   const auto has_branch = [&](std::uint32_t test) {
-    return std::ranges::any_of(
-        std::span(invocation.path.steps).subspan(origin.positions.back() + 1),
-        [&](std::uint32_t step) { return map->tested.contains(step) && map->tested.at(step) == std::vector{test}; });
+    return std::ranges::any_of(std::span(invocation.path.steps).subspan(origin.positions.back() + 1),
+                               [&](std::uint32_t step) {
+                                 return step != none && code.flow().steps[step].is_decision() &&
+                                        site_of_step(code, step).source.line == source[test].line;
+                               });
   };
   const std::vector<std::string_view> results = source[heads.front()].assigned();
   // An assignment of the error may come between the two.
