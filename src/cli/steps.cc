@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "base/text.h"
 #include "cli/live.h"
 #include "probeline/calls.h"
 

@@ -4,6 +4,8 @@
 #include <functional>
 #include <string_view>
 
+#include "base/result.h"
+#include "dwarf/dwarf_file.h"
 #include "model/unit.h"
 
 namespace probeline {
