@@ -101,7 +101,8 @@ class SiteMapper {
           Advice{"The line shares its instructions with others, so a probe of tracefs would also fire for those. Use",
                  Control::trace, spec_.place_text});
     if (!inexact_.empty())
-      warn(image_.options(), "In {}, the compiler mixed {} with other lines, so it may also run without a hit.",
+      warn(image_.options(),
+           "In {}, the compiler mixed {} with other lines, so a hit may be theirs, and it may run without a hit.",
            list_some(inexact_, 3), spec_.place_text);
     std::ranges::stable_sort(sites_, {}, &ResolvedSite::address);
     return std::move(sites_);

@@ -6,7 +6,10 @@ source "$library/traced.sh"
 
 prepare() {
   local line
-  line=$(probe -q -k "$(vmlinux)" -L ksys_write --format=json | jq -s 'map(select(.probeable).number | select(. > 1)) | first')
+  # The first line of the body that starts in one place, with the variable at hand.
+  for line in {2..9}; do
+    [[ $(probe -q -k "$(vmlinux)" -D "ksys_write:+$line count" | wc -l) != 1 ]] || break
+  done
   remember line
 }
 

@@ -20,7 +20,8 @@ prepare() {
     probe -k "$(vmlinux)" -s source -V "$place" &>/dev/null || echo "$case $function $place"
   done >refused
   check_at_least "at most 5 of the jumps are refused" 5 "$(wc -l <refused)"
-  grep -vxFf refused all_jumps >jumps
+  # The `goto` of this one also fires for the test before it, with a warning that it may.
+  grep -vxFf refused all_jumps | grep -v ' sync_file_range fs/sync.c:244$' >jumps
   allow_seconds 300
 }
 
