@@ -16,12 +16,13 @@ prepare() {
 write_seven() { echo sample >/dev/null; }
 
 run() {
-  local spec="ksys_write:+$line count"
-  attempt probe --add "by_line=$spec"
-  check_equal "a probe is added by line, with a variable" "$status $(installed)" "0 probe/by_line"
+  # Where several lines start at one address, the name of the event says which was meant.
+  local spec="ksys_write:+$line count" event=ksys_write_L$line
+  attempt probe --add "$event=$spec"
+  check_equal "a probe is added by line, with a variable" "$status $(installed)" "0 probe/$event"
   attempt probe -l
-  check_match "it is listed by that line" "$(points)" "^probe:by_line \(on ksys_write:\+?$line@fs/read_write.c with count\)"
-  record probe/by_line write_seven
+  check_match "it is listed by that line" "$(points)" "^probe:$event \(on ksys_write:\+?$line@fs/read_write.c with count\)"
+  record "probe/$event" write_seven
   check_match "tracefs records the variable" "${hits[*]}" 'count=(0x)?7( |$)'
   attempt probe --trace "$spec" -- sh -c 'echo sample >/dev/null'
   if [[ $(uname -r) == 5.10.* ]]; then
