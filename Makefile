@@ -15,7 +15,7 @@ CXXFLAGS ?= -O2 -g1
 WARNINGS := -Wall -Wextra -Wconversion $(if $(WERROR),-Werror) -Wno-missing-field-initializers
 
 PKG_CONFIG ?= pkg-config
-PACKAGES := libbpf libdw libelf libzstd liblzma zlib fmt
+PACKAGES := libbpf libdw libelf libzstd liblzma liblz4 zlib fmt
 HEADER_PACKAGES := libdebuginfod libxxhash nlohmann_json
 INCLUDES := -Iinclude -Isrc $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) $(HEADER_PACKAGES)))
 # The library can go into a shared object. Nothing in it is meant to be interposed, and saying so keeps it inlined.

@@ -40,6 +40,10 @@ struct Probe {
   Site site;
   std::string requested_point;                   ///< The spec's place, for echoing.
   std::vector<std::string> requested_arguments;  ///< As they were typed.
+  /// The parts of `definition`, as in `InstalledProbe`. Only `define_probes` fills them in.
+  std::string location;
+  bool is_return = false;
+  std::vector<std::string> arguments;
 };
 
 struct Definitions {

@@ -52,7 +52,6 @@ enum class Control {
   resolve,
   list_lines,
   list_functions,
-  why,
 };
 
 /// One more thing to know, or one way out.

@@ -22,6 +22,11 @@ struct StackFrame {
   std::string image;       ///< A module's name or a program's path.
   std::string category;    ///< A label's.
   std::string dynamic;     ///< A label's dynamic string.
+  /// For a kernel frame without a source line, as in the kernel's own traces: the offset of `address` in its symbol,
+  /// and that symbol's size. Else the size is 0.
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+  bool is_return_address = true;  ///< With those. Else it is the instruction that was about to run.
 };
 
 struct StackFeatures {

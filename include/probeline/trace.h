@@ -22,6 +22,9 @@ struct TraceScope {
   std::function<void(std::size_t probes)> on_ready;  ///< No hit is missed from here on.
   std::function<void()> on_idle;                     ///< All hits so far were delivered: a time to flush.
   bool may_raise_file_limit = false;                 ///< The whole process's. A probe can take three descriptors.
+  /// Unless empty, the path of a recording to write for `report`. An older one there is renamed to PATH.old.
+  std::string record_to;
+  std::vector<std::string> description;  ///< The caller's own words, which the recording keeps.
 };
 
 struct TraceSummary {
@@ -30,6 +33,7 @@ struct TraceSummary {
   std::optional<std::uint64_t> missed;   ///< Probes that the kernel skipped. Before Linux 6.7 it does not tell.
   std::optional<int> exit_status;        ///< Of the command, as a shell gives it; missing if the trace ended it.
   std::vector<std::string> blind_spots;  ///< Why yet other hits are missing. Each was a warning when it was noticed.
+  std::optional<Error> recording_error;  ///< Why the recording ends early. The trace went on without it.
 };
 
 struct Value {

@@ -3,6 +3,7 @@
 #include "base/report.h"
 #include "bpf/objects.h"
 #include "calls/edge_counters.h"
+#include "record/recorder.h"
 #include "session/live_sites.h"
 #include "statements/line_counts.h"
 
@@ -54,6 +55,7 @@ Result<Coverage> cover(Session& session, const std::vector<Request>& functions, 
          "Without C source for {}, the counts are those of the places where the line table starts a line.",
          list_some(unparsed, 3), Advice{"Give the source tree with", Control::source_dir, "DIR"});
 
+  const auto recorder = TRY(Recorder::open(workspace, scope));
   const std::unique_ptr<Tracer> tracer = TRY(Tracer::open(scope, workspace.options(), 0));
   TRY(counters.attach(*tracer, options.allow_missing));
   const auto count = [&] { return scope.max_hits != 0 && counters.read() ? counters.calls() : 0; };
@@ -61,6 +63,7 @@ Result<Coverage> cover(Session& session, const std::vector<Request>& functions, 
   TRY(counters.read());
   coverage.summary.hits = counters.calls();
   for (const SourceFunction& function : found) coverage.functions.push_back(with_counts(function, counters));
+  if (recorder) recorder->finish_with(coverage);
   return coverage;
 }
 

@@ -15,7 +15,11 @@ Definitions define_probes(Session& session, const std::vector<Request>& requests
       draft = {.error = named.error()};
     }
     if (draft.error) definitions.errors.push_back(*draft.error);
-    std::ranges::move(draft.probes, std::back_inserter(definitions.probes));
+    for (DraftProbe& probe : draft.probes) {
+      std::tie(probe.location, probe.is_return, probe.arguments) =
+          std::tie(probe.line.location, probe.line.is_return, probe.line.arguments);
+      definitions.probes.push_back(std::move(probe));
+    }
   }
   return definitions;
 }

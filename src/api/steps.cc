@@ -1,4 +1,5 @@
 #include "bpf/objects.h"
+#include "calls/log_recorder.h"
 #include "calls/roots.h"
 #include "calls/stepper.h"
 #include "session/live_sites.h"
@@ -14,13 +15,11 @@ Result<TraceSummary> step_through(Session& session, const Request& function, con
   TRY(bpf::check_support());
   Follower follower(workspace, [&](FollowedFunction& followed) { plan_steps(followed, depth); });
   const std::vector<FollowedFunction*> roots = TRY(find_roots(workspace, follower, function, scope, calls, options));
-  for (const FollowedFunction* root : roots) {
-    if (root->entry.scope == none)
-      return fail(ErrorKind::no_data, "The lines of {} are not known. {}", root->name(), root->image().no_debug);
-  }
   const std::vector<FollowedFunction*> callees =
       callees_to_step(follower, roots, depth, options.max_probes * probes_per_allowed_site);
 
+  const auto recorder = TRY(Recorder::open(workspace, scope));
+  auto logs = recorder ? std::make_optional<LogRecorder>(*recorder, follower) : std::nullopt;
   const std::unique_ptr<Tracer> tracer = TRY(Tracer::open(scope, workspace.options(), ring_for_journals));
   TRY(follower.start(*tracer, {.has_callees = !callees.empty(), .is_timed = true}));
   for (FollowedFunction* root : roots) TRY(follower.add_root(*root, calls));
@@ -29,10 +28,14 @@ Result<TraceSummary> step_through(Session& session, const Request& function, con
   const auto take = [&](const Record& record) {
     if (const auto log = follower.take(record)) {
       ++count;
-      on_call(steps_of(follower, *log, depth));
+      SteppedCall call = steps_of(follower, *log, depth);
+      on_call(call);
+      if (logs) recorder->add(RecordedSteps{std::move(call), logs->record(*log, RecordedLog::Question::steps, depth)});
     }
   };
-  return tracer->run_and_finish({.take = take, .count = [&] { return count; }});
+  TraceSummary summary = TRY(tracer->run_and_finish({.take = take, .count = [&] { return count; }}));
+  if (recorder) recorder->finish(summary);
+  return summary;
 }
 
 }  // namespace probeline

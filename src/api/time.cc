@@ -4,6 +4,7 @@
 #include "base/report.h"
 #include "calls/probe_cost.h"
 #include "calls/timer.h"
+#include "record/recorder.h"
 #include "session/live_sites.h"
 
 namespace probeline {
@@ -36,6 +37,7 @@ Result<Timings> time_each(Session& session, const std::vector<Request>& ranges, 
   std::vector<Ends> ends;
   for (const Request& range : ranges) ends.push_back(TRY(find_ends(workspace, range, scope, options)));
 
+  const auto recorder = TRY(Recorder::open(workspace, scope));
   const std::unique_ptr<Tracer> tracer = TRY(Tracer::open(scope, workspace.options(), ring_size));
   std::deque<Timer> timers;
   for (const Ends& one : ends) {
@@ -72,6 +74,7 @@ Result<Timings> time_each(Session& session, const std::vector<Request>& ranges, 
       all.timings.push_back(std::move(timing));
     }
   }
+  if (recorder) recorder->finish_with(all);
   return all;
 }
 

@@ -5,6 +5,7 @@
 #include "base/cursor.h"
 #include "base/report.h"
 #include "calls/traced_returns.h"
+#include "record/recorder.h"
 #include "trace/hit_programs.h"
 #include "trace/hit_stacks.h"
 #include "trace/tally.h"
@@ -42,7 +43,7 @@ Result<std::deque<TracedReturn>> attach_all(Tracer& tracer, const TraceScope& sc
 Result<TraceSummary> run_probes(Workspace& workspace, const std::vector<ParsedRequest>& requests,
                                 const TraceScope& scope, const TraceOptions& options, const ProbeOptions& probe_options,
                                 const Grouping* grouping,
-                                const std::function<void(const Hit&, std::uint64_t)>& on_hits) {
+                                const std::function<void(const Hit&, const Image&, std::uint64_t)>& on_hits) {
   const auto condition =
       options.condition.empty() ? std::nullopt : std::optional(TRY(parse_condition(options.condition)));
   TRY(bpf::check_support());
@@ -69,7 +70,7 @@ Result<TraceSummary> run_probes(Workspace& workspace, const std::vector<ParsedRe
             .shares_event = one.shares_event};
     for (const Reading& reading : one.readings) hit.arguments.push_back(decode_value(reading, record.bytes));
     if (stacks) stacks->fill(hit, *one.stack, record.bytes, *one.image, one.hook.is_return ? nullptr : &one.site);
-    on_hits(hit, count);
+    on_hits(hit, *one.image, count);
   };
   const auto on_empty = [&](std::uint64_t time_ns) {
     if (stacks) stacks->catch_up(time_ns);
@@ -112,8 +113,18 @@ Result<std::string> record_key(const std::string& key, std::vector<ParsedRequest
 Result<TraceSummary> trace(Session& session, const std::vector<Request>& requests, const TraceScope& scope,
                            const std::function<void(const Hit&)>& on_hit, const TraceOptions& options,
                            const ProbeOptions& probe_options) {
-  return run_probes(workspace_of(session), TRY(parse_requests(requests)), scope, options, probe_options, nullptr,
-                    [&](const Hit& hit, std::uint64_t /*count*/) { on_hit(hit); });
+  Workspace& workspace = workspace_of(session);
+  const auto recorder = TRY(Recorder::open(workspace, scope));
+  const auto take = [&](const Hit& hit, const Image& image, std::uint64_t /*count*/) {
+    on_hit(hit);
+    if (!recorder) return;
+    recorder->note_stack(hit.stack);
+    recorder->add(RecordedHit{hit, recorder->place_of(image, hit.address)});
+  };
+  TraceSummary summary =
+      TRY(run_probes(workspace, TRY(parse_requests(requests)), scope, options, probe_options, nullptr, take));
+  if (recorder) recorder->finish(summary);
+  return summary;
 }
 
 Result<HitCounts> count_hits(Session& session, const std::vector<Request>& requests, const TraceScope& scope,
@@ -124,8 +135,14 @@ Result<HitCounts> count_hits(Session& session, const std::vector<Request>& reque
   if (!grouping.measure.empty()) named.measure = TRY(record_key(grouping.measure, recording));
 
   Tally tally(named);
-  return tally.finish(TRY(run_probes(workspace_of(session), recording, scope, options, probe_options, &named,
-                                     [&](const Hit& hit, std::uint64_t count) { tally.add(hit, count); })));
+  const auto recorder = TRY(Recorder::open(workspace_of(session), scope));
+  HitCounts counts = tally.finish(
+      TRY(run_probes(workspace_of(session), recording, scope, options, probe_options, &named,
+                     [&](const Hit& hit, const Image& /*image*/, std::uint64_t count) { tally.add(hit, count); })));
+  if (!recorder) return counts;
+  for (const HitGroup& group : counts.groups) recorder->note_stack(group.stack);
+  recorder->finish_with(counts);
+  return counts;
 }
 
 }  // namespace probeline

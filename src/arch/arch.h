@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "arch/effect.h"
+#include "arch/transfer.h"
 #include "base/flat_array.h"
 #include "probeline/address.h"
 
@@ -70,6 +71,7 @@ struct Arch {
   unsigned return_register;
   unsigned stack_pointer;
   unsigned frame_pointer;
+  std::uint32_t preserved_registers;            ///< A bit for each that a call leaves as it was.
   std::optional<unsigned> link_register;        ///< Where a call leaves the return address, unless it pushes it.
   std::optional<unsigned> instruction_pointer;  ///< Its DWARF number, if call frame rules read it.
   unsigned user_address_bits;                   ///< Those above may hold a signature.
@@ -94,7 +96,10 @@ struct Arch {
   std::size_t (*entry_padding)(Bytes code);
   /// The slot of the GOT that a stub of the PLT jumps through.
   std::optional<LinkAddress> (*slot_of_stub)(Bytes code, LinkAddress address);
+  /// Whether a function of a running kernel starts with ftrace's hook, be it switched on or off.
+  bool (*starts_with_hook)(Bytes code);
   Effect (*effect)(Bytes code);
+  Transfer (*transfer)(Bytes code, LinkAddress address);
   std::vector<JumpTable> (*jump_tables)(Bytes code, LinkAddress address);
 
   /// What a call puts on the stack, and a return takes off.

@@ -131,6 +131,12 @@ std::size_t entry_padding(Bytes code) {
   return size;
 }
 
+bool starts_with_hook(Bytes code) {
+  constexpr std::uint32_t keep_link_register = 0xaa1e03e9;  // mov x9, x30
+  const std::size_t padding = entry_padding(code);
+  return padding >= 8 || Cursor(code, padding).u32() == keep_link_register;
+}
+
 /// `adrp x16, PAGE; ldr x17, [x16, OFFSET]`
 std::optional<LinkAddress> slot_of_stub(Bytes code, LinkAddress address) {
   Cursor words(code, entry_padding(code));
@@ -156,6 +162,7 @@ const Arch arm64{.name = "arm64",
                  .return_register = 0,
                  .stack_pointer = 31,
                  .frame_pointer = 29,
+                 .preserved_registers = 0xbff80000,
                  .link_register = 30,
                  .user_address_bits = 48,
                  .kernel_half_bit = 55,
@@ -179,7 +186,9 @@ const Arch arm64{.name = "arm64",
                  .call_target = aarch64::call_target,
                  .entry_padding = aarch64::entry_padding,
                  .slot_of_stub = aarch64::slot_of_stub,
+                 .starts_with_hook = aarch64::starts_with_hook,
                  .effect = arm64_effect,
+                 .transfer = arm64_transfer,
                  .jump_tables = arm64_jump_tables};
 
 }  // namespace probeline

@@ -7,41 +7,6 @@
 namespace probeline {
 namespace {
 
-constexpr unsigned zero_or_stack = 31;
-constexpr Arm64Encoding move_wide{0x3f800000, 0x12800000};  // movn, movz
-constexpr Arm64Encoding move_register{0x7fe0ffe0, 0x2a0003e0};
-constexpr Arm64Encoding extend_word{0xfffffc00, 0x93407c00};  // sxtw
-constexpr Arm64Encoding add_immediate{0x1f800000, 0x11000000};
-constexpr Arm64Encoding logic_immediate{0x1f800000, 0x12000000};
-constexpr Arm64Encoding data_immediate{0x1c000000, 0x10000000};
-constexpr Arm64Encoding add_register{0x1f000000, 0x0b000000};
-constexpr Arm64Encoding logic_register{0x1f000000, 0x0a000000};
-constexpr Arm64Encoding conditional_compare{0x3fe00000, 0x3a400000};
-constexpr Arm64Encoding conditional_select{0x3fe00800, 0x1a800000};  // csel, csinc, csinv, csneg
-constexpr Arm64Encoding data_register{0x0e000000, 0x0a000000};
-constexpr Arm64Encoding access_with_offset{0x3f000000, 0x39000000};  // ldr, str
-constexpr Arm64Encoding access_pair{0x3e000000, 0x28000000};
-constexpr Arm64Encoding access_indexed{0x3f200400, 0x38000400};
-constexpr Arm64Encoding load_by_register{0x3f200c00, 0x38200800};
-constexpr Arm64Encoding near_address{0x9f000000, 0x10000000};              // adr
-constexpr Arm64Encoding jump_or_call_by_register{0xffdffc1f, 0xd61f0000};  // br, blr
-constexpr Arm64Encoding read_system_register{0xfff00000, 0xd5300000};
-
-class Word {
- public:
-  explicit Word(std::uint32_t word) : word_(word) {}
-  unsigned field(unsigned shift, unsigned bits = 5) const { return word_ >> shift & ((1U << bits) - 1); }
-  bool is(const Arm64Encoding& encoding) const { return encoding.has(word_); }
-  std::uint32_t bit(unsigned shift) const { return field(shift) == zero_or_stack ? 0 : 1U << field(shift); }
-  Operand operand(unsigned shift) const {
-    return field(shift) == zero_or_stack ? Operand{Operand::Kind::constant}
-                                         : Operand{Operand::Kind::in_register, field(shift)};
-  }
-
- private:
-  std::uint32_t word_;
-};
-
 Operand number(std::int64_t value) { return {Operand::Kind::constant, 0, value}; }
 
 FlagTest condition_of(unsigned code) {
@@ -51,7 +16,7 @@ FlagTest condition_of(unsigned code) {
   return tests.at(code);
 }
 
-Effect memory_effect(Word word) {
+Effect memory_effect(Arm64Word word) {
   const bool is_load = word.field(22, word.is(access_pair) ? 1 : 2) != 0;
   Effect effect{.reads = 1U << word.field(5) | (word.is(load_by_register) ? word.bit(16) : 0)};
   if (word.field(26, 1) != 0) return effect;  // Vector registers.
@@ -68,7 +33,7 @@ Effect memory_effect(Word word) {
   return effect;
 }
 
-Effect data_effect(Word word) {
+Effect data_effect(Arm64Word word) {
   const bool has_second = word.is(data_register) && !(word.is(conditional_compare) && word.field(11, 1) != 0);
   Effect effect{.to = word.operand(0),
                 .bits = word.field(31, 1) != 0 ? 64U : 32U,
@@ -105,7 +70,7 @@ Effect data_effect(Word word) {
 }  // namespace
 
 Effect arm64_effect(Bytes code) {
-  const Word word(Cursor(code).u32());
+  const Arm64Word word(Cursor(code).u32());
   const FlagTest zero_test = word.field(24, 1) != 0 ? FlagTest::not_equal : FlagTest::equal;
   if (word.is(branch_conditional)) return {.condition = condition_of(word.field(0, 4)), .reads_flags = true};
   if (word.is(compare_and_branch))
@@ -136,7 +101,7 @@ std::vector<JumpTable> arm64_jump_tables(Bytes code, LinkAddress address) {
   bool has_page = false;
   for (std::size_t at = code.size() / 4 * 4; at != 0 && (!has_page || table.count == UINT64_MAX);) {
     const std::uint32_t bits = Cursor(code, at -= 4).u32();
-    const Word word(bits);
+    const Arm64Word word(bits);
     if (!base && word.is(add_register)) table.is_signed = word.field(21, 1) != 0 && word.field(15, 1) != 0;
     if (word.is(near_address) && table.origin.value == 0) table.origin = address + at + address_distance(bits);
     if (!base && word.is(load_by_register))

@@ -128,6 +128,13 @@ std::size_t entry_padding(Bytes code) {
   return code.size() - rest.size();
 }
 
+bool starts_with_hook(Bytes code) {
+  std::string_view rest = as_text(code.subspan(entry_padding(code)));
+  // The kernel seals the landing pad of a function that no pointer leads to, with one of two NOPs.
+  if (!consume(rest, std::string_view("\x66\x0f\x1f\x00", 4))) consume(rest, "\x0f\x1f\x40\xd6");
+  return rest.starts_with(std::string_view("\x0f\x1f\x44\x00\x00", 5)) || rest.starts_with('\xe8');
+}
+
 std::optional<LinkAddress> slot_of_stub(Bytes code, LinkAddress address) {
   const std::size_t padding = entry_padding(code);
   const auto jump = decode(code.subspan(padding), address + padding);
@@ -167,6 +174,7 @@ const Arch x86_64{.name = "x86-64",
                   .return_register = 0,
                   .stack_pointer = 7,
                   .frame_pointer = 6,
+                  .preserved_registers = 0xf0c8,
                   .instruction_pointer = 16,
                   .user_address_bits = 64,
                   .kernel_half_bit = 63,
@@ -190,7 +198,9 @@ const Arch x86_64{.name = "x86-64",
                   .call_target = x86::call_target,
                   .entry_padding = x86::entry_padding,
                   .slot_of_stub = x86::slot_of_stub,
+                  .starts_with_hook = x86::starts_with_hook,
                   .effect = x86_64_effect,
+                  .transfer = x86_64_transfer,
                   .jump_tables = x86_64_jump_tables};
 
 }  // namespace probeline

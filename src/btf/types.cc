@@ -1,14 +1,31 @@
 #include "btf/types.h"
 
 #include <bpf/btf.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/flat_array.h"
 
 namespace probeline {
+namespace {
 
-Result<std::unique_ptr<BtfTypes>> BtfTypes::parse(Bytes bytes, std::string_view name) {
+std::string_view text_at(const btf* types, std::uint32_t offset) {
+  const char* text = btf__name_by_offset(types, offset);
+  return text == nullptr ? "" : text;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<BtfTypes>> BtfTypes::parse(Bytes bytes, std::string_view name, BtfTypes* base) {
   auto types = std::make_unique<BtfTypes>();
-  types->btf_ = btf__new(bytes.data(), count_of(bytes));
+  if (base == nullptr) {
+    types->btf_ = btf__new(bytes.data(), count_of(bytes));
+  } else {
+    // Before version 1.4, libbpf takes split BTF only from a file.
+    const Descriptor file(memfd_create("btf", MFD_CLOEXEC));
+    if (write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes)) return fail_errno("copy the BTF of", name);
+    types->btf_ = btf__parse_raw_split(fmt::format("/proc/self/fd/{}", file.get()).c_str(), base->btf_);
+  }
   if (types->btf_ == nullptr) return fail(ErrorKind::damaged, "libbpf cannot read the BTF of {}.", name);
   return types;
 }
@@ -21,6 +38,40 @@ BtfTypes::~BtfTypes() { btf__free(btf_); }
 
 Type BtfTypes::structure(const std::string& name) {
   return {*this, static_cast<TypeId>(std::max(btf__find_by_name_kind(btf_, name.c_str(), BTF_KIND_STRUCT), 0))};
+}
+
+Type BtfTypes::plain_type(const std::string& name) {
+  const int found = std::max(btf__find_by_name_kind(btf_, name.c_str(), BTF_KIND_TYPEDEF), 0);
+  return {*this, static_cast<TypeId>(
+                     found != 0 ? found : std::max(btf__find_by_name_kind(btf_, name.c_str(), BTF_KIND_INT), 0))};
+}
+
+std::vector<BtfTypes::Prototype> BtfTypes::prototypes(std::string_view name) {
+  const btf* base = btf__base_btf(btf_);
+  for (TypeId id = !functions_.empty() ? none
+                   : base != nullptr   ? btf__type_cnt(base)
+                                       : 1;
+       id < btf__type_cnt(btf_); ++id) {
+    if (const btf_type* type = btf__type_by_id(btf_, id); btf_is_func(type))
+      functions_.emplace(text_at(btf_, type->name_off), type->type);
+  }
+  std::vector<Prototype> found;
+  for (auto [function, end] = functions_.equal_range(name); function != end; ++function) {
+    const btf_type* type = btf__type_by_id(btf_, function->second);
+    if (type == nullptr || !btf_is_func_proto(type)) continue;
+    Prototype& prototype = found.emplace_back(Prototype{{*this, without_qualifiers(type->type)}});
+    for (const btf_param& parameter : std::span(btf_params(type), btf_vlen(type))) {
+      if (parameter.type != 0)  // Else it is `...`.
+        prototype.parameters.emplace_back(text_at(btf_, parameter.name_off),
+                                          Type(*this, without_qualifiers(parameter.type)));
+    }
+  }
+  return found;
+}
+
+// pahole checks that since 1.25, and BTF does not say which version made it. These tags came with 1.27.
+bool BtfTypes::vouches_for_conventions() const {
+  return btf__find_by_name_kind(btf_, "bpf_kfunc", BTF_KIND_DECL_TAG) > 0;
 }
 
 TypeId BtfTypes::without_qualifiers(TypeId type) const {
@@ -36,8 +87,7 @@ TypeId BtfTypes::without_qualifiers(TypeId type) const {
 TypeEntry BtfTypes::entry(TypeId type) {
   using Kind = TypeEntry::Kind;
   const btf_type* found = btf__type_by_id(btf_, type);
-  const char* name = btf__name_by_offset(btf_, found->name_off);
-  TypeEntry entry{.name = name == nullptr ? "" : name};
+  TypeEntry entry{.name = text_at(btf_, found->name_off)};
   if (btf_is_ptr(found) || btf_is_typedef(found) || btf_is_func_proto(found)) {
     entry.kind = btf_is_ptr(found) ? Kind::pointer : btf_is_typedef(found) ? Kind::alias : Kind::function;
     entry.target = without_qualifiers(found->type);
@@ -66,8 +116,7 @@ std::vector<MemberEntry> BtfTypes::members(TypeId record) {
   std::vector<MemberEntry> members;
   for (std::uint32_t index = 0; btf_is_composite(found) && index < btf_vlen(found); ++index) {
     const btf_member& member = btf_members(found)[index];
-    const char* name = btf__name_by_offset(btf_, member.name_off);
-    members.push_back({name == nullptr ? "" : name, without_qualifiers(member.type),
+    members.push_back({text_at(btf_, member.name_off), without_qualifiers(member.type),
                        btf_member_bit_offset(found, index), btf_member_bitfield_size(found, index)});
   }
   return members;
@@ -79,11 +128,11 @@ Enumerators BtfTypes::enumerators(TypeId enumeration) {
   for (std::uint32_t index = 0; index < btf_vlen(found); ++index) {
     const bool is_wide = btf_is_enum64(found);
     const std::int32_t narrow = is_wide ? 0 : btf_enum(found)[index].val;
-    const char* name =
-        btf__name_by_offset(btf_, is_wide ? btf_enum64(found)[index].name_off : btf_enum(found)[index].name_off);
-    enumerators.emplace_back(name == nullptr ? "" : name, is_wide ? btf_enum64_value(&btf_enum64(found)[index])
-                                                          : btf_kflag(found) ? static_cast<std::uint64_t>(narrow)
-                                                                             : static_cast<std::uint32_t>(narrow));
+    const std::string_view name =
+        text_at(btf_, is_wide ? btf_enum64(found)[index].name_off : btf_enum(found)[index].name_off);
+    enumerators.emplace_back(name, is_wide            ? btf_enum64_value(&btf_enum64(found)[index])
+                                   : btf_kflag(found) ? static_cast<std::uint64_t>(narrow)
+                                                      : static_cast<std::uint32_t>(narrow));
   }
   return enumerators;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <unordered_map>
 
 #include "base/file.h"
 #include "model/type.h"
@@ -12,13 +13,24 @@ namespace probeline {
 
 class BtfTypes : public TypeReader {
  public:
-  /// `name` is for messages.
-  static Result<std::unique_ptr<BtfTypes>> parse(Bytes bytes, std::string_view name);
+  /// `name` is for messages. A module's types go on from those of its kernel, the `base`, which has to outlive them.
+  static Result<std::unique_ptr<BtfTypes>> parse(Bytes bytes, std::string_view name, BtfTypes* base = nullptr);
   static Result<std::unique_ptr<BtfTypes>> of_running_kernel();
   ~BtfTypes() override;
 
   /// `void` if there is none.
   Type structure(const std::string& name);
+  /// The same for a typedef or a base type, by the name that the compiler gave it.
+  Type plain_type(const std::string& name);
+
+  struct Prototype {
+    Type result;
+    std::vector<std::pair<std::string_view, Type>> parameters;
+  };
+  /// Of its own functions of that name, not the base's.
+  std::vector<Prototype> prototypes(std::string_view name);
+  /// Whether its maker is known to leave out the functions that do not keep the calling convention.
+  bool vouches_for_conventions() const;
 
   TypeEntry entry(TypeId type) override;
   std::vector<MemberEntry> members(TypeId record) override;
@@ -28,6 +40,7 @@ class BtfTypes : public TypeReader {
   TypeId without_qualifiers(TypeId type) const;
 
   btf* btf_ = nullptr;
+  std::unordered_multimap<std::string_view, TypeId> functions_;  ///< Their prototypes, once one was asked for.
 };
 
 }  // namespace probeline

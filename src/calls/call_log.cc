@@ -68,10 +68,14 @@ void find_paths(CallLog& log) {
 
 }  // namespace
 
-std::vector<Value> Event::values() const {
+std::vector<Value> Event::values(std::uint32_t tag) const {
   std::vector<Value> values;
-  for (const Reading& reading : std::span(site->layout.readings).subspan(site->argument_count))
-    values.push_back(decode_value(reading, bytes));
+  for (const Reading& reading : site->layout.readings) {
+    if (reading.tag == tag) values.push_back(decode_value(reading, bytes));
+  }
+  for (const auto& [its_tag, value] : replayed_values) {
+    if (its_tag == tag) values.push_back(value);
+  }
   return values;
 }
 
@@ -82,14 +86,6 @@ std::size_t Invocation::sighting_before(std::size_t position) const {
 const Event* CallLog::event_at(const Invocation& invocation, std::size_t position) const {
   const std::size_t sighting = invocation.sighting_before(position);
   return invocation.path.sighted_at[sighting] == position ? &events[invocation.events[sighting]] : nullptr;
-}
-
-std::vector<Value> CallLog::arguments_of(const Invocation& invocation) const {
-  const Event& entry = entry_of(invocation);
-  std::vector<Value> values;
-  for (const Reading& reading : std::span(entry.site->layout.readings).first(entry.site->argument_count))
-    values.push_back(decode_value(reading, entry.bytes));
-  return values;
 }
 
 std::pair<std::size_t, std::size_t> CallLog::events_around(const Invocation& invocation, std::size_t position) const {
@@ -117,7 +113,9 @@ std::span<const Invocation> CallLog::invocations_during(const Invocation& caller
 
 bool CallLog::returns_behind(const Invocation& invocation, const OpenImage& image, const Step& call) const {
   // The sections of a module are placed one by one, so there the address says nothing.
-  return image.kind == Image::Kind::module || (entry_of(invocation).header.value - call.end().value) % 4096 == 0;
+  // Where the processor needs no retpoline, the kernel has put a shorter call in its place.
+  const std::uint64_t slack = image.is_in_kernel() && call.effect.target_register ? call.instruction.size : 1;
+  return image.kind == Image::Kind::module || (call.end().value - entry_of(invocation).header.value) % 4096 < slack;
 }
 
 // An interrupt, or a callee without probes, may run the same function in the same span of time. Only ours returns to
@@ -144,6 +142,14 @@ std::vector<std::string> CallLog::caveats_of(const Invocation& invocation) const
   return {"Part of the path is unknown: it led where no probe can go, or the kernel missed one."};
 }
 
+bool sort_into_invocations(CallLog& log) {
+  if (log.events.size() < 2 || !log.events.front().site->is_entry || !log.events.front().site->function->is_root)
+    return false;
+  find_invocations(log);
+  find_paths(log);
+  return true;
+}
+
 std::optional<CallLog> CallLogReader::take(const Record& record) {
   constexpr std::size_t most_unfinished = 2048;  // Some calls never return.
   const Journal::Part part(record);
@@ -166,11 +172,7 @@ std::optional<CallLog> CallLogReader::take(const Record& record) {
     return std::nullopt;
   }
   // Without its first part, which was counted as lost, the call has no entry.
-  if (call.log.events.empty() || !call.log.events.front().site->is_entry ||
-      !call.log.events.front().site->function->is_root)
-    return std::nullopt;
-  find_invocations(call.log);
-  find_paths(call.log);
+  if (!sort_into_invocations(call.log)) return std::nullopt;
   return std::move(call.log);
 }
 

@@ -13,8 +13,13 @@ struct Event {
   std::vector<std::uint8_t> bytes;
   bool follows_gap = false;
 
-  /// Without the function's own arguments.
-  std::vector<Value> values() const;
+  // From a recording, which has these in place of bytes.
+  bool is_replayed = false;
+  std::vector<std::pair<std::uint32_t, Value>> replayed_values;
+  FollowedFunction* replayed_target = nullptr;
+
+  /// Those of the readings with that tag.
+  std::vector<Value> values(std::uint32_t tag = 0) const;
 };
 
 /// One run of one followed function.
@@ -40,7 +45,9 @@ struct CallLog {
   const Event& entry_of(const Invocation& invocation) const { return events[invocation.events.front()]; }
   /// Null if the step at that position had no probe.
   const Event* event_at(const Invocation& invocation, std::size_t position) const;
-  std::vector<Value> arguments_of(const Invocation& invocation) const;
+  std::vector<Value> arguments_of(const Invocation& invocation) const {
+    return entry_of(invocation).values(argument_tag);
+  }
   /// The last event up to a position, and the first behind it, which for a callee's last steps is a caller's.
   std::pair<std::size_t, std::size_t> events_around(const Invocation& invocation, std::size_t position) const;
   /// All that began between those two.
@@ -51,6 +58,9 @@ struct CallLog {
   /// What is not known of an invocation's path.
   std::vector<std::string> caveats_of(const Invocation& invocation) const;
 };
+
+/// Fills in the invocations. False if the events do not start with a root's entry.
+bool sort_into_invocations(CallLog& log);
 
 /// Puts the parts of journals together.
 class CallLogReader {

@@ -58,6 +58,14 @@ Result<CallKey> call_key_at(OpenImage& image, const Position& position) {
   return CallKey{owner, *address};
 }
 
+Result<CallKey> call_key_at(const MappedFunction& function, std::uint32_t step) {
+  auto key = call_key_at(function.image(), function.position_of(step));
+  const auto rule = key ? std::nullopt : function.values().frame_rule(step);
+  if (!rule) return key;
+  return CallKey{owner_of_calls(function.image(), *function.entry().symbol),
+                 plus(read_register(rule->first), static_cast<std::uint64_t>(rule->second))};
+}
+
 Result<CallTable> CallTable::create(const Tracer& tracer, std::uint32_t payload_size, std::size_t capacity) {
   CallTable table(tracer, header_size + payload_size);
   table.calls_ = TRY(create_map(BPF_MAP_TYPE_HASH, sizeof(Key), table.value_size_, capacity));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "resolve/open_image.h"
+#include "statements/mapped_function.h"
 #include "trace/tracer.h"
 
 namespace probeline {
@@ -22,6 +23,8 @@ CallKey call_key_at_entry(CallKey::Owner owner);
 /// Once a function has returned, the stack pointer is what its CFA was.
 inline CallKey call_key_at_return(CallKey::Owner owner) { return {owner, read_register(host_arch().stack_pointer)}; }
 Result<CallKey> call_key_at(OpenImage& image, const Position& position);
+/// The same, which without call frame information goes by the instructions.
+Result<CallKey> call_key_at(const MappedFunction& function, std::uint32_t step);
 
 /// Into `CallTable::key_size` bytes of the stack.
 void emit_call_key(bpf::SiteProgram& program, const CallKey& key, std::int64_t slot, bpf::Label on_fault);

@@ -47,9 +47,14 @@ std::vector<Reading> plan_compared(const MappedFunction& function, std::uint32_t
     const Expression value = value_of(operand, test.bits);
     if (!value || (is_with_itself && !sides.empty())) break;
     sides.push_back(*plan_cast(value, fmt::format("s{}", test.bits)));
-    sides.back().name = sides.size() == 1 ? "%a" : "%b";
+    std::tie(sides.back().name, sides.back().tag) = std::pair(sides.size() == 1 ? "%a" : "%b", compared_tag);
   }
   return sides;
+}
+
+/// The same line or, without lines, the same instruction.
+bool is_same_place(const Decision& a, const Decision& b) {
+  return a.frames == b.frames && (a.point.kind != Point::Kind::bytes || a.point.offset == b.point.offset);
 }
 
 class Explainer {
@@ -87,7 +92,7 @@ class Explainer {
   const DecisionLines& lines_at(std::size_t position) const { return function_.lines_of(path_.steps[position]); }
 
   static void append(std::vector<Decision>& path, Decision decision) {
-    if (!path.empty() && path.back().frames == decision.frames) path.pop_back();
+    if (!path.empty() && is_same_place(path.back(), decision)) path.pop_back();
     path.push_back(std::move(decision));
   }
 
@@ -95,8 +100,8 @@ class Explainer {
 
   void add_values(Decision& decision, std::size_t position) const {
     const Event* event = step_at(position).is_decision() ? log_.event_at(invocation_, position) : nullptr;
-    for (Value& value : event != nullptr ? event->values() : std::vector<Value>())
-      (value.name.starts_with('%') ? decision.compared : decision.variables).push_back(std::move(value));
+    if (event != nullptr)
+      std::tie(decision.variables, decision.compared) = std::pair(event->values(), event->values(compared_tag));
     const auto is_shown = [&](const std::string& object) {
       const bool is_constant = std::ranges::none_of(object, [](char c) { return c >= 'a' && c <= 'z'; });
       return is_constant || std::ranges::count(decision.variables, object, &Value::name) != 0;
@@ -170,7 +175,8 @@ class Explainer {
           "Where the value was made could not be followed, so no line is known to have decided."));
     for (const std::size_t position : origin.positions) {
       for (Decision& candidate : decisions_at(position)) {
-        if (std::ranges::count(call.candidates, candidate.frames, &Decision::frames) == 0)
+        if (std::ranges::none_of(call.candidates,
+                                 [&](const Decision& other) { return is_same_place(other, candidate); }))
           call.candidates.push_back(std::move(candidate));
       }
     }
@@ -229,10 +235,9 @@ Call explain_origin(const CallLog& log, const Invocation& invocation, const Orig
 
 std::optional<std::int64_t> tested_number(const CallLog& log, const Invocation& invocation, std::size_t position) {
   const Event* event = log.event_at(invocation, position);
-  for (const Value& value : event != nullptr ? event->values() : std::vector<Value>()) {
-    if (value.name == "%a" && value.is_number) return static_cast<std::int64_t>(value.number);
-  }
-  return std::nullopt;
+  const std::vector<Value> sides = event != nullptr ? event->values(compared_tag) : std::vector<Value>();
+  return !sides.empty() && sides.front().is_number ? std::optional(static_cast<std::int64_t>(sides.front().number))
+                                                   : std::nullopt;
 }
 
 }  // namespace probeline

@@ -45,7 +45,8 @@ Result<void> FailureWatch::attach(Workspace& workspace, Tracer& tracer) {
   if (!table)
     return fail(ErrorKind::no_data, "The kernel's table of system calls cannot be found. {}", kernel_->no_debug);
   const std::uint64_t slide = TRY(workspace.to_runtime(*kernel_, {})).value;
-  const std::uint64_t count = kernel_->symbols().named("sys_call_table").front()->size / 8;
+  const Symbol& symbol = *kernel_->symbols().named("sys_call_table").front();
+  const std::uint64_t count = (symbol.has_stated_size ? symbol.size : symbol.kallsyms_size) / 8;
 
   // The table in memory has the addresses that a relocatable image lacks.
   SiteProgram at_exit(false);
@@ -74,7 +75,7 @@ Result<void> FailureWatch::attach(Workspace& workspace, Tracer& tracer) {
   return tracer.attach({TRY(hook_at(*kernel_, TRY(kernel_->locate(*reply)))), at_reply});
 }
 
-const FailedCalls& FailureWatch::take(const Record& record) {
+void FailureWatch::take(const Record& record) {
   const auto failure = Cursor(record.bytes).read<FailureRecord>();
   const std::string name = failure.entry == 0 ? std::string(netlink) : system_call_name(*kernel_, {failure.entry});
   auto known = std::ranges::find_if(failures_, [&](const FailedCalls& one) {
@@ -83,7 +84,6 @@ const FailedCalls& FailureWatch::take(const Record& record) {
   if (known == failures_.end()) known = failures_.insert(known, {name, show_error(failure.error)});
   std::rotate(known, known + 1, failures_.end());
   ++failures_.back().count;
-  return failures_.back();
 }
 
 }  // namespace probeline

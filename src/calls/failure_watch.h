@@ -15,7 +15,7 @@ class FailureWatch {
   static constexpr std::uint32_t site = 2;
 
   Result<void> attach(Workspace& workspace, Tracer& tracer);
-  const FailedCalls& take(const Record& record);
+  void take(const Record& record);
   /// In the order of their last times.
   const std::vector<FailedCalls>& failures() const { return failures_; }
 

@@ -19,12 +19,12 @@ Result<void> FollowedFunction::check() const {
     return fail(ErrorKind::all_sites_refused, "The kernel refuses probes in {} ({}: {}).", symbol, name_of(*refusal),
                 explain(*refusal));
   if (flow().steps.empty())
-    return fail(ErrorKind::no_data, "The instructions of {} are not at hand. {}", symbol, image().no_debug);
+    return fail(ErrorKind::no_data, "The instructions of {} are not at hand. {}", symbol, why_no_code(image()));
   // A uprobe in the middle of an instruction would break the program.
   if (!image().is_in_kernel() && !flow().is_decoded())
     return fail(ErrorKind::bad_instruction,
                 "The calls of {} cannot be followed: some of its bytes are no instructions that are known.", symbol);
-  TRY(call_key_at(image(), code.position_of(count_of(flow().steps) / 2)));
+
   return {};
 }
 
@@ -34,6 +34,13 @@ std::optional<Value> FollowedFunction::show_result(std::uint64_t number) const {
 
 bool FollowedFunction::can_be_callee() const {
   return !is_root && check() && owner_of_calls(image(), *entry.position.symbol) != CallKey::Owner::goroutine;
+}
+
+std::vector<Reading> FollowedFunction::readings_at(std::uint32_t step, bool is_entry) const {
+  std::vector<Reading> readings = is_entry ? arguments : std::vector<Reading>();
+  for (Reading& argument : readings) argument.tag = argument_tag;
+  if (wanted_steps.contains(step)) std::ranges::copy(wanted_steps.at(step), std::back_inserter(readings));
+  return readings;
 }
 
 const DecisionLines& FollowedFunction::lines_of(std::uint32_t step) {

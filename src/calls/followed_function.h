@@ -11,6 +11,16 @@
 
 namespace probeline {
 
+/// The tags of readings, besides the scope or the 0 that a variable has.
+inline constexpr std::uint32_t argument_tag = none;
+inline constexpr std::uint32_t compared_tag = none - 1;
+
+/// Where an indirect call will go, as a probe at or before it can read that.
+struct CallTarget {
+  std::uint32_t call;
+  Expression address;
+};
+
 struct FollowedFunction {
   FollowedFunction(MappedFunction& mapped, ResolvedSite site);
 
@@ -25,6 +35,8 @@ struct FollowedFunction {
   const DecisionLines& lines_of(std::uint32_t step);
   /// Whether its calls can be found from within a caller's.
   bool can_be_callee() const;
+  /// What its probe at a step reads.
+  std::vector<Reading> readings_at(std::uint32_t step, bool is_entry) const;
   bool has_probes() const { return attached_ns != 0; }
 
   MappedFunction& code;
@@ -34,7 +46,7 @@ struct FollowedFunction {
   /// The steps to watch besides those that tell the path, with what to read at each.
   std::map<std::uint32_t, std::vector<Reading>> wanted_steps;
 
-  std::map<std::uint32_t, Expression> targets;  ///< By the step whose probe reads where an indirect call will go.
+  std::map<std::uint32_t, CallTarget> targets;  ///< By the step of the probe.
   /// Of a root: unless this is empty, only the calls are wanted in which one of these is not zero at its step.
   std::map<std::uint32_t, Expression> marks;
 
@@ -51,8 +63,10 @@ struct EventSite {
   /// Its value is the return address at the entry, the distance to the target at an indirect call or jump, and else
   /// the register of return values.
   EventLayout layout;
-  std::size_t argument_count = 0;  ///< The first of the readings.
   bool is_entry = false;
+  std::uint32_t call = none;  ///< The step whose target it tells.
+
+  bool has_result() const { return !is_entry && call == none; }
 };
 
 /// The entry of the function that starts at an address, if one does.

@@ -11,7 +11,6 @@ namespace {
 
 using namespace bpf;
 
-/// Where a probe can see what an indirect call will go to, and how.
 struct TargetProbe {
   std::uint32_t step;
   Expression target;
@@ -37,10 +36,11 @@ std::optional<TargetProbe> find_target_probe(const MappedFunction& function, std
 }
 
 /// By the step of the probe.
-std::map<std::uint32_t, Expression> find_target_probes(const MappedFunction& function) {
-  std::map<std::uint32_t, Expression> targets;
+std::map<std::uint32_t, CallTarget> find_target_probes(const MappedFunction& function) {
+  std::map<std::uint32_t, CallTarget> targets;
   for (std::uint32_t step = 1; step < function.flow().steps.size(); ++step) {
-    if (const auto probe = find_target_probe(function, step)) targets.emplace(probe->step, probe->target);
+    if (const auto probe = find_target_probe(function, step))
+      targets.emplace(probe->step, CallTarget{step, probe->target});
   }
   return targets;
 }
@@ -74,28 +74,34 @@ FollowedFunction* Follower::direct_callee(const FollowedFunction& caller, std::u
   return nullptr;
 }
 
+FollowedFunction* Follower::target_of(const Event& event) {
+  if (event.site->call == none || event.is_replayed) return event.replayed_target;
+  OpenImage& image = event.site->function->image();
+  const LinkAddress from = event.site->function->flow().steps[event.site->step].address;
+  if (FollowedFunction* own =
+          image.kind != Image::Kind::module ? function_at(image, from + event.header.value) : nullptr)
+    return own;
+  const auto elsewhere =
+      !image.is_in_kernel() ? fail(Error()) : workspace_.to_runtime(image, from).and_then([&](RuntimeAddress address) {
+        return workspace_.from_runtime(address + event.header.value);
+      });
+  return elsewhere ? function_at(*elsewhere->first, elsewhere->second) : nullptr;
+}
+
 FollowedFunction* Follower::callee_in(const CallLog& log, const Invocation& caller, std::size_t position) {
   const FollowedFunction& function = *caller.function;
   const std::uint32_t call = caller.path.steps[position];
   if (!hidden_target(function.code, call)) return direct_callee(function, call);
-  const auto probe = find_target_probe(function.code, call);
-  // Other probes may lie between that one and the call.
-  for (std::size_t back = 0; probe && back <= position && caller.path.steps[position - back] != none; ++back) {
-    const std::uint32_t probed = caller.path.steps[position - back];
-    if (probed != probe->step) continue;
-    const Event* event = log.event_at(caller, position - back);
-    if (event == nullptr) break;
-    OpenImage& image = function.image();
-    const LinkAddress from = function.flow().steps[probed].address;
-    if (FollowedFunction* own =
-            image.kind != Image::Kind::module ? function_at(image, from + event->header.value) : nullptr)
-      return own;
-    const auto elsewhere = !image.is_in_kernel()
-                               ? fail(Error())
-                               : workspace_.to_runtime(image, from).and_then([&](RuntimeAddress address) {
-                                   return workspace_.from_runtime(address + event->header.value);
-                                 });
-    return elsewhere ? function_at(*elsewhere->first, elsewhere->second) : nullptr;
+  // Other probes may lie between the one that tells and the call, but no other call does.
+  for (std::size_t at = position + 1;
+       at-- > 0 && caller.path.steps[at] != none && (at == position || !caller.step_at(at).is_call());) {
+    if (const Event* event = log.event_at(caller, at); event != nullptr && event->site->call == call)
+      return target_of(*event);
+  }
+  // In the memory of a host that made a recording, a static call is a direct one.
+  for (const Invocation& inner : log.invocations_during(caller, position)) {
+    if (function.image().kind == Image::Kind::kernel && log.started_by(caller, position, inner.function) == &inner)
+      return inner.function;
   }
   return nullptr;
 }
@@ -131,33 +137,24 @@ EventSite& Follower::add_site(FollowedFunction& function, std::uint32_t step, co
   if (step == exit_step || program.is_on_return_instruction()) return site;
   EventLayout& layout = site.layout;
   layout.branches = will_branch(arch, function.flow().steps[step]);
-  if (function.targets.contains(step))
-    layout.value = combine(Operation::subtract, function.targets.at(step),
+  if (const auto target = function.targets.find(step); target != function.targets.end()) {
+    site.call = target->second.call;
+    layout.value = combine(Operation::subtract, target->second.address,
                            image_address(function.image(), function.flow().steps[step].address));
+  }
   if (is_entry) layout.value = return_address_at_entry();
   if (function.marks.contains(step)) layout.marks = function.marks.at(step);
   site.is_entry = is_entry;
 
-  const auto add = [&](std::vector<Reading> readings) {
-    for (Reading& reading : readings) {
-      std::uint32_t size = layout.size;
-      lay_out(reading, program, size);
-      const bool fits = size <= Journal::largest_event;
-      layout.readings.push_back(
-          fits ? std::move(reading)
-               : missing_reading(reading.name, make_error(ErrorKind::too_large, "there is no room for it")));
-      if (fits) layout.size = size;
-    }
-  };
-  if (is_entry) add(function.arguments);
-  site.argument_count = layout.readings.size();
-  if (function.wanted_steps.contains(step)) add(function.wanted_steps[step]);
+  if (keeps_registers_) layout.registers_at = std::exchange(layout.size, layout.size + size_of_registers(arch));
+  layout.readings = function.readings_at(step, is_entry);
+  for (Reading& reading : layout.readings) lay_out_within(Journal::largest_event, reading, program, layout.size);
   return site;
 }
 
 Result<SiteProbe> Follower::probe_for(FollowedFunction& function, std::uint32_t step) {
   const Position position = function.code.position_of(step);
-  const CallKey key = TRY(call_key_at(function.image(), position));
+  const CallKey key = TRY(call_key_at(function.code, step));
   SiteProgram program = program_at(workspace_, function.image(), position.address);
   if (function.targets.contains(step)) TRY(program.check(image_address(function.image(), position.address)));
   const Label is_other_call = program.label();

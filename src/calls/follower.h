@@ -26,6 +26,12 @@ class Follower {
   FollowedFunction* direct_callee(const FollowedFunction& caller, std::uint32_t step);
   /// The same for any call in a log.
   FollowedFunction* callee_in(const CallLog& log, const Invocation& caller, std::size_t position);
+  /// Null unless the event tells where an indirect call goes.
+  FollowedFunction* target_of(const Event& event);
+  /// Has the planner do its work, once.
+  void plan(FollowedFunction& function);
+  /// For a recording: each event from then on has them.
+  void keep_registers() { keeps_registers_ = true; }
   /// About how many probes a function takes.
   std::size_t cost_of(FollowedFunction& function);
 
@@ -47,7 +53,6 @@ class Follower {
     std::set<std::uint32_t> watched, refused;
   };
 
-  void plan(FollowedFunction& function);
   std::vector<std::uint32_t> choose_steps(Pending& pending);
   EventSite& add_site(FollowedFunction& function, std::uint32_t step, const bpf::SiteProgram& program, bool is_entry);
   Result<bpf::SiteProbe> probe_for(FollowedFunction& function, std::uint32_t step);
@@ -60,6 +65,7 @@ class Follower {
   std::set<const FollowedFunction*> planned_;
   std::deque<EventSite> sites_;
   CallLogReader reader_;
+  bool keeps_registers_ = false;
   Tracer* tracer_ = nullptr;
   std::unique_ptr<Journal> journal_;
   std::vector<std::unique_ptr<ExitWatch>> exits_;

@@ -18,13 +18,6 @@ constexpr std::uint32_t stack_site = 1;
 constexpr std::size_t first_look = 3;
 constexpr std::size_t later_look = 1;
 
-std::string path_key(const Call& call) {
-  std::string key = fmt::format("{} {} {}", call.function, call.returned.text, static_cast<int>(call.cause));
-  for (const Decision& decision : call.path) key += " " + to_string(decision.point);
-  for (const Call& callee : call.chain) key += " > " + path_key(callee);
-  return key;
-}
-
 bool is_of(const Call& call, const FailedCalls& failure) {
   return call.system_call == failure.system_call && call.returned.text == failure.returned.text;
 }
@@ -42,7 +35,7 @@ Investigation::Investigation(Workspace& workspace, const TraceScope& scope, cons
       on_call_(on_call),
       depth_(why.calls.depth.value_or(default_depth)),
       follower_(workspace, [this](FollowedFunction& function) {
-        wanted_.slower_than_ns ? plan_time_probes(function) : plan_value_probes(follower_, function);
+        plan_why(follower_, function, wanted_.slower_than_ns.has_value());
       }) {}
 
 std::size_t Investigation::budget() const { return 2 * probes_per_allowed_site * options_.max_probes; }
@@ -160,9 +153,12 @@ Result<bool> Investigation::deepen() {
   return has_picked || has_added;
 }
 
-void Investigation::report(Call call) {
-  call.path_number = path_numbers_.try_emplace(path_key(call), path_numbers_.size() + 1).first->second;
-  on_call_(call);
+void Investigation::report(RecordedCall answer) {
+  path_numbers_.assign(answer.call);
+  on_call_(answer.call);
+  if (!recorder_) return;
+  recorder_->note_stack(answer.call.stack);
+  recorder_->add(std::move(answer));
 }
 
 void Investigation::take(const CallLog& log) {
@@ -172,12 +168,14 @@ void Investigation::take(const CallLog& log) {
     if (stack) std::tie(call.stack, call.stack_problem) = std::tie(stack.mapped().stack, stack.mapped().stack_problem);
     ++call_count_;
     if (failures_ && !wanted_.returns) {
-      std::erase_if(kept_, [&call = call](const Call& earlier) { return earlier.system_call == call.system_call; });
+      std::erase_if(
+          kept_, [&call = call](const RecordedCall& earlier) { return earlier.call.system_call == call.system_call; });
       if (why_.rerun) needed_.clear();
     }
     std::ranges::copy(wanted, std::back_inserter(needed_));
     const bool waits = (why_.rerun || (failures_ && !wanted_.returns)) && kept_.size() < most_kept_calls;
-    waits ? kept_.push_back(std::move(call)) : report(std::move(call));
+    RecordedCall answered{std::move(call), logs_ ? logs_->record(log, subject.question, depth_) : std::nullopt};
+    waits ? kept_.push_back(std::move(answered)) : report(std::move(answered));
   }
 }
 
@@ -194,9 +192,10 @@ void Investigation::take(const Record& record) {
 
 void Investigation::report_kept() {
   if (failures_ && why_.on_failures) why_.on_failures(failures_->failures());
+  if (failures_ && recorder_) recorder_->add(failures_->failures());
   if (failures_ && !wanted_.returns)
-    std::erase_if(kept_, [&](const Call& call) { return !is_of(call, failures_->failures().back()); });
-  for (Call& call : std::exchange(kept_, {})) report(std::move(call));
+    std::erase_if(kept_, [&](const RecordedCall& kept) { return !is_of(kept.call, failures_->failures().back()); });
+  for (RecordedCall& kept : std::exchange(kept_, {})) report(std::move(kept));
 }
 
 Result<void> Investigation::run_rounds(const Tracer::Listener& listener) {
@@ -206,7 +205,7 @@ Result<void> Investigation::run_rounds(const Tracer::Listener& listener) {
     has_listed_failures_ = true;
     if (!why_.rerun || runs == most_runs || !tracer_->has_run_out() || !TRY(deepen())) return {};
     note(workspace_.options(), "Running the command again, with {}.", counted(probes_, "probe"));
-    std::tie(kept_, call_count_) = std::pair(std::vector<Call>(), 0U);
+    std::tie(kept_, call_count_) = std::pair(std::vector<RecordedCall>(), 0U);
     if (subjects_.front().function->image().is_in_kernel()) {
       TRY(tracer_->restart_command());
       continue;
@@ -221,6 +220,8 @@ Result<void> Investigation::run_rounds(const Tracer::Listener& listener) {
 
 Result<TraceSummary> Investigation::run(const Request& subject, bool may_be_system_call) {
   if (why_.rerun && scope_.command.empty()) return fail(ErrorKind::invalid, "There is no command to run again.");
+  recorder_ = TRY(Recorder::open(workspace_, scope_));
+  if (recorder_) logs_.emplace(*recorder_, follower_);
   if (subject.spec.empty()) {
     if (scope_.command.empty() && scope_.pid == 0 && scope_.comm.empty())
       return fail(ErrorKind::invalid,
@@ -244,8 +245,9 @@ Result<TraceSummary> Investigation::run(const Request& subject, bool may_be_syst
   report_kept();
   if (scope_.on_idle) scope_.on_idle();
   failures_.reset();
-  const TraceSummary summary = TRY(tracer_->finish(listener));
+  TraceSummary summary = TRY(tracer_->finish(listener));
   report_kept();
+  if (recorder_) recorder_->finish(summary);
   return summary;
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "calls/failure_watch.h"
+#include "calls/log_recorder.h"
 #include "calls/subjects.h"
 #include "trace/hit_stacks.h"
 
@@ -30,7 +31,7 @@ class Investigation {
   Result<void> run_rounds(const Tracer::Listener& listener);
   void take(const Record& record);
   void take(const CallLog& log);
-  void report(Call call);
+  void report(RecordedCall answer);
   void report_kept();
 
   Workspace& workspace_;
@@ -52,9 +53,11 @@ class Investigation {
   std::optional<FailureWatch> failures_;     ///< Without a subject.
   std::optional<FailedCalls> last_failure_;  ///< Once that is the one to explain.
   bool has_listed_failures_ = false;
-  std::vector<Call> kept_;  ///< Until it is known whether another run will tell more.
+  std::vector<RecordedCall> kept_;  ///< Until it is known whether another run will tell more.
   std::uint64_t call_count_ = 0;
-  std::map<std::string, std::size_t> path_numbers_;
+  PathNumbers path_numbers_;
+  std::unique_ptr<Recorder> recorder_;
+  std::optional<LogRecorder> logs_;
 
   std::optional<HitStacks> stacks_;
   std::optional<StackRecord> stack_layout_;

@@ -184,6 +184,11 @@ void Journal::emit_event(SiteProgram& program, const EventLayout& layout, const 
     program.store(record, offsetof(EventHeader, time_ns), r0);
   }
   for (const Reading& reading : layout.readings) emit_reading(program, reading);
+  if (layout.registers_at == 0) return;
+  program.point(r1, record, layout.registers_at);
+  program.set(r2, size_of_registers(host_arch()));
+  program.move(r3, context);
+  program.call(BPF_FUNC_probe_read_kernel);
 }
 
 void Journal::emit_send(Assembler& program, Part::Kind kind) const {

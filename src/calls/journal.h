@@ -2,6 +2,7 @@
 // to be wanted leaves the kernel, unless it is so long that its journal has to go in parts.
 #pragma once
 
+#include <algorithm>
 #include <map>
 
 #include "calls/exit_watch.h"
@@ -27,8 +28,12 @@ struct EventLayout {
   Expression branches;
   Expression marks;  ///< Where this is not zero, the event marks its call as wanted.
   std::vector<Reading> readings;
+  std::uint32_t registers_at = 0;  ///< Unless 0, where a copy of them goes, as the kernel has saved them.
   std::uint32_t size = sizeof(EventHeader);
 };
+
+/// Of that copy.
+inline std::uint32_t size_of_registers(const Arch& arch) { return std::ranges::max(arch.saved_registers) + 8U; }
 
 class Journal {
  public:

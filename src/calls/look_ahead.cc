@@ -3,43 +3,15 @@
 #include <algorithm>
 #include <queue>
 
+#include "calls/call_targets.h"
 #include "calls/result_sources.h"
 #include "statements/decision_lines.h"
 
 namespace probeline {
 namespace {
 
-constexpr std::size_t most_guesses = 12;
+constexpr std::size_t most_guesses = 24;
 constexpr unsigned most_levels = 3;  ///< Of callees, in the search for one that makes a value.
-
-/// `bind` for `sock->ops->bind(sock, address)`; empty without the source.
-std::string_view member_called_at(FollowedFunction& caller, std::uint32_t step) {
-  const ResolvedSite site = site_of_step(caller.code, step);
-  const SourceGraph* source = caller.code.source_of(site.scope);
-  for (const std::uint32_t index :
-       source != nullptr ? source->heads_of_line(site.source.line) : std::vector<std::uint32_t>()) {
-    const Tokens tokens = (*source)[index].tokens;
-    for (std::size_t at = 1; at + 1 < tokens.size(); ++at) {
-      if (tokens[at - 1].is("->") && tokens[at + 1].is("(")) return tokens[at].text;
-    }
-  }
-  return {};
-}
-
-/// Functions that are stored in a member are mostly named after it. A wrong guess costs only probes.
-std::vector<const Symbol*> guess_targets(FollowedFunction& caller, std::uint32_t step) {
-  const std::string_view member = member_called_at(caller, step);
-  const Symbols& symbols = caller.image().symbols();
-  std::vector<const Symbol*> targets;
-  for (const Symbol& symbol : member.empty() ? std::span<const Symbol>() : symbols.all()) {
-    const std::string_view name = symbols.name(symbol);
-    if (symbol.is_code() && name.ends_with(member) && !name.starts_with('_') &&
-        name.find('_') + 1 + member.size() == name.size())
-      targets.push_back(&symbol);
-  }
-  if (targets.size() > most_guesses) targets.clear();
-  return targets;
-}
 
 class LookAhead {
  public:
@@ -52,15 +24,15 @@ class LookAhead {
     std::vector<std::vector<Candidate>> sources;
     for (const std::uint32_t step : calls_of(function.flow(), function.image())) {
       std::vector<Candidate> targets;
-      for (const auto& [image, symbol] : targets_of(function, step)) {
-        if (const std::size_t cost = cost_if_promising(*image, *symbol); cost != 0)
-          targets.push_back({image, symbol, cost, level + 1});
+      for (Candidate target : targets_of(function, step)) {
+        std::tie(target.cost, target.level) = std::pair(cost_if_promising(*target.image, *target.symbol), level + 1);
+        if (target.cost != 0) targets.push_back(target);
       }
       if (!targets.empty()) sources.push_back(std::move(targets));
     }
     for (const std::vector<Candidate>& targets : sources) {
       for (Candidate candidate : targets) {
-        candidate.chance = chance / static_cast<double>(sources.size() * targets.size());
+        candidate.chance *= chance / static_cast<double>(sources.size());
         candidates_.push(candidate);
       }
     }
@@ -87,9 +59,9 @@ class LookAhead {
   struct Candidate {
     OpenImage* image;
     const Symbol* symbol;
-    std::size_t cost;
-    unsigned level;
-    double chance = 0;
+    double chance = 1;
+    std::size_t cost = 0;
+    unsigned level = 0;
 
     bool operator<(const Candidate& other) const {
       return chance / static_cast<double>(cost) < other.chance / static_cast<double>(other.cost);
@@ -105,18 +77,20 @@ class LookAhead {
     return calls;
   }
 
-  std::vector<std::pair<OpenImage*, const Symbol*>> targets_of(FollowedFunction& caller, std::uint32_t step) {
+  std::vector<Candidate> targets_of(FollowedFunction& caller, std::uint32_t step) {
     const Step& call = caller.flow().steps[step];
     OpenImage& image = caller.image();
-    std::vector<std::pair<OpenImage*, const Symbol*>> targets;
+    std::vector<Candidate> targets;
     if (hidden_target(caller.code, step)) {
-      for (const Symbol* symbol : guess_targets(caller, step)) targets.emplace_back(&image, symbol);
+      for (const auto& [symbol, share] : possible_targets(caller.code, step)) {
+        if (targets.size() < most_guesses) targets.push_back({&image, symbol, share});
+      }
     } else if (!call.import.empty()) {
       if (const FollowedFunction* callee = follower_.direct_callee(caller, step))
-        targets.emplace_back(&callee->image(), callee->entry.position.symbol);
+        targets.push_back({&callee->image(), callee->entry.position.symbol});
     } else if (const Symbol* symbol =
                    call.instruction.target ? image.symbols().function_at(*call.instruction.target) : nullptr) {
-      targets.emplace_back(&image, symbol);
+      targets.push_back({&image, symbol});
     }
     return targets;
   }

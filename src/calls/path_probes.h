@@ -28,6 +28,7 @@ class PathProbes {
   PathProbes(const FlowGraph& graph, const std::vector<std::uint32_t>& watched, const StepTest& watch,
              const StepTest& tells_edge);
 
+  bool is_watched(std::uint32_t step) const { return is_watched_[step]; }
   /// From the sightings of one call, the entry first, to all steps up to its return.
   Path reconstruct(std::span<const Sighting> seen) const;
 

@@ -27,14 +27,10 @@ Places before(const Step& step, std::uint32_t index, Places wanted, const Arch& 
   const Places written = effect.writes | place_of(effect.to, arch);
   if ((wanted & written) == 0) return wanted;
   wanted &= ~Places{effect.writes};
-  if (effect.kind != Effect::Kind::move && effect.kind != Effect::Kind::select) {
-    sources.has_others = true;
-    return wanted;
-  }
+  if (effect.kind != Effect::Kind::move && effect.kind != Effect::Kind::select) return wanted;
   for (const Operand& input : {effect.a, effect.kind == Effect::Kind::select ? effect.b : effect.a}) {
     if (input.kind == Operand::Kind::constant)
       sources.constants.emplace_back(index, sign_extend(static_cast<std::uint64_t>(input.number), 32));
-    sources.has_others |= input.kind != Operand::Kind::constant && place_of(input, arch) == 0;
     wanted |= place_of(input, arch);
   }
   return wanted;

@@ -8,7 +8,6 @@ namespace probeline {
 struct ResultSources {
   std::vector<std::uint32_t> calls;                               ///< Steps, tail calls too.
   std::vector<std::pair<std::uint32_t, std::int64_t>> constants;  ///< With their steps, and sign-extended from 32 bits.
-  bool has_others = false;                                        ///< Something is loaded or computed.
 };
 
 ResultSources find_result_sources(const FlowGraph& graph, const Arch& arch);

@@ -50,7 +50,7 @@ std::vector<std::uint32_t> rows_at(const MappedFunction& function, std::uint32_t
   return lines;
 }
 
-/// Each is named `SCOPE NAME`. A string would take more room than all the others together.
+/// Each has its scope for a tag. A string would take more room than all the others together.
 std::vector<Reading> plan_variables(MappedFunction& function, const std::vector<std::uint32_t>& scopes,
                                     std::uint32_t step) {
   std::vector<Reading> readings;
@@ -63,7 +63,8 @@ std::vector<Reading> plan_variables(MappedFunction& function, const std::vector<
     for (const VariablesAt::Visible& local : variables ? variables->locals() : std::vector<VariablesAt::Visible>()) {
       if (!local.fetch.type.is_scalar() || readings.size() == most_variables || local.variable->name.starts_with("__"))
         continue;
-      Reading reading = *plan_reading(local.fetch, {.name = fmt::format("{} {}", scope, local.variable->name)});
+      Reading reading = *plan_reading(local.fetch, {.name = std::string(local.variable->name)});
+      reading.tag = scope;
       if (reading.shape == Reading::Shape::text)
         std::tie(reading.shape, reading.size) = std::pair(Reading::Shape::pointer, 8U);
       if (availability(reading)) readings.push_back(std::move(reading));
@@ -87,7 +88,7 @@ class Stepper {
         scopes_(stepped_scopes(code_, deepest - depth)),
         clock_(&log.entry_of(invocation).header) {
     for (const Value& argument : log.arguments_of(invocation))
-      known_[fmt::format("{} {}", code_.entry().real, argument.name)] = argument.number;
+      known_[{code_.entry().real, argument.name}] = argument.number;
   }
 
   /// `end` is the first event behind it.
@@ -100,7 +101,9 @@ class Stepper {
       if (event != nullptr) take_time(event->header);
       if (position > 0 && steps[position - 1] != none) pass({steps[position - 1], step});
       pass({Edge::anywhere, step});
-      if (event != nullptr) take_variables(*event);
+      if (event != nullptr && scopes_.empty()) add_instruction(step);
+      for (const std::uint32_t scope : event != nullptr ? std::span(scopes_) : std::span<std::uint32_t>())
+        take_variables(*event, scope);
       if (invocation_.step_at(position).is_call() ||
           (invocation_.step_at(position).is_tail_call && position + 1 == steps.size()))
         take_call(position, end);
@@ -183,11 +186,19 @@ class Stepper {
                            depth_ + depth_of(unit, scope)});
   }
 
+  /// Without lines, a step goes from one probe to the next, and `none` is its scope.
+  void add_instruction(std::uint32_t step) {
+    const ResolvedSite site{code_.position_of(step)};
+    ran_.push_back({current_[none] = call_.steps.size(), none, nullptr});
+    call_.steps.push_back({.frame = {site.position.symbol_name}, .point = line_point_of(site), .depth = depth_});
+  }
+
   /// A prologue's time waits for the first line.
   void take_time(const EventHeader& now) {
     if (ran_.empty()) return;
     for (const std::uint32_t scope :
-         code_.unit().chain_to(running_scope_ != none ? running_scope_ : ran_.back().scope)) {
+         scopes_.empty() ? std::vector{none}
+                         : code_.unit().chain_to(running_scope_ != none ? running_scope_ : ran_.back().scope)) {
       if (!current_.contains(scope)) continue;
       call_.steps[current_[scope]].duration_ns += now.time_ns - clock_->time_ns;
       call_.steps[current_[scope]].off_cpu_ns += now.off_cpu_ns - clock_->off_cpu_ns;
@@ -198,13 +209,11 @@ class Stepper {
 
   /// A compiler may store a value some lines late. It is shown at the last line that assigns the variable, or else at
   /// the last that passes its address on.
-  void take_variables(const Event& event) {
-    for (Value& value : event.values()) {
+  void take_variables(const Event& event, std::uint32_t scope) {
+    for (Value& value : event.values(scope)) {
       if (value.kind == Value::Kind::unavailable) continue;
-      const auto [known, is_new] = known_.try_emplace(value.name, value.number);
+      const auto [known, is_new] = known_.try_emplace({scope, value.name}, value.number);
       if (!is_new && std::exchange(known->second, value.number) == value.number) continue;
-      const auto scope = static_cast<std::uint32_t>(parse_decimal(before_any(value.name, " ")).value_or(0));
-      value.name.erase(0, value.name.find(' ') + 1);
       const auto writer = std::find_if(ran_.rbegin(), ran_.rend(), [&](const Ran& ran) {
         if (ran.scope != scope || ran.statement == nullptr) return ran.scope == scope;
         return std::ranges::count(ran.statement->assigned(), value.name) != 0 ||
@@ -234,10 +243,10 @@ class Stepper {
     const bool is_own_piece =
         callee != nullptr && callee->entry.position.is_in_piece && callee->name() == invocation_.function->name();
 
-    const bool sees_result = &behind == &end ? !step.is_call()
-                                             : behind.site->step == invocation_.path.steps[position] + 1 &&
-                                                   !invocation_.function->targets.contains(behind.site->step);
-    if (auto result = callee != nullptr && sees_result && running_scope_ != none && !is_own_piece
+    const bool sees_result =
+        &behind == &end ? !step.is_call()
+                        : behind.site->step == invocation_.path.steps[position] + 1 && behind.site->has_result();
+    if (auto result = callee != nullptr && sees_result && current_.contains(running_scope_) && !is_own_piece
                           ? callee->show_result(behind.header.value)
                           : std::nullopt) {
       result->name = callee->name();
@@ -264,8 +273,8 @@ class Stepper {
   const EventHeader* clock_;
   std::uint32_t running_scope_ = none;  ///< That of a call since the last event.
   std::vector<Ran> ran_;
-  std::map<std::uint32_t, std::size_t> current_;  ///< By scope, its last step.
-  std::map<std::string, std::uint64_t> known_;
+  std::map<std::uint32_t, std::size_t> current_;                          ///< By scope, its last step.
+  std::map<std::pair<std::uint32_t, std::string>, std::uint64_t> known_;  ///< By scope and name.
   std::set<std::uint32_t> doubtful_;
 };
 
@@ -303,7 +312,8 @@ std::vector<FollowedFunction*> callees_to_step(Follower& follower, const std::ve
       const bool is_wanted =
           (call.is_call() || call.is_tail_call) && !call.next.empty() && (level < depth || is_own_piece);
       FollowedFunction* callee = is_wanted ? follower.direct_callee(*caller, step) : nullptr;
-      if (callee == nullptr || callee->entry.scope == none || !seen.insert(callee).second) continue;
+      if (callee == nullptr || (callee->entry.scope == none && callee->image().debug) || !seen.insert(callee).second)
+        continue;
       if (!callee->can_be_callee()) {
         refused.push_back(callee->name());
       } else if (used + follower.cost_of(*callee) > probes) {

@@ -14,9 +14,8 @@ using Question = Subject::Question;
 constexpr unsigned error_argument = 2;    ///< Of netlink_ack.
 constexpr unsigned message_argument = 3;  ///< It points to a structure that starts with the message.
 
-Subject about_function(FollowedFunction& function, WantedCalls wanted) {
-  if (!wanted.returns && !wanted.slower_than_ns) wanted.returns = {.is_any_error = true};
-  return {&function, wanted.slower_than_ns ? Question::time : Question::result, wanted};
+Subject about_function(FollowedFunction& function, const WantedCalls& wanted) {
+  return {&function, wanted.slower_than_ns ? Question::time : Question::result, wanted.or_any_error()};
 }
 
 /// Nearly all families get their requests through netlink_rcv_skb, which passes each result to netlink_ack.
@@ -31,26 +30,10 @@ Result<Subject> about_netlink(OpenImage& kernel, Follower& follower, const Wante
     function->marks[step] = extract(argument(error_argument), 31, 1, false);
     function->wanted_steps[step] = {*plan_cast(argument(error_argument), "s32"),
                                     *plan_cast(load(argument(message_argument), 8), "string")};
+    std::tie(function->wanted_steps[step][0].name, function->wanted_steps[step][1].name) =
+        std::pair("error", "message");
   }
   return Subject{function, Question::netlink_error, {}, std::string(netlink), wanted.returns};
-}
-
-Result<std::vector<Subject>> about_system_call(OpenImage& kernel, Follower& follower, const std::string& name,
-                                               const WantedCalls& wanted) {
-  if (name == netlink) return std::vector{TRY(about_netlink(kernel, follower, wanted))};
-  FollowedFunction* function = follower.function_at(kernel, *system_call_entry(kernel, name));
-  if (function == nullptr) return fail(ErrorKind::not_found, "The entry of {} cannot be found.", name);
-  TRY(function->check());
-  if (auto arguments = plan_system_call_arguments(*function); function->entry.scope != none)
-    function->arguments = std::move(arguments);
-  function->result = *plan_cast(read_register(kernel.arch->return_register), "s64");
-  function->result.is_return_value = true;
-  std::vector subjects{about_function(*function, wanted)};
-  subjects.front().system_call = name;
-  const bool may_send_request = (name == "sendmsg" || name == "sendto") && !wanted.slower_than_ns && !wanted.condition;
-  if (auto replies = may_send_request ? about_netlink(kernel, follower, wanted) : fail(Error()))
-    subjects.push_back(std::move(*replies));
-  return subjects;
 }
 
 Result<std::vector<Subject>> about_line(Workspace& workspace, Follower& follower, const Target& target,
@@ -80,6 +63,13 @@ Result<std::vector<Subject>> about_line(Workspace& workspace, Follower& follower
   return all;
 }
 
+std::string path_key(const Call& call) {
+  std::string key = fmt::format("{} {} {}", call.function, call.returned.text, static_cast<int>(call.cause));
+  for (const Decision& decision : call.path) key += " " + to_string(decision.point);
+  for (const Call& callee : call.chain) key += " > " + path_key(callee);
+  return key;
+}
+
 bool is_at_line(const Subject& subject, const CallLog& log, std::size_t position) {
   const Invocation& root = log.root();
   const auto line = subject.lines.find(root.path.steps[position]);
@@ -91,6 +81,24 @@ bool is_at_line(const Subject& subject, const CallLog& log, std::size_t position
 }
 
 }  // namespace
+
+Result<std::vector<Subject>> about_system_call(OpenImage& kernel, Follower& follower, const std::string& name,
+                                               const WantedCalls& wanted) {
+  if (name == netlink) return std::vector{TRY(about_netlink(kernel, follower, wanted))};
+  const auto entry = system_call_entry(kernel, name);
+  FollowedFunction* function = entry ? follower.function_at(kernel, *entry) : nullptr;
+  if (function == nullptr) return fail(ErrorKind::not_found, "The entry of {} cannot be found.", name);
+  TRY(function->check());
+  function->arguments = plan_system_call_arguments(*function);
+  function->result = *plan_cast(read_register(kernel.arch->return_register), "s64");
+  function->result.is_return_value = true;
+  std::vector subjects{about_function(*function, wanted)};
+  subjects.front().system_call = name;
+  const bool may_send_request = (name == "sendmsg" || name == "sendto") && !wanted.slower_than_ns && !wanted.condition;
+  if (auto replies = may_send_request ? about_netlink(kernel, follower, wanted) : fail(Error()))
+    subjects.push_back(std::move(*replies));
+  return subjects;
+}
 
 Result<std::vector<Subject>> find_subjects(Workspace& workspace, Follower& follower, const Request& subject,
                                            bool may_be_system_call, const TraceScope& scope, const WantedCalls& wanted,
@@ -106,8 +114,7 @@ Result<std::vector<Subject>> find_subjects(Workspace& workspace, Follower& follo
   if (spec.place.kind == Place::Kind::line && spec.arguments.empty())
     return about_line(workspace, follower, subject.target, spec, scope, wanted, options);
 
-  WantedCalls calls = wanted;
-  if (!calls.returns && !calls.slower_than_ns) calls.returns = {.is_any_error = true};
+  const WantedCalls calls = wanted.or_any_error();
   auto roots = find_roots(workspace, follower, subject, scope, calls, options);
   if (!roots && kernel &&
       (roots.error().kind == ErrorKind::no_such_point || roots.error().kind == ErrorKind::no_such_symbol)) {
@@ -130,12 +137,21 @@ std::vector<Finding> answer(Workspace& workspace, Follower& follower, const Subj
     const Event* event = subject.question == Question::netlink_error ? log.event_at(log.root(), position) : nullptr;
     if (event == nullptr || event->header.is_marked == 0) continue;
     const std::vector<Value> values = event->values();
+    if (values.size() != 2) continue;
     if (subject.wanted_error && !subject.wanted_error->holds_for(static_cast<std::int64_t>(values[0].number))) continue;
     findings.push_back(follow_argument(follower, log, position, error_argument, show_error(values[0].number), depth));
     findings.back().call.message = values[1].bytes;
   }
   for (Finding& finding : findings) finding.call.system_call = subject.system_call;
   return findings;
+}
+
+void plan_why(Follower& follower, FollowedFunction& function, bool is_about_time) {
+  is_about_time ? plan_time_probes(function) : plan_value_probes(follower, function);
+}
+
+void PathNumbers::assign(Call& call) {
+  call.path_number = numbers_.try_emplace(path_key(call), numbers_.size() + 1).first->second;
 }
 
 }  // namespace probeline

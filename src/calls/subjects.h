@@ -16,6 +16,10 @@ struct Subject {
   std::multimap<std::uint32_t, std::optional<LinkAddress>> lines;  ///< By step, with the call that has to come before.
 };
 
+/// By its name for strace, or `netlink`. The first is the call itself.
+Result<std::vector<Subject>> about_system_call(OpenImage& kernel, Follower& follower, const std::string& name,
+                                               const WantedCalls& wanted);
+
 /// `subject` is a function, a line or, if `may_be_system_call`, the name of one.
 Result<std::vector<Subject>> find_subjects(Workspace& workspace, Follower& follower, const Request& subject,
                                            bool may_be_system_call, const TraceScope& scope, const WantedCalls& wanted,
@@ -24,5 +28,17 @@ Result<std::vector<Subject>> find_subjects(Workspace& workspace, Follower& follo
 /// One for each thing in the call that the subject asks about.
 std::vector<Finding> answer(Workspace& workspace, Follower& follower, const Subject& subject, const CallLog& log,
                             unsigned depth);
+
+/// The planner for either kind of question.
+void plan_why(Follower& follower, FollowedFunction& function, bool is_about_time);
+
+/// Gives calls their `path_number`.
+class PathNumbers {
+ public:
+  void assign(Call& call);
+
+ private:
+  std::map<std::string, std::size_t> numbers_;
+};
 
 }  // namespace probeline

@@ -35,13 +35,7 @@ Result<std::uint32_t> Timer::plan_start(OpenImage& image, const ResolvedSite& si
   const SiteProgram program = program_at(workspace_, image, site.address());
   std::uint32_t size = Stopwatch::fixed_size;
   for (Reading& reading : of_keys) lay_out(reading, program, size);
-  for (Reading& argument : start.traced.readings) {
-    std::uint32_t with_it = size;
-    lay_out(argument, program, with_it);
-    if (with_it <= Stopwatch::largest_record) size = with_it;
-    if (with_it > Stopwatch::largest_record)
-      argument = missing_reading(argument.name, make_error(ErrorKind::too_large, "there is no room for it"));
-  }
+  for (Reading& argument : start.traced.readings) lay_out_within(Stopwatch::largest_record, argument, program, size);
   start.argument_count = start.traced.readings.size();
   std::ranges::move(of_keys, std::back_inserter(start.traced.readings));
   return size;

@@ -11,12 +11,6 @@
 namespace probeline {
 namespace {
 
-bool reads_stack(const Expression& expression, const Arch& arch) {
-  if (!expression) return false;
-  return (expression->operation == Operation::read_register && expression->number == arch.stack_pointer) ||
-         reads_stack(expression->left, arch) || reads_stack(expression->right, arch);
-}
-
 /// Whether some path from a step leaves the function without passing another.
 bool can_avoid(const FlowGraph& flow, std::uint32_t from, std::uint32_t avoided) {
   std::set<std::uint32_t> seen{avoided};
@@ -271,7 +265,7 @@ void plan_value_probes(Follower& follower, FollowedFunction& function) {
         refusal && covers_function(*refusal) ? follower.direct_callee(function, step) : nullptr;
     if (callee == nullptr || function.wanted_steps.contains(step) || !callee->result.expression) continue;
     for (const Reading& argument : callee->arguments) {
-      if (argument.parts.empty() && !reads_stack(argument.expression, *image.arch))
+      if (argument.parts.empty() && (registers_in(argument.expression) >> image.arch->stack_pointer & 1) == 0)
         function.wanted_steps[step].push_back(argument);
     }
   }

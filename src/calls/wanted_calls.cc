@@ -26,6 +26,12 @@ Result<WantedCalls> WantedCalls::parse(const CallOptions& options) {
   return wanted;
 }
 
+WantedCalls WantedCalls::or_any_error() const {
+  WantedCalls wanted = *this;
+  if (!returns && !slower_than_ns) wanted.returns = {.is_any_error = true};
+  return wanted;
+}
+
 Result<TracedSite> bare_site(OpenImage& image, const ResolvedSite& site) {
   TracedSite traced{.image = &image, .site = site, .hook = TRY(hook_at(image, site.position))};
   if (site.is_entry && site.scope == site.position.real) traced.readings = plan_parameters(image, site);
@@ -59,7 +65,7 @@ void emit_return_test(bpf::SiteProgram& program, const Reading& result, const Wa
 
 std::vector<Reading> plan_parameters(OpenImage& image, const ResolvedSite& entry) {
   std::vector<Reading> readings;
-  auto scope = entry.scope == none ? fail(Error()) : VariablesAt::open(image, entry);
+  auto scope = VariablesAt::open(image, entry);
   if (!scope) return readings;
   // Unoptimized code describes its parameters where the prologue will put them, and keeps to the calling convention.
   auto registers = scope->is_before_prologue() ? image.arch->argument_registers : std::span<const unsigned>();

@@ -22,6 +22,9 @@ constexpr bool is_error_number(std::int64_t number) { return number < 0 && numbe
 struct WantedCalls {
   static Result<WantedCalls> parse(const CallOptions& options);
 
+  /// Those that fail, unless a value or a time is wanted.
+  WantedCalls or_any_error() const;
+
   std::optional<Condition> condition;
   std::optional<WantedReturn> returns;
   std::optional<std::uint64_t> slower_than_ns;

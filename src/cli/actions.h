@@ -36,6 +36,7 @@ Result<void> run_why(const Context& context);
 Result<void> run_time(const Context& context);
 Result<void> run_cover(const Context& context);
 Result<void> run_steps(const Context& context);
+Result<void> run_report(const Context& context);
 
 /// `  GROUP:EVENT (on POINT in IMAGE with ARGUMENT...)`
 std::string event_row(std::string_view group, std::string_view event, std::string_view point, std::string_view image,

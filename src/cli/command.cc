@@ -186,10 +186,12 @@ class Parser {
       if (!option->goes_with(action)) return usage_error("--{} goes with {}.", option->name, join(actions, " or "));
     }
     if (command_.format == Format::folded &&
-        ((action != Action::trace && action != Action::stacks) || !command_.count_by.empty() || !command_.hist.empty()))
+        ((action != Action::trace && action != Action::stacks && action != Action::report) ||
+         !command_.count_by.empty() || !command_.hist.empty()))
       return usage_error("--format=folded goes with --trace or --stacks, and counts by stack alone.");
     if ((action == Action::why || action == Action::steps) && command_.requests.size() > 1)
       return usage_error("{} takes one function.", action_label_);
+    if (action == Action::report && command_.requests.size() > 1) return usage_error("--report takes one file.");
     if (command_.scope.pid != 0 && !command_.scope.command.empty())
       return usage_error("-p and a command exclude each other.");
     return {};
@@ -204,7 +206,10 @@ class Parser {
 }  // namespace
 
 Result<Command> parse_command(std::string_view program, const std::vector<std::string>& arguments) {
-  return Parser({.format = base_name(program) == "perf-probe" ? Format::perf : Format::text}, arguments).parse();
+  return Parser({.format = base_name(program) == "perf-probe" ? Format::perf : Format::text,
+                 .scope = {.description = arguments}},
+                arguments)
+      .parse();
 }
 
 std::string either_filter(const std::vector<std::string>& filters, std::string_view otherwise) {

@@ -31,6 +31,7 @@ enum class Action {
   time,
   cover,
   steps,
+  report,
   help,
   version
 };

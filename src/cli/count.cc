@@ -37,11 +37,25 @@ void print_group(Console& console, const HitCounts& counts, const HitGroup& grou
 /// The groups go by `comm` and stack. Those that differ only in their lines become one.
 void print_folded(Console& console, const HitCounts& counts) {
   std::map<std::string, std::uint64_t> sums;
-  for (const HitGroup& group : counts.groups) sums[folded_stack(group.keys.front().bytes, group.stack)] += group.count;
+  for (const HitGroup& group : counts.groups)
+    sums[folded_stack(group.keys.empty() ? "" : group.keys.front().bytes, group.stack)] += group.count;
   for (const auto& [line, count] : sums) console.print(fmt::format("{} {}", line, count));
 }
 
 }  // namespace
+
+void print_counts(const Context& context, const HitCounts& counts) {
+  if (context.command.format == Format::folded) {
+    print_folded(context.console, counts);
+  } else {
+    for (const HitGroup& group : counts.groups)
+      context.is_json() ? context.console.write(to_json_line(counts, group))
+                        : print_group(context.console, counts, group);
+  }
+  if (counts.unmeasured != 0)
+    context.console.insist(compose("{} was no integer in {}, which the histogram leaves out.", counts.measure,
+                                   counted(counts.unmeasured, "hit")));
+}
 
 Result<void> run_count(const Context& context, const TraceOptions& options) {
   const Command& command = context.command;
@@ -54,18 +68,8 @@ Result<void> run_count(const Context& context, const TraceOptions& options) {
 
   const HitCounts counts =
       TRY(count_hits(context.session, command.requests, scope_of(context), grouping, options, command.probe));
-  if (is_folded) {
-    print_folded(context.console, counts);
-  } else {
-    for (const HitGroup& group : counts.groups)
-      context.is_json() ? context.console.write(to_json_line(counts, group))
-                        : print_group(context.console, counts, group);
-  }
-  if (counts.unmeasured != 0)
-    context.console.insist(compose("{} was no integer in {}, which the histogram leaves out.", counts.measure,
-                                   counted(counts.unmeasured, "hit")));
-  report_end(context, counts.summary, "hit");
-  return {};
+  print_counts(context, counts);
+  return report_end(context, counts.summary, "hit");
 }
 
 }  // namespace probeline::cli

@@ -32,10 +32,7 @@ void print_with_counts(Console& console, const CoveredFunction& function) {
 
 }  // namespace
 
-Result<void> run_cover(const Context& context) {
-  const Command& command = context.command;
-  const Coverage coverage =
-      TRY(cover(context.session, command.requests, scope_of(context), condition_of(command), command.probe));
+void print_coverage(const Context& context, const Coverage& coverage) {
   std::size_t unknown = 0;
   for (const CoveredFunction& function : coverage.functions) {
     (context.is_json() ? print_lines_as_json : print_with_counts)(context.console, function);
@@ -47,8 +44,14 @@ Result<void> run_cover(const Context& context) {
             "? The count of {} cannot be known: the compiler left no branch that tells, or no probe can go there.",
             counted(unknown, "line")),
         Colour::dim);
-  report_end(context, coverage.summary, "call");
-  return {};
+}
+
+Result<void> run_cover(const Context& context) {
+  const Command& command = context.command;
+  const Coverage coverage =
+      TRY(cover(context.session, command.requests, scope_of(context), condition_of(command), command.probe));
+  print_coverage(context, coverage);
+  return report_end(context, coverage.summary, "call");
 }
 
 }  // namespace probeline::cli

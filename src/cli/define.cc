@@ -9,12 +9,10 @@ Result<void> print_bootconfig(const Context& context, const std::vector<Probe>& 
   std::vector<std::pair<std::string, std::vector<std::string>>> events;
   for (const Probe& probe : probes) {
     if (probe.definition.empty()) continue;
-    std::string body = probe.definition.substr(probe.definition.find(' ') + 1);
-    const std::size_t location_size = before_any(body, " ").size();
-    if (contains(body.substr(0, location_size), "/"))
-      return fail(EINVAL, "Error: --bootconfig doesn't support uprobes.");
+    if (contains(probe.location, "/")) return fail(EINVAL, "Error: --bootconfig doesn't support uprobes.");
+    std::string body = probe.location + (probe.is_return ? "%return" : "");
+    for (const std::string& argument : probe.arguments) body += " " + argument;
     if (contains(body, "'")) return fail(EINVAL, "bootconfig cannot quote the ' in {}.", probe.spec);
-    if (probe.definition.starts_with('r')) body.insert(location_size, "%return");
     if (events.empty() || events.back().first != probe.event)
       events.emplace_back(probe.event, std::vector<std::string>());
     events.back().second.push_back(fmt::format("'{}'", body));

@@ -19,7 +19,7 @@ TraceScope scope_of(const Context& context) {
   return scope;
 }
 
-void report_end(const Context& context, const TraceSummary& summary, std::string_view noun) {
+Result<void> report_end(const Context& context, const TraceSummary& summary, std::string_view noun) {
   // The warnings were silent with --quiet, or have long scrolled away.
   if (context.command.verbosity < 0) {
     for (const std::string& blind_spot : summary.blind_spots) context.console.insist(blind_spot);
@@ -32,6 +32,9 @@ void report_end(const Context& context, const TraceSummary& summary, std::string
   const bool is_short = summary.lost != 0 || summary.missed.value_or(0) != 0 || !summary.blind_spots.empty();
   is_short ? context.console.insist(text) : context.console.say(text);
   context.exit_status = summary.exit_status.value_or(0);
+  if (summary.recording_error)
+    return fail(*summary.recording_error, "The recording is cut short. {}", *summary.recording_error);
+  return {};
 }
 
 std::string task_text(const Task& task) { return fmt::format("{}/{}", printable(task.comm, ""), task.tid); }

@@ -1,9 +1,12 @@
 // What the actions that run probes share.
 #pragma once
 
+#include <map>
+
 #include "cli/actions.h"
 #include "cli/json.h"
 #include "probeline/calls.h"
+#include "probeline/cover.h"
 #include "probeline/trace.h"
 
 namespace probeline::cli {
@@ -11,10 +14,32 @@ namespace probeline::cli {
 /// The command line's scope, telling the person when the probes are in place.
 TraceScope scope_of(const Context& context);
 /// Says what was lost, and passes the command's exit status on. `noun` is what was counted.
-void report_end(const Context& context, const TraceSummary& summary, std::string_view noun);
+Result<void> report_end(const Context& context, const TraceSummary& summary, std::string_view noun);
 
 /// `--trace` with `--count-by`, `--hist` or `--format=folded`.
 Result<void> run_count(const Context& context, const TraceOptions& options);
+
+// The results of each action, whether they come from the kernel or from a recording.
+void print_hit(const Context& context, const Hit& hit);
+void print_counts(const Context& context, const HitCounts& counts);
+void print_timings(const Context& context, const Timings& timings);
+void print_coverage(const Context& context, const Coverage& coverage);
+void print_stepped_call(const Context& context, const SteppedCall& call);
+
+/// As text, it prints each path once, and at the end how often each was taken.
+class WhyPrinter {
+ public:
+  explicit WhyPrinter(const Context& context) : context_(context) {}
+  void print(const std::vector<FailedCalls>& failures);
+  void print(const Call& call);
+  void finish();
+
+ private:
+  const Context& context_;
+  std::map<std::size_t, std::pair<std::uint64_t, std::string>> paths_;  ///< By number: the calls, and a summary.
+  std::uint64_t calls_ = 0;
+  std::optional<FailedCalls> last_failure_;
+};
 
 /// `comm/tid`
 std::string task_text(const Task& task);

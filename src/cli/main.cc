@@ -52,6 +52,7 @@ constexpr auto runners = std::to_array<Runner>({
     {Action::time, run_time, "trace"},
     {Action::cover, run_cover, "trace"},
     {Action::steps, run_steps, "trace"},
+    {Action::report, run_report, "report"},
     {Action::help, run_help, "show help"},
     {Action::version, run_version, "show the version"},
 });

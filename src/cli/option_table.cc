@@ -126,6 +126,12 @@ Result<void> set_comm(Command& command, const std::string& value, bool /*is_on*/
   return {};
 }
 
+Result<void> set_recording(Command& command, const std::string& value, bool /*is_on*/) {
+  if (value.empty() || value == "-") return fail(EINVAL, "  Error: --record takes the name of a file.");
+  command.scope.record_to = value;
+  return {};
+}
+
 Result<void> set_max_hits(Command& command, const std::string& value, bool /*is_on*/) {
   command.scope.max_hits = parse_decimal(value).value_or(0);
   if (command.scope.max_hits == 0) return fail(EINVAL, "  Error: --max-hits takes a number above 0, not '{}'.", value);
@@ -212,8 +218,9 @@ constexpr auto options = std::to_array<Option>({
   {0, "trace", "SPEC", "print live hits, and leave nothing behind; repeatable", Action::trace, take_spec},
   {0, "why", "[SYSCALL|FUNC|LINE]", "follow an error or a slow call down to its line; alone, a command's failures", Action::why, take_optional},
   {0, "time", "FUNC[:A..B]", "time a function, or from one of its lines to another; repeatable", Action::time, take_value},
-    {0, "cover", "FUNC", "show a function's source with how often each line ran; repeatable", Action::cover, take_value},
-    {0, "steps", "FUNC", "show each call line by line, with times and changed values", Action::steps, take_value},
+  {0, "cover", "FUNC", "show a function's source with how often each line ran; repeatable", Action::cover, take_value},
+  {0, "steps", "FUNC", "show each call line by line, with times and changed values", Action::steps, take_value},
+  {0, "report", "FILE", "print a recording, with the debug information that is at hand here", Action::report, take_value},
   {0, "stacks", "PID", "show every thread's stack, now", Action::stacks, set_process},
   {0, "build-id", "", "print the target's build-id", Action::build_id},
   {0, "find-debug", "", "print the path of the target's debug file; -v explains", Action::find_debug},
@@ -239,7 +246,7 @@ constexpr auto options = std::to_array<Option>({
   {'n', "dry-run", "", "do everything but write", modifier, set<probe, &ProbeOptions::dry_run>, perfs},
   {0, "cache", "", "also keep what is added; list or delete what was kept", modifier, set<probe, &ProbeOptions::cache>, perfs},
   {0, "bootconfig", "", "with -D: print bootconfig syntax", modifier, set<&Command::bootconfig>, perfs},
-  {0, "long", "", "with -l: frames, fetches, state and counts too; with --why: the whole path", modifier, set<&Command::long_list>, ours, is<Action::list, Action::why>},
+  {0, "long", "", "with -l: frames, fetches, state and counts too; with --why: the whole path", modifier, set<&Command::long_list>, ours, is<Action::list, Action::why, Action::report>},
   {0, "externs", "", "with -V: file-scope variables too", modifier, set<&Command::externs>, perfs},
   {0, "range", "", "with -V: where each variable has a value", modifier, set<&Command::range>, perfs},
   {0, "filter", "FILTER", "with -V and -F: which names to show", modifier, add_filter, perfs},
@@ -248,13 +255,14 @@ constexpr auto options = std::to_array<Option>({
   {0, "duration", "SECONDS", "end the trace after this time", modifier, set_duration, ours, runs_probes},
   {0, "max-hits", "N", "end the trace after this many hits", modifier, set_max_hits, ours, runs_probes},
   {0, "if", "CONDITION", "only hits or calls such as 'count > 4096 && comm == \"dd\"'", modifier, add_condition, ours, runs_probes},
+  {0, "record", "FILE", "also keep what is seen, for --report on this machine or another", modifier, set_recording, ours, runs_probes},
   {0, "stack", "", "with --trace and --why: the kernel and user stack", modifier, set<&Command::stack>, ours, is<Action::trace, Action::why>},
   {0, "count-by", "ARGUMENT", "with --trace and --time: group by a value, or comm, pid, tid, cpu, event or point", modifier, set<&Command::count_by>, ours, is<Action::trace, Action::time>},
   {0, "hist", "ARGUMENT", "with --trace: a histogram of a value", modifier, set<&Command::hist>, ours, is<Action::trace>},
   {0, "returns", "VALUE", "only calls that return EINVAL, -22, '<0' and so on (--why: any error)", modifier, set_returns, ours, is<Action::why, Action::steps, Action::time>},
-    {0, "slower-than", "TIME", "only calls that take longer, such as 50ms", modifier, set_slower_than, ours, is<Action::why, Action::steps, Action::time>},
-    {0, "rerun", "", "with --why: the command may be run again, to look deeper", modifier, set<&Command::rerun>, ours, is<Action::why>},
-    {0, "depth", "N", "how many calls down --why and --steps go", modifier, set_depth, ours, is<Action::why, Action::steps>},
+  {0, "slower-than", "TIME", "only calls that take longer, such as 50ms", modifier, set_slower_than, ours, is<Action::why, Action::steps, Action::time>},
+  {0, "rerun", "", "with --why: the command may be run again, to look deeper", modifier, set<&Command::rerun>, ours, is<Action::why>},
+  {0, "depth", "N", "how many calls down --why and --steps go", modifier, set_depth, ours, is<Action::why, Action::steps>},
   {0, "privacy", "", "in stacks, withhold the dynamic strings of labels that are not public", modifier, set<&Command::privacy>, ours, is<Action::trace, Action::stacks, Action::why>},
   {0, "demangle", "", "demangle a program's symbols (the default)", modifier, set<session, &Options::demangle>, perfs},
   {0, "demangle-kernel", "", "demangle the kernel's symbols", modifier, set<session, &Options::demangle_kernel>, perfs},

@@ -35,6 +35,10 @@ std::string stack_frame_text(const StackFrame& frame) {
   const std::string name =
       frame.frame.function.empty() ? fmt::format("{:#x}", frame.address.value) : describe(frame.frame);
   const std::string_view place = frame.image.empty() ? kind_name(frame.kind) : base_name(frame.image);
+  // As the kernel writes it, with arm64's mark for an address that is no return address.
+  if (frame.size != 0)
+    return fmt::format("{}+{:#x}/{:#x} [{}]{}", name, frame.offset, frame.size, place,
+                       frame.is_return_address ? "" : " (P)");
   return place == "native" ? name : fmt::format("{} [{}]", name, place);
 }
 
@@ -44,6 +48,7 @@ std::string stack_json(const std::vector<StackFrame>& stack) {
     JsonObject object;
     object.frame(frame.frame).text("kind", kind_name(frame.kind)).text_or_null("image", frame.image);
     object.address("address", frame.address.value == 0 ? std::nullopt : std::optional(frame.address.value));
+    if (frame.size != 0) object.number("offset", frame.offset).number("size", frame.size);
     if (frame.kind == StackFrame::Kind::label)
       object.text("category", frame.category).text_or_null("dynamic", frame.dynamic);
     objects.push_back(object.finish());

@@ -37,17 +37,23 @@ void print_step(Console& console, const LineRun& step, bool enters_function) {
   if (step.off_cpu_ns != 0) notes.push_back(duration_text(step.off_cpu_ns) + " off the CPU");
   const std::string indent(std::size_t{2} * step.depth, ' ');
   if (enters_function)
-    console.print(fmt::format("{:10}{}<{}@{}>", "", indent, step.frame.function, step.frame.file), Colour::dim);
+    console.print(fmt::format("{:10}{}<{}{}{}>", "", indent, step.frame.function, step.frame.file.empty() ? "" : "@",
+                              step.frame.file),
+                  Colour::dim);
   console.print(fmt::format("{:>8}  {}{:>4}  {}{}", step.duration_ns == 0 ? "" : duration_text(step.duration_ns),
-                            indent, fmt::format("+{}", step.point.line_offset), step.source,
-                            notes.empty() ? "" : "   [" + join(notes, ", ") + "]"));
+                            indent,
+                            step.frame.line == 0 ? to_string(step.point) : fmt::format("+{}", step.point.line_offset),
+                            step.source, notes.empty() ? "" : "   [" + join(notes, ", ") + "]"));
 }
 
 /// Where the line of the first step runs, in the same call.
 std::vector<std::size_t> rounds_of_loop(std::span<const LineRun> steps) {
   std::vector<std::size_t> starts;
   for (std::size_t index = 0; index < steps.size() && steps[index].depth >= steps.front().depth; ++index) {
-    if (steps[index].frame == steps.front().frame && steps[index].depth == steps.front().depth) starts.push_back(index);
+    const LineRun& step = steps[index];
+    if (step.frame.line == steps.front().frame.line && step.depth == steps.front().depth &&
+        step.frame == steps.front().frame && (step.frame.line != 0 || step.point.offset == steps.front().point.offset))
+      starts.push_back(index);
   }
   return starts;
 }
@@ -96,17 +102,18 @@ void print_call(Console& console, const SteppedCall& call) {
 
 }  // namespace
 
+void print_stepped_call(const Context& context, const SteppedCall& call) {
+  context.is_json() ? context.console.write(to_json_line(call)) : print_call(context.console, call);
+}
+
 Result<void> run_steps(const Context& context) {
   const Command& command = context.command;
-  const auto on_call = [&](const SteppedCall& call) {
-    context.is_json() ? context.console.write(to_json_line(call)) : print_call(context.console, call);
-  };
+  const auto on_call = [&](const SteppedCall& call) { print_stepped_call(context, call); };
   const Request request{target_for(command), command.requests.front().spec};
-  report_end(
+  return report_end(
       context,
       TRY(step_through(context.session, request, scope_of(context), on_call, call_options_of(command), command.probe)),
       "matching call");
-  return {};
 }
 
 }  // namespace probeline::cli

@@ -66,19 +66,22 @@ void print_limits(Console& console, const Timing& timing) {
 
 }  // namespace
 
+void print_timings(const Context& context, const Timings& timings) {
+  for (const Timing& timing : timings.timings) {
+    context.is_json() ? context.console.write(to_json_line(timing)) : print_timing(context.console, timing);
+    if (!context.is_json() && (&timing == &timings.timings.back() || (&timing)[1].range != timing.range))
+      print_limits(context.console, timing);
+  }
+}
+
 Result<void> run_time(const Context& context) {
   const Command& command = context.command;
   std::vector<Request> ranges = command.requests;
   if (ranges.size() == 1) ranges.front().target = target_for(command);
   const Timings all = TRY(
       time_each(context.session, ranges, scope_of(context), call_options_of(command), command.count_by, command.probe));
-  for (const Timing& timing : all.timings) {
-    context.is_json() ? context.console.write(to_json_line(timing)) : print_timing(context.console, timing);
-    if (!context.is_json() && (&timing == &all.timings.back() || (&timing)[1].range != timing.range))
-      print_limits(context.console, timing);
-  }
-  report_end(context, all.summary, "timed call");
-  return {};
+  print_timings(context, all);
+  return report_end(context, all.summary, "timed call");
 }
 
 }  // namespace probeline::cli

@@ -3,8 +3,6 @@
 #include "cli/stacks.h"
 
 namespace probeline::cli {
-namespace {
-
 void print_hit(const Context& context, const Hit& hit) {
   if (context.is_json()) {
     JsonObject object;
@@ -22,8 +20,6 @@ void print_hit(const Context& context, const Hit& hit) {
   print_stack(context.console, hit.stack, hit.stack_problem);
 }
 
-}  // namespace
-
 Result<void> run_trace(const Context& context) {
   const Command& command = context.command;
   TraceOptions options{condition_of(command)};
@@ -32,9 +28,8 @@ Result<void> run_trace(const Context& context) {
   if (is_folded || !command.count_by.empty() || !command.hist.empty()) return run_count(context, options);
 
   const auto on_hit = [&](const Hit& hit) { print_hit(context, hit); };
-  report_end(context, TRY(trace(context.session, command.requests, scope_of(context), on_hit, options, command.probe)),
-             "hit");
-  return {};
+  return report_end(
+      context, TRY(trace(context.session, command.requests, scope_of(context), on_hit, options, command.probe)), "hit");
 }
 
 }  // namespace probeline::cli

@@ -194,47 +194,53 @@ void list_failures(const Context& context, const std::vector<FailedCalls>& failu
 
 }  // namespace
 
+void WhyPrinter::print(const std::vector<FailedCalls>& failures) {
+  list_failures(context_, failures);
+  if (!failures.empty() && context_.command.returns.empty()) last_failure_ = failures.back();
+}
+
+void WhyPrinter::print(const Call& call) {
+  ++calls_;
+  if (context_.is_json()) return context_.console.write(to_json_line(context_.command, call));
+  auto& [count, summary] = paths_[call.path_number];
+  if (count++ != 0) return;
+  const Call& deepest = deepest_of(call);
+  const bool is_known = !deepest.path.empty() && deepest.cause != Call::Cause::unknown;
+  summary = fmt::format("{} at {}", call.returned.text.empty() ? call.function : call.returned.text,
+                        is_known ? to_string(deepest.path.back().point) : "an unknown line");
+  print_call(context_, call);
+}
+
+void WhyPrinter::finish() {
+  const Command& command = context_.command;
+  Console& console = context_.console;
+  if (calls_ > paths_.size() && !context_.is_json()) {
+    console.print("Calls for each path above:");
+    for (const auto& [number, path] : paths_) console.print(fmt::format("{:9}  {}", path.first, path.second));
+  }
+  if (calls_ == 0 && last_failure_ && !last_failure_->system_call.empty())
+    console.say(fmt::format("The last one was over before it could be watched. {}: {}",
+                            command.scope.command.empty() || command.rerun ? "Wait for it with" : "Add --rerun, or run",
+                            command_for(command, last_failure_->system_call, last_failure_->returned)));
+  if (calls_ == 0 && !command.requests.empty())
+    console.say(fmt::format("No call of {} {}.", command.requests.front().spec,
+                            command.slower_than       ? "took that long"
+                            : command.returns.empty() ? "failed, or came there"
+                                                      : "returned that"));
+}
+
 Result<void> run_why(const Context& context) {
   const Command& command = context.command;
-  std::map<std::size_t, std::pair<std::uint64_t, std::string>> paths;
-  std::uint64_t calls = 0;
-  const auto on_call = [&](const Call& call) {
-    ++calls;
-    if (context.is_json()) return context.console.write(to_json_line(command, call));
-    auto& [count, summary] = paths[call.path_number];
-    if (count++ != 0) return;
-    const Call& deepest = deepest_of(call);
-    const bool is_known = !deepest.path.empty() && deepest.cause != Call::Cause::unknown;
-    summary = fmt::format("{} at {}", call.returned.text.empty() ? call.function : call.returned.text,
-                          is_known ? to_string(deepest.path.back().point) : "an unknown line");
-    print_call(context, call);
-  };
-  std::optional<FailedCalls> last_failure;
+  WhyPrinter printer(context);
   WhyOptions why{call_options_of(command), command.rerun};
   if (command.stack) why.stack = {.privacy = command.privacy};
-  why.on_failures = [&](const std::vector<FailedCalls>& failures) {
-    list_failures(context, failures);
-    if (!failures.empty() && command.returns.empty()) last_failure = failures.back();
-  };
+  why.on_failures = [&](const std::vector<FailedCalls>& failures) { printer.print(failures); };
   const Request subject{target_for(command), command.requests.empty() ? "" : command.requests.front().spec};
+  const auto on_call = [&](const Call& call) { printer.print(call); };
   const TraceSummary summary =
       TRY(explain_calls(context.session, subject, scope_of(context), on_call, why, command.probe));
-  if (calls > paths.size() && !context.is_json()) {
-    context.console.print("Calls for each path above:");
-    for (const auto& [number, path] : paths) context.console.print(fmt::format("{:9}  {}", path.first, path.second));
-  }
-  if (calls == 0 && last_failure && !last_failure->system_call.empty())
-    context.console.say(
-        fmt::format("The last one was over before it could be watched. {}: {}",
-                    command.scope.command.empty() || command.rerun ? "Wait for it with" : "Add --rerun, or run",
-                    command_for(command, last_failure->system_call, last_failure->returned)));
-  if (calls == 0 && !subject.spec.empty())
-    context.console.say(fmt::format("No call of {} {}.", subject.spec,
-                                    command.slower_than       ? "took that long"
-                                    : command.returns.empty() ? "failed, or came there"
-                                                              : "returned that"));
-  report_end(context, summary, "matching call");
-  return {};
+  printer.finish();
+  return report_end(context, summary, "matching call");
 }
 
 }  // namespace probeline::cli

@@ -52,7 +52,8 @@ struct FlowGraph {
   /// `none` if no instruction starts there.
   std::uint32_t step_at(LinkAddress address) const;
   bool starts_block(std::uint32_t step) const {
-    return step == 0 || steps[step].previous != std::vector{step - 1} || steps[step - 1].is_decision();
+    const std::vector<std::uint32_t>& previous = steps[step].previous;
+    return step == 0 || previous.size() != 1 || previous.front() != step - 1 || steps[step - 1].is_decision();
   }
   /// The first instruction of the basic block that a step is in.
   std::uint32_t block_of(std::uint32_t step) const;

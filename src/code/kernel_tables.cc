@@ -95,7 +95,7 @@ class TableReader {
     for (LinkAddress& site : sites) {
       const auto ahead = symbols_.nearest(site + 8);
       const bool is_before_function =
-          !ahead.empty() && ahead.front().address == site + 8 && ahead.front().has_stated_size;
+          !ahead.empty() && ahead.front().address == site + 8 && ahead.front().kind == Symbol::Kind::function;
       const std::size_t padding = is_before_function ? image_.arch->entry_padding(file_.bytes_at(site + 8)) : 0;
       site = site + 4 + (padding >= 8 ? padding : 0);
     }

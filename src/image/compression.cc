@@ -1,12 +1,14 @@
 #include "image/compression.h"
 
 #define ZLIB_CONST
+#include <lz4.h>
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #include <cstdlib>
 
+#include "base/cursor.h"
 #include "base/file.h"
 
 namespace probeline {
@@ -81,6 +83,23 @@ Result<Buffer> inflate_zstd(Bytes packed) {
   });
 }
 
+/// Behind the magic number, each block has its size. liblz4 reads the blocks, and not this framing.
+Result<Buffer> inflate_lz4(Bytes packed) {
+  constexpr int block_size = 8 << 20;
+  std::vector<std::uint8_t> output;
+  for (Cursor blocks(packed, 4); !blocks.at_end();) {
+    const std::string_view block = as_text(blocks.bytes(blocks.u32()));
+    const std::size_t size = output.size();
+    if (size >= largest_output) return fail(EFBIG, "it unpacks to more than 4 GiB");
+    output.resize(size + block_size);
+    const int added = LZ4_decompress_safe(block.data(), reinterpret_cast<char*>(&output[size]),
+                                          static_cast<int>(block.size()), block_size);
+    if (added <= 0) return fail(ErrorKind::damaged, "its compressed data is damaged or cut short");
+    output.resize(size + static_cast<std::size_t>(added));
+  }
+  return Buffer(std::move(output));
+}
+
 }  // namespace
 
 std::optional<Compression> compression_of(Bytes file) {
@@ -88,10 +107,12 @@ std::optional<Compression> compression_of(Bytes file) {
   if (start.starts_with("\x1f\x8b")) return Compression::deflate;
   if (start.starts_with("\3757zXZ")) return Compression::xz;
   if (start.starts_with("\x28\xb5\x2f\xfd")) return Compression::zstd;
+  if (start.starts_with("\x02\x21\x4c\x18")) return Compression::lz4;
   return std::nullopt;
 }
 
 Result<Buffer> decompress(Compression compression, Bytes packed) {
+  if (compression == Compression::lz4) return inflate_lz4(packed);
   if (compression == Compression::xz) return inflate_xz(packed);
   return compression == Compression::zstd ? inflate_zstd(packed) : inflate_zlib(packed);
 }

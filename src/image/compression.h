@@ -7,7 +7,8 @@
 
 namespace probeline {
 
-enum class Compression { deflate, xz, zstd };  ///< `deflate` is gzip or zlib.
+/// `deflate` is gzip or zlib, and `lz4` the old framing that boot images have.
+enum class Compression { deflate, xz, zstd, lz4 };
 
 /// By the magic number of a whole file, such as a `.ko.xz`.
 std::optional<Compression> compression_of(Bytes file);

@@ -66,6 +66,18 @@ Result<ElfFile::Shared> ElfFile::from_bytes(const std::string& name, Buffer byte
   return file;
 }
 
+ElfFile::Shared ElfFile::from_sections(const std::string& name, const Arch& arch, std::string build_id, Buffer bytes,
+                                       std::vector<Section> sections) {
+  auto file = std::make_shared<ElfFile>();
+  file->path_ = name;
+  file->identity_ = bytes.size();
+  file->bytes_ = std::move(bytes);
+  file->arch_ = &arch;
+  file->build_id_ = std::move(build_id);
+  file->sections_ = std::move(sections);
+  return file;
+}
+
 Result<void> ElfFile::read_headers() {
   if (const auto compression = compression_of(whole())) {
     auto plain = decompress(*compression, whole());
@@ -224,6 +236,25 @@ Bytes ElfFile::bytes_at(LinkAddress address) const {
     }
   }
   return {};
+}
+
+// arm64's vmlinux leaves pointers at zero until it relocates itself at boot. The linker sorts that table.
+LinkAddress ElfFile::pointer_at(LinkAddress address) const {
+  const LinkAddress stored{Cursor(bytes_at(address)).u64()};
+  const Section* section = stored.value == 0 && arch_ != nullptr ? find_section(".rela.dyn") : nullptr;
+  if (section == nullptr) return stored;
+  const Bytes table = raw(*section).all();
+  const auto entry = [&](std::size_t index) { return Cursor(table, index * sizeof(Elf64_Rela)).read<Elf64_Rela>(); };
+  const auto is_relative = [&](std::size_t index) {
+    return ELF64_R_TYPE(entry(index).r_info) == arch_->load_time_relocation;
+  };
+  std::size_t low = 0;
+  for (std::size_t high = table.size() / sizeof(Elf64_Rela); low < high;) {
+    const std::size_t middle = (low + high) / 2;
+    is_relative(middle) && entry(middle).r_offset < address.value ? low = middle + 1 : high = middle;
+  }
+  return {is_relative(low) && entry(low).r_offset == address.value ? static_cast<std::uint64_t>(entry(low).r_addend)
+                                                                   : 0};
 }
 
 }  // namespace probeline

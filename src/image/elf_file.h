@@ -50,6 +50,10 @@ class ElfFile {
   static Result<Shared> open(const std::string& path);
   static Result<Shared> from_bytes(const std::string& name, Buffer bytes);
 
+  /// For a kernel that comes without ELF headers. Where sections overlap, the first counts.
+  static Shared from_sections(const std::string& name, const Arch& arch, std::string build_id, Buffer bytes,
+                              std::vector<Section> sections);
+
   const std::string& path() const { return path_; }
   /// Changes whenever the file does.
   std::uint64_t identity() const { return identity_; }
@@ -73,6 +77,8 @@ class ElfFile {
   Result<Buffer> contents(std::string_view section_name) const;
   /// From an address to the end of its section or segment.
   Bytes bytes_at(LinkAddress address) const;
+  /// The pointer that is stored at an address, as a link address; 0 if there is none.
+  LinkAddress pointer_at(LinkAddress address) const;
 
  private:
   Result<void> read_headers();

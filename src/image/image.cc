@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "image/boot_image.h"
 #include "image/elf_symbols.h"
 
 namespace probeline {
@@ -35,8 +36,14 @@ std::vector<ElfFile::Shared> Image::files() const {
   return found;
 }
 
+bool Image::is_stripped_kernel() const {
+  return kind == Kind::kernel && binary && std::ranges::none_of(files(), [](const ElfFile::Shared& file) {
+           return file->find_section(".symtab") != nullptr;
+         });
+}
+
 void Image::with_symbols_near(LinkAddress address, const std::function<void()>& work) const {
-  if (symbols_ || std::exchange(was_read_in_part_, true)) return work();
+  if (symbols_ || is_stripped_kernel() || std::exchange(was_read_in_part_, true)) return work();
   if (symbols_ = cache.load<Symbols>("symbols"); symbols_) return work();
   symbols_ = read_elf_symbols(files(), address);
   const Symbol* function = symbols_->function_at(address);
@@ -49,13 +56,20 @@ void Image::with_symbols_near(LinkAddress address, const std::function<void()>& 
 const Symbols& Image::symbols() const {
   if (!symbols_) symbols_ = cache.load<Symbols>("symbols");
   if (!symbols_) {
-    symbols_ = read_elf_symbols(files());
+    const auto own = is_stripped_kernel() ? kallsyms_in(*binary) : std::nullopt;
+    symbols_ = own ? own->symbols_of("") : read_elf_symbols(files());
     cache.save("symbols", *symbols_);
   }
   return *symbols_;
 }
 
 const ElfFile* Image::layout() const { return (debug ? debug : symbol_file ? symbol_file : binary).get(); }
+
+Error why_no_code(const Image& image) {
+  if (!image.is_in_memory) return image.no_code.cause.empty() ? image.no_debug : image.no_code;
+  return make_error(ErrorKind::no_data, "In the kernel's memory they are freed, or garbled by another tool's probe.",
+                    Advice{"Give the kernel's vmlinuz with", Control::vmlinux});
+}
 
 Result<Image> load_image(Image::Kind kind, const std::string& name, const DebugQuery& query, std::string_view package,
                          const Options& options) {

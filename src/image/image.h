@@ -25,11 +25,14 @@ struct Image {
   ElfFile::Shared debug;        ///< Has DWARF. Null if there is none.
   ElfFile::Shared symbol_file;  ///< Has the symbol table, where `debug` is null.
   Error no_debug;               ///< Why `debug` is null, and what to install.
+  Error no_code;                ///< Why `binary` is null, where there is more to say than that.
+  std::string btf_path;         ///< Where the running kernel has its BTF.
   std::vector<Segment> segments;
   std::vector<std::string> roots;  ///< Where its other files are looked for.
   Cache cache;
   bool is_reachable = true;  ///< Whether `name` opens the program, as a uprobe needs.
   bool download_timed_out = false;
+  bool is_in_memory = false;  ///< `binary` is a copy of the running kernel, so its addresses are run-time ones.
   bool has_made_up_addresses = false;  ///< Symbols came from a kallsyms that hides theirs.
 
   /// Read on first use, which must not race with another.
@@ -48,10 +51,14 @@ struct Image {
 
  private:
   std::vector<ElfFile::Shared> files() const;
+  bool is_stripped_kernel() const;
 
   mutable std::optional<Symbols> symbols_;
   mutable bool was_read_in_part_ = false;
 };
+
+/// For a function whose bytes are missing.
+Error why_no_code(const Image& image);
 
 /// Searches for the debug file and puts the image together. `package` says what to install if there is none.
 Result<Image> load_image(Image::Kind kind, const std::string& name, const DebugQuery& query, std::string_view package,

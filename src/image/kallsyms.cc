@@ -37,6 +37,12 @@ std::vector<Kallsyms::Entry> Kallsyms::named(std::string_view name) const {
   return found;
 }
 
+Range Kallsyms::between(std::string_view start, std::string_view end) const {
+  const auto low = std::ranges::find(entries_, start, &Entry::name);
+  const auto high = std::ranges::find(low, entries_.end(), end, &Entry::name);
+  return high == entries_.end() ? Range() : Range{{low->address.value}, {high->address.value}};
+}
+
 std::optional<Kallsyms::Entry> Kallsyms::nearest(RuntimeAddress address) const {
   const auto above = std::ranges::upper_bound(entries_, address, {}, &Entry::address);
   if (above == entries_.begin() || hides_addresses_) return std::nullopt;
@@ -48,6 +54,8 @@ Symbols Kallsyms::symbols_of(std::string_view module) const {
   constexpr std::uint64_t largest_function = 1 << 20;
   Symbols::Builder builder;
   LinkAddress made_up;
+  // Linux 7 marks its data as executable, so the types alone do not tell code from it.
+  const Range data = module.empty() ? between("__start_rodata", "_sinittext") : Range();
   for (const Entry& entry : entries_) {
     if (entry.module != module) continue;
     made_up = made_up + largest_function;
@@ -55,7 +63,9 @@ Symbols Kallsyms::symbols_of(std::string_view module) const {
     // `_text` and its like share an address with the first function, whose name should win.
     const bool is_marker =
         entry.name.starts_with('_') && (entry.name.ends_with("text") || contains(entry.name, "_text_"));
-    const auto kind = !entry.is_code() ? Symbol::Kind::data : is_marker ? Symbol::Kind::label : Symbol::Kind::function;
+    const auto kind = !entry.is_code() || (data.holds(address) && !is_marker) ? Symbol::Kind::data
+                      : is_marker                                             ? Symbol::Kind::label
+                                                                              : Symbol::Kind::function;
     builder.add(entry.name, address, 0, kind, entry.type < 'a', address + largest_function);
   }
   return builder.finish();

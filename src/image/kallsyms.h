@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/range.h"
 #include "base/result.h"
 #include "image/symbols.h"
 
@@ -23,9 +24,15 @@ class Kallsyms {
 
   static Result<Kallsyms> read(const std::string& path);
 
+  /// From the compressed tables that a kernel has of its own symbols, with link addresses. `bytes` hold them somewhere,
+  /// and are at `address`.
+  static std::optional<Kallsyms> decode(Bytes bytes, LinkAddress address);
+
   /// By address.
   const std::vector<Entry>& entries() const { return entries_; }
   std::vector<Entry> named(std::string_view name) const;
+  /// From one symbol of the kernel to another; empty unless it has both.
+  Range between(std::string_view start, std::string_view end) const;
   /// The code symbol at or below an address.
   std::optional<Entry> nearest(RuntimeAddress address) const;
   bool hides_addresses() const { return hides_addresses_; }

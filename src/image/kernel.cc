@@ -4,23 +4,14 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "image/boot_image.h"
+#include "image/kernel_memory.h"
 #include "image/notes.h"
 
 namespace probeline {
 namespace {
 
 Result<std::string> running_build_id() { return build_id_in_sysfs("/sys/kernel/notes"); }
-
-std::string release_in_banner(const ElfFile& file) {
-  const Section* section = file.find_section(".rodata");
-  std::string_view rest = section == nullptr ? "" : as_text(file.raw(*section).all());
-  constexpr std::string_view banner = "Linux version ";
-  for (std::size_t at = 0; (at = rest.find(banner)) != std::string_view::npos;) {
-    rest.remove_prefix(at + banner.size());
-    if (!rest.empty() && is_digit(rest.front())) return std::string(before_any(rest.substr(0, 65), " "));
-  }
-  return "";
-}
 
 }  // namespace
 
@@ -42,23 +33,23 @@ Kernel::Kernel(const Options& options) : options_(options) {
 }
 
 Result<ElfFile::Shared> Kernel::given_file() {
-  if (!given_file_) {
-    given_file_ = ElfFile::open(options_.vmlinux);
-    if (!*given_file_ && given_file_->error().code == ENOEXEC && contains(base_name(options_.vmlinux), "vmlinuz")) {
-      add_advice(given_file_->error(),
-                 "It is the compressed boot image; give the vmlinux of the kernel's debug package.");
-    }
-  }
+  if (!given_file_) given_file_ = open_kernel_file(options_.vmlinux);
   return *given_file_;
 }
 
 Result<std::string> Kernel::build_id() {
-  return options_.vmlinux.empty() ? running_build_id() : TRY(given_file())->build_id();
+  if (!options_.vmlinux.empty()) return TRY(given_file())->build_id();
+  return other_build_id_ ? *other_build_id_ : running_build_id();
 }
 
 bool Kernel::is_running() {
   const auto running = running_build_id();
-  return options_.vmlinux.empty() || (running && running == build_id().value_or(""));
+  return (options_.vmlinux.empty() && !other_build_id_) || (running && running == build_id().value_or(""));
+}
+
+void Kernel::stand_in_for(std::string release, std::string build_id) {
+  release_ = std::move(release);
+  other_build_id_ = std::move(build_id);
 }
 
 Result<void> Kernel::require_running() {
@@ -75,7 +66,7 @@ const std::string& Kernel::release() {
   if (release_) return *release_;
   if (utsname machine{}; is_running() && uname(&machine) == 0) return release_.emplace(machine.release);
   const auto file = given_file();
-  release_ = file ? release_in_banner(**file) : "";
+  release_ = file ? before_any(banner_of(**file).substr(0, 65), " ") : "";
   if (const std::string path = real_path(options_.vmlinux);
       release_->empty() && base_name(path).starts_with("vmlinux-")) {
     release_ = base_name(path).substr(8);
@@ -99,11 +90,45 @@ Result<Image> Kernel::load(Image::Kind kind, const std::string& name, const Debu
           : fmt::format("Install linux-image-{}-dbg (Debian), -dbgsym (Ubuntu) or kernel-debuginfo (Fedora, SUSE)",
                         release().empty() ? "RELEASE" : release());
   Image image = TRY(load_image(kind, name, query, package, options_));
-  if (image.layout() != nullptr) return image;
-  if (!kallsyms()) return fail(image.no_debug);
-  image.set_symbols(kallsyms()->symbols_of(kind == Image::Kind::module ? name : ""));
-  image.has_made_up_addresses = kallsyms()->hides_addresses();
+  const bool is_module = kind == Image::Kind::module;
+  if (is_module ? is_loaded(image) : is_running()) image.btf_path = "/sys/kernel/btf/" + (is_module ? name : "vmlinux");
+  if (!is_module && !image.binary && !image.debug && is_running() && options_.kallsyms.empty()) add_running_code(image);
+  if (image.is_in_memory || image.layout() == nullptr) {
+    if (!kallsyms()) return fail(image.no_debug);
+    image.set_symbols(kallsyms()->symbols_of(is_module ? name : ""));
+    image.has_made_up_addresses = kallsyms()->hides_addresses();
+  }
   return image;
+}
+
+Result<ElfFile::Shared> Kernel::running_boot_image() {
+  for (const std::string& root : roots_) {
+    for (const std::string& path :
+         {"/boot/vmlinuz-" + release(), "/boot/Image-" + release(), "/lib/modules/" + release() + "/vmlinuz"}) {
+      auto file = open_kernel_file(under_root(root, path));
+      if (file && (*file)->build_id() == build_id().value_or("none")) return file;
+    }
+  }
+  return fail(ErrorKind::not_found, "No boot image of this build is in /boot.");
+}
+
+// Memory is read in a hundredth of the time that unpacking takes, but others' probes garble its instructions.
+void Kernel::add_running_code(Image& image) {
+  const auto from_memory = [&] {
+    return kallsyms().and_then([&](const Kallsyms& symbols) { return copy_running_kernel(symbols, image.build_id); });
+  };
+  auto memory = is_kernel_code_unprobed() ? from_memory() : fail(Error());
+  const auto boot = memory ? fail(Error()) : running_boot_image();
+  if (!boot && !memory) memory = from_memory();
+  if (!boot && !memory) {
+    image.no_code = make_error(memory.error(), "{} {}", memory.error(), boot.error(),
+                               Advice{"Give the kernel's vmlinuz with", Control::vmlinux});
+    return;
+  }
+  image.binary = boot ? *boot : *memory;
+  image.is_in_memory = !boot;
+  if (boot && options_.use_index) image.cache = Cache(image.build_id, image.binary->identity());
+  detail(options_, "{}: has the instructions", image.binary->path());
 }
 
 std::vector<std::string> Kernel::vmlinux_places() {

@@ -15,7 +15,7 @@ class Kernel {
  public:
   explicit Kernel(const Options& options);
 
-  /// Falls back to kallsyms for the running kernel's symbols, so this works without any file.
+  /// Falls back to the running kernel's memory, its boot image and kallsyms, so this works without any file.
   Result<Image> load_vmlinux(Download download);
   /// By name, or by path if there is a `/`.
   Result<Image> load_module(const std::string& name_or_path, Download download);
@@ -24,6 +24,9 @@ class Kernel {
   Result<std::string> module_build_id(const std::string& name_or_path);
   /// As `uname -r` would print it; empty if unknown.
   const std::string& release();
+  /// Makes it another machine's, whose files are looked for by these; and the same for one of its modules.
+  void stand_in_for(std::string release, std::string build_id);
+  void expect_module(const std::string& name, std::string build_id) { module_build_ids_[name] = std::move(build_id); }
   /// Whether this is the kernel that the machine runs.
   bool is_running();
   /// Fails with both build-ids if it is not.
@@ -40,6 +43,8 @@ class Kernel {
  private:
   Result<ElfFile::Shared> given_file();
   std::vector<std::string> vmlinux_places();
+  Result<ElfFile::Shared> running_boot_image();
+  void add_running_code(Image& image);
   std::vector<std::string> module_files(const std::string& name);
   Result<DebugQuery> module_query(const std::string& name_or_path);
   Result<Image> load_generated_code(const std::string& name);
@@ -48,7 +53,8 @@ class Kernel {
   const Options& options_;
   std::vector<std::string> roots_;
   std::optional<Result<ElfFile::Shared>> given_file_;
-  std::optional<std::string> release_;
+  std::optional<std::string> release_, other_build_id_;
+  std::map<std::string, std::string> module_build_ids_;
   std::optional<Result<Kallsyms>> kallsyms_;
   std::optional<std::multimap<std::string, std::string>> module_files_;
 };

@@ -101,6 +101,7 @@ Result<DebugQuery> Kernel::module_query(const std::string& name_or_path) {
     if (!query.binary->is_relocatable()) return fail(ErrorKind::invalid, "{} is not a kernel module.", name_or_path);
   } else {
     if (is_running()) query.build_id = loaded_build_id(name).value_or("");
+    if (module_build_ids_.contains(name)) query.build_id = module_build_ids_[name];
     for (const std::string& path : module_files(name)) {
       const auto file = ElfFile::open(path);
       if (!query.binary && file && (query.build_id.empty() || (*file)->build_id() == query.build_id))

@@ -87,6 +87,25 @@ Expression extract(Expression value, std::uint64_t shift, std::uint64_t bits, bo
   return combine(Operation::shift_right_signed, combine(Operation::shift_left, std::move(value), unused), unused);
 }
 
+std::optional<std::uint64_t> evaluate(const Expression& expression, const KnownState& state) {
+  constexpr std::uint64_t heaviest = 4096;
+  if (!expression || expression->weight > heaviest) return std::nullopt;
+  const Node& node = *expression;
+  if (node.operation == Operation::read_register && state.in_register) return state.in_register(node.number);
+  const auto left = evaluate(node.left, state);
+  if (!left) return constant_in(expression);
+  if (node.operation == Operation::load) return state.in_memory ? state.in_memory(*left, node.number) : std::nullopt;
+  const auto right = evaluate(node.right, state);
+  return right ? fold(node.operation, *left, *right) : std::nullopt;
+}
+
+std::uint32_t registers_in(const Expression& expression) {
+  if (!expression) return 0;
+  return expression->operation == Operation::read_register
+             ? 1U << expression->number
+             : registers_in(expression->left) | registers_in(expression->right);
+}
+
 std::optional<std::uint64_t> constant_in(const Expression& expression) {
   if (!expression || expression->operation != Operation::constant) return std::nullopt;
   return expression->number;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -67,6 +68,16 @@ inline Expression plus(Expression base, std::uint64_t offset) {
 }
 /// `bits` bits from bit `shift` on, extended to 64.
 Expression extract(Expression value, std::uint64_t shift, std::uint64_t bits, bool is_signed);
+
+/// What is known of a machine at one moment. Each function may be left empty.
+struct KnownState {
+  std::function<std::optional<std::uint64_t>(std::uint64_t dwarf_number)> in_register;
+  std::function<std::optional<std::uint64_t>(std::uint64_t address, std::uint64_t bytes)> in_memory;
+};
+/// Nothing if it takes more than is known.
+std::optional<std::uint64_t> evaluate(const Expression& expression, const KnownState& state);
+/// A bit for each register that it reads.
+std::uint32_t registers_in(const Expression& expression);
 
 std::optional<std::uint64_t> constant_in(const Expression& expression);
 /// `base + offset`; the offset is 0 for anything but such a sum.

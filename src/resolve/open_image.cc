@@ -1,6 +1,7 @@
 #include "resolve/open_image.h"
 
 #include "base/report.h"
+#include "btf/parameters.h"
 #include "dwarf/call_frames.h"
 #include "dwarf/variables.h"
 #include "image/demangle.h"
@@ -21,6 +22,24 @@ Result<DebugInfo*> OpenImage::dwarf() {
 Result<VariableReader*> OpenImage::variables() {
   if (!variables_) variables_ = std::make_unique<VariableReader>(TRY(dwarf())->file());
   return variables_.get();
+}
+
+Result<BtfParameters*> OpenImage::btf() {
+  if (kind != Kind::kernel && kernel_ == nullptr) return fail(ErrorKind::no_data, "{} has no BTF.", name);
+  if (!btf_) btf_ = BtfParameters::open(*this, kernel_ == nullptr ? nullptr : TRY(kernel_->btf()));
+  if (!*btf_) return fail(btf_->error());
+  return (*btf_)->get();
+}
+
+Result<const Locals*> OpenImage::locals(const Position& position, std::uint32_t scope) {
+  if (scope != none) return TRY(variables())->locals(*position.unit, scope);
+  if (debug) return fail(ErrorKind::no_data, "The debug information describes no function here.");
+  const auto reader = btf();
+  if (!reader) return fail(reader.error().kind == ErrorKind::no_data ? no_debug : combine({no_debug, reader.error()}));
+  auto found = (*reader)->of(*position.symbol);
+  if (found) return found;
+  return fail(ErrorKind::no_data, "BTF does not tell the parameters of {}: {}. {}", position.symbol_name, found.error(),
+              no_debug);
 }
 
 CallFrames& OpenImage::call_frames() {

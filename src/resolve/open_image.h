@@ -7,10 +7,12 @@
 #include "code/refusals.h"
 #include "dwarf/debug_info.h"
 #include "image/source.h"
+#include "model/variable.h"
 #include "resolve/position.h"
 
 namespace probeline {
 
+class BtfParameters;
 class CallFrames;
 class VariableReader;
 
@@ -29,6 +31,9 @@ class OpenImage : public Image {
   /// Fails with what to install if the image has none.
   Result<DebugInfo*> dwarf();
   Result<VariableReader*> variables();
+  Result<BtfParameters*> btf();
+  /// Those of a scope at a position or, without DWARF, the parameters that BTF gives its symbol.
+  Result<const Locals*> locals(const Position& position, std::uint32_t scope);
   CallFrames& call_frames();
   const RefusalCheck& refusals();
 
@@ -53,6 +58,7 @@ class OpenImage : public Image {
   Sources sources_;
   std::optional<Result<std::unique_ptr<DebugInfo>>> dwarf_;
   std::unique_ptr<VariableReader> variables_;
+  std::optional<Result<std::unique_ptr<BtfParameters>>> btf_;
   std::unique_ptr<CallFrames> call_frames_;
   std::optional<RefusalCheck> refusals_;
   std::set<std::string> warnings_;

@@ -55,7 +55,17 @@ Result<RuntimeAddress> Workspace::to_runtime(const Image& image, LinkAddress add
   return fail(ErrorKind::not_found, "kallsyms does not say where {} is loaded.", image.name);
 }
 
+std::optional<std::pair<OpenImage*, LinkAddress>> Workspace::from_pinned(RuntimeAddress address) const {
+  for (const std::uint64_t back : {0U, 1U}) {
+    if (const auto pinned = pinned_.find(address - back); pinned != pinned_.end())
+      return std::pair(pinned->second.first, pinned->second.second + back);
+  }
+  return std::nullopt;
+}
+
 Result<std::pair<OpenImage*, LinkAddress>> Workspace::from_runtime(RuntimeAddress address) {
+  if (const auto pinned = from_pinned(address)) return *pinned;
+  if (!pinned_.empty()) return fail(ErrorKind::no_data, "The recording does not say what is at {:#x}.", address.value);
   if (kernel_slide_) {
     OpenImage* kernel = TRY(open({}));
     const LinkAddress linked{address.value - *kernel_slide_};

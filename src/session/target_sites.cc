@@ -114,7 +114,7 @@ Result<std::vector<ImageSites>> resolve_in_target(Workspace& workspace, const Ta
   }
   if (target.kind == Target::Kind::kernel && !names_module) warn_of_unsearched_images(workspace, spec, found);
   // Some library of a process may have a function of the same name.
-  const auto lacks_dwarf = [](const ImageSites& one) { return !one.image->debug; };
+  const auto lacks_dwarf = [](const ImageSites& one) { return !one.image->debug && !one.image->btf(); };
   const bool needs_dwarf = std::ranges::any_of(
       spec.arguments, [](const Argument& argument) { return argument.kind != Argument::Kind::raw; });
   if (needs_dwarf && !std::ranges::all_of(found, lacks_dwarf)) {

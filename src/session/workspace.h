@@ -39,6 +39,10 @@ class Workspace {
   /// For one who knows how far the kernel was moved. Then only the addresses of modules take kallsyms.
   void set_kernel_slide(std::uint64_t slide) { kernel_slide_ = slide; }
 
+  /// For another boot: from then on, only the addresses that are pinned are placed, and the one behind each.
+  void pin(RuntimeAddress address, OpenImage& image, LinkAddress linked) { pinned_[address] = {&image, linked}; }
+  std::optional<std::pair<OpenImage*, LinkAddress>> from_pinned(RuntimeAddress address) const;
+
  private:
   struct Loaded {
     Result<OpenImage*> image;
@@ -57,6 +61,7 @@ class Workspace {
   std::map<std::string, Loaded> loaded_;
   std::map<int, std::vector<Mapping>> mappings_;
   std::optional<std::uint64_t> kernel_slide_;
+  std::map<RuntimeAddress, std::pair<OpenImage*, LinkAddress>> pinned_;
   bool has_download_timed_out_ = false;
 };
 

@@ -1,22 +1,36 @@
 #include "stack/kernel_stack.h"
 
 #include "resolve/frames.h"
+#include "session/anchors.h"
 #include "symbolize/text_frames.h"
 
 namespace probeline {
 
-void collect_kernel_frames(const std::vector<Frame>& frames, RuntimeAddress address, const std::string& module,
-                           StackCollector& collector) {
-  for (const Frame& frame : frames) collector.frame({StackFrame::Kind::kernel, frame, address, module});
+std::vector<StackFrame> kernel_frames(const Image& image, const Position& position, const std::vector<Frame>& frames,
+                                      bool is_return_address) {
+  std::vector<StackFrame> stack;
+  for (const Frame& frame : frames) stack.push_back({StackFrame::Kind::kernel, frame, {}, image_label(image)});
+  if (!position.unit && !image.has_made_up_addresses)
+    std::tie(stack.front().offset, stack.front().size, stack.front().is_return_address) =
+        std::tuple(position.offset() + (is_return_address ? 1 : 0), position.symbol->kallsyms_size, is_return_address);
+  return stack;
 }
 
 void collect_kernel_text(Workspace& workspace, std::string_view text, StackCollector& collector) {
   for (const TraceLine& line : parse_trace(text)) {
     for (const TextFrame& frame : line.frames) {
       const auto image = frame.module.empty() ? workspace.open({}) : image_of_frame(workspace, {}, frame);
-      const auto frames = image.and_then([&](OpenImage* image) { return locate_frame(*image, frame); }).map(frames_of);
-      collect_kernel_frames(frames.value_or(std::vector<Frame>{{std::string(frame.symbol)}}), {},
-                            std::string(frame.module), collector);
+      const auto position = image.and_then([&](OpenImage* image) { return locate_frame(*image, frame); });
+      if (!position) {
+        collector.frame({.kind = StackFrame::Kind::kernel,
+                         .frame = {std::string(frame.symbol)},
+                         .image = std::string(frame.module),
+                         .offset = frame.offset,
+                         .size = frame.size.value_or(0)});
+        continue;
+      }
+      for (const StackFrame& one : kernel_frames(**image, *position, frames_of(*position), frame.is_return_address))
+        collector.frame(one);
     }
   }
 }

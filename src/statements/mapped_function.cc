@@ -98,6 +98,16 @@ Position MappedFunction::position_of(std::uint32_t step) const {
   return image_.locate_in(entry_.unit, flow_.steps[step].address).value_or(entry_);
 }
 
+const RegisterValues& MappedFunction::values() const {
+  if (!values_) values_.emplace(image_, flow_);
+  return *values_;
+}
+
+ValueNames& MappedFunction::names() {
+  if (!names_) names_.emplace(image_, entry_, flow_, values());
+  return *names_;
+}
+
 const std::vector<Filing>& MappedFunction::filings() {
   if (!filings_) filings_ = entry_.real == none ? std::vector<Filing>() : Filer(unit(), entry_.real, flow_).file_all();
   return *filings_;

@@ -3,9 +3,11 @@
 
 #include <memory>
 
+#include "code/register_values.h"
 #include "resolve/open_image.h"
 #include "resolve/site.h"
 #include "statements/statement_map.h"
+#include "variables/value_names.h"
 
 namespace probeline {
 
@@ -28,6 +30,8 @@ class MappedFunction {
   const Unit& unit() const { return *entry_.unit; }
   const FlowGraph& flow() const { return flow_; }
   Position position_of(std::uint32_t step) const;
+  const RegisterValues& values() const;
+  ValueNames& names();
 
   /// Null if the function's text is not at hand, or is not C.
   const SourceGraph* source_of(std::uint32_t scope);
@@ -41,6 +45,8 @@ class MappedFunction {
   OpenImage& image_;
   FlowGraph flow_;
   Position entry_;
+  mutable std::optional<RegisterValues> values_;
+  std::optional<ValueNames> names_;
   std::optional<std::vector<Filing>> filings_;
   std::map<std::uint32_t, std::optional<SourceGraph>> sources_;  ///< By function.
   std::map<std::uint32_t, std::optional<StatementMap>> maps_;    ///< By scope.

@@ -9,13 +9,6 @@ namespace {
 
 constexpr std::size_t longest_look_back = 24;
 
-std::uint32_t registers_in(const Expression& expression) {
-  if (!expression) return 0;
-  return expression->operation == Operation::read_register
-             ? 1U << expression->number
-             : registers_in(expression->left) | registers_in(expression->right);
-}
-
 /// Follows the flags back to registers, and those further back. `visit` may take registers off the wanted ones.
 /// It gives those that were set too long before.
 template <class Visit>

@@ -39,9 +39,11 @@ std::set<LinkAddress> line_starts_in(const Position& entry, const std::vector<Li
 Result<Annotation> annotate_function(OpenImage& image, const Position& entry) {
   const auto code = decode_function(image, *entry.symbol, entry.ranges());
   if (code.empty())
-    return fail(ErrorKind::no_data,
-                "The instructions of {} are not at hand: only symbols or debug information of {} were found.",
-                entry.symbol_name, image.name);
+    return fail(
+        ErrorKind::no_data,
+        "The instructions of {} are not at hand: only symbols or debug information of {} were found.{}",
+        entry.symbol_name, image.name,
+        image.no_code.cause.empty() && !image.is_in_memory ? Error() : make_error(0, " {}", why_no_code(image)));
   const std::unique_ptr<Disassembler> disassembler = TRY(Disassembler::open(*image.arch));
   const std::set<LinkAddress> starts = line_starts_in(entry, code);
   Annotation annotation{entry.symbol_name};

@@ -104,14 +104,14 @@ UserProcess& HitStacks::process(int pid) {
   return *entry.process;
 }
 
-const HitStacks::KernelFrames& HitStacks::kernel_frames_at(RuntimeAddress instruction) {
-  const auto [cached, is_new] = kernel_frames_.try_emplace(instruction);
+const HitStacks::KernelFrames& HitStacks::kernel_frames_at(RuntimeAddress address, bool is_return_address) {
+  const auto [cached, is_new] = kernel_frames_.try_emplace({address, is_return_address});
   KernelFrames& found = cached->second;
-  const auto placed = is_new ? workspace_.from_runtime(instruction) : fail(Error());
+  const auto placed = is_new ? workspace_.from_runtime(address - (is_return_address ? 1 : 0)) : fail(Error());
   if (!placed) return found;
-  found.module = image_label(*placed->first);
+  found.frames.front().image = image_label(*placed->first);
   if (const auto position = placed->first->locate(placed->second)) {
-    found.frames = frames_of(*position);
+    found.frames = kernel_frames(*placed->first, *position, frames_of(*position), is_return_address);
     found.is_exception_entry = is_exception_entry(position->symbol_name);
   }
   return found;
@@ -120,17 +120,23 @@ const HitStacks::KernelFrames& HitStacks::kernel_frames_at(RuntimeAddress instru
 void HitStacks::collect_kernel(const std::vector<RuntimeAddress>& addresses, const OpenImage& image,
                                const ResolvedSite* site, StackCollector& collector) {
   if (addresses.empty()) return;
+  const auto collect = [&](std::vector<StackFrame> frames, RuntimeAddress address) {
+    for (StackFrame& frame : frames) {
+      frame.address = address;
+      collector.frame(frame);
+    }
+  };
   if (site != nullptr) {
     // A hit in the kernel itself shows how far KASLR moved it, which spares reading kallsyms.
     if (image.kind == Image::Kind::kernel && !image.has_made_up_addresses)
       workspace_.set_kernel_slide(page_start(addresses.front().value - site->address().value));
-    collect_kernel_frames(frames_from(site->position, site->scope, site->source), addresses.front(), image_label(image),
-                          collector);
+    collect(kernel_frames(image, site->position, frames_from(site->position, site->scope, site->source), false),
+            addresses.front());
   }
   bool was_interrupted = site != nullptr && is_exception_entry(site->position.symbol_name);
   for (const RuntimeAddress address : std::span(addresses).subspan(site != nullptr ? 1 : 0)) {
-    const KernelFrames& found = kernel_frames_at(was_interrupted ? address : address - 1);
-    collect_kernel_frames(found.frames, address, found.module, collector);
+    const KernelFrames& found = kernel_frames_at(address, !was_interrupted);
+    collect(found.frames, address);
     was_interrupted = found.is_exception_entry;
   }
   if (addresses.size() == 1 && site != nullptr)

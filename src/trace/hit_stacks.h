@@ -29,8 +29,7 @@ class HitStacks {
   };
 
   struct KernelFrames {
-    std::vector<Frame> frames = std::vector<Frame>(1);
-    std::string module;
+    std::vector<StackFrame> frames{{StackFrame::Kind::kernel}};
     bool is_exception_entry = false;
   };
 
@@ -41,7 +40,7 @@ class HitStacks {
   UserProcess& process(int pid);
   /// `alive` is what the process has mapped now, if it is still there.
   CodeRegion region_of(const MappingChange& change, const std::vector<Mapping>& alive);
-  const KernelFrames& kernel_frames_at(RuntimeAddress instruction);
+  const KernelFrames& kernel_frames_at(RuntimeAddress address, bool is_return_address);
   void collect_kernel(const std::vector<RuntimeAddress>& addresses, const OpenImage& image, const ResolvedSite* site,
                       StackCollector& collector);
 
@@ -49,7 +48,7 @@ class HitStacks {
   StackFeatures features_;
   MappingLog log_;
   std::map<int, Known> processes_;
-  std::map<RuntimeAddress, KernelFrames> kernel_frames_;
+  std::map<std::pair<RuntimeAddress, bool>, KernelFrames> kernel_frames_;
 };
 
 }  // namespace probeline

@@ -73,11 +73,10 @@ Result<Reading> plan_unnamed(OpenImage& image, const ResolvedSite& site, const A
 Reading plan_return_value(OpenImage& image, const ResolvedSite& site) {
   Reading reading = *plan_cast(read_register(image.arch->return_register), "x64");
   reading.is_untyped = true;
-  const auto reader = site.position.real == none ? fail(ErrorKind::not_found, "") : image.variables();
-  const auto locals =
-      reader.and_then([&](VariableReader* found) { return found->locals(*site.position.unit, site.position.real); });
+  const Position& position = site.position;
+  const auto locals = image.locals(position, position.real);
   // Assembly has an entry without a type.
-  if (locals && site.position.unit->function_of(site.position.real).declaration.line != 0) {
+  if (locals && (position.real == none || position.unit->function_of(position.real).declaration.line != 0)) {
     const Type type = (*locals)->function.type();
     if (type.kind() == Type::Kind::nothing)
       return missing_reading("", make_error(ErrorKind::optimized_out, "the function returns nothing"));

@@ -125,6 +125,16 @@ void lay_out(Reading& reading, const bpf::SiteProgram& program, std::uint32_t& s
       static_cast<std::uint32_t>(sizeof(Slot)) + (reading.shape == Shape::text ? (reading.size + 2 + 7) / 8 * 8 : 0);
 }
 
+void lay_out_within(std::uint32_t largest, Reading& reading, const bpf::SiteProgram& program, std::uint32_t& size) {
+  const std::uint32_t before = size;
+  const std::uint32_t tag = reading.tag;
+  lay_out(reading, program, size);
+  if (size > largest)
+    std::tie(reading, size) =
+        std::pair(missing_reading(reading.name, make_error(ErrorKind::too_large, "there is no room for it")), before);
+  reading.tag = tag;
+}
+
 Result<void> availability(const Reading& reading) {
   if (reading.shape == Shape::missing) return fail(reading.why_missing);
   const bool has_some =

@@ -40,6 +40,7 @@ struct Reading {
   Error why_missing;
   std::vector<Reading> parts;
   std::uint32_t offset = 0;  ///< In the record.
+  std::uint32_t tag = 0;     ///< The planner's own, to tell its readings apart by.
 };
 
 /// Of the argument it takes the name and the cast. Only a cast that does not fit is an error.
@@ -48,19 +49,23 @@ Reading missing_reading(std::string name, Error why);
 /// For tracefs's own syntax: `%di`, `$retval`, `$arg2`, `+8(%si):u32`, `@jiffies`.
 Result<Reading> plan_raw_reading(OpenImage& image, const ResolvedSite& site, const Argument& argument);
 Reading plan_marker_operand(const MarkerOperand& operand);
-/// With the type of the site's function; plain hex without debug information.
+/// With the type of the site's function; plain hex without debug information or BTF.
 Reading plan_return_value(OpenImage& image, const ResolvedSite& site);
 /// A scalar of a tracefs type such as `s32`, from its value or, for `string`, its address.
 Result<Reading> plan_cast(const Expression& value, std::string_view type);
 
 /// Makes what the program cannot evaluate missing, and gives the rest its place from `size` on.
 void lay_out(Reading& reading, const bpf::SiteProgram& program, std::uint32_t& size);
+/// The same, where a reading that would take the record past `largest` is missing too.
+void lay_out_within(std::uint32_t largest, Reading& reading, const bpf::SiteProgram& program, std::uint32_t& size);
 /// Why nothing of it can be read, if so.
 Result<void> availability(const Reading& reading);
 /// Fills its place in the record.
 void emit_reading(bpf::SiteProgram& program, const Reading& reading);
 Value decode_value(const Reading& reading, Bytes record);
 
+/// Without a program. Of a text it gives the address. Nothing if no part of it is known.
+std::optional<Value> evaluate_reading(const Reading& reading, const KnownState& state);
 /// A scalar that is at hand already.
 Value show_scalar(const Reading& reading, std::uint64_t number);
 

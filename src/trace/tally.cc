@@ -15,7 +15,7 @@ std::vector<std::string> identity_of(const std::vector<Value>& keys, const std::
   for (const StackFrame& one : stack) {
     const Frame& frame = one.frame;
     identity.push_back(fmt::format("{} {}:{} {} {} {:x}", frame.function, frame.file, frame.line, one.image,
-                                   one.dynamic, frame.function.empty() ? one.address.value : 0));
+                                   one.dynamic, frame.function.empty() ? one.address.value : one.offset));
   }
   return identity;
 }

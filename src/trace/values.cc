@@ -51,10 +51,10 @@ Value show_text(const Reading& reading, const Slot& slot, Cursor cursor) {
           std::string(kept)};
 }
 
-Value show_aggregate(const Reading& reading, Bytes record) {
+Value show_aggregate(const Reading& reading, const std::function<std::string(const Reading&)>& text_of_part) {
   std::vector<std::string> parts;
   for (const Reading& part : reading.parts) {
-    const std::string text = decode_value(part, record).text;
+    const std::string text = text_of_part(part);
     parts.push_back(part.name.empty() ? text : fmt::format(".{} = {}", part.name, text));
   }
   if (reading.is_cut_short) parts.emplace_back("...");
@@ -96,12 +96,27 @@ Value decode_value(const Reading& reading, Bytes record) {
   if (const auto available = availability(reading); !available)
     return {reading.name, Value::Kind::unavailable,
             available.error().kind == ErrorKind::optimized_out ? "<optimized out>" : "<unavailable>"};
-  if (!reading.expression) return show_aggregate(reading, record);
+  if (!reading.expression)
+    return show_aggregate(reading, [&](const Reading& part) { return decode_value(part, record).text; });
   Cursor cursor(record, reading.offset);
   const auto slot = cursor.read<Slot>();
   if (reading.shape == Shape::text) return show_text(reading, slot, cursor);
   return slot.status == Slot::whole ? show_scalar(reading, slot.number)
                                     : Value{reading.name, Value::Kind::unavailable, "<fault>"};
+}
+
+std::optional<Value> evaluate_reading(const Reading& reading, const KnownState& state) {
+  if (reading.parts.empty()) {
+    const auto number = evaluate(reading.expression, state);
+    return number ? std::optional(show_scalar(reading, *number)) : std::nullopt;
+  }
+  bool knows_some = false;
+  const Value whole = show_aggregate(reading, [&](const Reading& part) {
+    const auto value = evaluate_reading(part, state);
+    knows_some |= value.has_value();
+    return value ? value->text : "<unavailable>";
+  });
+  return knows_some ? std::optional(whole) : std::nullopt;
 }
 
 }  // namespace probeline

@@ -1,5 +1,6 @@
 #include "variables/globals.h"
 
+#include "btf/parameters.h"
 #include "dwarf/variables.h"
 #include "image/imports.h"
 #include "variables/site_frame.h"
@@ -62,6 +63,8 @@ Result<std::optional<Fetch>> find_global(OpenImage& image, std::string_view name
 }
 
 std::optional<Fetch> fetch_current_task(OpenImage& image) {
+  if (const auto btf = image.debug ? fail(Error()) : image.btf())
+    return Fetch{(*btf)->types().structure("task_struct").pointer(), {{Piece::Kind::value, current_task()}}};
   const auto first_task = image.is_in_kernel() ? find_global(image, "init_task").value_or(std::nullopt) : std::nullopt;
   if (!first_task) return std::nullopt;
   return Fetch{first_task->type.pointer(), {{Piece::Kind::value, current_task()}}};

@@ -28,6 +28,12 @@ VariablesAt::VariablesAt(OpenImage& image, const ResolvedSite& site, std::vector
 }
 
 Result<VariablesAt> VariablesAt::open(OpenImage& image, const ResolvedSite& site) {
+  if (!image.debug) {
+    const Locals* parameters = TRY(image.locals(site.position, none));
+    if (site.position.is_at_entry()) return VariablesAt(image, site, {{none, parameters, 0}});
+    return fail(ErrorKind::no_data, "BTF tells where the parameters of {} are only at its entry. {}",
+                site.position.symbol_name, image.no_debug);
+  }
   VariableReader& reader = *TRY(image.variables());
   std::vector<Level> levels;
   SourceLine source = site.source;
@@ -168,6 +174,7 @@ Failure VariablesAt::explain_unknown(const std::string& name) {
   if (reason.empty()) reason = similar.suggestion();
   if (reason.empty())
     reason = names.empty() ? "It has no variables here." : fmt::format("It has {}.", list_some(names, 12));
+  if (!image_->debug) reason += " BTF knows only parameters; other variables take the debug package.";
   return fail(ErrorKind::not_found, "Failed to find '{}' in this function.", name,
               advice("That is {}. {}", site_->function_name(), reason));
 }

@@ -13,7 +13,7 @@ namespace probeline {
 
 class VariablesAt {
  public:
-  /// The site has to outlive it. Fails without debug information.
+  /// The site has to outlive it. Fails without debug information, unless BTF will do.
   static Result<VariablesAt> open(OpenImage& image, const ResolvedSite& site);
 
   /// Looks where the compiler would, then in the functions that this one is inlined in, then in all other units.

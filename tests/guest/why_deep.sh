@@ -12,17 +12,22 @@ prepare() {
   compile gcc -w -rdynamic -o deep_calls "$cases"
   list_expectations "$cases" "$(kernel_folder source)" | awk -v only="^(${WHY_ONLY:-.*})\$" '$2 ~ only' >expectations
   bring_core_source
-  remember kernel_name modes
+  remember modes
   allow_seconds 1500
 }
 
 run() {
-  local name is_deep=true
-  note "$(wc -l <expectations) cases in $(cut -f2 expectations | uniq | wc -l) system calls, $(grep -c 'by pointer' expectations) by pointer"
+  local name
   for name in $(cut -f2 expectations | uniq); do
-    [[ ! rerun =~ $modes ]] || explain_into rerun -s source --why "$name" --rerun -- ./deep_calls "$name"
-    [[ ! once =~ $modes ]] || explain_into once -s source --why "$name" -- ./deep_calls "$name"
+    [[ ! rerun =~ $modes ]] || explain_into answers.rerun -s source --why "$name" --rerun -- ./deep_calls "$name"
+    [[ ! once =~ $modes ]] || explain_into answers.once -s source --why "$name" -- ./deep_calls "$name"
   done
-  if [[ -f rerun ]]; then judge rerun && check_verdicts "${kernel_name%-*} from the system call, with --rerun" rerun 90; fi
-  if [[ -f once ]]; then judge once && check_verdicts "${kernel_name%-*} from the system call, once" once 40; fi
+  send_home answers.*
+}
+
+conclude() {
+  local is_deep=true exam="${kernel_name%-amd64} from the system call"
+  note "$(wc -l <expectations) cases in $(cut -f2 expectations | uniq | wc -l) system calls, $(grep -c 'by pointer' expectations) by pointer"
+  if [[ -f answers.rerun ]]; then judge answers.rerun && check_verdicts "$exam, with --rerun" answers.rerun 90; fi
+  if [[ -f answers.once ]]; then judge answers.once && check_verdicts "$exam, once" answers.once 60; fi
 }

@@ -3,10 +3,13 @@
 
 # On the host.
 
+# An arm64 guest has none, so its suites leave the judging to `conclude`.
+bring_jq() { [[ $kernel_name != *-amd64 ]] || bring "$(command -v jq)"; }
+
 # list_expectations CASES_FILE SOURCE_FOLDER: print the table that `judge` takes.
 list_expectations() {
   cp "$repository/testdata/why/"{verdicts.jq,known_wrong.txt} .
-  bring "$(command -v jq)"
+  bring_jq
   awk -v root="$2" -f "$repository/testdata/why/expectations.awk" "$1"
 }
 
@@ -28,7 +31,7 @@ bring_core_source() {
 build_calls() {
   cp "$repository/testdata/why/calls.c" .
   gcc -g -O2 -pthread -o calls calls.c
-  bring "$(command -v jq)"
+  bring_jq
 }
 
 # In the guest.

@@ -33,3 +33,10 @@ record() {
 
 # points: the output of the last `attempt probe -l`, without its padding.
 points() { sed 's/^ *//; s/  */ /g' <<<"${out?}"; }
+
+# send_home FILE...: for the suite's `conclude`. Only once in a suite.
+send_home() { tar -czf - "$@" | base64 | sed "s/^/@$suite /"; }
+
+# As on a host without the debug package. The index would remember it.
+hide_debug_files() { mount -t tmpfs none /usr/lib/debug && export XDG_CACHE_HOME=$PWD/cache; }
+show_debug_files() { umount /usr/lib/debug; }

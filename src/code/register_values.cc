@@ -1,0 +1,140 @@
+#include "code/register_values.h"
+
+#include <algorithm>
+
+namespace probeline {
+namespace {
+
+ValueTerm term_of(ValueTerm::Kind kind, unsigned number, std::uint32_t step = 0) {
+  return {kind, static_cast<std::uint8_t>(number), step};
+}
+
+}  // namespace
+
+RegisterValues::RegisterValues(const Image& image, const FlowGraph& flow)
+    : image_(image), flow_(flow), before_(flow.steps.size()) {
+  // A merge may vanish again once a loop has been seen whole. That need not end, so from some pass on it stays.
+  constexpr unsigned hopeful_passes = 8;
+  for (const Step& step : flow.steps)
+    transfers_.push_back(image.arch->transfer(image.bytes_at(step.address), step.address));
+  if (flow.steps.empty()) return;
+  std::vector<bool> is_due(flow.steps.size());
+  is_due[0] = true;
+  for (unsigned pass = 0; std::find(is_due.begin(), is_due.end(), true) != is_due.end(); ++pass) {
+    for (std::uint32_t step = 0; step < flow.steps.size(); ++step) {
+      if (!is_due[step]) continue;
+      is_due[step] = false;
+      std::optional<State> state = meet(step, pass >= hopeful_passes);
+      if (state == before_[step]) continue;
+      before_[step] = std::move(state);
+      for (const std::uint32_t next : flow.steps[step].next) {
+        if (next != exit_step) is_due[next] = true;
+      }
+    }
+  }
+}
+
+std::optional<RegisterValues::State> RegisterValues::meet(std::uint32_t step, bool keeps_merges) {
+  std::optional<State> met;
+  const auto join = [&](const State& other) {
+    for (unsigned number = 0; number < other.registers.size(); ++number) {
+      const SymbolicValue merged{term_of(ValueTerm::Kind::merged, number, step)};
+      if (other.registers[number] != met->registers[number] && (keeps_merges || other.registers[number] != merged))
+        met->registers[number] = merged;
+    }
+    std::erase_if(met->slots, [&](const auto& slot) {
+      const auto same = other.slots.find(slot.first);
+      return same == other.slots.end() || same->second != slot.second;
+    });
+  };
+  if (step == 0) {
+    met.emplace();
+    for (unsigned number = 0; number < met->registers.size(); ++number)
+      met->registers[number] = {term_of(ValueTerm::Kind::at_entry, number)};
+  }
+  for (const std::uint32_t previous : flow_.steps[step].previous) {
+    if (reaches(previous)) met ? join(after(previous)) : void(met = after(previous));
+  }
+  if (keeps_merges && met && before_[step] && flow_.steps[step].previous.size() > 1) join(*before_[step]);
+  return met;
+}
+
+SymbolicAddress RegisterValues::evaluate(const State& state, std::uint32_t step, const MemoryOperand& sum) const {
+  const Step& at = flow_.steps[step];
+  SymbolicAddress address{(sum.base ? state.registers.at(*sum.base) : SymbolicValue()) + sum.displacement};
+  // A module's instruction has zeros in place of an address, or counts from itself.
+  if (image_.kind == Image::Kind::module && !sum.base && at.instruction.data)
+    address.base = {.offset = static_cast<std::int64_t>(at.instruction.data->value)};
+  if (!sum.base && !at.import.empty()) address.base = {term_of(ValueTerm::Kind::made, imported_address, step)};
+  if (!sum.index) return address;
+  const SymbolicValue index = state.registers.at(*sum.index);
+  if (index.term == ValueTerm() && sum.scale != unknown_scale)
+    return {address.base + static_cast<std::int64_t>(static_cast<std::uint64_t>(index.offset) * sum.scale)};
+  if (address.base.term == ValueTerm() && sum.scale == 1) return {index + address.base.offset};
+  return {address.base, index, sum.scale};
+}
+
+void RegisterValues::access_memory(std::uint32_t step, std::uint8_t number, State& next) {
+  const MemoryAccess& access = transfers_[step].accesses[number];
+  const SymbolicAddress address = evaluate(step, access.address);
+  const bool is_slot = is_in_frame(address.base) && !address.index;
+  if (access.operand && !access.writes) {
+    const auto spilled = is_slot && access.size == 8 ? in_slot(step, address.base) : std::nullopt;
+    next.registers.at(*access.operand) =
+        spilled.value_or(SymbolicValue{term_of(ValueTerm::Kind::loaded, number, step)});
+  }
+  if (!access.writes) return;
+  if (!is_slot)
+    return void(
+        next.slots.erase(next.slots.lower_bound(is_in_frame(address.base) ? address.base.offset : lowest_shared_slot_),
+                         next.slots.end()));
+  next.slots.erase(next.slots.upper_bound((address.base + -8).offset),
+                   next.slots.lower_bound((address.base + access.size).offset));
+  if (access.operand && access.size == 8) next.slots[address.base.offset] = in_register(step, *access.operand);
+}
+
+RegisterValues::State RegisterValues::after(std::uint32_t step) {
+  const Arch& arch = *image_.arch;
+  const Transfer& transfer = transfers_[step];
+  const bool is_call = flow_.steps[step].is_call() && flow_.steps[step].callee != "__fentry__";
+  State next = *before_[step];
+  const std::uint32_t written = transfer.writes | (is_call ? ~arch.preserved_registers : 0);
+  for (unsigned number = 0; number < arch.registers.size(); ++number) {
+    if ((written >> number & 1) != 0) next.registers[number] = {term_of(ValueTerm::Kind::made, number, step)};
+  }
+  if (is_call) next.slots.erase(next.slots.lower_bound(lowest_shared_slot_), next.slots.end());
+  for (std::uint8_t number = 0; number < transfer.accesses.size(); ++number) access_memory(step, number, next);
+  if (const auto& assignment = transfer.assignment) {
+    const SymbolicAddress sum = evaluate(step, assignment->sum);
+    SymbolicValue& value = next.registers.at(assignment->to) =
+        sum.index ? SymbolicValue{term_of(ValueTerm::Kind::indexed, 0, step)} : sum.base;
+    value.is_narrow |= assignment->is_narrow;
+    // A frame pointer points to where its caller's is kept, and is not handed on.
+    const bool is_frame_record = assignment->to == arch.frame_pointer &&
+                                 in_register(step, assignment->to).term.kind == ValueTerm::Kind::at_entry &&
+                                 in_slot(step, sum.base) == in_register(step, assignment->to);
+    if (is_in_frame(sum.base) && assignment->to != arch.stack_pointer && !is_frame_record)
+      lowest_shared_slot_ = std::min(lowest_shared_slot_, sum.base.offset);
+  }
+  return next;
+}
+
+std::optional<SymbolicValue> RegisterValues::in_slot(std::uint32_t step, SymbolicValue address) const {
+  const auto slot = before_[step]->slots.find(address.offset);
+  return is_in_frame(address) && slot != before_[step]->slots.end() ? std::optional(slot->second) : std::nullopt;
+}
+
+SymbolicValue RegisterValues::frame_address() const {
+  return {term_of(ValueTerm::Kind::at_entry, image_.arch->stack_pointer),
+          static_cast<std::int64_t>(image_.arch->pushed_by_call())};
+}
+
+std::optional<std::pair<unsigned, std::int64_t>> RegisterValues::frame_rule(std::uint32_t step) const {
+  for (const unsigned number : {image_.arch->stack_pointer, image_.arch->frame_pointer}) {
+    if (reaches(step) && is_in_frame(in_register(step, number)))
+      return std::pair(number, frame_address().offset - in_register(step, number).offset);
+  }
+  return std::nullopt;
+}
+
+}  // namespace probeline

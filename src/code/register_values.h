@@ -1,0 +1,91 @@
+// What the registers hold at each instruction of a function, on all paths, in terms of the instructions that made it.
+// That follows a pointer through moves, additions and spills, and it finds the frame where no call frame information
+// does.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "code/flow_graph.h"
+
+namespace probeline {
+
+/// A value that is not known as a sum of another and a number.
+struct ValueTerm {
+  enum class Kind : std::uint8_t {
+    zero,
+    at_entry,  ///< What the register `number` held.
+    merged,    ///< What the register `number` holds at `step`, where paths with different values meet.
+    loaded,    ///< What the access `number` of `step` read.
+    indexed,   ///< The base and the scaled index of the assignment of `step`.
+    made,      ///< Whatever else `step` left in the register `number`.
+  };
+  Kind kind = Kind::zero;
+  std::uint8_t number = 0;
+  std::uint32_t step = 0;
+  friend auto operator<=>(const ValueTerm&, const ValueTerm&) = default;  // NOLINT(modernize-use-nullptr)
+};
+
+/// As the `number` of what a step has made: the address of the symbol that it imports.
+inline constexpr unsigned imported_address = 0xff;
+
+struct SymbolicValue {
+  ValueTerm term;
+  std::int64_t offset = 0;
+  bool is_narrow = false;  ///< Only its low 32 bits are sure to be the sum's.
+  friend bool operator==(const SymbolicValue&, const SymbolicValue&) = default;
+  friend SymbolicValue operator+(SymbolicValue value, std::int64_t more) {
+    value.offset =
+        static_cast<std::int64_t>(static_cast<std::uint64_t>(value.offset) + static_cast<std::uint64_t>(more));
+    return value;
+  }
+};
+
+/// `base + index * scale`
+struct SymbolicAddress {
+  SymbolicValue base;
+  std::optional<SymbolicValue> index;
+  unsigned scale = 1;
+};
+
+class RegisterValues {
+ public:
+  /// The graph has to outlive it.
+  RegisterValues(const Image& image, const FlowGraph& flow);
+
+  const Transfer& transfer_at(std::uint32_t step) const { return transfers_[step]; }
+  /// The rest is only about steps that a known path leads to, and about the time before they run.
+  bool reaches(std::uint32_t step) const { return before_[step].has_value(); }
+  SymbolicValue in_register(std::uint32_t step, unsigned number) const { return before_[step]->registers.at(number); }
+  std::optional<SymbolicValue> in_slot(std::uint32_t step, SymbolicValue address) const;
+  SymbolicAddress evaluate(std::uint32_t step, const MemoryOperand& sum) const {
+    return evaluate(*before_[step], step, sum);
+  }
+  /// The caller's stack pointer (the CFA).
+  SymbolicValue frame_address() const;
+  bool is_in_frame(SymbolicValue address) const { return address.term == frame_address().term; }
+  /// A register, and the distance from it to the CFA.
+  std::optional<std::pair<unsigned, std::int64_t>> frame_rule(std::uint32_t step) const;
+
+ private:
+  struct State {
+    std::array<SymbolicValue, 32> registers;
+    std::map<std::int64_t, SymbolicValue> slots;  ///< Of 8 bytes, by their offset in the frame.
+    friend bool operator==(const State&, const State&) = default;
+  };
+  SymbolicAddress evaluate(const State& state, std::uint32_t step, const MemoryOperand& sum) const;
+  State after(std::uint32_t step);
+  void access_memory(std::uint32_t step, std::uint8_t number, State& next);
+  std::optional<State> meet(std::uint32_t step, bool keeps_merges);
+
+  const Image& image_;
+  const FlowGraph& flow_;
+  std::vector<Transfer> transfers_;
+  std::vector<std::optional<State>> before_;
+  std::int64_t lowest_shared_slot_ = INT64_MAX;  ///< From there on, a pointer into the frame may reach the slots.
+};
+
+}  // namespace probeline

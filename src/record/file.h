@@ -1,0 +1,38 @@
+// A recording on disk: a line that names the format, then records, each with its size and checksums.
+#pragma once
+
+#include <functional>
+
+#include "base/file.h"
+#include "record/records.h"
+
+namespace probeline {
+
+class RecordingFile {
+ public:
+  /// For its owner alone. It takes the place of an older recording, which becomes PATH.old, and of nothing else.
+  static Result<std::unique_ptr<RecordingFile>> create(const std::string& path, const RecordedStart& start);
+  /// Unless something was added, all is put back as it was.
+  ~RecordingFile();
+
+  /// At once. After a failure, nothing more is written.
+  void add(const AnyRecord& record);
+  const std::optional<Error>& failure() const { return failure_; }
+
+ private:
+  void write_all(std::string_view bytes);
+
+  std::string path_;
+  Descriptor file_;
+  bool has_moved_older_ = false;
+  bool is_wanted_ = false;
+  std::optional<Error> failure_;
+};
+
+/// With its size and checksums.
+std::string framed_record(std::string_view record);
+
+/// Up to the last whole record. One that is there and wrong is an error, and so is a failure of `take`.
+Result<void> read_recording(Bytes file, std::string_view path, const std::function<Result<void>(AnyRecord&)>& take);
+
+}  // namespace probeline

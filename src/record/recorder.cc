@@ -1,0 +1,49 @@
+#include "record/recorder.h"
+
+#include "base/report.h"
+
+namespace probeline {
+
+Result<std::unique_ptr<Recorder>> Recorder::open(Workspace& workspace, const TraceScope& scope) {
+  if (scope.record_to.empty()) return nullptr;
+  const RecordedStart start{scope.description, workspace.kernel().release(), workspace.kernel().build_id().value_or(""),
+                            !workspace.options().source_dir.empty()};
+  return std::make_unique<Recorder>(workspace, TRY(RecordingFile::create(scope.record_to, start)));
+}
+
+void Recorder::add(const AnyRecord& record) {
+  if (file_->failure()) return;
+  file_->add(record);
+  if (file_->failure())
+    warn(workspace_.options(), "{} The recording ends here, and the trace goes on.", *file_->failure());
+}
+
+RecordedPlace Recorder::place_of(const Image& image, LinkAddress address) {
+  const auto [number, is_new] = images_.try_emplace(&image, count_of(images_));
+  const Symbols& symbols = image.symbols();
+  if (is_new)
+    add(RecordedImage{image.kind, image.is_in_kernel() ? image.name : image.installed_path, image.build_id,
+                      symbols.address_of("_stext").value_or(LinkAddress()), image.debug != nullptr});
+  const Symbol* symbol =
+      image.kind == Image::Kind::module || image.has_made_up_addresses ? symbols.function_at(address) : nullptr;
+  if (symbol == nullptr) return {number->second, address};
+  return {number->second, address, std::string(symbols.name(*symbol)), address - symbol->address};
+}
+
+void Recorder::note_address(RuntimeAddress address) {
+  const auto placed = addresses_.insert(address).second ? workspace_.from_runtime(address) : fail(Error());
+  if (placed) add(RecordedAddress{address, place_of(*placed->first, placed->second)});
+}
+
+void Recorder::note_stack(const std::vector<StackFrame>& stack) {
+  for (const StackFrame& frame : stack) {
+    if (frame.size != 0) note_address(frame.address - (frame.is_return_address ? 1 : 0));
+  }
+}
+
+void Recorder::finish(TraceSummary& summary) {
+  add(summary);
+  summary.recording_error = file_->failure();
+}
+
+}  // namespace probeline

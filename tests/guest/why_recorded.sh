@@ -1,0 +1,44 @@
+# shellcheck shell=bash disable=SC2154
+# The failures of why_table, recorded without the debug file and reported on the host, beside the live answers.
+# WHY_ONLY is a regular expression for the functions to try.
+
+# shellcheck source=tests/guest/lib/known_failures.sh
+source "$library/known_failures.sh"
+
+prepare() {
+  build_failing_calls
+  awk -v only="^(${WHY_ONLY:-.*})\$" '$2 ~ only' expectations >chosen
+  mv chosen expectations
+  allow_seconds 900
+}
+
+run() {
+  local function file
+  load_tun
+  for function in $(cut -f2 expectations | uniq); do
+    file=$(awk -v name="$function" '$2 == name { print $3; exit }' expectations)
+    explain_into live -s source --depth 0 --why "$function@$file" -- ./failing_calls "$function"
+  done
+  hide_debug_files
+  for function in $(cut -f2 expectations | uniq); do
+    explain_into by_offsets --record "$function.rec" --depth 0 --why "$function" -- ./failing_calls "$function"
+  done
+  show_debug_files
+  send_home live ./*.rec
+}
+
+conclude() {
+  local recording same total
+  for recording in *.rec; do explain_into reported -k "$(vmlinux)" -s source --report "$recording"; done
+  jq -rn --slurpfile live live --slurpfile reported reported '
+    def line: .path[-1] | [.file, .line];
+    def is_certain: .cause != "unknown" and (.candidates | length) < 2;
+    $live[] | select(.comm | startswith("case")) | . as $call | ([$reported[] | select(.comm == $call.comm)][0]) as $other
+    | if $other == null then "missing" elif ($other | line) == line and $other.cause == .cause then "same"
+      elif $other | is_certain then "other" else "uncertain" end + " \(.function) \(line) \($other | line?)"' >compared
+  same=$(grep -c ^same compared || true) total=$(wc -l <compared)
+  note "$same of $total failures get the same line as live"
+  grep -v ^same compared | while read -r line; do note "  $line"; done || true
+  check_at_least "95% get the same line as live" $((100 * same / total)) 95
+  check_equal "none gets another line as certain" "$(grep ^other compared || true)" ""
+}
