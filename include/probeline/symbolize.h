@@ -41,6 +41,7 @@ struct DecodedFrame {
   std::vector<Frame> frames;
   std::vector<std::string> source;  ///< The text of each frame's line; empty where it is not at hand.
   std::string problem;              ///< Why there are no frames.
+  std::string caveat;               ///< Why they may be those of the next instruction, or of the one before.
 };
 
 struct DecodedLine {
@@ -72,6 +73,7 @@ struct AnnotatedInstruction {
   bool probeable = false;           ///< A line starts here, and the kernel allows a probe.
   std::vector<std::string> probes;  ///< The installed events, as `GROUP:EVENT`.
   std::uint64_t samples = 0;
+  std::vector<std::string> accesses;  ///< What it reads or writes in memory, in C, as far as that can be told.
 };
 
 struct Annotation {

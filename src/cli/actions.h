@@ -29,6 +29,7 @@ Result<void> run_find_debug(const Context& context);
 Result<void> run_index(const Context& context);
 Result<void> run_resolve(const Context& context);
 Result<void> run_decode(const Context& context);
+Result<void> run_explain(const Context& context);
 Result<void> run_annotate(const Context& context);
 Result<void> run_trace(const Context& context);
 Result<void> run_stacks(const Context& context);

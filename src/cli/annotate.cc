@@ -20,7 +20,7 @@ std::string to_json_line(const Annotation& annotation, const AnnotatedInstructio
   object.text_or_null("source", instruction.source)
       .flag("probeable", instruction.probeable)
       .texts("probes", instruction.probes);
-  return object.number("samples", instruction.samples).line();
+  return object.number("samples", instruction.samples).texts("accesses", instruction.accesses).line();
 }
 
 class Printer {
@@ -73,6 +73,7 @@ class Printer {
     std::string text = fmt::format("{}  {} {:>7}  {}", share(instruction.samples), mark,
                                    fmt::format("+{:#x}", instruction.site.offset), instruction.text);
     if (!instruction.target.empty()) text += fmt::format(" <{}>", instruction.target);
+    if (!instruction.accesses.empty()) text = fmt::format("{:52} ; {}", text, join(instruction.accesses, ", "));
     if (!instruction.probes.empty()) text += fmt::format("  ({})", join(instruction.probes, ", "));
     const bool is_hot = instruction.samples * 20 >= annotation_.samples;
     console_.print(text, instruction.samples == 0 ? Colour::plain : is_hot ? Colour::red : Colour::green);

@@ -134,8 +134,8 @@ class Parser {
     std::vector<std::string>& words = command_.words;
     if (words.empty() || command_.action == Action::resolve) return {};
     if (words.front() == "-") return usage_error("'-' is not supported.");
-    const bool takes_one_word =
-        command_.action == Action::list || command_.action == Action::functions || command_.action == Action::decode;
+    const bool takes_one_word = command_.action == Action::list || command_.action == Action::functions ||
+                                command_.action == Action::decode || command_.action == Action::explain;
     if (takes_one_word && command_.requests.empty() && words.size() == 1) {
       command_.requests.push_back({command_.target, words.front()});
       return {};

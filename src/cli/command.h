@@ -32,6 +32,7 @@ enum class Action {
   cover,
   steps,
   report,
+  explain,
   help,
   version
 };

@@ -2,6 +2,7 @@
 #include "cli/actions.h"
 #include "cli/input.h"
 #include "cli/json.h"
+#include "probeline/explain.h"
 #include "probeline/symbolize.h"
 
 namespace probeline::cli {
@@ -10,8 +11,11 @@ namespace {
 void print_json(Console& console, const DecodedFrame& frame) {
   JsonObject object;
   object.text("symbol", frame.symbol).number("offset", frame.offset).text_or_null("module", frame.module);
-  console.write(
-      object.flag("reliable", frame.reliable).frames(frame.frames).text_or_null("error", frame.problem).line());
+  console.write(object.flag("reliable", frame.reliable)
+                    .frames(frame.frames)
+                    .text_or_null("error", frame.problem)
+                    .text_or_null("caveat", frame.caveat)
+                    .line());
 }
 
 void print_text(Console& console, const DecodedFrame& frame) {
@@ -22,6 +26,7 @@ void print_text(Console& console, const DecodedFrame& frame) {
     if (frame.reliable && !trim(frame.source[index]).empty())
       console.print(fmt::format("            {}", trim(frame.source[index])), Colour::blue);
   }
+  if (!frame.caveat.empty()) console.print(fmt::format("        ({})", frame.caveat), Colour::red);
 }
 
 }  // namespace
@@ -31,8 +36,9 @@ Result<void> run_decode(const Context& context) {
   constexpr std::chrono::milliseconds end_of_burst(200);
   std::optional<Error> mismatch;
   std::size_t frames = 0;
-  const auto decode = [&](std::string_view text) -> Result<void> {
-    const DecodedTrace trace = TRY(decode_trace(context.session, context.command.target, text));
+  std::optional<LogReader> reader;
+  const auto decode = [&](std::string_view text, bool /*is_pause*/) -> Result<void> {
+    const DecodedTrace trace = TRY(reader->decode(text));
     for (const DecodedLine& line : trace.lines) {
       if (!context.is_json()) context.console.print(line.text);
       for (const DecodedFrame& frame : line.frames)
@@ -45,7 +51,10 @@ Result<void> run_decode(const Context& context) {
   };
   std::vector<std::string> paths = values_of(context.command.requests);
   if (paths.empty()) paths.emplace_back("-");
-  for (const std::string& path : paths) TRY(each_batch_of_lines(path, end_of_burst, decode));
+  for (const std::string& path : paths) {
+    reader.emplace(context.session, context.command.target);
+    TRY(each_batch_of_lines(path, end_of_burst, size_of_log_part, decode));
+  }
   if (frames == 0) context.console.notice({.cause = "The text has no frame like vfs_read+0x23f/0x310."});
   if (mismatch) return fail(*mismatch);
   return {};

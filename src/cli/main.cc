@@ -53,6 +53,7 @@ constexpr auto runners = std::to_array<Runner>({
     {Action::cover, run_cover, "trace"},
     {Action::steps, run_steps, "trace"},
     {Action::report, run_report, "report"},
+    {Action::explain, run_explain, "explain the log"},
     {Action::help, run_help, "show help"},
     {Action::version, run_version, "show the version"},
 });

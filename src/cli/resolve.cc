@@ -93,8 +93,10 @@ Result<void> run_resolve(const Context& context) {
     if (word.starts_with('[') && !word.starts_with("[<") && !arguments.empty()) arguments.back() = ' ';
     arguments.append(word).append("\n");
   }
-  TRY(arguments.empty() ? each_batch_of_lines("-", std::chrono::milliseconds(0), answer_lines)
-                        : answer_lines(arguments));
+  TRY(arguments.empty()
+          ? each_batch_of_lines("-", std::chrono::milliseconds(0), largest_batch,
+                                [&](std::string_view text, bool /*is_pause*/) { return answer_lines(text); })
+          : answer_lines(arguments));
   if (failures.failed != 0)
     return fail(failures.code, "{} of {} could not be resolved.", failures.failed,
                 counted(failures.asked, "address", "addresses"));

@@ -61,8 +61,11 @@ LinkAddress relocate(std::vector<std::uint8_t>& image, const Arch& arch) {
     const auto is_empty_slot = [&](const Elf64_Rela& entry) {
       return has_at(image, entry.r_offset - base, "\0\0\0\0\0\0\0\0"sv);
     };
-    if (!std::ranges::all_of(entries, is_empty_slot)) continue;
-    for (const Elf64_Rela& entry : entries) std::memcpy(&image[entry.r_offset - base], &entry.r_addend, 8);
+    // A few slots have their value already.
+    if (std::ranges::count_if(entries, is_empty_slot) < std::ssize(entries) * 99 / 100) continue;
+    for (const Elf64_Rela& entry : entries) {
+      if (entry.r_offset - base <= image.size() - 8) std::memcpy(&image[entry.r_offset - base], &entry.r_addend, 8);
+    }
     return {base};
   }
   return usual;

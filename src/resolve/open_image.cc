@@ -75,7 +75,8 @@ std::optional<Position> OpenImage::locate_in(Unit::Shared unit, LinkAddress addr
   // The bytes before a function would go by the last row of its neighbour.
   if (position.real == none && is_padding_symbol(position.symbol_name)) position.unit = nullptr;
   // A function that GCC folded into another has rows and no ranges. Its two NOPs would go by the row of its neighbour.
-  if (const std::size_t padding = position.real == none ? arch->entry_padding(bytes_at(symbol->address)) : 0;
+  if (const std::size_t padding =
+          position.unit && position.real == none ? arch->entry_padding(bytes_at(symbol->address)) : 0;
       padding >= 8)
     position.described = std::max(address, symbol->address + padding);
   // A marker such as `__sched_text_end` has no size, and seems to hold whatever follows it.

@@ -48,10 +48,15 @@ std::string source_text(OpenImage& image, const Unit& unit, std::uint32_t scope,
 }
 
 std::vector<std::string> source_of_frames(OpenImage& image, const Position& position) {
+  const std::uint32_t scope = position.innermost();
+  return source_of_frames(image, position, scope, position.unit ? line_at(position, scope) : SourceLine());
+}
+
+std::vector<std::string> source_of_frames(OpenImage& image, const Position& position, std::uint32_t scope,
+                                          SourceLine source) {
   if (!position.unit) return {""};
   const Unit& unit = *position.unit;
-  std::uint32_t scope = position.innermost();
-  std::vector<std::string> texts{source_text(image, unit, scope, line_at(position, scope))};
+  std::vector<std::string> texts{source_text(image, unit, scope, source)};
   for (; scope != none && unit.scopes[scope].is_inlined(); scope = unit.scopes[scope].parent)
     texts.push_back(source_text(image, unit, unit.scopes[scope].parent, unit.scopes[scope].call));
   return texts;

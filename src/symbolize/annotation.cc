@@ -7,6 +7,7 @@
 #include "resolve/frames.h"
 #include "resolve/line_scopes.h"
 #include "resolve/source_lines.h"
+#include "statements/mapped_function.h"
 
 namespace probeline {
 namespace {
@@ -23,7 +24,19 @@ std::string name_target(const OpenImage& image, const LinkedInstruction& linked)
   return image.shown_name(*symbol) + (offset == 0 ? "" : fmt::format("+{:#x}", offset));
 }
 
-std::set<LinkAddress> line_starts_in(const Position& entry, const std::vector<LinkedInstruction>& code) {
+/// Without what only saves a register, which the frame's variables may seem to overlap.
+std::vector<std::string> accesses_of(MappedFunction& function, std::uint32_t step) {
+  const Transfer& transfer = function.values().transfer_at(step);
+  std::vector<std::string> texts;
+  if (transfer.assignment && transfer.assignment->to == function.image().arch->stack_pointer) return texts;
+  for (const MemoryAccess& access : transfer.accesses) {
+    if (const std::vector<Object> objects = function.names().accessed(step, access); !objects.empty())
+      texts.push_back(objects.front().text);
+  }
+  return texts;
+}
+
+std::set<LinkAddress> line_starts_in(const Position& entry, const std::vector<Step>& code) {
   std::set<LinkAddress> starts{entry.address};
   for (const LinkedInstruction& linked : code) {
     if (!entry.unit || linked.address != linked.part->address) continue;
@@ -37,7 +50,8 @@ std::set<LinkAddress> line_starts_in(const Position& entry, const std::vector<Li
 }  // namespace
 
 Result<Annotation> annotate_function(OpenImage& image, const Position& entry) {
-  const auto code = decode_function(image, *entry.symbol, entry.ranges());
+  MappedFunction function(image, entry);
+  const std::vector<Step>& code = function.flow().steps;
   if (code.empty())
     return fail(
         ErrorKind::no_data,
@@ -61,6 +75,7 @@ Result<Annotation> annotate_function(OpenImage& image, const Position& entry) {
     if (linked.instruction.flow != Instruction::Flow::next && !shown.target.empty() && !linked.instruction.data)
       shown.text = trim(std::string_view(shown.text).substr(0, shown.text.rfind(' ')));
     shown.source = source_of_frames(image, position).front();
+    shown.accesses = accesses_of(function, count_of(annotation.instructions) - 1);
     shown.probeable = starts.contains(linked.address) && !image.refusals().at(linked.address);
   }
   return annotation;

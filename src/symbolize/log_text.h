@@ -1,13 +1,16 @@
-// The frames in a kernel's log. Whatever is around them (times, caller ids, syslog prefixes, mail quotes) is left
-// alone.
+// The second step in reading a log: its frames. Whether an address is exact follows from the words that the kernel
+// puts right before it, and from its place in a stack.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "symbolize/transport.h"
 
 namespace probeline {
 
@@ -20,6 +23,13 @@ struct TextFrame {
   std::string_view build_id;
   bool is_reliable = true;
   bool is_return_address = true;  ///< Else it is the very instruction that faulted or was interrupted.
+  /// What is known only with the instructions at hand.
+  enum class Doubt { none, behind_exception, behind_page_fault, may_start_stack };
+  Doubt doubt = Doubt::none;
+  bool ends_line = false;  ///< Then its size may have lost digits.
+  std::string_view file;   ///< With `line`, where a warning says that it is.
+  std::uint32_t line = 0;
+  std::size_t word = 0;  ///< Among those of the log.
 };
 
 struct TraceLine {
@@ -33,7 +43,14 @@ struct TraceLine {
 /// The frame below one of these is where the exception struck.
 bool is_exception_entry(std::string_view symbol);
 
-std::vector<TraceLine> parse_trace(std::string_view text);
+/// Whether the words before a place are these. A label may have the transport's prefix stuck to it, and `*` is any
+/// word.
+bool follows(std::span<const LogWord> words, std::size_t place, std::initializer_list<std::string_view> before);
+
+std::vector<TextFrame> frames_in(std::span<const LogWord> words);
+
+/// `context` is the end of the text before, if the log comes in parts.
+std::vector<TraceLine> parse_trace(std::string_view text, std::string_view context = {});
 
 /// One frame with nothing around it, whose offset and size may be left out.
 std::optional<TextFrame> parse_frame(std::string_view text);

@@ -1,6 +1,7 @@
 // From the frames and addresses that people paste to an image and a link address.
 #pragma once
 
+#include "resolve/site.h"
 #include "session/numbers.h"
 #include "symbolize/log_text.h"
 
@@ -11,6 +12,12 @@ Result<std::vector<const Symbol*>> symbols_of_frame(OpenImage& image, const Text
 
 /// The instruction that a frame of a kernel's stack means: for a return address, the call.
 Result<Position> locate_frame(OpenImage& image, const TextFrame& frame);
+
+/// With its scope and line. A warning says its own.
+ResolvedSite site_of_frame(const OpenImage& image, const Position& position, const TextFrame& frame);
+
+/// A sentence if it is open whether the frame's address is exact, and the line depends on that; else empty.
+std::string doubt_about(OpenImage& image, const Position& position, const TextFrame& frame);
 
 /// The image that a frame's `[module]` names, or else the target's that has its symbol.
 Result<OpenImage*> image_of_frame(Workspace& workspace, const Target& target, const TextFrame& frame);

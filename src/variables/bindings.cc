@@ -92,6 +92,16 @@ std::span<const Binding> Bindings::of(ValueTerm term) const {
   return found == by_term_.end() ? std::span<const Binding>() : found->second;
 }
 
+std::optional<SymbolicValue> Bindings::value_at(const Variable& variable, std::uint32_t step) {
+  const auto range = range_at(variable, flow_.steps[step].address);
+  const Storage storage = range ? variable.storage_in(*range) : Storage();
+  for (const auto& [term, now] : storage.size() == 1 ? bound_at(variable, none, storage, step)
+                                                     : decltype(bound_at(variable, none, storage, step))()) {
+    if (!now.is_address) return SymbolicValue{term, now.offset, now.is_narrow};
+  }
+  return std::nullopt;
+}
+
 Bindings::Standing Bindings::standing_at(const Binding& binding, ValueTerm term, std::uint32_t step) {
   const auto range = range_at(*binding.variable, flow_.steps[step].address);
   if (!range) return Standing::unknown;

@@ -30,6 +30,9 @@ class Bindings {
   void add_scope(std::uint32_t scope);
   std::span<const Binding> of(ValueTerm term) const;
 
+  /// Also where that is a register at the entry, or a slot of the frame.
+  std::optional<SymbolicValue> value_at(const Variable& variable, std::uint32_t step);
+
   enum class Standing { holds, unknown, holds_another };
   Standing standing_at(const Binding& binding, ValueTerm term, std::uint32_t step);
 

@@ -72,10 +72,14 @@ void ValueNames::add_variables(ValueTerm term, std::vector<Base>& bases) {
                                         : cost_of_outer_scope * static_cast<unsigned>(level - chain_.rbegin())) +
                 (standing == Bindings::Standing::holds ? 0 : cost_of_dead_variable) +
                 (variable.name.starts_with('_') ? cost_of_macro_variable : 0);
+    std::tie(base.value, base.is_variable, base.is_parameter) =
+        std::tuple(SymbolicValue{term, binding.offset}, true, variable.is_parameter);
     if (binding.is_address || base.type.is_scalar()) bases.push_back(base);
     for (const Designator& part : binding.is_address || base.type.is_scalar() ? std::vector<Designator>()
                                                                               : members_at(base.type, binding.part, 8))
-      bases.push_back({{base.text + part.text, part.type, base.scope, base.cost}, false, base.offset});
+      bases.push_back({{base.text + part.text, part.type, base.scope, base.cost, base.value, true, base.is_parameter},
+                       false,
+                       base.offset});
   }
 }
 
@@ -127,13 +131,15 @@ std::vector<ValueNames::Base> ValueNames::bases_of(SymbolicValue value, int dept
   if (term.kind == Kind::loaded) {
     for (Object& object : objects_of(term.step, values_.transfer_at(term.step).accesses[term.number], depth + 1)) {
       object.cost += cost_of_load;
+      object.value = {term};
       if (object.type.is_scalar()) bases.push_back({std::move(object)});
     }
   }
   if (term.kind == Kind::indexed)
     std::ranges::move(bases_of(values_.evaluate(term.step, values_.transfer_at(term.step).assignment->sum), depth + 1),
                       std::back_inserter(bases));
-  if (auto result = term.kind == Kind::made ? result_of(term) : std::nullopt) bases.push_back(std::move(*result));
+  if (auto result = term.kind == Kind::made ? result_of(term) : std::nullopt)
+    bases.emplace_back(std::move(*result)).value = {term};
   for (Base& base : bases) base.offset = (value + base.offset).offset;
   if (auto global = term.kind == Kind::zero ? global_at({static_cast<std::uint64_t>(value.offset)}) : std::nullopt)
     bases.push_back(std::move(*global));
@@ -185,13 +191,14 @@ void ValueNames::add_objects(const Base& base, std::uint64_t size, std::vector<O
   const auto add = [&](std::string text, const Designator& part, unsigned cost) {
     cost += base.cost +
             cost_of_member * static_cast<unsigned>(std::ranges::count(part.text, '.') + (part.is_exact ? 0 : 4));
-    objects.push_back({{std::move(text), part.type, base.scope, cost},
-                       base.is_address ? CExpression() : CExpression(base),
-                       base.offset,
-                       base.index.has_value(),
-                       cost < cost_of_cast,
-                       part.record,
-                       part.offset_in_record});
+    objects.push_back(
+        {{.text = std::move(text), .type = part.type, .scope = base.scope, .cost = cost, .is_part = !part.is_exact},
+         base.is_address ? CExpression() : CExpression(base),
+         base.offset,
+         base.index.has_value(),
+         cost < cost_of_cast,
+         part.record,
+         part.offset_in_record});
   };
   const bool is_inside = base.offset >= 0 && (base.offset < stride || !target.is_scalar());
   for (const Designator& part : is_inside
@@ -262,15 +269,19 @@ std::vector<Object> ValueNames::called(std::uint32_t step) {
   });
 }
 
-std::vector<CExpression> ValueNames::names_of(std::uint32_t step, SymbolicValue value) {
+std::vector<ValueName> ValueNames::names_of(std::uint32_t step, SymbolicValue value) {
   return at_step(step, [&] {
-    std::vector<CExpression> names;
+    std::vector<ValueName> names;
     for (const Base& base : bases_of(value, 0)) {
       std::vector<Object> objects;
       const bool is_itself = !base.is_address && base.offset == 0 && !base.index;
-      is_itself ? names.push_back(base) : add_objects(base, 0, objects);
+      is_itself ? names.push_back({base, base.text}) : add_objects(base, 0, objects);
       for (const Object& object : objects) {
-        if (object.is_typed) names.push_back({"&" + object.text, object.type.pointer(), object.scope, object.cost});
+        const std::string address = object.is_typed ? "&" + object.text : "";
+        names.push_back(base.is_address
+                            ? ValueName{{address, object.type.pointer(), object.scope, object.cost, value}, address}
+                            : ValueName{base, address, false});
+        names.back().cost = object.cost + cost_of_member;
       }
     }
     keep_best(names);

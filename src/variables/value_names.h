@@ -15,6 +15,10 @@ struct CExpression {
   Type type;
   std::uint32_t scope = none;  ///< That of the variable that it starts from; `none` for a global.
   unsigned cost = 0;           ///< The higher, the less likely it is that the source says it so.
+  SymbolicValue value;         ///< Of a name, not of an object.
+  bool is_variable = false;
+  bool is_parameter = false;
+  bool is_part = false;  ///< The instruction takes more bits or fewer than it has.
 };
 
 /// Something in memory, and how the instruction got there.
@@ -27,6 +31,12 @@ struct Object : CExpression {
   std::uint64_t offset_in_record = 0;
 };
 
+/// A value's name, or the pointer that it lies at a fixed distance from.
+struct ValueName : CExpression {
+  std::string whole;  ///< The value itself, such as `&p->lock`; empty if nothing starts there.
+  bool is_exact = true;
+};
+
 /// Each list has the likeliest first. Its names are those at a step that a known path leads to, before it runs.
 class ValueNames {
  public:
@@ -37,8 +47,10 @@ class ValueNames {
   std::vector<Object> accessed(std::uint32_t step, const MemoryAccess& access);
   /// Where the target of an indirect call or jump was read.
   std::vector<Object> called(std::uint32_t step);
-  /// With `&p->member` for an address inside something.
-  std::vector<CExpression> names_of(std::uint32_t step, SymbolicValue value);
+  std::vector<ValueName> names_of(std::uint32_t step, SymbolicValue value);
+  std::optional<SymbolicValue> value_of(const Variable& variable, std::uint32_t step) {
+    return bindings_.value_at(variable, step);
+  }
 
  private:
   /// The value is this expression, or its address, plus the offset and the index.

@@ -10,6 +10,7 @@
 #include "commands.h"
 #include "readers.h"
 #include "records.h"
+#include "library_checks.h"
 
 namespace audit {
 namespace {
@@ -18,7 +19,9 @@ constexpr const char* usage = R"(usage: audit digest SYMBOLS LINE_TABLES RANGE_L
        audit addresses DIGEST
        audit check DIGEST CHAINS VMLINUX
        audit compare DIGEST ANSWERS
-       audit dump DIGEST SYMBOL)";
+       audit dump DIGEST SYMBOL
+       audit btf VMLINUX
+       audit accesses VMLINUX EVERY)";
 
 std::ifstream open(const std::string& path) {
   std::ifstream file(path);
@@ -52,10 +55,13 @@ bool run(const std::vector<std::string>& words) {
     std::ifstream answers = open(words[2]);
     return compare(load(words[1]), answers);
   }
+  if (is("btf", 1)) return probeline::checks::compare_btf(words[1]);
   if (is("digest", 4)) {
     print_digest(open(words[1]), open(words[2]), open(words[3]), open(words[4]));
   } else if (is("addresses", 1)) {
     for (const Address address : load(words[1]).statement_addresses()) fmt::print("{:#x}\n", address);
+  } else if (is("accesses", 2)) {
+    probeline::checks::print_accesses(words[1], std::stoul(words[2]));
   } else if (is("dump", 2)) {
     print_dump(load(words[1]), words[2]);
   } else {

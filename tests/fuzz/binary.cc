@@ -3,6 +3,8 @@
 #include <elf.h>
 
 #include <cstring>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/cache.h"
 #include "base/cursor.h"
@@ -12,6 +14,8 @@
 #include "fuzz/targets.h"
 #include "image/elf_symbols.h"
 #include "image/notes.h"
+#include "record/file.h"
+#include "probeline/recording.h"
 
 namespace probeline::fuzz {
 namespace {
@@ -203,6 +207,22 @@ void index(std::string_view input) {
   load_and_query<NameIndex>(file, 0);
   load_and_query<AddressMap>(file, 0);
   load_and_query<Symbols>(file, 0);
+}
+
+// Each part is made a record with the right checksums, or no mutation would get past them.
+void recordings(std::string_view input) {
+  static_cast<void>(read_recording(copy_of(input).all(), "input", [](AnyRecord&) { return Result<void>(); }));
+  std::string whole = "probeline-recording 1\n";
+  while (!input.empty()) {
+    const Buffer bytes = copy_of(next_part(input));
+    whole += framed_record(as_text(bytes.all()));
+    if (const auto record = decode_record(bytes.all()))
+      require(decode_record(as_bytes(encode_record(*record))).has_value(), "what is written is read back");
+  }
+  const Descriptor file(memfd_create("recording", MFD_CLOEXEC));
+  require(write(file.get(), whole.data(), whole.size()) == std::ssize(whole), "the file can be written");
+  Session session;
+  static_cast<void>(report(session, fmt::format("/proc/self/fd/{}", file.get()), {}));
 }
 
 }  // namespace probeline::fuzz

@@ -18,6 +18,7 @@ void elf(std::string_view input);
 void dwarf(std::string_view input);
 void locations(std::string_view input);
 void index(std::string_view input);
+void recordings(std::string_view input);
 
 inline void require(bool holds, const char* promise) {
   if (holds) return;

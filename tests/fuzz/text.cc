@@ -18,6 +18,7 @@
 #include "stack/jit_map.h"
 #include "symbolize/log_text.h"
 #include "tracefs/fetch_text.h"
+#include "explain/code_bytes.h"
 
 namespace probeline::fuzz {
 namespace {
@@ -90,6 +91,15 @@ void traces(std::string_view input) {
       for (const std::string_view text : {frame.symbol, frame.module, frame.build_id}) touch(text);
     }
   }
+  const std::string plain = take_off_transport(split_lines(input));
+  const std::vector<LogWord> words = words_of(plain);
+  for (const auto& [first, end, has_ended] : find_reports(words, true)) {
+    require(first < end && end <= words.size(), "a report has words");
+    const LoggedReport report = parse_report(std::span(words).subspan(first, end - first));
+    require(report.code.empty() || report.code_offset < report.code.size(), "the marked instruction is in the code");
+    Explanation explanation;
+    if (report.arch != nullptr && report.arch->fixed_instruction_size == 0) explain_code(report, explanation);
+  }
   parse_frame(input);
   static_cast<void>(parse_samples(input));
   write_file("kallsyms", input);
@@ -139,7 +149,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const std::pair<std::string_view, Run> targets[] = {
         {"specs", fuzz::specs}, {"filters", fuzz::filters}, {"tracefs", fuzz::tracefs}, {"traces", fuzz::traces},
         {"apply", fuzz::apply}, {"elf", fuzz::elf},         {"dwarf", fuzz::dwarf},     {"locations", fuzz::locations},
-        {"index", fuzz::index}, {"stores", fuzz::stores}};
+        {"index", fuzz::index}, {"stores", fuzz::stores}, {"recordings", fuzz::recordings}};
     for (const auto& [name, run] : targets) {
       if (name == environment("FUZZ_TARGET")) return run;
     }

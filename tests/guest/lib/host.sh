@@ -2,7 +2,7 @@
 # What a suite's `prepare` uses on the host.
 
 # kernel_folder amd64|source|headers: that folder, for the series under test.
-kernel_folder() { "$repository/scripts/kernels" "${kernel_name%-*}-$1"; }
+kernel_folder() { "$repository/scripts/kernels" "${kernel_name%%-*}-$1"; }
 vmlinux() { echo "$("$repository/scripts/kernels" "$kernel_name")/vmlinux"; }
 
 # bring PATH...: give the guest these files, at the same paths.

@@ -1,0 +1,87 @@
+// What the oopses, warnings and sanitizer reports in a kernel's log show, in the source's terms.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "probeline/symbolize.h"
+#include "probeline/trace.h"
+
+namespace probeline {
+
+struct ExplainedFrame {
+  Frame frame;
+  std::string source;            ///< Empty if it is not at hand.
+  std::vector<Value> variables;  ///< Those that the report's registers hold or imply.
+};
+
+/// What the bad value is called in one frame. A caller may have the start of what a callee was given a member of.
+struct CulpritName {
+  std::string expression;
+  Frame frame;
+  std::string value_text;
+};
+
+struct Culprit {
+  std::string value_text;          ///< Of the last name. Empty if the report does not have it.
+  std::string meaning;             ///< Completes "It is": `NULL`, `a user address`, `freed memory` and so on.
+  std::vector<CulpritName> names;  ///< Innermost first, as far up as the value can be followed.
+  std::string origin;              ///< Where the last name, if it is a variable, has the value from.
+};
+
+struct Explanation {
+  enum class Kind {
+    oops,
+    null_dereference,
+    page_fault,
+    general_protection,
+    divide_error,
+    warning,
+    bug,
+    kasan,
+    kfence,
+    hung_task,
+    lockup
+  };
+  enum class Operation { none, read, write, call, divide, wait };
+
+  Kind kind = Kind::oops;
+  std::string title;
+  std::vector<ExplainedFrame> frames;
+  Operation operation = Operation::none;
+  std::string access;                  ///< The C expression that the operation is on; empty if it is not known.
+  std::optional<std::int64_t> offset;  ///< Of that, from where its pointer points.
+  std::optional<Culprit> culprit;      ///< Missing unless it is certain.
+  std::vector<std::string> candidates;
+  std::string condition;      ///< Of a warning or BUG. It takes the source.
+  std::vector<Value> values;  ///< Those of the condition's that are known.
+  std::optional<ExplainedFrame> waits_at, allocated_at, freed_at;
+  std::vector<std::string>
+      code;  ///< Without an image: the report's own instructions, with `=>` at the one that failed.
+  std::vector<std::string> caveats;
+  bool follows_other = false;     ///< An earlier report of the same boot may have caused it.
+  std::optional<Error> mismatch;  ///< As in `DecodedTrace`.
+};
+
+/// Reads a log part by part, in memory that does not grow with it. Each part is whole lines. The session has to outlive
+/// it, and the target is as for `decode_trace`.
+class LogReader {
+ public:
+  LogReader(Session& session, Target target);
+  LogReader(LogReader&&) noexcept;
+  ~LogReader();
+
+  Result<DecodedTrace> decode(std::string_view part);
+  /// The reports that have ended. With `is_last`, any other has too.
+  Result<std::vector<Explanation>> explain(std::string_view part, bool is_last = true);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace probeline

@@ -1,0 +1,42 @@
+#include "explain/log_explainer.h"
+#include "probeline/explain.h"
+
+namespace probeline {
+namespace {
+
+Result<void> check_is_kernel(const Target& target) {
+  if (target.kind == Target::Kind::kernel || target.kind == Target::Kind::module) return {};
+  return fail(ErrorKind::invalid, "Only a kernel's traces can be decoded.",
+              Advice{"For a program's addresses, use", Control::resolve});
+}
+
+}  // namespace
+
+struct LogReader::State {
+  State(Workspace& workspace, Target given)
+      : target(std::move(given)), decoder(workspace, target), explainer(workspace, target) {}
+  Target target;
+  LogDecoder decoder;
+  LogExplainer explainer;
+};
+
+LogReader::LogReader(Session& session, Target target)
+    : state_(std::make_unique<State>(workspace_of(session), std::move(target))) {}
+LogReader::LogReader(LogReader&&) noexcept = default;
+LogReader::~LogReader() = default;
+
+Result<DecodedTrace> LogReader::decode(std::string_view part) {
+  TRY(check_is_kernel(state_->target));
+  return state_->decoder.decode(part);
+}
+
+Result<std::vector<Explanation>> LogReader::explain(std::string_view part, bool is_last) {
+  TRY(check_is_kernel(state_->target));
+  return state_->explainer.explain(part, is_last);
+}
+
+Result<DecodedTrace> decode_trace(Session& session, const Target& target, std::string_view text) {
+  return LogReader(session, target).decode(text);
+}
+
+}  // namespace probeline

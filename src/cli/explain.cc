@@ -1,0 +1,199 @@
+#include "probeline/explain.h"
+
+#include "base/text.h"
+#include "cli/input.h"
+#include "cli/live.h"
+
+namespace probeline::cli {
+namespace {
+
+// By Explanation::Kind, and by Explanation::Operation.
+constexpr auto kinds =
+    std::to_array<std::string_view>({"oops", "null_dereference", "page_fault", "general_protection", "divide_error",
+                                     "warning", "bug", "kasan", "kfence", "hung_task", "lockup"});
+constexpr auto operations = std::to_array<std::pair<std::string_view, std::string_view>>({{"", ""},
+                                                                                          {"read", "Reading"},
+                                                                                          {"write", "Writing"},
+                                                                                          {"call", "Calling"},
+                                                                                          {"divide", "Dividing by"},
+                                                                                          {"wait", "It waits on"}});
+
+std::string json_of(const ExplainedFrame& frame) {
+  return JsonObject()
+      .frame(frame.frame)
+      .text_or_null("source", frame.source)
+      .raw("variables", to_json(frame.variables))
+      .finish();
+}
+
+std::string json_of(const Culprit& culprit) {
+  std::vector<std::string> names;
+  for (const CulpritName& name : culprit.names)
+    names.push_back(JsonObject()
+                        .text("expression", name.expression)
+                        .raw("frame", JsonObject().frame(name.frame).finish())
+                        .text_or_null("value_text", name.value_text)
+                        .finish());
+  return JsonObject()
+      .text_or_null("value_text", culprit.value_text)
+      .text("meaning", culprit.meaning)
+      .array("names", names)
+      .text_or_null("origin", culprit.origin)
+      .finish();
+}
+
+std::string json_line_of(const Explanation& report) {
+  const auto or_null = [](const auto& part) { return part ? json_of(*part) : "null"; };
+  std::vector<std::string> frames;
+  for (const ExplainedFrame& frame : report.frames) frames.push_back(json_of(frame));
+  JsonObject object;
+  object.text("kind", kinds.at(static_cast<std::size_t>(report.kind)))
+      .text("title", report.title)
+      .array("frames", frames);
+  object.text_or_null("operation", operations.at(static_cast<std::size_t>(report.operation)).first)
+      .text_or_null("access", report.access)
+      .raw("offset", report.offset ? std::to_string(*report.offset) : "null");
+  object.raw("culprit", or_null(report.culprit))
+      .texts("candidates", report.candidates)
+      .text_or_null("condition", report.condition)
+      .raw("values", to_json(report.values));
+  object.raw("waits_at", or_null(report.waits_at))
+      .raw("allocated_at", or_null(report.allocated_at))
+      .raw("freed_at", or_null(report.freed_at));
+  return object.texts("code", report.code)
+      .texts("caveats", report.caveats)
+      .flag("follows_other", report.follows_other)
+      .line();
+}
+
+std::string place_of(const Frame& frame) {
+  return frame.file.empty() ? "" : fmt::format(" at {}:{}", frame.file, frame.line);
+}
+
+std::string is_text(const std::string& value_text, const std::string& meaning) {
+  return value_text.empty() || meaning.starts_with(value_text) || meaning == "zero"
+             ? meaning
+             : fmt::format("{}, {}", value_text, meaning);
+}
+
+class ExplanationPrinter {
+ public:
+  ExplanationPrinter(const Context& context, const Explanation& report)
+      : console_(context.console), report_(report), shows_all_(context.command.long_list) {}
+
+  void print() {
+    const std::vector<ExplainedFrame>& frames = report_.frames;
+    const ExplainedFrame* first = report_.waits_at ? &*report_.waits_at : frames.empty() ? nullptr : frames.data();
+    const auto real = std::ranges::find(frames, false, [](const ExplainedFrame& one) { return one.frame.inlined; });
+    const std::string host = first == frames.data() && first != nullptr && first->frame.inlined && real != frames.end()
+                                 ? fmt::format(" (inlined in {})", real->frame.function)
+                                 : "";
+    console_.print(
+        report_.title +
+        (first == nullptr ? "" : fmt::format(" in {}{}{}", first->frame.function, host, place_of(first->frame))));
+    if (first != nullptr) print_source(*first);
+    print_story();
+    if (first != nullptr && !first->variables.empty()) console_.print("  " + join(value_texts(first->variables), " "));
+    if (report_.allocated_at) print_frame("Allocated in", *report_.allocated_at);
+    if (report_.freed_at) print_frame("Freed in", *report_.freed_at);
+    print_callers(first);
+    for (const std::string& line : report_.code)
+      console_.print("  " + line, line.starts_with("=>") ? Colour::green : Colour::dim);
+    for (const std::string& caveat : report_.caveats) console_.print("  " + caveat, Colour::red);
+    for (const std::string& candidate : report_.candidates) console_.print("  ? " + candidate);
+    if (report_.follows_other)
+      console_.print("  This is not the log's first report, and may have been caused by that.", Colour::dim);
+  }
+
+ private:
+  void print_source(const ExplainedFrame& frame) {
+    if (!frame.source.empty()) console_.print("    " + frame.source, Colour::blue);
+  }
+
+  void print_frame(std::string_view label, const ExplainedFrame& frame) {
+    const std::string values = join(value_texts(frame.variables), " ");
+    console_.print(fmt::format("  {} {}{}{}", label, frame.frame.function, place_of(frame.frame),
+                               values.empty() ? "" : "   [" + values + "]"));
+    print_source(frame);
+  }
+
+  void print_story() {
+    const std::string_view doing = operations.at(static_cast<std::size_t>(report_.operation)).second;
+    const std::string offset = report_.offset ? fmt::format(" (offset {:#x})", *report_.offset) : "";
+    const std::string access = report_.access.empty() ? "" : fmt::format("{} {}{}", doing, report_.access, offset);
+    if (!report_.condition.empty())
+      console_.print(fmt::format("  This held: {}{}", report_.condition,
+                                 report_.values.empty() ? "" : "   [" + join(value_texts(report_.values), ", ") + "]"),
+                     Colour::green);
+    if (!report_.culprit) return access.empty() ? void() : console_.print("  " + access + ".", Colour::green);
+    const Culprit& culprit = *report_.culprit;
+    const CulpritName& last = culprit.names.back();
+    const bool is_here = culprit.names.size() == 1 && last.frame == report_.frames.front().frame;
+    const std::string subject = last.expression == culprit.value_text ? "what was passed" : last.expression;
+    console_.print(
+        fmt::format("  {}{}{}{} is {}.", access, access.empty() ? "" : ": ", subject,
+                    is_here ? "" : " in " + last.frame.function, is_text(culprit.value_text, culprit.meaning)),
+        Colour::green);
+    if (!culprit.origin.empty()) console_.print(fmt::format("  It has that from {}.", culprit.origin));
+    std::vector<std::string> names;
+    for (const CulpritName& name : culprit.names)
+      names.push_back(fmt::format("{} in {}", name.expression, name.frame.function));
+    if (names.size() > 1) console_.print("  The value's way: " + join(names, " < "), Colour::dim);
+  }
+
+  /// Through the one that the culprit is in, and a few more.
+  void print_callers(const ExplainedFrame* first) {
+    const std::vector<ExplainedFrame>& frames = report_.frames;
+    const auto place = [&](const Frame& frame) {
+      return static_cast<std::size_t>(std::ranges::find(frames, frame, &ExplainedFrame::frame) - frames.begin());
+    };
+    if (first == nullptr) return;
+    const std::size_t start = place(first->frame) + 1;
+    const std::size_t end =
+        shows_all_
+            ? frames.size()
+            : std::min(frames.size(),
+                       std::max(start + 2, report_.culprit ? place(report_.culprit->names.back().frame) + 1 : 0));
+    for (std::size_t index = start; index < end; ++index)
+      print_frame(frames[index - 1].frame.inlined ? "Inlined in" : "Called from", frames[index]);
+    if (end < frames.size())
+      console_.print(fmt::format("  ({} more; --long shows all)", counted(frames.size() - end, "frame")), Colour::dim);
+  }
+
+  Console& console_;
+  const Explanation& report_;
+  bool shows_all_;
+};
+
+}  // namespace
+
+Result<void> run_explain(const Context& context) {
+  // Not every report has an end mark, and a serial console takes its time.
+  constexpr std::chrono::milliseconds end_of_report(2000);
+  std::optional<Error> mismatch;
+  std::size_t count = 0;
+  std::optional<LogReader> reader;
+  const auto explain = [&](std::string_view text, bool is_pause) -> Result<void> {
+    for (const Explanation& report : TRY(reader->explain(text, is_pause))) {
+      if (count++ != 0 && !context.is_json()) context.console.print("");
+      context.is_json() ? context.console.write(json_line_of(report)) : ExplanationPrinter(context, report).print();
+      if (!mismatch) mismatch = report.mismatch;
+    }
+    context.console.flush();
+    return {};
+  };
+  std::vector<std::string> paths = values_of(context.command.requests);
+  if (paths.empty()) paths.emplace_back("-");
+  for (const std::string& path : paths) {
+    reader.emplace(context.session, context.command.target);
+    TRY(each_batch_of_lines(path, end_of_report, size_of_log_part, explain));
+    TRY(explain("", true));
+  }
+  if (count == 0)
+    return fail(
+        ENOENT,
+        "The text has no oops, warning, sanitizer report, hung task or lockup. For a bare stack, use --decode.");
+  return mismatch ? fail(*mismatch) : Result<void>();
+}
+
+}  // namespace probeline::cli

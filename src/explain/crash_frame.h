@@ -1,0 +1,52 @@
+// One real frame of a report's stack, with what the registers prove about it.
+#pragma once
+
+#include <map>
+
+#include "explain/logged_report.h"
+#include "statements/mapped_function.h"
+#include "symbolize/decoder.h"
+
+namespace probeline {
+
+class CrashFrame {
+ public:
+  CrashFrame(MappedFunction& code, ResolvedSite site, std::uint32_t step)
+      : code_(&code), site_(std::move(site)), step_(step != none && code.values().reaches(step) ? step : none) {}
+
+  MappedFunction& code() const { return *code_; }
+  const ResolvedSite& site() const { return site_; }
+  /// That failed, or that calls the frame inside this one. `none` if no known path leads there.
+  std::uint32_t step() const { return step_; }
+  const Step& instruction() const { return code_->flow().steps[step_]; }
+  SymbolicValue in_register(unsigned number) const { return code_->values().in_register(step_, number); }
+
+  void take_registers(const LoggedReport& report);
+  /// Those that a callee has to keep, wherever it has them now.
+  void take_preserved_registers(const CrashFrame& callee);
+  /// For a callee that was entered by this very call. False, with nothing taken, if the two contradict each other.
+  bool take_arguments(const CrashFrame& callee);
+
+  std::optional<std::uint64_t> number_of(SymbolicValue value) const;
+  std::optional<std::uint64_t> number_in(unsigned register_number) const;
+  std::optional<std::uint64_t> at_entry(unsigned register_number) const;
+
+  /// The scope of each frame in the source, innermost first.
+  std::vector<std::uint32_t> scopes() const;
+  std::vector<ExplainedFrame> explained() const;
+  /// That a scope has got to; null without the source.
+  const Statement* statement_in(std::uint32_t scope) const;
+
+ private:
+  void learn(unsigned register_number, std::uint64_t number);
+  SourceLine line_of(std::uint32_t scope) const;
+  std::vector<Value> variables_of(std::uint32_t scope) const;
+
+  MappedFunction* code_;
+  ResolvedSite site_;
+  std::uint32_t step_;
+  std::array<std::optional<std::uint64_t>, 32> registers_;
+  std::map<ValueTerm, std::uint64_t> terms_;
+};
+
+}  // namespace probeline

@@ -1,0 +1,358 @@
+#include "explain/culprit.h"
+
+#include "base/bits.h"
+#include "base/text.h"
+#include "explain/bad_values.h"
+#include "resolve/frames.h"
+
+namespace probeline {
+namespace {
+
+using Kind = Explanation::Kind;
+using Deed = Explanation::Operation;
+
+bool goes_to(const Step& call, const MappedFunction& caller, const MappedFunction& callee) {
+  if (!call.import.empty())
+    return callee.entry().symbol->is_global && std::ranges::count(callee.image().symbols().named(call.import),
+                                                                  callee.entry().address, &Symbol::address) != 0;
+  return &caller.image() == &callee.image() && call.instruction.target == callee.entry().address;
+}
+
+MappedFunction* direct_callee(MappedFunctions& functions, const MappedFunction& caller, const Step& call) {
+  OpenImage* image = call.import.empty() ? &caller.image() : caller.image().kernel();
+  const auto address = call.import.empty() ? call.instruction.target
+                       : image != nullptr  ? image->symbols().address_of(call.import)
+                                           : std::nullopt;
+  const auto position = address && !call.callee.empty() ? image->locate(*address) : fail(Error());
+  return position && position->offset() == 0 ? &functions.at(*image, *position) : nullptr;
+}
+
+CrashFrame frame_at(MappedFunction& function, std::uint32_t step) {
+  const Position position = function.position_of(step);
+  return {function, site_of_frame(function.image(), position, {}), step};
+}
+
+/// The ways by which a call can have come to `goal` through tail calls, or to an indirect one if `goal` is null. Each
+/// is the frames that the stack lacks, innermost first.
+std::vector<std::vector<CrashFrame>> tail_calls(MappedFunctions& functions, const CrashFrame& caller,
+                                                const MappedFunction* goal, unsigned levels = 3) {
+  std::vector<std::vector<CrashFrame>> ways;
+  MappedFunction* callee = levels == 0 ? nullptr : direct_callee(functions, caller.code(), caller.instruction());
+  for (std::uint32_t step = 0; callee != nullptr && step < callee->flow().steps.size(); ++step) {
+    const Step& jump = callee->flow().steps[step];
+    if (!jump.is_tail_call || !callee->values().reaches(step)) continue;
+    const CrashFrame frame = frame_at(*callee, step);
+    const bool is_last = goal != nullptr ? goes_to(jump, *callee, *goal) : jump.callee.empty();
+    for (std::vector<CrashFrame>& way :
+         is_last ? std::vector<std::vector<CrashFrame>>(1) : tail_calls(functions, frame, goal, levels - 1)) {
+      way.push_back(frame);
+      ways.push_back(std::move(way));
+    }
+  }
+  return ways;
+}
+
+/// Whether the arguments that a frame passes are those that the one inside it got. Behind an indirect call, a function
+/// that has left no frame may have changed them, so each has to be seen on both sides.
+bool passes_on(const CrashFrame& caller, const CrashFrame& callee, unsigned number) {
+  if (caller.step() == none) return false;
+  return goes_to(caller.instruction(), caller.code(), callee.code()) ||
+         (caller.number_in(number) && caller.number_in(number) == callee.at_entry(number) &&
+          caller.instruction().callee.empty());
+}
+
+class CulpritFinder {
+ public:
+  CulpritFinder(const LoggedReport& report, CrashStack& stack, Explanation& explanation)
+      : report_(report), stack_(stack), top_(stack.frames.front()), explanation_(explanation) {}
+
+  void find() {
+    if (report_.kind == Kind::divide_error) return find_divisor();
+    if (report_.stray_target) return find_callee();
+    if (report_.kind == Kind::kasan) return find_checked_access();
+    const Transfer& transfer = top_.code().values().transfer_at(top_.step());
+    std::vector<MemoryAccess> fitting;
+    std::ranges::copy_if(transfer.accesses, std::back_inserter(fitting),
+                         [&](const MemoryAccess& access) { return fits(access); });
+    if (report_.kind == Kind::general_protection && fitting.empty() && top_.instruction().callee.empty() &&
+        top_.instruction().is_call())
+      return find_callee();
+    if (!fitting.empty() && (fitting.size() == 1 || fitting[0].address.base == fitting[1].address.base))
+      return find_pointer(fitting.front());
+    for (const MemoryAccess& access : transfer.accesses) add_candidates(objects_of(access));
+    doubt(transfer.accesses.empty() ? "The instruction there touches no memory, so the report and the image disagree."
+          : fitting.empty() ? "The registers do not lead that instruction to the report's address, so they or the "
+                              "image are not those of this fault."
+                            : "The instruction touches two places, and the report does not tell which failed.");
+  }
+
+ private:
+  void doubt(std::string caveat) { explanation_.caveats.push_back(std::move(caveat)); }
+
+  std::optional<std::uint64_t> address_of(const MemoryAccess& access) const {
+    const auto& [base, index, scale, displacement] = access.address;
+    const auto start = base ? top_.number_in(*base) : std::nullopt;
+    const auto count = index ? top_.number_in(*index) : 0;
+    if (!start || !count || access.is_per_cpu) return std::nullopt;
+    return *start + *count * scale + static_cast<std::uint64_t>(displacement);
+  }
+
+  bool fits(const MemoryAccess& access) const {
+    const auto address = address_of(access);
+    if ((report_.operation == Deed::read && !access.reads) || (report_.operation == Deed::write && !access.writes))
+      return false;
+    if (address && report_.kind == Kind::general_protection && !report_.address)
+      return static_cast<std::int64_t>(*address << 16) >> 16 != static_cast<std::int64_t>(*address);
+    // arm64 ignores the top byte, and may give the start of a pair for its second half.
+    const std::uint64_t distance = address && report_.address ? (*report_.address - *address) << 8 : 0;
+    return distance >> 8 < std::max(access.size, 1U);
+  }
+
+  std::vector<Object> objects_of(const MemoryAccess& access) const {
+    std::vector<Object> objects = top_.code().names().accessed(top_.step(), access);
+    prefer_spelled(objects, top_);
+    return objects;
+  }
+
+  void add_candidate(const std::string& text) {
+    if (!text.empty() && std::ranges::count(explanation_.candidates, text) == 0)
+      explanation_.candidates.push_back(text);
+  }
+
+  void add_candidates(const std::vector<Object>& objects) {
+    for (const Object& object : objects) {
+      if (object.cost == objects.front().cost)
+        add_candidate(object.pointer.text.empty() ? object.text : object.pointer.text);
+    }
+  }
+
+  /// False if the members of a union leave it open which pointer it went through.
+  bool take_access(const std::vector<Object>& objects) {
+    if (objects.empty()) return true;
+    const Object& best = objects.front();
+    explanation_.access = best.text;
+    if (!best.has_index && !best.pointer.text.empty()) explanation_.offset = best.offset;
+    std::vector<std::string> others;
+    bool is_open = false;
+    for (const Object& other : std::span(objects).subspan(1)) {
+      if (other.cost != best.cost || other.scope != best.scope) continue;
+      if (other.pointer.text == best.pointer.text) others.push_back(other.text);
+      is_open |= other.pointer.text != best.pointer.text && !other.pointer.is_variable && !best.pointer.is_variable;
+    }
+    if (!others.empty()) doubt(fmt::format("The same bytes are also {}.", list_some(others, 4)));
+    if (!is_open) return true;
+    add_candidates(objects);
+    doubt("The pointer is in a union, and several of its members fit. The source can tell.");
+    return false;
+  }
+
+  void find_pointer(const MemoryAccess& access) {
+    explanation_.operation = report_.operation != Deed::none ? report_.operation
+                             : access.writes                 ? Deed::write
+                                                             : Deed::read;
+    const std::vector<Object> objects = objects_of(access);
+    if (!take_access(objects)) return;
+    const SymbolicAddress sum = top_.code().values().evaluate(top_.step(), access.address);
+    const bool is_named = !objects.empty() && !objects.front().pointer.text.empty();
+    const SymbolicValue pointer = is_named              ? objects.front().pointer.value
+                                  : access.address.base ? top_.in_register(*access.address.base)
+                                                        : SymbolicValue();
+    const bool has_index = is_named ? objects.front().has_index : sum.index.has_value();
+    const auto address = address_of(access) ? address_of(access) : report_.address;
+    auto number = pointer.term != ValueTerm() ? top_.number_of(pointer) : std::nullopt;
+    if (!number && address && !has_index && pointer.term == sum.base.term)
+      number = *address - static_cast<std::uint64_t>(sum.base.offset - pointer.offset);
+    const bool is_sanitizer = report_.kind == Kind::kasan || report_.kind == Kind::kfence;
+    const bool is_plainly_bad = number && judge_pointer(*number, {}).is_plainly_bad;
+    // A string instruction has moved its registers on by the time that it fails.
+    const bool is_string = top_.code().values().transfer_at(top_.step()).accesses.size() == 2 &&
+                           top_.code().image().arch->fixed_instruction_size == 0;
+    if (is_plainly_bad || (!has_index && !is_string && (number || is_sanitizer) && (is_named || objects.empty())))
+      return follow(pointer, number, false);
+    add_candidates(objects);
+    doubt(has_index ? "The address is a pointer plus an index, and either can be the bad one."
+          : number  ? "The pointer looks like any other, and the access may have run past its end."
+                    : "The report has neither the registers nor the address, so the pointer's value is unknown.");
+  }
+
+  /// The compiler has put a call before the access, with the address as its first argument.
+  void find_checked_access() {
+    const bool copies_from = report_.operation == Deed::read && (contains(top_.instruction().callee, "memcpy") ||
+                                                                 contains(top_.instruction().callee, "memmove"));
+    find_pointer(
+        {.address = {top_.code().image().arch->argument_registers[copies_from ? 1 : 0]}, .size = report_.access_size});
+  }
+
+  void find_callee() {
+    explanation_.operation = Deed::call;
+    const std::vector<Object> slots = top_.code().names().called(top_.step());
+    const auto holder = top_.instruction().effect.target_register;
+    const auto held = holder ? top_.number_in(*holder) : std::nullopt;
+    if (!top_.instruction().callee.empty() || (held && report_.stray_target && *held != *report_.stray_target) ||
+        (!held && !report_.stray_target))
+      return doubt("The jump to that address was not made by this call itself, and what made it has left no frame.");
+    if (holder) follow(top_.in_register(*holder), held ? held : report_.stray_target, false);
+    if (!holder && !slots.empty()) name_alone(slots.front(), *report_.stray_target);
+    if (explanation_.culprit)
+      explanation_.access = slots.empty() ? explanation_.culprit->names.front().expression : slots.front().text;
+  }
+
+  void find_divisor() {
+    explanation_.operation = Deed::divide;
+    const Transfer& transfer = top_.code().values().transfer_at(top_.step());
+    if (!transfer.divides) return doubt("The instruction there does not divide, so the report and the image disagree.");
+    if (!transfer.divisor_register) {
+      const std::vector<Object> objects = objects_of(transfer.accesses.front());
+      if (take_access(objects) && !objects.empty()) name_alone(objects.front(), 0);
+      return doubt("The divisor is in memory, which the report does not have. A quotient that is too large traps too.");
+    }
+    const auto divisor = top_.number_in(*transfer.divisor_register);
+    if (divisor && (*divisor & low_mask(top_.instruction().effect.bits)) != 0)
+      return doubt(fmt::format("The divisor is {}, so it is the quotient that was too large.", *divisor));
+    follow(top_.in_register(*transfer.divisor_register), 0, true);
+    if (explanation_.culprit) explanation_.access = explanation_.culprit->names.front().expression;
+  }
+
+  void name_alone(const CExpression& expression, std::uint64_t number) {
+    culprit_.names.push_back({expression.text, frame_of(top_, expression.scope)});
+    conclude(number, expression.type, explanation_.operation == Deed::divide);
+    culprit_.names.back().value_text = culprit_.value_text;
+    explanation_.culprit = culprit_;
+  }
+
+  static Frame frame_of(const CrashFrame& frame, std::uint32_t scope) {
+    const std::vector<std::uint32_t> scopes = frame.scopes();
+    const auto level = static_cast<std::size_t>(std::ranges::find(scopes, scope) - scopes.begin());
+    return frames_from(frame.site().position, frame.site().scope, frame.site().source)
+        .at(level < scopes.size() ? level
+            : scope == none       ? 0
+                                  : scopes.size() - 1);
+  }
+
+  void conclude(std::optional<std::uint64_t> number, const Type& type, bool is_divisor) {
+    const BadValue judged = is_divisor ? BadValue{"0", "zero"}
+                            : number
+                                ? judge_pointer(*number, type.kind() == Type::Kind::pointer ? type.target() : Type())
+                                : BadValue{.is_plainly_bad = false};
+    std::tie(culprit_.value_text, culprit_.meaning) = std::tie(judged.text, judged.meaning);
+    if (judged.is_plainly_bad || (report_.kind != Kind::kasan && report_.kind != Kind::kfence)) return;
+    culprit_.meaning = contains(report_.title, "after-free")
+                           ? "a pointer to freed memory"
+                           : "a pointer to an object that ends before the access does";
+  }
+
+  /// Names the value in each scope of a frame that it was passed through. False if it was made in one of them.
+  bool name_in(const CrashFrame& frame, SymbolicValue value, std::optional<std::uint64_t> number, bool is_divisor) {
+    std::vector<ValueName> names = frame.code().names().names_of(frame.step(), value);
+    prefer_spelled(names, frame);
+    const auto take = [&](const ValueName& name) {
+      const auto own = number && name.value.term == value.term
+                           ? std::optional(*number + static_cast<std::uint64_t>(name.value.offset - value.offset))
+                           : std::nullopt;
+      conclude(own, name.type, is_divisor);
+      culprit_.names.push_back({name.text, frame_of(frame, name.scope), culprit_.value_text});
+      const auto origin = std::ranges::find_if(names, [&](const ValueName& other) {
+        return !other.is_variable && other.value == name.value && (other.scope == name.scope || other.scope == none);
+      });
+      culprit_.origin = name.is_variable && !name.is_parameter && origin != names.end() ? origin->text : "";
+    };
+    const std::size_t before = culprit_.names.size();
+    for (const std::uint32_t scope : frame.scopes()) {
+      const auto is_here = [&](const ValueName& name) {
+        return name.scope == scope && (name.is_exact || !is_divisor) && (name.is_exact || number);
+      };
+      const auto name = std::ranges::find_if(names, is_here);
+      if (name == names.end()) continue;
+      take(*name);
+      if (std::ranges::none_of(names,
+                               [&](const ValueName& other) { return other.scope == scope && other.is_parameter; }))
+        return false;
+    }
+    // What an inlined function was given may be a global, a callee's result, or what another inlined one has returned.
+    const std::vector<std::uint32_t> scopes = frame.scopes();
+    const bool is_named_outside =
+        culprit_.names.size() != before && culprit_.names.back().frame == frame_of(frame, scopes.back());
+    const auto other = std::ranges::find_if(names, [&](const ValueName& name) {
+      return name.is_exact && (name.scope == none || culprit_.names.size() == before);
+    });
+    if (!is_named_outside && other != names.end() && value.term.kind != ValueTerm::Kind::at_entry) {
+      take(*other);
+      if (culprit_.names.size() > before + 1)
+        culprit_.names.back().frame =
+            frame_of(frame, scopes.at(std::min(culprit_.names.size() - before - 1, scopes.size() - 1)));
+    }
+    if (value == SymbolicValue{.is_narrow = value.is_narrow} && culprit_.names.size() == before && &frame != &top_) {
+      conclude(0, {}, is_divisor);
+      culprit_.names.push_back({culprit_.value_text, frame_of(frame, scopes.front()), culprit_.value_text});
+    }
+    return true;
+  }
+
+  void follow(SymbolicValue value, std::optional<std::uint64_t> number, bool is_divisor) {
+    for (std::size_t index = 0; name_in(stack_.frames[index], value, number, is_divisor) && ++index < stack_.known;) {
+      const unsigned holder = value.term.number;
+      const CrashFrame& caller = stack_.frames[index];
+      if (value.term.kind != ValueTerm::Kind::at_entry ||
+          std::ranges::count(caller.code().image().arch->argument_registers, holder) == 0 ||
+          !passes_on(caller, stack_.frames[index - 1], holder))
+        break;
+      if (number) *number -= static_cast<std::uint64_t>(value.offset);
+      value = caller.in_register(holder);
+    }
+    if (!culprit_.names.empty()) return void(explanation_.culprit = culprit_);
+    doubt(fmt::format("The bad value{} is in no variable that the debug information describes.",
+                      number && !is_divisor ? ", " + judge_pointer(*number, {}).text + "," : ""));
+  }
+
+  const LoggedReport& report_;
+  CrashStack& stack_;
+  const CrashFrame& top_;
+  Explanation& explanation_;
+  Culprit culprit_;
+};
+
+}  // namespace
+
+unsigned unspelled_words(const CExpression& expression, const CrashFrame& frame) {
+  const Statement* statement = frame.statement_in(expression.scope == none ? frame.site().scope : expression.scope);
+  const std::vector<std::string_view> words = split(expression.text, "->.[]()*& +");
+  // The members on the way are often inside a macro.
+  return statement == nullptr || words.empty()
+             ? 0
+             : static_cast<unsigned>(
+                   std::ranges::count_if(words, [&](std::string_view word) { return !statement->has(word); }) != 0) +
+                   (statement->has(words.front()) || statement->has(words.back()) ? 0 : 1);
+}
+
+void unwind_registers(CrashStack& stack) {
+  for (std::size_t index = 1; index < stack.known; ++index) {
+    const MappedFunction& callee = stack.frames[index - 1].code();
+    if (const CrashFrame& caller = stack.frames[index];
+        caller.step() != none && !goes_to(caller.instruction(), caller.code(), callee)) {
+      const auto ways = tail_calls(stack.functions, caller, &callee);
+      if (ways.size() == 1)
+        stack.frames.insert(stack.frames.begin() + static_cast<std::ptrdiff_t>(index), ways.front().begin(),
+                            ways.front().end());
+      stack.known += ways.size() == 1 ? ways.front().size() : 0;
+    }
+    CrashFrame& caller = stack.frames[index];
+    caller.take_preserved_registers(stack.frames[index - 1]);
+    if (caller.step() != none && goes_to(caller.instruction(), caller.code(), callee) &&
+        !caller.take_arguments(stack.frames[index - 1]))
+      stack.known = index;
+  }
+}
+
+void find_culprit(const LoggedReport& report, CrashStack& stack, Explanation& explanation) {
+  CulpritFinder(report, stack, explanation).find();
+}
+
+void add_stray_tail_call(CrashStack& stack) {
+  const auto ways = stack.frames.front().step() == none ? std::vector<std::vector<CrashFrame>>()
+                                                        : tail_calls(stack.functions, stack.frames.front(), nullptr);
+  if (ways.size() != 1) return;
+  stack.frames.insert(stack.frames.begin(), ways.front().begin(), ways.front().end());
+  stack.known += ways.front().size();
+}
+
+}  // namespace probeline
