@@ -67,8 +67,8 @@ Parameters traced_parameters(OpenImage& kernel, std::string_view name) {
   const auto btf = kernel.btf();
   Parameters parameters;
   if (!btf || !names || !types || !metadata || !kernel.binary) return parameters;
-  constexpr std::uint64_t count_offset = 12;  // Behind the name and the number.
-  const std::uint32_t count = std::min(Cursor(kernel.bytes_at(*metadata + count_offset)).u32(), 6U);
+  constexpr std::uint64_t count_offset = 12;  // Behind the name and the number. Newer kernels have flags above it.
+  const std::uint32_t count = std::min(Cursor(kernel.bytes_at(*metadata + count_offset)).u32() & 0x7f, 6U);
   while (parameters.size() < count) {
     const auto text = [&](LinkAddress list) {
       return Cursor(kernel.bytes_at(kernel.binary->pointer_at(list + 8 * parameters.size()))).text();

@@ -136,9 +136,12 @@ class ExplanationPrinter {
         Colour::green);
     if (!culprit.origin.empty()) console_.print(fmt::format("  It has that from {}.", culprit.origin));
     std::vector<std::string> names;
-    for (const CulpritName& name : culprit.names)
-      names.push_back(fmt::format("{} in {}", name.expression, name.frame.function));
-    if (names.size() > 1) console_.print("  The value's way: " + join(names, " < "), Colour::dim);
+    // Wrappers hand a value on under one name, so only the outermost of them is worth a mention.
+    for (const CulpritName& name : culprit.names) {
+      if (&name == &last || (&name)[1].expression != name.expression)
+        names.push_back(fmt::format("{} in {}", name.expression, name.frame.function));
+    }
+    if (names.size() > 1) console_.print("  It is passed as: " + join(names, " < "), Colour::dim);
   }
 
   /// Through the one that the culprit is in, and a few more.

@@ -36,14 +36,17 @@ class TableReader {
   }
 
   /// Entries that start with the distance to their instruction. The entry's size depends on the kernel's version and
-  /// configuration, so it is the first of `sizes` that makes every entry point at code.
+  /// configuration, so it is the first of `sizes` that makes nearly every entry point at code. A wrong size makes half
+  /// at best. Not all, since a kernel without section headers has code that no symbol marks, such as its exit text.
   std::vector<LinkAddress> relative(const Table& table, std::initializer_list<std::size_t> sizes) {
     for (const std::size_t size : sizes) {
       std::vector<LinkAddress> sites;
+      const std::size_t most_strays = table.bytes.size() / size / 10;
+      std::size_t strays = 0;
       for (std::size_t offset = 0; offset + size <= table.bytes.size(); offset += size) {
         const std::int64_t distance = Cursor(table.bytes.all(), offset).read<std::int32_t>();
         const LinkAddress site = table.address + offset + static_cast<std::uint64_t>(distance);
-        if (!is_code(site)) break;
+        if (!is_code(site) && ++strays > most_strays) break;
         sites.push_back(site);
       }
       if (sites.size() * size == table.bytes.size()) return sites;

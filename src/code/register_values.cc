@@ -5,8 +5,32 @@
 namespace probeline {
 namespace {
 
+constexpr unsigned second_result_register = 1;  // rdx, and x1.
+
 ValueTerm term_of(ValueTerm::Kind kind, unsigned number, std::uint32_t step = 0) {
   return {kind, static_cast<std::uint8_t>(number), step};
+}
+
+std::uint32_t registers_of(const MemoryOperand& sum) {
+  return (sum.base ? 1U << *sum.base : 0) | (sum.index ? 1U << *sum.index : 0);
+}
+
+/// Behind each step, the registers that some path copies or uses in an address before it writes them.
+std::vector<std::uint32_t> registers_in_use(const FlowGraph& flow, const std::vector<Transfer>& transfers,
+                                            std::uint32_t results) {
+  std::vector<std::uint32_t> before(flow.steps.size()), behind(flow.steps.size());
+  for (bool has_grown = true; std::exchange(has_grown, false);) {
+    for (std::size_t step = flow.steps.size(); step-- > 0;) {
+      const Transfer& transfer = transfers[step];
+      for (const std::uint32_t next : flow.steps[step].next) behind[step] |= next == exit_step ? 0 : before[next];
+      std::uint32_t used = behind[step] & ~transfer.writes & ~(flow.steps[step].is_call() ? results : 0);
+      for (const MemoryAccess& access : transfer.accesses) used |= registers_of(access.address);
+      if (transfer.assignment) used |= registers_of(transfer.assignment->sum);
+      has_grown |= std::exchange(before[step], used) != used;
+    }
+  }
+  for (std::uint32_t& registers : behind) registers &= ~results;
+  return behind;
 }
 
 }  // namespace
@@ -18,6 +42,7 @@ RegisterValues::RegisterValues(const Image& image, const FlowGraph& flow)
   for (const Step& step : flow.steps)
     transfers_.push_back(image.arch->transfer(image.bytes_at(step.address), step.address));
   if (flow.steps.empty()) return;
+  in_use_ = registers_in_use(flow, transfers_, 1U << image.arch->return_register | 1U << second_result_register);
   std::vector<bool> is_due(flow.steps.size());
   is_due[0] = true;
   for (unsigned pass = 0; std::find(is_due.begin(), is_due.end(), true) != is_due.end(); ++pass) {
@@ -53,7 +78,9 @@ std::optional<RegisterValues::State> RegisterValues::meet(std::uint32_t step, bo
       met->registers[number] = {term_of(ValueTerm::Kind::at_entry, number)};
   }
   for (const std::uint32_t previous : flow_.steps[step].previous) {
-    if (reaches(previous)) met ? join(after(previous)) : void(met = after(previous));
+    if (!reaches(previous)) continue;
+    State incoming = after(previous, lowest_shared_slot_);
+    met ? join(incoming) : void(met = std::move(incoming));
   }
   if (keeps_merges && met && before_[step] && flow_.steps[step].previous.size() > 1) join(*before_[step]);
   return met;
@@ -74,7 +101,7 @@ SymbolicAddress RegisterValues::evaluate(const State& state, std::uint32_t step,
   return {address.base, index, sum.scale};
 }
 
-void RegisterValues::access_memory(std::uint32_t step, std::uint8_t number, State& next) {
+void RegisterValues::access_memory(std::uint32_t step, std::uint8_t number, State& next) const {
   const MemoryAccess& access = transfers_[step].accesses[number];
   const SymbolicAddress address = evaluate(step, access.address);
   const bool is_slot = is_in_frame(address.base) && !address.index;
@@ -93,12 +120,13 @@ void RegisterValues::access_memory(std::uint32_t step, std::uint8_t number, Stat
   if (access.operand && access.size == 8) next.slots[address.base.offset] = in_register(step, *access.operand);
 }
 
-RegisterValues::State RegisterValues::after(std::uint32_t step) {
+RegisterValues::State RegisterValues::after(std::uint32_t step, std::int64_t& lowest_shared_slot) const {
   const Arch& arch = *image_.arch;
   const Transfer& transfer = transfers_[step];
   const bool is_call = flow_.steps[step].is_call() && flow_.steps[step].callee != "__fentry__";
   State next = *before_[step];
-  const std::uint32_t written = transfer.writes | (is_call ? ~arch.preserved_registers : 0);
+  // A compiler that goes on using a register knows that the callee keeps it, as a paravirtual operation does.
+  const std::uint32_t written = transfer.writes | (is_call ? ~(arch.preserved_registers | in_use_[step]) : 0);
   for (unsigned number = 0; number < arch.registers.size(); ++number) {
     if ((written >> number & 1) != 0) next.registers[number] = {term_of(ValueTerm::Kind::made, number, step)};
   }
@@ -114,9 +142,19 @@ RegisterValues::State RegisterValues::after(std::uint32_t step) {
                                  in_register(step, assignment->to).term.kind == ValueTerm::Kind::at_entry &&
                                  in_slot(step, sum.base) == in_register(step, assignment->to);
     if (is_in_frame(sum.base) && assignment->to != arch.stack_pointer && !is_frame_record)
-      lowest_shared_slot_ = std::min(lowest_shared_slot_, sum.base.offset);
+      lowest_shared_slot = std::min(lowest_shared_slot, sum.base.offset);
   }
   return next;
+}
+
+std::vector<std::pair<std::uint32_t, SymbolicValue>> RegisterValues::sources_of(ValueTerm merged) const {
+  std::vector<std::pair<std::uint32_t, SymbolicValue>> sources;
+  std::int64_t lowest_shared_slot = lowest_shared_slot_;
+  for (const std::uint32_t previous : flow_.steps[merged.step].previous) {
+    if (reaches(previous))
+      sources.emplace_back(previous, after(previous, lowest_shared_slot).registers.at(merged.number));
+  }
+  return sources;
 }
 
 std::optional<SymbolicValue> RegisterValues::in_slot(std::uint32_t step, SymbolicValue address) const {

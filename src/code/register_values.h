@@ -64,6 +64,8 @@ class RegisterValues {
   SymbolicAddress evaluate(std::uint32_t step, const MemoryOperand& sum) const {
     return evaluate(*before_[step], step, sum);
   }
+  /// What each step before a merge brings to it.
+  std::vector<std::pair<std::uint32_t, SymbolicValue>> sources_of(ValueTerm merged) const;
   /// The caller's stack pointer (the CFA).
   SymbolicValue frame_address() const;
   bool is_in_frame(SymbolicValue address) const { return address.term == frame_address().term; }
@@ -77,13 +79,14 @@ class RegisterValues {
     friend bool operator==(const State&, const State&) = default;
   };
   SymbolicAddress evaluate(const State& state, std::uint32_t step, const MemoryOperand& sum) const;
-  State after(std::uint32_t step);
-  void access_memory(std::uint32_t step, std::uint8_t number, State& next);
+  State after(std::uint32_t step, std::int64_t& lowest_shared_slot) const;
+  void access_memory(std::uint32_t step, std::uint8_t number, State& next) const;
   std::optional<State> meet(std::uint32_t step, bool keeps_merges);
 
   const Image& image_;
   const FlowGraph& flow_;
   std::vector<Transfer> transfers_;
+  std::vector<std::uint32_t> in_use_;  ///< By step: a bit for each register that is still needed behind it.
   std::vector<std::optional<State>> before_;
   std::int64_t lowest_shared_slot_ = INT64_MAX;  ///< From there on, a pointer into the frame may reach the slots.
 };

@@ -288,7 +288,18 @@ class CulpritFinder {
     return true;
   }
 
+  /// The compiler has joined the ends of several expressions, such as `a ? a->name : b->name`.
+  bool add_merged_candidates(ValueTerm term) {
+    if (term.kind != ValueTerm::Kind::merged) return false;
+    for (const auto& [step, value] : top_.code().values().sources_of(term)) {
+      const std::vector<ValueName> names = top_.code().names().names_of(step, value);
+      add_candidate(names.empty() ? "a value without a name" : names.front().text);
+    }
+    return true;
+  }
+
   void follow(SymbolicValue value, std::optional<std::uint64_t> number, bool is_divisor) {
+    const SymbolicValue first = value;
     for (std::size_t index = 0; name_in(stack_.frames[index], value, number, is_divisor) && ++index < stack_.known;) {
       const unsigned holder = value.term.number;
       const CrashFrame& caller = stack_.frames[index];
@@ -300,6 +311,8 @@ class CulpritFinder {
       value = caller.in_register(holder);
     }
     if (!culprit_.names.empty()) return void(explanation_.culprit = culprit_);
+    if (add_merged_candidates(first.term))
+      return doubt("Several paths lead to that instruction, each with another value for it.");
     doubt(fmt::format("The bad value{} is in no variable that the debug information describes.",
                       number && !is_divisor ? ", " + judge_pointer(*number, {}).text + "," : ""));
   }

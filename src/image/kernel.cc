@@ -104,7 +104,8 @@ Result<Image> Kernel::load(Image::Kind kind, const std::string& name, const Debu
 Result<ElfFile::Shared> Kernel::running_boot_image() {
   for (const std::string& root : roots_) {
     for (const std::string& path :
-         {"/boot/vmlinuz-" + release(), "/boot/Image-" + release(), "/lib/modules/" + release() + "/vmlinuz"}) {
+         {"/boot/vmlinuz-" + release(), "/boot/Image-" + release(), "/lib/modules/" + release() + "/vmlinuz",
+          "/lib/modules/" + release() + "/vmlinuz.unsigned"}) {
       auto file = open_kernel_file(under_root(root, path));
       if (file && (*file)->build_id() == build_id().value_or("none")) return file;
     }

@@ -27,6 +27,8 @@ Result<std::unique_ptr<SourceText>> Sources::read(const std::string& path) const
       candidates.push_back(join_path(options_.source_dir, rest));
       rest.remove_prefix(before_any(rest, "/").size());
     }
+    // A module may have been built outside the kernel's tree.
+    if (image_.kind == Image::Kind::module && path.starts_with('/')) candidates.push_back(path);
   }
   const auto local = std::ranges::find_if(candidates, is_regular_file);
   const bool may_download = local == candidates.end() && path.starts_with('/') && !image_.build_id.empty();

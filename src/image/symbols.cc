@@ -73,7 +73,9 @@ Symbols Symbols::Builder::finish() {
   // Of `__libc_malloc` and `malloc`, people know the one with fewer underscores.
   const auto rank = [&](const Symbol& symbol) {
     const std::string_view name = built.name(symbol);
-    return std::tuple(symbol.kind, !symbol.has_stated_size, name.find_first_not_of('_'), symbol.name.offset);
+    // The kernel's early boot code has a second name for what it calls.
+    return std::tuple(symbol.kind, !symbol.has_stated_size, name.starts_with("__pi_"), name.find_first_not_of('_'),
+                      symbol.name.offset);
   };
   std::vector<Symbol> sorted;
   sorted.reserve(symbols_.size());

@@ -72,7 +72,9 @@ void RecordedImages::add_lines(std::vector<StackFrame>& stack) const {
     // The symbol's start is found by any address in it, and a probe's own is a little past the probe.
     const std::uint64_t back = recorded.is_return_address ? 1 : 0;
     const auto placed = recorded.size != 0 ? workspace_.from_pinned(recorded.address - back) : std::nullopt;
-    const Symbol* symbol = placed ? placed->first->symbols().function_at(placed->second) : nullptr;
+    // kallsyms also has the labels inside assembly functions.
+    const auto symbols = placed ? placed->first->symbols().nearest(placed->second) : std::span<const Symbol>();
+    const Symbol* symbol = symbols.empty() ? nullptr : &symbols.front();
     const bool is_same = symbol != nullptr && symbol->kallsyms_size >= recorded.offset;
     const auto position = is_same ? placed->first->locate(symbol->address + recorded.offset - back) : fail(Error());
     if (!position || !position->unit) stack.push_back(recorded);

@@ -176,7 +176,10 @@ CASE(complete_gadget, "->local", "freed memory") {
   KEEP(g->id);
 }
 
-CASE(length_of_name, "->name", "NULL") { KEEP(strlen(NEW(struct gadget)->name)); }
+CASE(length_of_name, "->name", "NULL") {
+  struct gadget* g = NEW(struct gadget);
+  KEEP(strlen(g->name) + g->id);
+}
 
 // And here it is in the module itself.
 

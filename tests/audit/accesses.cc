@@ -1,7 +1,7 @@
 // The C expression of each load and store through a pointer.
 #include <fmt/format.h>
 
-#include "audit/library_checks.h"
+#include "library_checks.h"
 #include "session/workspace.h"
 #include "statements/mapped_function.h"
 
@@ -20,8 +20,8 @@ void print_access(LinkAddress address, const MemoryAccess& access, const std::ve
   const std::string& pointer = object.pointer.text;
   const std::size_t arrow = pointer.empty() ? std::string::npos : object.text.find("->", pointer.size());
   if (arrow == std::string::npos || object.has_index) return fmt::print("typed\n");
-  fmt::print("member\t{:#x}\t{}\t{}\t{}\t{}\t{}\n", address.value, object.pointer.type.name(), object.text.substr(arrow + 2),
-             object.offset, access.size, object.is_part ? "part" : "whole");
+  fmt::print("member\t{:#x}\t{}\t{}\t{}\t{}\t{}\n", address.value, object.pointer.type.name(),
+             object.text.substr(arrow + 2), object.offset, access.size, object.is_part ? "part" : "whole");
 }
 
 }  // namespace

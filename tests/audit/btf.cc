@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "audit/library_checks.h"
 #include "btf/parameters.h"
+#include "library_checks.h"
 #include "session/workspace.h"
 #include "variables/site_variables.h"
 
@@ -39,7 +39,8 @@ class BtfComparison {
     std::vector<VariablesAt::Visible> parameters = variables->locals();
     std::erase_if(parameters, [](const VariablesAt::Visible& one) { return !one.variable->is_parameter; });
     for (const Variable& parameter : (*by_btf)->variables) {
-      const auto same = std::ranges::find(parameters, parameter.name, [](const auto& one) { return one.variable->name; });
+      const auto same =
+          std::ranges::find(parameters, parameter.name, [](const auto& one) { return one.variable->name; });
       const std::string verdict = same == parameters.end() ? "DIFFERENT in their name" : judge(parameter, same->fetch);
       if (verdict.starts_with("DIFFERENT")) fmt::print("{}: {}: {}\n", position->symbol_name, parameter.name, verdict);
       ++counts_["parameters " + verdict];

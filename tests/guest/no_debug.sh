@@ -57,7 +57,7 @@ test_other_probes() {
   echo 1 >"$tracefs/events/kprobes/other/enable"
   mount -t tmpfs none /boot
   attempt probe --annotate vfs_llseek
-  [[ -f /lib/modules/$(uname -r)/vmlinuz ]] || check_contains "a function with another's probe is not decoded" "$err" "another tool's probe"
+  compgen -G "/lib/modules/$(uname -r)/vmlinuz*" >/dev/null || check_contains "a function with another's probe is not decoded" "$err" "another tool's probe"
   umount /boot
   attempt probe -v --annotate vfs_llseek
   check_match "the boot image has it whole" "$status $err" '^0 .*vmlinuz[^ ]*: has the instructions'
@@ -93,7 +93,7 @@ conclude() {
   check_equal "a report has the values" "$status $(arguments)" "0 optname=4 sk_rcvbuf=10000"
   check_match "and lines in its stack" "$out" "tcp_setsockopt at net/ipv4/tcp.c:($entry|$((entry + 1))|$((entry + 2))) .*setsockopt at net/socket.c:[0-9]+"
   check_equal "which are those that --decode finds in the host's text" "$(sed -n 's/^    \(.* at .*\) \[kernel\]$/\1/p' <<<"$out")" \
-    "$(probe -k "$(vmlinux)" --decode values.txt | sed -n 's/^        \([^ ]\)/\1/p')"
+    "$(probe -k "$(vmlinux)" --decode values.txt | sed -n 's/^        \(.* at \)/\1/p')"
   attempt probe --report values.rec
   check_equal "without the debug file, it is what the host printed" "$status $out" "0 $(<values.txt)"
   attempt "${report[@]}" values.rec --format=folded

@@ -33,13 +33,14 @@ run() {
   echo 1 >/proc/sys/kernel/printk
   insmod module/oopses.ko
   dmesg -c >/dev/null
-  for name in $(cut -f2 cases) warning bug; do provoke "$name"; done
-  if [[ -f $kfence ]]; then echo 1 >$kfence && provoke use_after_free && echo 0 >$kfence; fi
+  # The kernel looks for hung tasks only until its first oops.
   echo 1 >/proc/sys/kernel/hung_task_timeout_secs
   sh -c 'echo hung_task >/proc/probeline_oops' >/dev/null 2>&1 &
   for _ in {1..100}; do if dmesg | grep -q run_on_write; then break; else sleep 0.2; fi; done
   echo 0 >/proc/sys/kernel/hung_task_timeout_secs
   dmesg -c >logs/hung_task
+  for name in $(cut -f2 cases) warning bug; do provoke "$name"; done
+  if [[ -f $kfence ]]; then echo 1 >$kfence && provoke use_after_free && echo 0 >$kfence; fi
   send_home logs
 }
 
@@ -47,7 +48,7 @@ explain_log() { attempt probe -k "$(vmlinux)" -s "$sources" -m module/oopses.ko 
 
 # verdict BROKEN MEANING: of the last log. A name may be that of the value or of where it was loaded from.
 verdict() {
-  jq -rs --arg broken "($1)\$" --arg meaning "$2" '.[0] // {} | . as $report | .culprit
+  jq -rs --arg broken "($1)\$" --arg meaning "$2" 'map(select(.kind != "warning"))[0] // {} | . as $report | .culprit
     | if $report.kind == null then "missing" elif . == null then "unknown"
       elif any(.names[].expression, .origin // empty; test($broken)) and (.meaning | contains($meaning)) then "right"
       else "wrong" end
@@ -62,7 +63,7 @@ judge_faults() {
   done <cases >verdicts
   forget_attempt
   for group in fitted later; do
-    right=$(grep -c "^$group"$'\tright' verdicts || true) total=$(grep -c "^$group" verdicts)
+    right=$(grep -c "^$group"$'\tright' verdicts || true) total=$(grep -c "^$group" verdicts || true)
     note "$group cases: the culprit is right in $right of $total"
   done
   grep -v $'\tright\t' verdicts | while read -r name; do note "  $name"; done || true
