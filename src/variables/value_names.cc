@@ -123,6 +123,23 @@ std::optional<ValueNames::Base> ValueNames::result_of(ValueTerm term) {
   return Base{{fmt::format("{}(...)", symbol_stem(step.callee)), (*locals)->function.type(), none, cost_of_call}};
 }
 
+// After `p->q = make()`, the compiler does not load `p->q` again.
+void ValueNames::add_stored_copies(ValueTerm term, int depth, std::vector<Base>& bases) {
+  for (std::uint32_t step = step_; step != term.step && flow_.steps[step].previous.size() == 1 && step != 0;) {
+    step = flow_.steps[step].previous.front();
+    for (const MemoryAccess& access : values_.transfer_at(step).accesses) {
+      if (!access.writes || !access.operand || access.size != 8 ||
+          values_.in_register(step, *access.operand) != SymbolicValue{term})
+        continue;
+      for (Object& object : objects_of(step, access, depth + 1)) {
+        object.cost += cost_of_load;
+        object.value = {term};
+        if (object.type.kind() == Type::Kind::pointer) bases.push_back({std::move(object)});
+      }
+    }
+  }
+}
+
 std::vector<ValueNames::Base> ValueNames::bases_of(SymbolicValue value, int depth) {
   std::vector<Base> bases;
   const ValueTerm term = value.term;
@@ -138,6 +155,7 @@ std::vector<ValueNames::Base> ValueNames::bases_of(SymbolicValue value, int dept
   if (term.kind == Kind::indexed)
     std::ranges::move(bases_of(values_.evaluate(term.step, values_.transfer_at(term.step).assignment->sum), depth + 1),
                       std::back_inserter(bases));
+  if (term.kind == Kind::made && looks_everywhere_) add_stored_copies(term, depth, bases);
   if (auto result = term.kind == Kind::made ? result_of(term) : std::nullopt)
     bases.emplace_back(std::move(*result)).value = {term};
   for (Base& base : bases) base.offset = (value + base.offset).offset;
@@ -191,14 +209,21 @@ void ValueNames::add_objects(const Base& base, std::uint64_t size, std::vector<O
   const auto add = [&](std::string text, const Designator& part, unsigned cost) {
     cost += base.cost +
             cost_of_member * static_cast<unsigned>(std::ranges::count(part.text, '.') + (part.is_exact ? 0 : 4));
-    objects.push_back(
-        {{.text = std::move(text), .type = part.type, .scope = base.scope, .cost = cost, .is_part = !part.is_exact},
-         base.is_address ? CExpression() : CExpression(base),
-         base.offset,
-         base.index.has_value(),
-         cost < cost_of_cast,
-         part.record,
-         part.offset_in_record});
+    // A variable may be said to live in the member that it was copied from.
+    const bool is_whole_variable = base.is_address && part.text.empty();
+    objects.push_back({{.text = std::move(text),
+                        .type = part.type,
+                        .scope = base.scope,
+                        .cost = cost,
+                        .is_variable = is_whole_variable && base.is_variable,
+                        .is_parameter = is_whole_variable && base.is_parameter,
+                        .is_part = !part.is_exact},
+                       base.is_address ? CExpression() : CExpression(base),
+                       base.offset,
+                       base.index.has_value(),
+                       cost < cost_of_cast,
+                       part.record,
+                       part.offset_in_record});
   };
   const bool is_inside = base.offset >= 0 && (base.offset < stride || !target.is_scalar());
   for (const Designator& part : is_inside

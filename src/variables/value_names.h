@@ -64,6 +64,7 @@ class ValueNames {
   std::vector<Base> bases_of(SymbolicValue value, int depth);
   std::vector<Base> bases_of(const SymbolicAddress& address, int depth);
   void add_variables(ValueTerm term, std::vector<Base>& bases);
+  void add_stored_copies(ValueTerm term, int depth, std::vector<Base>& bases);
   std::optional<Base> global_named(std::string_view symbol, std::int64_t offset);
   std::optional<Base> global_at(LinkAddress address);
   std::optional<Base> result_of(ValueTerm term);

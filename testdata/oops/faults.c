@@ -145,7 +145,7 @@ CASE(task_of_pid, "^pid", "no canonical") { KEEP(pid_task(GARBAGE, PIDTYPE_PID))
 CASE(number_of_pid, "^ns", "freed memory") { KEEP(pid_nr_ns(task_pid(current), FREED)); }
 CASE(memory_of_task, "^task", "NULL") { KEEP(get_task_mm(NOTHING)); }
 CASE(wake_task, "^p", "user address") { KEEP(wake_up_process(USERS)); }
-CASE(array_load, "^xa", "NULL") { KEEP(xa_load(NOTHING, 3)); }
+CASE(array_load, "^xa|->xa", "NULL") { KEEP(xa_load(NOTHING, 3)); }
 CASE(id_lookup, "^idr", "user address") { KEEP(idr_find(USERS, 3)); }
 CASE(reciprocal, "^d", "zero") { KEEP(reciprocal_value((long)NOTHING).m); }
 

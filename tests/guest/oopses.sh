@@ -86,7 +86,7 @@ conclude() {
   if [[ -f logs/use_after_free ]]; then
     explain_log use_after_free
     check_equal "KFENCE: the member, and the lines that allocated and freed it" \
-      "$(jq -c '[.kind, .access, .allocated_at.line, .freed_at.line]' <<<"$out")" "[\"kfence\",\"parcel->price\",$(marked allocates),$(marked frees)]"
+      "$(jq -c 'select(.kind != "warning") | [.kind, .access, .allocated_at.line, .freed_at.line]' <<<"$out")" "[\"kfence\",\"parcel->price\",$(marked allocates),$(marked frees)]"
   else
     skip KFENCE "this kernel is built without it"
   fi

@@ -13,7 +13,7 @@ prepare() {
 }
 
 run() {
-  local function file
+  local function file depth
   load_tun
   for function in $(cut -f2 expectations | uniq); do
     file=$(awk -v name="$function" '$2 == name { print $3; exit }' expectations)
@@ -21,7 +21,10 @@ run() {
   done
   hide_debug_files
   for function in $(cut -f2 expectations | uniq); do
-    explain_into by_offsets --record "$function.rec" --depth 0 --why "$function" -- ./failing_calls "$function"
+    # Without a file, a system call's name means the call, and the function lies further down.
+    depth=0
+    ! grep -q " __x64_sys_$function\$" /proc/kallsyms || depth=2
+    explain_into by_offsets --record "$function.rec" --depth $depth --why "$function" -- ./failing_calls "$function"
   done
   show_debug_files
   send_home live ./*.rec
@@ -33,7 +36,7 @@ conclude() {
   jq -rn --slurpfile live live --slurpfile reported reported '
     def line: .path[-1] | [.file, .line];
     def is_certain: .cause != "unknown" and (.candidates | length) < 2;
-    $live[] | select(.comm | startswith("case")) | . as $call | ([$reported[] | select(.comm == $call.comm)][0]) as $other
+    $live[] | select(.comm | startswith("case")) | . as $call | ([$reported[] | select(.comm == $call.comm) | .chain[] | select(.function == $call.function)][0]) as $other
     | if $other == null then "missing" elif ($other | line) == line and $other.cause == .cause then "same"
       elif $other | is_certain then "other" else "uncertain" end + " \(.function) \(line) \($other | line?)"' >compared
   same=$(grep -c ^same compared || true) total=$(wc -l <compared)
