@@ -40,10 +40,28 @@ Result<std::unique_ptr<BtfParameters>> BtfParameters::open(const Image& image, B
   auto types =
       TRY(BtfTypes::parse(TRY(bytes_of_btf(image)).all(), image.name, kernel == nullptr ? nullptr : &kernel->types()));
   auto parameters = std::make_unique<BtfParameters>(image, std::move(types));
-  parameters->trusts_local_functions_ = kernel != nullptr
-                                            ? kernel->trusts_local_functions_
-                                            : is_built_by_gcc(image) || parameters->types().vouches_for_conventions();
+  parameters->is_vouched_for_ =
+      kernel != nullptr ? kernel->is_vouched_for_ : parameters->types().vouches_for_conventions();
+  parameters->trusts_local_functions_ =
+      kernel != nullptr ? kernel->trusts_local_functions_ : parameters->is_vouched_for_ || is_built_by_gcc(image);
   return parameters;
+}
+
+// pahole before 1.25 describes the first function that it meets under a symbol's name, even one that has been inlined
+// away in another file. The linker keeps a file's functions together, and so does pahole.
+bool BtfParameters::is_among_its_neighbours(const Symbol& function, std::uint32_t run) {
+  const auto all = image_.symbols().all();
+  const auto run_towards = [&](std::ptrdiff_t direction) {
+    for (std::ptrdiff_t index = &function - &all[0]; index >= 0 && index < std::ssize(all); index += direction) {
+      const Symbol& other = all[static_cast<std::size_t>(index)];
+      const auto prototypes = types_->prototypes(image_.symbols().name(other));
+      if (prototypes.size() == 1 && other.address != function.address) return prototypes.front().run;
+    }
+    return run;
+  };
+  // The first function of a file lies next to the file before it, which may well have a static namesake.
+  const int sides = (run_towards(-1) == run ? 1 : 0) + (run_towards(1) == run ? 1 : 0);
+  return sides >= (function.is_global ? 1 : 2);
 }
 
 Result<BtfTypes::Prototype> BtfParameters::prototype_of(const Symbol& function) {
@@ -61,6 +79,9 @@ Result<BtfTypes::Prototype> BtfParameters::prototype_of(const Symbol& function) 
   if (!function.is_global && !trusts_local_functions_)
     return fail(ErrorKind::unsupported,
                 "clang may change how a static function is called, and this BTF is too old to rule that out");
+  if (!is_vouched_for_ && !is_among_its_neighbours(function, prototypes.front().run))
+    return fail(ErrorKind::unsupported,
+                "its entry may be that of another file's function, and this BTF is too old to rule that out");
   if (prototypes.front().result.size() > 16) return fail(ErrorKind::unsupported, "it returns a structure by value");
   return prototypes.front();
 }

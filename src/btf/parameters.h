@@ -34,11 +34,12 @@ class BtfParameters : public VariableSource {
     Storage storage;
   };
   Result<BtfTypes::Prototype> prototype_of(const Symbol& function);
+  bool is_among_its_neighbours(const Symbol& function, std::uint32_t run);
   Variable add(std::string_view name, Entry entry);
 
   const Image& image_;
   std::unique_ptr<BtfTypes> types_;
-  bool trusts_local_functions_ = false;
+  bool is_vouched_for_ = false, trusts_local_functions_ = false;
   std::deque<Entry> entries_;
   std::map<const Symbol*, Locals> functions_;
 };

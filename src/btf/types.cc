@@ -48,18 +48,21 @@ Type BtfTypes::plain_type(const std::string& name) {
 
 std::vector<BtfTypes::Prototype> BtfTypes::prototypes(std::string_view name) {
   const btf* base = btf__base_btf(btf_);
+  std::uint32_t run = 0;
   for (TypeId id = !functions_.empty() ? none
                    : base != nullptr   ? btf__type_cnt(base)
                                        : 1;
        id < btf__type_cnt(btf_); ++id) {
-    if (const btf_type* type = btf__type_by_id(btf_, id); btf_is_func(type))
-      functions_.emplace(text_at(btf_, type->name_off), type->type);
+    const btf_type* type = btf__type_by_id(btf_, id);
+    if (btf_is_func(type)) functions_.emplace(text_at(btf_, type->name_off), std::pair(type->type, run));
+    if (!btf_is_func(type) && !btf_is_func_proto(type)) ++run;
   }
   std::vector<Prototype> found;
   for (auto [function, end] = functions_.equal_range(name); function != end; ++function) {
-    const btf_type* type = btf__type_by_id(btf_, function->second);
+    const btf_type* type = btf__type_by_id(btf_, function->second.first);
     if (type == nullptr || !btf_is_func_proto(type)) continue;
-    Prototype& prototype = found.emplace_back(Prototype{{*this, without_qualifiers(type->type)}});
+    Prototype& prototype =
+        found.emplace_back(Prototype{{*this, without_qualifiers(type->type)}, {}, function->second.second});
     for (const btf_param& parameter : std::span(btf_params(type), btf_vlen(type))) {
       if (parameter.type != 0)  // Else it is `...`.
         prototype.parameters.emplace_back(text_at(btf_, parameter.name_off),

@@ -26,6 +26,8 @@ class BtfTypes : public TypeReader {
   struct Prototype {
     Type result;
     std::vector<std::pair<std::string_view, Type>> parameters;
+    std::uint32_t run =
+        0;  ///< The same for functions that no other type comes between, as those of one source file are.
   };
   /// Of its own functions of that name, not the base's.
   std::vector<Prototype> prototypes(std::string_view name);
@@ -40,7 +42,8 @@ class BtfTypes : public TypeReader {
   TypeId without_qualifiers(TypeId type) const;
 
   btf* btf_ = nullptr;
-  std::unordered_multimap<std::string_view, TypeId> functions_;  ///< Their prototypes, once one was asked for.
+  /// Their prototypes and runs, once one was asked for.
+  std::unordered_multimap<std::string_view, std::pair<TypeId, std::uint32_t>> functions_;
 };
 
 }  // namespace probeline

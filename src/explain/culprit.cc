@@ -11,6 +11,8 @@ namespace {
 using Kind = Explanation::Kind;
 using Deed = Explanation::Operation;
 
+bool is_bad(std::optional<std::uint64_t> pointer) { return pointer && judge_pointer(*pointer, {}).is_plainly_bad; }
+
 bool goes_to(const Step& call, const MappedFunction& caller, const MappedFunction& callee) {
   if (!call.import.empty())
     return callee.entry().symbol->is_global && std::ranges::count(callee.image().symbols().named(call.import),
@@ -163,11 +165,11 @@ class CulpritFinder {
     if (!number && address && !has_index && pointer.term == sum.base.term)
       number = *address - static_cast<std::uint64_t>(sum.base.offset - pointer.offset);
     const bool is_sanitizer = report_.kind == Kind::kasan || report_.kind == Kind::kfence;
-    const bool is_plainly_bad = number && judge_pointer(*number, {}).is_plainly_bad;
+
     // A string instruction has moved its registers on by the time that it fails.
     const bool is_string = top_.code().values().transfer_at(top_.step()).accesses.size() == 2 &&
                            top_.code().image().arch->fixed_instruction_size == 0;
-    if (is_plainly_bad || (!has_index && !is_string && (number || is_sanitizer) && (is_named || objects.empty())))
+    if (is_bad(number) || (!has_index && !is_string && (number || is_sanitizer) && (is_named || objects.empty())))
       return follow(pointer, number, false);
     add_candidates(objects);
     doubt(has_index ? "The address is a pointer plus an index, and either can be the bad one."
@@ -248,7 +250,7 @@ class CulpritFinder {
     const auto take = [&](const ValueName& name) {
       const auto own = number && name.value.term == value.term
                            ? std::optional(*number + static_cast<std::uint64_t>(name.value.offset - value.offset))
-                           : std::nullopt;
+                           : frame.number_of(name.value);
       conclude(own, name.type, is_divisor);
       culprit_.names.push_back({name.text, frame_of(frame, name.scope), culprit_.value_text});
       const auto origin = std::ranges::find_if(names, [&](const ValueName& other) {
@@ -258,8 +260,10 @@ class CulpritFinder {
     };
     const std::size_t before = culprit_.names.size();
     for (const std::uint32_t scope : frame.scopes()) {
+      // Behind a sum with an index, the pointer is to blame only if it is seen to be bad itself.
       const auto is_here = [&](const ValueName& name) {
-        return name.scope == scope && (name.is_exact || !is_divisor) && (name.is_exact || number);
+        return name.scope == scope && (name.is_exact || !is_divisor) && (name.is_exact || number) &&
+               (name.value.term == value.term || is_bad(frame.number_of(name.value)));
       };
       const auto name = std::ranges::find_if(names, is_here);
       if (name == names.end()) continue;

@@ -174,8 +174,13 @@ bool SiteFrame::keeps_parameters_in_frame() {
 }
 
 bool SiteFrame::awaits_prologue(const Variable& parameter, const Storage& storage) {
-  if (!parameter.is_parameter || parameter.locations().is_list || storage.front().kind != Piece::Kind::memory)
-    return false;
+  if (!parameter.is_parameter || parameter.locations().is_list) return false;
+  // Where GCC has given up tracking variables, it names the saved register that the prologue moves a parameter to.
+  if (is_in_register(storage)) {
+    const auto number = static_cast<unsigned>(storage.front().expression->number);
+    return (image_.arch->preserved_registers >> number & 1) != 0 && register_at_entry(number).has_value();
+  }
+  if (storage.front().kind != Piece::Kind::memory) return false;
   if (!position_.is_at_entry() &&
       !(keeps_parameters_in_frame() && position_.address < prologue_end(position_).value_or(LinkAddress{})))
     return false;

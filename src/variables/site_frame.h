@@ -17,7 +17,7 @@ class SiteFrame {
   /// The caller's stack pointer, which is the same all through a call.
   Result<Expression> call_frame_address();
 
-  /// Whether a parameter's one place is a slot of the function's own frame, which the prologue has yet to fill.
+  /// Whether a parameter's one place is a register or a slot of the frame that the prologue has yet to fill.
   bool awaits_prologue(const Variable& parameter, const Storage& storage);
   /// Whether the function was compiled without optimization, going by its parameters.
   bool keeps_parameters_in_frame();

@@ -20,7 +20,10 @@ std::optional<std::uint64_t> sample_value(const Fetch& fetch) {
 }
 
 /// BTF has one of the many entries that a kernel's DWARF has for a type.
-std::string outline_of(const Type& type) { return fmt::format("{} of {} bytes", type.name(), type.size()); }
+std::string outline_of(const Type& type) {
+  const std::string sign = type.is_signed() ? "signed" : "unsigned";
+  return fmt::format("{} of {} bytes", type.kind() == Type::Kind::integer ? sign : type.name(), type.size());
+}
 
 class BtfComparison {
  public:
@@ -38,10 +41,15 @@ class BtfComparison {
     if (!by_btf) return;
     std::vector<VariablesAt::Visible> parameters = variables->locals();
     std::erase_if(parameters, [](const VariablesAt::Visible& one) { return !one.variable->is_parameter; });
-    for (const Variable& parameter : (*by_btf)->variables) {
-      const auto same =
-          std::ranges::find(parameters, parameter.name, [](const auto& one) { return one.variable->name; });
-      const std::string verdict = same == parameters.end() ? "DIFFERENT in their name" : judge(parameter, same->fetch);
+    for (std::size_t index = 0; const Variable& parameter : (*by_btf)->variables) {
+      // A weak default or a fortified wrapper declares the same function with other names.
+      auto same = std::ranges::find(parameters, parameter.name, [](const auto& one) { return one.variable->name; });
+      const bool is_renamed = same == parameters.end();
+      if (is_renamed && index < parameters.size()) same = parameters.begin() + static_cast<std::ptrdiff_t>(index);
+      ++index;
+      const std::string verdict = same == parameters.end()
+                                      ? "DIFFERENT in their number"
+                                      : judge(parameter, same->fetch) + (is_renamed ? ", under another name" : "");
       if (verdict.starts_with("DIFFERENT")) fmt::print("{}: {}: {}\n", position->symbol_name, parameter.name, verdict);
       ++counts_["parameters " + verdict];
     }
