@@ -43,6 +43,19 @@ $(OUT)/lto: programs/lto_first.c programs/lto_second.c
 $(OUT)/discarded: programs/discarded.c
 	gcc -O1 -g -fpie -pie -ffunction-sections -Wl,--gc-sections -o $@ $<
 
+$(OUT)/folded: programs/folded.c
+	gcc -O2 -g -fno-ipa-icf -ffunction-sections -fuse-ld=gold -Wl,--icf=all -o $@ $<
+
+$(OUT)/scale: programs/scale.go
+	GOCACHE=$(OUT)/go-cache go build -o $@ $<
+
+$(OUT)/libsame_line.so: programs/same_line.c programs/same_line.h
+	clang -O2 -g -shared -fpic -o $@ $<
+
+# A kernel with KASAN's calls before each access.
+$(OUT)/checked: kernel/checked.c kernel/vmlinux.lds
+	cd kernel && $(gcc-x86_64) $(KERNEL_FLAGS) -O2 -g -ffreestanding -fno-optimize-sibling-calls -fsanitize=kernel-address -o $@ checked.c
+
 $(OUT)/long_locations: programs/long_locations.s
 	gcc -o $@ $<
 

@@ -51,6 +51,10 @@ struct Value {
   std::uint64_t number = 0;  ///< Of a scalar; a signed one is sign-extended.
   std::string bytes;
   bool is_number = false;  ///< Also a pointer or an enumerator, whose `number` says all that `text` does.
+  /// As people read it, if that is another way than `text`: `127.0.0.1`, `0644`, `ext4_file_read_iter`.
+  std::string readable;
+
+  const std::string& shown() const { return readable.empty() ? text : readable; }
 };
 
 struct Task {

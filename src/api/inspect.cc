@@ -13,8 +13,11 @@ Result<void> check_recordable(const Fetch& fetch, const FetchSyntax& syntax, int
   const auto whole = to_fetch_text(fetch, {}, syntax);
   if (whole) return {};
   if (depth < 2) {
-    const auto target = follow_path(fetch, {.path = {{Access::Kind::dereference}}});
-    if (target && check_recordable(*target, syntax, depth + 1)) return {};
+    const Type::Kind kind = fetch.type.kind();
+    if ((kind == Type::Kind::pointer || kind == Type::Kind::array) &&
+        check_recordable(kind == Type::Kind::pointer ? pointed_to(fetch, 0, false) : element_of(fetch, 0), syntax,
+                         depth + 1))
+      return {};
     for (const Member& member : fetch.storage.size() > 1 ? fetch.type.members() : std::vector<Member>()) {
       if (check_recordable(member_of(fetch, member), syntax, depth + 1)) return {};
     }

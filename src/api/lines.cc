@@ -1,4 +1,5 @@
 #include "probeline/inspect.h"
+#include "session/target_sites.h"
 #include "session/workspace.h"
 #include "statements/listing.h"
 
@@ -6,7 +7,9 @@ namespace probeline {
 
 Result<std::vector<Listing>> list_lines(Session& session, const Target& target, std::string_view range_text,
                                         const ProbeOptions& options) {
-  const LineRange range = TRY(parse_line_range(range_text));
+  LineRange range = TRY(parse_line_range(range_text));
+  if (range.function.empty() && is_function_with_dots(workspace_of(session), target, range.file))
+    std::swap(range.function, range.file);
   std::vector<Listing> listings;
   for (OpenImage* image : TRY(workspace_of(session).images_with(target, range.function, range.file)))
     std::ranges::move(TRY(list_lines_in(*image, range, options)), std::back_inserter(listings));

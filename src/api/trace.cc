@@ -9,6 +9,7 @@
 #include "trace/hit_programs.h"
 #include "trace/hit_stacks.h"
 #include "trace/tally.h"
+#include "trace/tracepoints.h"
 
 namespace probeline {
 namespace {
@@ -29,12 +30,15 @@ Result<std::deque<TracedReturn>> attach_all(Tracer& tracer, const TraceScope& sc
         return writer.emit_hit(at_exit, one, number, end);
       };
       TRY(returns.emplace_back().attach(writer.workspace, tracer, scope, one, write));
+    } else if (one.is_tracepoint()) {
+      TRY(tracer.attach_to_tracepoint(one.hook.name.c_str(), program));
     } else {
       probes.push_back({one.hook, std::move(program)});
     }
   }
   std::ranges::move(TRY(writer.edges.probes_at_calls(writer.workspace)), std::back_inserter(probes));
   TRY(tracer.attach(probes));
+  TRY(tracer.attach(TRY(writer.entries.probes(writer.workspace))));
   return returns;
 }
 
@@ -58,7 +62,8 @@ Result<TraceSummary> run_probes(Workspace& workspace, const std::vector<ParsedRe
   if (grouping != nullptr && !options.stack && scope.max_hits == 0)
     counter = TRY(HitCounter::create(*tracer, *grouping));
   EdgeTests edges;
-  const ProgramWriter writer{workspace, *tracer, edges, condition, options.stack, grouping, counter};
+  EntryValues entries = TRY(EntryValues::create());
+  const ProgramWriter writer{workspace, *tracer, edges, entries, condition, options.stack, grouping, counter};
   const auto returns = TRY(attach_all(*tracer, scope, writer, traced, probe_options.allow_missing));
 
   const auto take = [&](const Record& record, std::uint64_t count) {
@@ -69,7 +74,10 @@ Result<TraceSummary> run_probes(Workspace& workspace, const std::vector<ParsedRe
             .address = one.site.address(),
             .shares_event = one.shares_event};
     for (const Reading& reading : one.readings) hit.arguments.push_back(decode_value(reading, record.bytes));
-    if (stacks) stacks->fill(hit, *one.stack, record.bytes, *one.image, one.hook.is_return ? nullptr : &one.site);
+    if (stacks)
+      stacks->fill(hit, *one.stack, record.bytes, *one.image,
+                   one.hook.is_return || one.is_tracepoint() ? nullptr : &one.site);
+    if (one.is_tracepoint()) drop_frames_of_tracing(hit.stack);
     on_hits(hit, *one.image, count);
   };
   const auto on_empty = [&](std::uint64_t time_ns) {

@@ -73,6 +73,7 @@ struct Arch {
   unsigned frame_pointer;
   std::uint32_t preserved_registers;            ///< A bit for each that a call leaves as it was.
   std::optional<unsigned> link_register;        ///< Where a call leaves the return address, unless it pushes it.
+  std::string_view thread_pointer_member;       ///< Of `thread_struct`, if the kernel keeps that up to date.
   std::optional<unsigned> instruction_pointer;  ///< Its DWARF number, if call frame rules read it.
   unsigned user_address_bits;                   ///< Those above may hold a signature.
   unsigned kernel_half_bit;                     ///< It is set in the kernel's addresses, whatever tag is above it.

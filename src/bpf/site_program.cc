@@ -3,8 +3,25 @@
 #include <map>
 
 #include "bpf/objects.h"
+#include "btf/types.h"
 
 namespace probeline::bpf {
+
+namespace {
+
+std::optional<std::uint64_t> thread_pointer_offset() {
+  const auto types = BtfTypes::of_running_kernel();
+  Member found{.type = types ? (*types)->structure("task_struct") : Type()};
+  for (const std::string_view name : {std::string_view("thread"), host_arch().thread_pointer_member}) {
+    const std::vector<Member> members = found.type.members();
+    const auto member = std::ranges::find(members, name, &Member::name);
+    if (member == members.end()) return std::nullopt;
+    found = {name, member->type, found.bit_offset + member->bit_offset};
+  }
+  return found.bit_offset / 8;
+}
+
+}  // namespace
 
 SiteProgram::SiteProgram(bool is_user, const Image* image, LinkAddress address, Placer placer)
     : is_user_(is_user), image_(image), address_(address), placer_(std::move(placer)) {
@@ -19,6 +36,8 @@ Result<void> SiteProgram::check(const Expression& expression, int depth) const {
     return fail(ErrorKind::unsupported, "it takes too long a computation");
   if (expression->operation == Operation::image_address && !moves_with_site(*expression->image))
     TRY(placer_(*expression->image, {expression->number}));
+  if (expression->operation == Operation::thread_pointer && !thread_pointer_offset())
+    return fail(ErrorKind::unsupported, "it is in thread-local storage, and finding that takes a kernel with BTF");
   TRY(check(expression->left, depth));
   return check(expression->right, depth + 1);
 }
@@ -99,6 +118,52 @@ void SiteProgram::evaluate_address(const Node& node) {
   compute(BPF_ADD, r0, r1);
 }
 
+/// Of the call whose frame's address is in r0. A coroutine may go on in another thread of its process.
+void SiteProgram::emit_entry_key(const StackSlot& key) {
+  store(frame, key, r0);
+  load(r0, frame, is_user_ ? pid_slot() : tid_slot(), BPF_W);
+  store(frame, key + 8, r0, BPF_W);
+  store_number(frame, key + 12, static_cast<std::int32_t>(function_), BPF_W);
+}
+
+void SiteProgram::keep_entry_values() {
+  const Arch& arch = host_arch();
+  const StackSlot key = reserve(entry_key_size);
+  const StackSlot values = reserve(8 * arch.argument_registers.size());
+  for (std::int64_t offset = 0; const unsigned number : arch.argument_registers) {
+    load(r0, context, arch.saved_registers[number]);
+    store(frame, values + std::exchange(offset, offset + 8), r0);
+  }
+  load(r0, context, arch.saved_registers[arch.stack_pointer]);
+  compute_with(BPF_ADD, r0, static_cast<std::int32_t>(arch.pushed_by_call()));
+  emit_entry_key(key);
+  point(r3, frame, values);
+  set(r4, BPF_ANY);
+  call_on_map(BPF_FUNC_map_update_elem, entry_map_, key);
+}
+
+void SiteProgram::evaluate_at_entry(const Node& node, Label on_fault) {
+  const auto registers = host_arch().argument_registers;
+  takes_entry_values_ = true;
+  evaluate(node.left, on_fault);
+  const StackSlot key = reserve(entry_key_size);
+  emit_entry_key(key);
+  call_on_map(BPF_FUNC_map_lookup_elem, entry_map_, key);
+  jump_if(BPF_JEQ, r0, 0, on_fault);
+  load(r0, r0, 8 * (std::ranges::find(registers, node.number) - registers.begin()));
+}
+
+void SiteProgram::evaluate_thread_pointer(Label on_fault) {
+  const StackSlot loaded = reserve(8);
+  call(BPF_FUNC_get_current_task);
+  point(r3, r0, static_cast<std::int64_t>(thread_pointer_offset().value_or(0)));
+  point(r1, frame, loaded);
+  set(r2, 8);
+  call(BPF_FUNC_probe_read_kernel);
+  jump_if(BPF_JSLT, r0, 0, on_fault);
+  load(r0, frame, loaded);
+}
+
 /// `r0 = r0 OPERATION r1`
 void SiteProgram::apply(Operation operation) {
   static const std::map<Operation, std::uint8_t> codes{{Operation::add, BPF_ADD},
@@ -142,6 +207,12 @@ void SiteProgram::evaluate(const Expression& expression, Label on_fault) {
       return load(r0, context, host_arch().saved_flags);
     case Operation::current_task:
       return call(BPF_FUNC_get_current_task);
+    case Operation::current_cpu:
+      return call(BPF_FUNC_get_smp_processor_id);
+    case Operation::thread_pointer:
+      return evaluate_thread_pointer(on_fault);
+    case Operation::at_entry:
+      return evaluate_at_entry(node, on_fault);
     case Operation::load:
       evaluate(node.left, on_fault);
       return load_from_r0(node.number, on_fault);
@@ -156,6 +227,9 @@ void SiteProgram::evaluate(const Expression& expression, Label on_fault) {
         move(r1, r0);
         load(r0, frame, left);
       }
+      // BPF would make up a result.
+      if (node.operation == Operation::divide || node.operation == Operation::remainder)
+        jump_if(BPF_JEQ, r1, 0, on_fault);
       return apply(node.operation);
   }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <tuple>
 
 #include "bpf/assembler.h"
 #include "image/image.h"
@@ -25,6 +26,15 @@ class SiteProgram : public Assembler {
   /// For a probe on a return instruction: the stack pointer reads as it will behind it.
   void see_past_return() { is_on_return_instruction_ = true; }
   bool is_on_return_instruction() const { return is_on_return_instruction_; }
+  /// For `Operation::at_entry`: the map of what the entries kept, and the number that the function has in it.
+  void share_entry_values(int map, std::uint32_t function) {
+    std::tie(entry_map_, function_) = std::pair(map, function);
+  }
+  bool takes_entry_values() const { return takes_entry_values_; }
+  /// For the program at that entry.
+  void keep_entry_values();
+  static constexpr std::size_t entry_key_size = 16;
+
   /// Why `evaluate` could not do an expression, if so.
   Result<void> check(const Expression& expression, int depth = 0) const;
   /// Leaves the value in r0, or jumps to `on_fault`. It takes r1 to r5.
@@ -40,6 +50,9 @@ class SiteProgram : public Assembler {
   void read_with_paging(bpf_func_id helper);
   void evaluate_address(const Node& node);
   void apply(Operation operation);
+  void evaluate_at_entry(const Node& node, Label on_fault);
+  void emit_entry_key(const StackSlot& key);
+  void evaluate_thread_pointer(Label on_fault);
   bool moves_with_site(const Image& image) const { return &image == image_ && image.kind != Image::Kind::module; }
 
   std::int64_t task_ids_ = reserve_for_good(8);
@@ -49,6 +62,9 @@ class SiteProgram : public Assembler {
   Placer placer_;
   bool is_on_return_instruction_ = false;
   bool pages_in_ = true;
+  int entry_map_ = -1;
+  std::uint32_t function_ = 0;
+  bool takes_entry_values_ = false;
 };
 
 /// Where a function returns to: at its entry, and once it has returned.

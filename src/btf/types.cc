@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <set>
+
 #include "base/flat_array.h"
 
 namespace probeline {
@@ -44,6 +46,27 @@ Type BtfTypes::plain_type(const std::string& name) {
   const int found = std::max(btf__find_by_name_kind(btf_, name.c_str(), BTF_KIND_TYPEDEF), 0);
   return {*this, static_cast<TypeId>(
                      found != 0 ? found : std::max(btf__find_by_name_kind(btf_, name.c_str(), BTF_KIND_INT), 0))};
+}
+
+std::vector<Type> BtfTypes::types_named(const TypeName& name) {
+  std::vector<Type> found;
+  for (TypeId id = 1; id < btf__type_cnt(btf_); ++id) {
+    const btf_type* type = btf__type_by_id(btf_, id);
+    const bool fits =
+        name.is_tag ? btf_is_composite(type) || btf_is_any_enum(type) : btf_is_typedef(type) || btf_is_int(type);
+    if (fits && text_at(btf_, type->name_off) == name.name) found.emplace_back(*this, id);
+  }
+  return found;
+}
+
+std::optional<std::uint64_t> BtfTypes::enumerator_named(std::string_view name) {
+  std::set<std::uint64_t> values;
+  for (TypeId id = 1; id < btf__type_cnt(btf_); ++id) {
+    for (const auto& [other, value] : btf_is_any_enum(btf__type_by_id(btf_, id)) ? enumerators(id) : Enumerators()) {
+      if (other == name) values.insert(value);
+    }
+  }
+  return values.size() == 1 ? std::optional(*values.begin()) : std::nullopt;
 }
 
 std::vector<BtfTypes::Prototype> BtfTypes::prototypes(std::string_view name) {

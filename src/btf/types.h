@@ -23,6 +23,11 @@ class BtfTypes : public TypeReader {
   /// The same for a typedef or a base type, by the name that the compiler gave it.
   Type plain_type(const std::string& name);
 
+  /// Each different one that has the name.
+  std::vector<Type> types_named(const TypeName& name);
+  /// Nothing if enumerations differ on it.
+  std::optional<std::uint64_t> enumerator_named(std::string_view name);
+
   struct Prototype {
     Type result;
     std::vector<std::pair<std::string_view, Type>> parameters;

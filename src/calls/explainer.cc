@@ -6,6 +6,7 @@
 #include "resolve/source_lines.h"
 #include "statements/branch_values.h"
 #include "statements/edge_probes.h"
+#include "variables/evaluation.h"
 #include "variables/site_variables.h"
 
 namespace probeline {
@@ -17,13 +18,20 @@ constexpr std::size_t most_operands = 4;
 std::vector<Reading> plan_operands(OpenImage& image, const DecisionLines& decision) {
   std::vector<Reading> readings;
   auto scope = decision.site.scope == none ? fail(Error()) : VariablesAt::open(image, decision.site);
-  for (const VariablesAt::Visible& local : scope ? scope->locals() : std::vector<VariablesAt::Visible>()) {
+  const auto locals = scope ? scope->locals() : std::vector<VariablesAt::Visible>();
+  const VariableFinder find = [&](const std::string& name) -> Result<Fetch> {
+    const auto local =
+        std::ranges::find(locals, name, [](const VariablesAt::Visible& one) { return one.variable->name; });
+    return local == locals.end() ? Result<Fetch>(fail(Error())) : local->fetch;
+  };
+  for (const VariablesAt::Visible& local : locals) {
     for (const std::string& expression : decision.operands) {
       const auto argument = parse_argument(expression);
-      const auto fetch =
-          argument && argument->variable == local.variable->name ? follow_path(local.fetch, *argument) : fail(Error());
+      const auto fetch = argument && argument->variable == local.variable->name
+                             ? evaluate_argument(*argument, find, scope->declarations())
+                             : fail(Error());
       if (!fetch || !fetch->type.is_scalar() || readings.size() == most_operands) continue;
-      if (Reading reading = *plan_reading(*fetch, {.name = expression}); availability(reading))
+      if (Reading reading = *plan_reading(*fetch, {.name = expression}, &image); availability(reading))
         readings.push_back(std::move(reading));
     }
   }

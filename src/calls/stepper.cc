@@ -63,7 +63,7 @@ std::vector<Reading> plan_variables(MappedFunction& function, const std::vector<
     for (const VariablesAt::Visible& local : variables ? variables->locals() : std::vector<VariablesAt::Visible>()) {
       if (!local.fetch.type.is_scalar() || readings.size() == most_variables || local.variable->name.starts_with("__"))
         continue;
-      Reading reading = *plan_reading(local.fetch, {.name = std::string(local.variable->name)});
+      Reading reading = *plan_reading(local.fetch, {.name = std::string(local.variable->name)}, &function.image());
       reading.tag = scope;
       if (reading.shape == Reading::Shape::text)
         std::tie(reading.shape, reading.size) = std::pair(Reading::Shape::pointer, 8U);

@@ -112,7 +112,8 @@ std::vector<Reading> plan_system_call_arguments(const FollowedFunction& entry) {
     if (readings.size() == arch.kernel.system_call_registers.size()) break;
     const std::uint64_t saved_at = arch.saved_registers[arch.kernel.system_call_registers.at(readings.size())];
     const Expression value = load(plus(read_register(arch.argument_registers.front()), saved_at), 8);
-    readings.push_back(*plan_reading({type, {{Piece::Kind::value, value}}}, {.name = std::string(parameter)}));
+    readings.push_back(
+        *plan_reading({type, {{Piece::Kind::value, value}}}, {.name = std::string(parameter)}, &entry.image()));
   }
   return readings;
 }

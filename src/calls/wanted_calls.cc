@@ -67,17 +67,10 @@ std::vector<Reading> plan_parameters(OpenImage& image, const ResolvedSite& entry
   std::vector<Reading> readings;
   auto scope = VariablesAt::open(image, entry);
   if (!scope) return readings;
-  // Unoptimized code describes its parameters where the prologue will put them, and keeps to the calling convention.
-  auto registers = scope->is_before_prologue() ? image.arch->argument_registers : std::span<const unsigned>();
   for (VariablesAt::Visible& local : scope->locals()) {
     if (!local.variable->is_parameter) continue;
-    const Type& type = local.fetch.type;
-    if (!type.is_scalar() || type.size() > 8) registers = {};
-    if (!registers.empty() && type.kind() != Type::Kind::floating) {
-      local.fetch.storage = {{Piece::Kind::value, read_register(registers.front())}};
-      registers = registers.subspan(1);
-    }
-    readings.push_back(*plan_reading(local.fetch, {.name = std::string(local.variable->name)}));
+    if (auto passed = scope->by_convention(*local.variable)) local.fetch.storage = std::move(*passed);
+    readings.push_back(*plan_reading(local.fetch, {.name = std::string(local.variable->name)}, &image));
   }
   return readings;
 }

@@ -3,13 +3,14 @@
 #include "base/text.h"
 #include "cli/live.h"
 #include "cli/stacks.h"
+#include "spec/spec.h"
 
 namespace probeline::cli {
 namespace {
 
 std::string to_json_line(const HitCounts& counts, const HitGroup& group) {
   JsonObject object;
-  object.raw("args", to_json(group.keys)).number("count", group.count);
+  object.values("args", group.keys).number("count", group.count);
   if (!group.stack.empty())
     object.raw("stack", stack_json(group.stack)).text_or_null("stack_error", group.stack_problem);
   std::vector<std::string> buckets;
@@ -63,7 +64,7 @@ Result<void> run_count(const Context& context, const TraceOptions& options) {
   Grouping grouping{.measure = command.hist};
   if (is_folded) grouping.keys.emplace_back("folded_comm=$comm");  // A spec may have a variable called `comm`.
   for (const std::string& list : command.count_by) {
-    for (const std::string_view key : split(list, ", ")) grouping.keys.emplace_back(key);
+    for (const std::string_view key : split_arguments(list)) grouping.keys.emplace_back(key);
   }
 
   const HitCounts counts =

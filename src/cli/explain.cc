@@ -22,7 +22,7 @@ std::string json_of(const ExplainedFrame& frame) {
   return JsonObject()
       .frame(frame.frame)
       .text_or_null("source", frame.source)
-      .raw("variables", to_json(frame.variables))
+      .values("variables", frame.variables)
       .finish();
 }
 
@@ -56,7 +56,7 @@ std::string json_line_of(const Explanation& report) {
   object.raw("culprit", or_null(report.culprit))
       .texts("candidates", report.candidates)
       .text_or_null("condition", report.condition)
-      .raw("values", to_json(report.values));
+      .values("values", report.values);
   object.raw("waits_at", or_null(report.waits_at))
       .raw("allocated_at", or_null(report.allocated_at))
       .raw("freed_at", or_null(report.freed_at));

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "probeline/probes.h"
+#include "probeline/trace.h"
 
 namespace probeline::cli {
 
@@ -34,6 +35,8 @@ class JsonObject {
   /// As keys of this object.
   JsonObject& frame(const Frame& frame);
   JsonObject& frames(const std::vector<Frame>& frames);
+  /// By name. Those that people read another way are also under `KEY_text`.
+  JsonObject& values(std::string_view key, const std::vector<Value>& values);
   /// `json` is a finished value.
   JsonObject& raw(std::string_view key, std::string_view json);
 

@@ -46,7 +46,7 @@ JsonObject& add_task(JsonObject& object, const Task& task) {
 
 std::vector<std::string> value_texts(const std::vector<Value>& values) {
   std::vector<std::string> texts;
-  for (const Value& value : values) texts.push_back(value.name + "=" + value.text);
+  for (const Value& value : values) texts.push_back(value.name + "=" + value.shown());
   return texts;
 }
 
@@ -63,10 +63,14 @@ std::string to_json(const Value& value) {
   }
 }
 
-std::string to_json(const std::vector<Value>& values) {
-  std::vector<std::string> members;
-  for (const Value& value : values) members.push_back(json_string(value.name) + ":" + to_json(value));
-  return "{" + join(members, ",") + "}";
+JsonObject& JsonObject::values(std::string_view key, const std::vector<Value>& values) {
+  std::vector<std::string> plain, readable;
+  for (const Value& value : values) {
+    plain.push_back(json_string(value.name) + ":" + to_json(value));
+    if (!value.readable.empty()) readable.push_back(json_string(value.name) + ":" + json_string(value.readable));
+  }
+  raw(key, "{" + join(plain, ",") + "}");
+  return readable.empty() ? *this : raw(fmt::format("{}_text", key), "{" + join(readable, ",") + "}");
 }
 
 void print_histogram(Console& console, const std::vector<std::pair<std::string, std::uint64_t>>& buckets) {
@@ -96,7 +100,8 @@ std::string time_text(std::uint64_t duration_ns, std::uint64_t off_cpu_ns) {
 
 std::string call_text(std::string_view function, const std::vector<Value>& arguments,
                       const std::optional<Value>& returned) {
-  return fmt::format("{}({}){}", function, join(value_texts(arguments), ", "), returned ? " = " + returned->text : "");
+  return fmt::format("{}({}){}", function, join(value_texts(arguments), ", "),
+                     returned ? " = " + returned->shown() : "");
 }
 
 JsonObject& add_returned(JsonObject& object, const std::optional<Value>& returned) {

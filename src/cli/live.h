@@ -47,7 +47,6 @@ JsonObject& add_task(JsonObject& object, const Task& task);
 /// `a=1`, `b="x"`
 std::vector<std::string> value_texts(const std::vector<Value>& values);
 std::string to_json(const Value& value);
-std::string to_json(const std::vector<Value>& values);
 
 /// One row for each of `buckets`, which are a label and a count.
 void print_histogram(Console& console, const std::vector<std::pair<std::string, std::uint64_t>>& buckets);

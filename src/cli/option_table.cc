@@ -25,6 +25,11 @@ Result<void> take_spec(Command& command, const std::string& value, bool is_on) {
   return take_value(command, value, is_on);
 }
 
+Result<void> take_live_spec(Command& command, const std::string& value, bool is_on) {
+  if (const auto spec = parse_spec(value, Dialect::live); !spec) return fail(spec.error());
+  return take_value(command, value, is_on);
+}
+
 Result<void> take_point(Command& command, const std::string& value, bool is_on) {
   if (const auto spec = parse_spec(value); spec && !spec->arguments.empty())
     return fail(EINVAL, "  Error: '--vars' doesn't accept arguments.");
@@ -216,7 +221,7 @@ constexpr auto options = std::to_array<Option>({
   {0, "decode", "[FILE]", "copy a kernel log, adding source frames to its stack traces", Action::decode, take_optional},
   {0, "explain", "[FILE]", "say what each oops, warning or sanitizer report in a kernel log shows", Action::explain, take_optional},
   {0, "annotate", "FUNC", "show a function's instructions beside its source", Action::annotate, take_value},
-  {0, "trace", "SPEC", "print live hits, and leave nothing behind; repeatable", Action::trace, take_spec},
+  {0, "trace", "SPEC", "print live hits, and leave nothing behind; repeatable", Action::trace, take_live_spec},
   {0, "why", "[SYSCALL|FUNC|LINE]", "follow an error or a slow call down to its line; alone, a command's failures", Action::why, take_optional},
   {0, "time", "FUNC[:A..B]", "time a function, or from one of its lines to another; repeatable", Action::time, take_value},
   {0, "cover", "FUNC", "show a function's source with how often each line ran; repeatable", Action::cover, take_value},

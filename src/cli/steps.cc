@@ -22,10 +22,10 @@ std::string to_json_line(const SteppedCall& call) {
         .text_or_null("source", step.source)
         .number("depth", step.depth);
     object.number("duration_ns", step.duration_ns).number("off_cpu_ns", step.off_cpu_ns);
-    steps.push_back(object.raw("variables", to_json(step.variables)).array("calls", results).finish());
+    steps.push_back(object.values("variables", step.variables).array("calls", results).finish());
   }
   JsonObject object;
-  add_returned(add_task(object.text("function", call.function), call.task).raw("args", to_json(call.arguments)),
+  add_returned(add_task(object.text("function", call.function), call.task).values("args", call.arguments),
                call.returned);
   object.number("duration_ns", call.duration_ns).number("off_cpu_ns", call.off_cpu_ns);
   return object.array("steps", steps).texts("caveats", call.caveats).line();
@@ -33,7 +33,7 @@ std::string to_json_line(const SteppedCall& call) {
 
 void print_step(Console& console, const LineRun& step, bool enters_function) {
   std::vector<std::string> notes = value_texts(step.variables);
-  for (const Value& result : step.results) notes.push_back(fmt::format("{}() = {}", result.name, result.text));
+  for (const Value& result : step.results) notes.push_back(fmt::format("{}() = {}", result.name, result.shown()));
   if (step.off_cpu_ns != 0) notes.push_back(duration_text(step.off_cpu_ns) + " off the CPU");
   const std::string indent(std::size_t{2} * step.depth, ' ');
   if (enters_function)

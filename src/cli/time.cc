@@ -11,7 +11,7 @@ std::string to_json_line(const Timing& timing) {
   std::vector<std::string> slowest;
   for (const TimedCall& call : timing.slowest) {
     JsonObject object;
-    add_task(object.number("duration_ns", call.duration_ns), call.task).raw("args", to_json(call.arguments));
+    add_task(object.number("duration_ns", call.duration_ns), call.task).values("args", call.arguments);
     slowest.push_back(add_returned(object, call.returned).finish());
   }
   std::vector<std::string> buckets;
@@ -35,7 +35,7 @@ std::string to_json_line(const Timing& timing) {
   object.number("unpaired_starts", timing.unpaired_starts)
       .number("unpaired_ends", timing.unpaired_ends)
       .number("probe_cost_ns", timing.probe_cost_ns);
-  return object.array("histogram", buckets).raw("keys", to_json(timing.keys)).array("slowest", slowest).line();
+  return object.array("histogram", buckets).values("keys", timing.keys).array("slowest", slowest).line();
 }
 
 void print_timing(Console& console, const Timing& timing) {

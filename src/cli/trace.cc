@@ -6,7 +6,7 @@ namespace probeline::cli {
 void print_hit(const Context& context, const Hit& hit) {
   if (context.is_json()) {
     JsonObject object;
-    add_task(object.text("event", hit.event), hit.task).raw("args", to_json(hit.arguments));
+    add_task(object.text("event", hit.event), hit.task).values("args", hit.arguments);
     object.text("point", to_string(hit.point)).address("address", hit.address.value);
     if (context.command.stack)
       object.raw("stack", stack_json(hit.stack)).text_or_null("stack_error", hit.stack_problem);
@@ -14,7 +14,7 @@ void print_hit(const Context& context, const Hit& hit) {
   }
   std::string line = fmt::format("{:>22} [{:03}] {}.{:06}: {}", task_text(hit.task), hit.task.cpu,
                                  hit.task.time_ns / 1'000'000'000, hit.task.time_ns % 1'000'000'000 / 1000, hit.event);
-  for (const Value& value : hit.arguments) line.append(" ").append(value.name).append("=").append(value.text);
+  for (const Value& value : hit.arguments) line.append(" ").append(value.name).append("=").append(value.shown());
   if (hit.shares_event) line.append(" (").append(to_string(hit.point)).append(")");
   context.console.print(line);
   print_stack(context.console, hit.stack, hit.stack_problem);

@@ -51,7 +51,7 @@ std::string decisions_json(const std::vector<Decision>& decisions) {
     std::vector<std::string> compared;
     for (const Value& value : decision.compared) compared.push_back(to_json(value));
     object.text_or_null("operand", decision.operand).array("compared", compared);
-    objects.push_back(object.raw("variables", to_json(decision.variables)).frames(decision.frames).finish());
+    objects.push_back(object.values("variables", decision.variables).frames(decision.frames).finish());
   }
   return json_array(objects);
 }
@@ -62,7 +62,7 @@ std::optional<Value> returned_by(const Call& call) {
 
 JsonObject& add_call(JsonObject& object, const Call& call) {
   constexpr std::array<std::string_view, 6> causes{"branch", "constant", "callee", "no_branch", "computed", "unknown"};
-  add_returned(object.text("function", call.function).raw("args", to_json(call.arguments)), returned_by(call));
+  add_returned(object.text("function", call.function).values("args", call.arguments), returned_by(call));
   object.raw("path", decisions_json(call.path))
       .text("cause", causes.at(static_cast<std::size_t>(call.cause)))
       .text_or_null("callee", call.callee);

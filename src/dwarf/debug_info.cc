@@ -163,4 +163,17 @@ Result<void> DebugInfo::build_whole_index() {
   return {};
 }
 
+const std::map<std::uint64_t, std::vector<std::uint64_t>>& DebugInfo::definitions_of(const TypeName& name) {
+  const auto [known, is_new] = definitions_.try_emplace({std::string(name.name), name.is_tag});
+  const std::vector<std::uint64_t>& offsets = file_->unit_offsets();
+  std::vector<std::optional<std::uint64_t>> lines(is_new ? offsets.size() : 0);
+  parallel_for(lines.size(), [&](std::size_t index) {
+    lines[index] = scan_for_type(*file_, offsets[index], name).value_or(std::nullopt);
+  });
+  for (std::size_t index = 0; index < lines.size(); ++index) {
+    if (lines[index]) known->second[*lines[index]].push_back(offsets[index]);
+  }
+  return known->second;
+}
+
 }  // namespace probeline

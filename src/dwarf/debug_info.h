@@ -32,6 +32,8 @@ class DebugInfo {
   const std::optional<Error>& problem() const { return problem_; }
 
   std::optional<std::uint64_t> unit_offset_at(LinkAddress address);
+  /// For each line at which some unit defines a type of this name, those units. It reads all of them, on all cores.
+  const std::map<std::uint64_t, std::vector<std::uint64_t>>& definitions_of(const TypeName& name);
 
   /// Kept for the next call.
   Result<Unit::Shared> unit(std::uint64_t offset);
@@ -70,6 +72,7 @@ class DebugInfo {
   DwarfFile::Shared file_;
   std::optional<NameIndex> functions_, variables_, files_;
   std::optional<AddressMap> listed_addresses_, other_addresses_;
+  std::map<std::pair<std::string, bool>, std::map<std::uint64_t, std::vector<std::uint64_t>>> definitions_;
   std::optional<Error> problem_;
 
   std::once_flag stored_once_, source_root_once_;

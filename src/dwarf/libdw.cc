@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/text.h"
+
 namespace probeline {
 namespace {
 
@@ -13,17 +15,22 @@ void append(std::string& file, const Record& record) {
   file.append(reinterpret_cast<const char*>(&record), sizeof record);
 }
 
-/// An ELF file with a section of one byte for each of `sections`, in their order, and then one of their names.
-std::string skeleton_of(const ElfFile& origin, const Libdw::Sections& sections) {
+/// An ELF file with `sections` in their order, and then one of their names. In a skeleton, each has one byte.
+std::string elf_file_of(const ElfFile& origin, const Libdw::Sections& sections, bool is_skeleton) {
+  std::string contents;
+  const std::size_t start = sizeof(Elf64_Ehdr) + (sections.size() + 2) * sizeof(Elf64_Shdr);
   std::string names(1, '\0');
   std::vector<Elf64_Shdr> headers(1);
   for (const auto& [name, bytes] : sections) {
-    headers.push_back({.sh_name = static_cast<Elf64_Word>(names.size()), .sh_type = SHT_PROGBITS, .sh_size = 1});
+    headers.push_back({.sh_name = static_cast<Elf64_Word>(names.size()),
+                       .sh_type = SHT_PROGBITS,
+                       .sh_offset = is_skeleton ? 0 : start + contents.size(),
+                       .sh_size = is_skeleton ? 1 : bytes.size()});
+    if (!is_skeleton) contents += as_text(bytes.all());
     names += name + '\0';
   }
   const std::size_t count = headers.size() + 1;
-  headers.push_back(
-      {.sh_type = SHT_STRTAB, .sh_offset = sizeof(Elf64_Ehdr) + count * sizeof(Elf64_Shdr), .sh_size = names.size()});
+  headers.push_back({.sh_type = SHT_STRTAB, .sh_offset = start + contents.size(), .sh_size = names.size()});
   Elf64_Ehdr header{.e_type = ET_EXEC,
                     .e_machine = origin.arch() == nullptr ? Elf64_Half{EM_NONE} : origin.arch()->elf_machine,
                     .e_version = EV_CURRENT,
@@ -36,7 +43,21 @@ std::string skeleton_of(const ElfFile& origin, const Libdw::Sections& sections) 
   std::string file;
   append(file, header);
   for (const Elf64_Shdr& section : headers) append(file, section);
-  return file + names;
+  return file + contents + names;
+}
+
+Result<Descriptor> file_in_memory(const std::string& bytes, const ElfFile& origin) {
+  Descriptor file(memfd_create("sections", MFD_CLOEXEC));
+  if (!file || write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes))
+    return fail_errno("prepare", origin.path());
+  return file;
+}
+
+/// libdw looks for DWARF 5's references to a supplementary file in the file itself, and knows only dwz's older form.
+std::optional<Dwarf_Die> target_of(Dwarf_Attribute reference) {
+  if (reference.form == DW_FORM_ref_sup4) reference.form = DW_FORM_GNU_ref_alt;
+  Dwarf_Die target;
+  return dwarf_formref_die(&reference, &target) == nullptr ? std::nullopt : std::optional(target);
 }
 
 /// libdw asks for a section's data or, since 0.189, its raw data.
@@ -66,10 +87,7 @@ Result<std::shared_ptr<Libdw>> Libdw::open(const ElfFile& origin, Sections secti
   std::erase_if(sections, [](const auto& section) { return section.second.empty(); });
   auto self = std::make_shared<Libdw>();
   self->sections_ = std::move(sections);
-  self->file_ = Descriptor(memfd_create("sections", MFD_CLOEXEC));
-  const std::string skeleton = skeleton_of(origin, self->sections_);
-  if (!self->file_ || write(self->file_.get(), skeleton.data(), skeleton.size()) != std::ssize(skeleton))
-    return fail_errno("prepare", origin.path());
+  self->file_ = TRY(file_in_memory(elf_file_of(origin, self->sections_, true), origin));
   elf_version(EV_CURRENT);
   self->elf_.reset(elf_begin(self->file_.get(), ELF_C_READ_MMAP, nullptr));
   for (std::size_t index = 1; const auto& [name, bytes] : self->sections_) {
@@ -83,28 +101,46 @@ Result<std::shared_ptr<Libdw>> Libdw::open(const ElfFile& origin, Sections secti
   return self;
 }
 
+Result<Descriptor> Libdw::file_of_its_own(const ElfFile& split_unit) {
+  Sections sections;
+  for (const Section& section : split_unit.sections()) sections[section.name] = split_unit.raw(section);
+  return file_in_memory(elf_file_of(split_unit, sections, false), split_unit);
+}
+
 void Libdw::set_alternate(std::shared_ptr<Libdw> alternate) {
   alternate_ = std::move(alternate);
   dwarf_setalt(get(), alternate_->get());
 }
 
-std::string_view name_of(Dwarf_Die die) {
-  const char* name = dwarf_diename(&die);
-  return name == nullptr ? "" : name;
+std::optional<Dwarf_Attribute> inherited_attribute(Dwarf_Die die, unsigned attribute) {
+  constexpr int longest_chain = 16;
+  Dwarf_Attribute found;
+  for (int depth = 0; depth < longest_chain; ++depth) {
+    if (dwarf_attr(&die, attribute, &found) != nullptr) return found;
+    const bool has_origin = dwarf_attr(&die, DW_AT_abstract_origin, &found) != nullptr ||
+                            dwarf_attr(&die, DW_AT_specification, &found) != nullptr;
+    const auto origin = has_origin ? target_of(found) : std::nullopt;
+    if (!origin) break;
+    die = *origin;
+  }
+  return std::nullopt;
+}
+
+std::string_view text_of(Dwarf_Die die, unsigned attribute) {
+  auto found = inherited_attribute(die, attribute);
+  const char* text = found ? dwarf_formstring(&*found) : nullptr;
+  return text == nullptr ? "" : text;
 }
 
 std::optional<std::uint64_t> number_of(Dwarf_Die die, unsigned attribute) {
-  Dwarf_Attribute found;
+  auto found = inherited_attribute(die, attribute);
   Dwarf_Word number = 0;
-  if (dwarf_formudata(dwarf_attr_integrate(&die, attribute, &found), &number) != 0) return std::nullopt;
-  return number;
+  return found && dwarf_formudata(&*found, &number) == 0 ? std::optional(number) : std::nullopt;
 }
 
 std::optional<Dwarf_Die> reference_of(Dwarf_Die die, unsigned attribute) {
-  Dwarf_Attribute found;
-  Dwarf_Die target;
-  if (dwarf_formref_die(dwarf_attr_integrate(&die, attribute, &found), &target) == nullptr) return std::nullopt;
-  return target;
+  const auto found = inherited_attribute(die, attribute);
+  return found ? target_of(*found) : std::nullopt;
 }
 
 }  // namespace probeline

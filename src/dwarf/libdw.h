@@ -2,6 +2,7 @@
 // it skips zstd sections without a word, and leaves a module's addresses at zero.
 #pragma once
 
+#include <dwarf.h>
 #include <elfutils/libdw.h>
 
 #include <map>
@@ -24,6 +25,9 @@ class Libdw {
   /// Those that entries and locations need.
   static Result<Sections> sections_of(const DwarfFile& file);
 
+  /// A .dwo file in memory, for a unit of a package.
+  static Result<Descriptor> file_of_its_own(const ElfFile& split_unit);
+
   Dwarf* get() const { return dwarf_.get(); }
   void set_alternate(std::shared_ptr<Libdw> alternate);
 
@@ -36,7 +40,9 @@ class Libdw {
 };
 
 // These follow DW_AT_abstract_origin and DW_AT_specification.
-std::string_view name_of(Dwarf_Die die);
+std::optional<Dwarf_Attribute> inherited_attribute(Dwarf_Die die, unsigned attribute);
+std::string_view text_of(Dwarf_Die die, unsigned attribute);
+inline std::string_view name_of(Dwarf_Die die) { return text_of(die, DW_AT_name); }
 std::optional<std::uint64_t> number_of(Dwarf_Die die, unsigned attribute);
 std::optional<Dwarf_Die> reference_of(Dwarf_Die die, unsigned attribute);
 

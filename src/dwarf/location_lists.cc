@@ -71,12 +71,12 @@ std::ptrdiff_t skip_entry(Dwarf_Die variable, const Dwarf_Attribute& location, s
 LocationList read_locations(Dwarf_Die entry) {
   LocationList list;
   Dwarf_Attribute& location = list.attribute;
-  if (dwarf_attr_integrate(&entry, dwarf_tag(&entry) == DW_TAG_subprogram ? DW_AT_frame_base : DW_AT_location,
-                           &location) == nullptr) {
-    if (dwarf_attr_integrate(&entry, DW_AT_const_value, &location) != nullptr)
-      list.locations.ranges = {{{{0}, 0}, {{UINT64_MAX}}}};
-    return list;
-  }
+  const auto described =
+      inherited_attribute(entry, dwarf_tag(&entry) == DW_TAG_subprogram ? DW_AT_frame_base : DW_AT_location);
+  const auto value = described ? std::nullopt : inherited_attribute(entry, DW_AT_const_value);
+  location = described.value_or(value.value_or(Dwarf_Attribute{}));
+  if (value) list.locations.ranges = {{{{0}, 0}, {{UINT64_MAX}}}};
+  if (!described) return list;
   Dwarf_Block block;
   list.locations.is_list = dwarf_hasattr(&entry, DW_AT_location) != 0 && dwarf_formblock(&location, &block) != 0;
   list.locations.has_views = dwarf_hasattr(&entry, DW_AT_GNU_locviews) != 0;

@@ -39,15 +39,6 @@ std::optional<std::uint64_t> register_named_by(const Dwarf_Op& op) {
   return op.atom == DW_OP_regx ? std::optional(op.number) : std::nullopt;
 }
 
-Expression is_negative(const Expression& value) { return combine(Operation::shift_right_signed, value, constant(63)); }
-
-/// `-value` where `sign` is all ones, and `value` where it is zero.
-Expression with_sign(const Expression& value, const Expression& sign) {
-  return combine(Operation::subtract, combine(Operation::bit_xor, value, sign), sign);
-}
-
-Expression absolute(const Expression& value) { return with_sign(value, is_negative(value)); }
-
 /// Null if the operation is not one of two operands.
 Expression apply_binary(std::uint8_t atom, const Expression& a, const Expression& b) {
   using enum Node::Operation;
@@ -57,7 +48,7 @@ Expression apply_binary(std::uint8_t atom, const Expression& a, const Expression
     case DW_OP_plus: return combine(add, a, b);
     case DW_OP_minus: return combine(subtract, a, b);
     case DW_OP_mul: return combine(multiply, a, b);
-    case DW_OP_div: return with_sign(combine(divide, absolute(a), absolute(b)), is_negative(combine(bit_xor, a, b)));
+    case DW_OP_div: return divide_signed(a, b);
     case DW_OP_mod: return combine(remainder, a, b);
     case DW_OP_and: return combine(bit_and, a, b);
     case DW_OP_or: return combine(bit_or, a, b);
@@ -150,7 +141,7 @@ class Evaluator {
         return convert(op);
       case DW_OP_form_tls_address:
       case DW_OP_GNU_push_tls_address:
-        return unsupported("thread-local storage");
+        return combine(Operation::add, leaf(Operation::thread_local_block), TRY(pop()));
       case DW_OP_bra:
       case DW_OP_skip:
         return unsupported("a branch (DW_OP_bra)");

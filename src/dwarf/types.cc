@@ -77,6 +77,18 @@ std::optional<std::uint64_t> byte_offset_of(Dwarf_Die member) {
   return location.form == DW_FORM_implicit_const ? number_of(member, DW_AT_data_member_location) : std::nullopt;
 }
 
+/// The Itanium ABI's rule is `this + *(*this - slot)`. 0 for any other.
+std::uint64_t vtable_slot_of(Dwarf_Die base) {
+  Dwarf_Attribute location;
+  Dwarf_Op* operations = nullptr;
+  std::size_t count = 0;
+  if (dwarf_getlocation(dwarf_attr(&base, DW_AT_data_member_location, &location), &operations, &count) != 0 ||
+      count != 6 || operations[3].atom != DW_OP_minus)
+    return 0;
+  const Dwarf_Op& slot = operations[2];
+  return slot.atom >= DW_OP_lit0 && slot.atom <= DW_OP_lit31 ? std::uint64_t{slot.atom} - DW_OP_lit0 : slot.number;
+}
+
 }  // namespace
 
 TypeId DwarfTypes::id_of(Dwarf_Die type, unsigned dimension) {
@@ -114,6 +126,8 @@ std::vector<MemberEntry> DwarfTypes::members(TypeId record) {
   std::vector<MemberEntry> members;
   each_child(known_[record - 1].die, [&](Dwarf_Die child, int tag) {
     const auto bytes = tag == DW_TAG_member || tag == DW_TAG_inheritance ? byte_offset_of(child) : std::nullopt;
+    if (const std::uint64_t slot = !bytes && tag == DW_TAG_inheritance ? vtable_slot_of(child) : 0; slot != 0)
+      members.push_back({.type = id_of_type(child), .is_base = true, .vtable_slot = slot});
     if (!bytes || dwarf_hasattr(&child, DW_AT_declaration) != 0) return;
     MemberEntry member{name_of(child), id_of_type(child),
                        *bytes * 8 + number_of(child, DW_AT_data_bit_offset).value_or(0),
@@ -134,5 +148,7 @@ Enumerators DwarfTypes::enumerators(TypeId enumeration) {
   });
   return enumerators;
 }
+
+std::string DwarfTypes::declaring_file(TypeId type) { return file_of_(known_[type - 1].die); }
 
 }  // namespace probeline

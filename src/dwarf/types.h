@@ -1,6 +1,7 @@
 // Fills the model's types from DWARF.
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "dwarf/libdw.h"
@@ -10,12 +11,17 @@ namespace probeline {
 
 class DwarfTypes : public TypeReader {
  public:
+  using FileOf = std::function<std::string(Dwarf_Die)>;
+  explicit DwarfTypes(FileOf file_of) : file_of_(std::move(file_of)) {}
+
+  Type at(Dwarf_Die type) { return {*this, id_of(type, 0)}; }
   /// Of a variable or member, or what a function returns.
   Type of(Dwarf_Die owner) { return {*this, id_of_type(owner)}; }
 
   TypeEntry entry(TypeId type) override;
   std::vector<MemberEntry> members(TypeId record) override;
   Enumerators enumerators(TypeId enumeration) override;
+  std::string declaring_file(TypeId type) override;
 
  private:
   struct Known {
@@ -28,6 +34,7 @@ class DwarfTypes : public TypeReader {
   TypeId id_of_type(Dwarf_Die owner);
   TypeEntry read_entry(Dwarf_Die die, unsigned dimension);
 
+  FileOf file_of_;
   std::vector<Known> known_;  ///< By id, from 1.
   std::map<std::pair<const void*, unsigned>, TypeId> ids_;
 };

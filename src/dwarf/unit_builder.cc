@@ -130,6 +130,24 @@ void UnitBuilder::order_rows(const Unit& unit) {
   rows_ = std::move(ordered);
 }
 
+// Clang 14 starts a statement only where the line's number changes, even if its file or its inlined copy does. Only
+// clang marks the ends of prologues.
+void UnitBuilder::add_statements_of_clang(const Unit& unit) {
+  if (std::ranges::none_of(rows_, [](const Row& row) { return row.ends_prologue != 0; })) return;
+  std::vector<LinkAddress> entries;
+  for (const Scope& scope : unit.scopes) {
+    if (scope.is_inlined() && scope.has_entry) entries.push_back(scope.entry);
+  }
+  std::ranges::sort(entries);
+  SourceLine previous;
+  for (Row& row : rows_) {
+    if (row.line == 0 || row.ends_sequence != 0) continue;
+    if (row.line == previous.line && (row.file != previous.file || std::ranges::binary_search(entries, row.address)))
+      row.is_statement = 1;
+    previous = row.source();
+  }
+}
+
 Unit UnitBuilder::finish() {
   bound_functions();
   order_scopes();
@@ -157,6 +175,7 @@ Unit UnitBuilder::finish() {
   }
   unit.scopes = FlatArray(std::move(scopes_));
   order_rows(unit);
+  add_statements_of_clang(unit);
   unit.rows = FlatArray(std::move(rows_));
   return unit;
 }

@@ -32,6 +32,7 @@ class UnitBuilder {
   void widen_parents();
   void collect_bodies();
   void order_rows(const Unit& unit);
+  void add_statements_of_clang(const Unit& unit);
 
   std::vector<char> pool_;
   std::vector<SourceFile> files_;

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "dwarf/package.h"
 
 namespace probeline {
 namespace {
@@ -14,7 +15,8 @@ bool is_c_language(std::uint64_t language) {
 
 std::string_view string_at(const Buffer& section, std::uint64_t offset) { return Cursor(section.all(), offset).text(); }
 
-Result<ElfFile::Shared> open_split_file(const ElfFile& linked, std::string_view directory, std::string_view name) {
+Result<ElfFile::Shared> open_split_file(const ElfFile& linked, std::string_view directory, std::string_view name,
+                                        std::uint64_t dwo_id) {
   const std::string beside = directory_of(real_path(linked.path()));
   for (const std::string& path :
        {join_path(directory, name), join_path(beside, name), join_path(beside, base_name(name))}) {
@@ -22,10 +24,7 @@ Result<ElfFile::Shared> open_split_file(const ElfFile& linked, std::string_view 
   }
   for (const std::string& package :
        {linked.path() + ".dwp", linked.path().substr(0, linked.path().rfind(".debug")) + ".dwp"}) {
-    if (!is_regular_file(package)) continue;
-    return fail(ErrorKind::unsupported,
-                "{} is a DWARF package (.dwp), which is not supported. Keep the .dwo files, such as {}.", package,
-                name);
+    if (is_regular_file(package)) return unit_of_package(*TRY(ElfFile::open(package)), dwo_id);
   }
   return fail(ErrorKind::no_data, "{} was built with split DWARF, and its file {} is missing.", linked.path(),
               join_path(directory, name));
@@ -87,7 +86,8 @@ Result<UnitReader> UnitReader::open(const DwarfFile& file, std::uint64_t offset,
 
 // The skeleton keeps what needs relocating (addresses, the line table); the .dwo file has the rest.
 Result<void> UnitReader::go_to_split_unit(const Die& skeleton) {
-  const ElfFile::Shared elf = TRY(open_split_file(*file_->elf, directory_, text(skeleton[Attribute::dwo_name])));
+  split_name_ = text(skeleton[Attribute::dwo_name]);
+  const ElfFile::Shared elf = TRY(open_split_file(*file_->elf, directory_, split_name_, dwo_id_));
   split_file_ = TRY(DwarfFile::load(elf, nullptr, ".dwo"));
   const std::uint64_t wanted_id = dwo_id_;
   for (const std::uint64_t offset : split_file_->unit_offsets()) {
@@ -123,6 +123,7 @@ std::string_view UnitReader::text(FormValue value, const Buffer* in_place) const
     case DW_FORM_line_strp:
       return string_at(linked_file_->line_str, value.number);
     case DW_FORM_GNU_strp_alt:
+    case DW_FORM_strp_sup:
       return file_->alternate ? string_at(file_->alternate->str, value.number) : "";
     case DW_FORM_strx:
     case DW_FORM_strx1:
@@ -170,6 +171,7 @@ std::optional<DieRef> UnitReader::reference(FormValue value) const {
     case DW_FORM_ref_addr:
       return DieRef{file_, value.number};
     case DW_FORM_GNU_ref_alt:
+    case DW_FORM_ref_sup4:
       if (file_->alternate) return DieRef{file_->alternate.get(), value.number};
       return std::nullopt;
     default:

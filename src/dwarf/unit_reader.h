@@ -44,6 +44,9 @@ class UnitReader {
   std::uint64_t end() const { return bytes_.size(); }
   bool is_c() const { return is_c_; }
   bool is_split() const { return split_file_ != nullptr; }
+  bool is_packaged() const { return is_split() && split_file_->elf->path().ends_with(".dwp"); }
+  /// That of its .dwo file, as the skeleton has it.
+  std::string_view split_name() const { return split_name_; }
   bool refers_outside() const { return abbreviations_.refers_outside(); }
   /// Type units and the units that dwz makes have no code of their own.
   bool may_have_code() const { return may_have_code_; }
@@ -85,7 +88,7 @@ class UnitReader {
   bool may_have_code_ = false;
   bool is_c_ = false;
   std::uint64_t dwo_id_ = 0;
-  std::string_view directory_;
+  std::string_view directory_, split_name_;
   std::optional<std::uint64_t> line_table_;
   std::vector<Range> unit_ranges_;
   LinkAddress base_address_;

@@ -201,6 +201,26 @@ Result<void> scan_variable_names(const DwarfFile& file, std::uint64_t offset, co
       });
 }
 
+// C++ needs no keyword.
+bool defines_type(int tag, const TypeName& name) {
+  if (tag == DW_TAG_typedef || tag == DW_TAG_base_type) return !name.is_tag;
+  return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type ||
+         tag == DW_TAG_enumeration_type;
+}
+
+Result<std::optional<std::uint64_t>> scan_for_type(const DwarfFile& file, std::uint64_t offset, const TypeName& name) {
+  const UnitReader unit = TRY(UnitReader::open(file, offset, UnitReader::Extent::whole));
+  std::optional<std::uint64_t> line;
+  TRY(unit.walk<UnitReader::Children::skip>(
+      [&](const Abbreviation& abbreviation) { return defines_type(abbreviation.tag, name); },
+      [&](const Die& die) {
+        if (!die[Attribute::declaration] && unit.text(die[Attribute::name]) == name.name)
+          line = die[Attribute::decl_line].number;
+      },
+      [](std::uint32_t /*depth*/) {}));
+  return line;
+}
+
 Result<void> scan_file_names(const DwarfFile& file, std::uint64_t offset, const NameSink& take) {
   const UnitReader unit = TRY(UnitReader::open(file, offset, UnitReader::Extent::root_only));
   if (!unit.may_have_code()) return {};

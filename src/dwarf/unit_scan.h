@@ -2,10 +2,12 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string_view>
 
 #include "base/result.h"
 #include "dwarf/dwarf_file.h"
+#include "model/type.h"
 #include "model/unit.h"
 
 namespace probeline {
@@ -23,6 +25,11 @@ Result<void> scan_kernel_function_names(const DwarfFile& file, std::uint64_t off
 Result<void> scan_variable_names(const DwarfFile& file, std::uint64_t offset, const NameSink& take);
 /// The base names in its file table.
 Result<void> scan_file_names(const DwarfFile& file, std::uint64_t offset, const NameSink& take);
+
+/// Whether an entry with this tag is of the kind that the name means.
+bool defines_type(int tag, const TypeName& name);
+/// The line at which the unit defines a type outside functions, if it does.
+Result<std::optional<std::uint64_t>> scan_for_type(const DwarfFile& file, std::uint64_t offset, const TypeName& name);
 
 /// A function's own name, without scopes, template arguments and parameters: `f` of `n::W<int>::f<char>(int)`.
 std::string_view search_key(std::string_view name);

@@ -3,9 +3,11 @@
 #include <deque>
 #include <set>
 
+#include "dwarf/line_table.h"
 #include "dwarf/locations.h"
 #include "dwarf/types.h"
 #include "dwarf/unit_reader.h"
+#include "dwarf/unit_scan.h"
 
 namespace probeline {
 namespace {
@@ -18,20 +20,21 @@ Dwarf_Die origin_of(Dwarf_Die die) {
 
 class DwarfVariables : public VariableSource {
  public:
+  explicit DwarfVariables(DwarfTypes::FileOf file_of) : types_(std::move(file_of)) {}
+
+  DwarfTypes& types() { return types_; }
   Variable read(Dwarf_Die die) {
     Dwarf_Die origin = origin_of(die);
-    Dwarf_Attribute attribute;
-    const char* linkage_name = dwarf_formstring(dwarf_attr_integrate(&die, DW_AT_linkage_name, &attribute));
     entries_.push_back({die});
     return {.source = this,
             .id = count_of(entries_) - 1,
             .name = name_of(die),
-            .linkage_name = linkage_name == nullptr ? "" : linkage_name,
+            .linkage_name = text_of(die, DW_AT_linkage_name),
             .line = static_cast<std::uint32_t>(number_of(die, DW_AT_decl_line).value_or(0)),
             .order = origin.addr,
             .source_unit = origin.cu,
             .is_parameter = dwarf_tag(&die) == DW_TAG_formal_parameter,
-            .is_external = dwarf_hasattr_integrate(&die, DW_AT_external) != 0,
+            .is_external = inherited_attribute(die, DW_AT_external).has_value(),
             .is_declaration = dwarf_hasattr(&origin, DW_AT_declaration) != 0};
   }
 
@@ -110,16 +113,27 @@ class LocalsReader {
   std::set<const void*> seen_;
 };
 
-void read_file_scope(DwarfVariables& source, Dwarf_Die parent, int depth, std::set<const void*>& imported,
-                     std::multimap<std::string_view, Variable>& found) {
+/// Visits what is declared outside functions.
+template <class Visit>
+void each_in_file_scope(Dwarf_Die parent, int depth, std::set<const void*>& imported, const Visit& visit) {
   if (depth > deepest_nesting) return;
   each_child(parent, [&](Dwarf_Die child, int tag) {
-    if (tag == DW_TAG_variable && !name_of(child).empty()) found.emplace(name_of(child), source.read(child));
-    if (tag == DW_TAG_namespace) read_file_scope(source, child, depth + 1, imported, found);
+    visit(child, tag);
+    if (tag == DW_TAG_namespace) each_in_file_scope(child, depth + 1, imported, visit);
     auto unit = tag == DW_TAG_imported_unit ? reference_of(child, DW_AT_import) : std::nullopt;
     if (unit && dwarf_tag(&*unit) == DW_TAG_partial_unit && imported.insert(unit->addr).second)
-      read_file_scope(source, *unit, depth + 1, imported, found);
+      each_in_file_scope(*unit, depth + 1, imported, visit);
   });
+}
+
+/// libdw finds a split unit only by the path in its skeleton, so it gets strings in which that leads to our copy.
+Buffer strings_with_path(const DwarfFile& file, std::string_view name, const Descriptor& copy) {
+  const auto offset =
+      reinterpret_cast<std::uintptr_t>(name.data()) - reinterpret_cast<std::uintptr_t>(file.str.all().data());
+  if (offset >= file.str.size()) return file.str;
+  std::vector<std::uint8_t> strings(file.str.size() + 32);
+  fmt::format_to(&strings[offset], "/proc/self/fd/{}", copy.get());
+  return Buffer(std::move(strings));
 }
 
 }  // namespace
@@ -133,7 +147,8 @@ struct VariableReader::OpenUnit {
 };
 
 struct VariableReader::State {
-  Result<std::shared_ptr<Libdw>> open_window(const DwarfFile& file, const Buffer& info) {
+  explicit State(DwarfTypes::FileOf file_of) : variables(std::move(file_of)) {}
+  Result<std::shared_ptr<Libdw>> open_window(const DwarfFile& file, const Buffer& info, const Buffer& strings) {
     if (!sections) sections = TRY(Libdw::sections_of(file));
     if (file.alternate && !alternate) {
       Libdw::Sections shared = TRY(Libdw::sections_of(*file.alternate));
@@ -143,6 +158,7 @@ struct VariableReader::State {
     }
     Libdw::Sections window = *sections;
     window[".debug_info"] = info;
+    window[".debug_str"] = strings;
     std::shared_ptr<Libdw> libdw = TRY(Libdw::open(*file.elf, std::move(window)));
     if (alternate) libdw->set_alternate(alternate);
     return libdw;
@@ -154,7 +170,17 @@ struct VariableReader::State {
   DwarfVariables variables;
 };
 
-VariableReader::VariableReader(const DwarfFile& file) : file_(file), state_(std::make_unique<State>()) {}
+VariableReader::VariableReader(const DwarfFile& file) : file_(file) {
+  state_ = std::make_unique<State>([this](Dwarf_Die die) -> std::string {
+    const auto unit = std::ranges::find(state_->units, die.cu, [](const auto& one) { return one.second.root.cu; });
+    const auto reader = unit == state_->units.end()
+                            ? fail(Error())
+                            : UnitReader::open(file_, unit->first, UnitReader::Extent::root_only);
+    const auto table = reader.and_then(LineTable::open);
+    const std::uint64_t number = number_of(die, DW_AT_decl_file).value_or(UINT64_MAX);
+    return table && number < table->files().size() ? table->path_of(table->files()[number]) : "";
+  });
+}
 VariableReader::~VariableReader() = default;
 
 // To reach a unit, libdw reads the header of each one before it, which takes 20 ms at the end of a kernel. A unit that
@@ -163,12 +189,15 @@ Result<VariableReader::OpenUnit*> VariableReader::open(std::uint64_t offset) {
   if (const auto known = state_->units.find(offset); known != state_->units.end()) return &known->second;
   const UnitReader reader = TRY(UnitReader::open(file_, offset, UnitReader::Extent::whole));
   OpenUnit unit{};
-  if (reader.refers_outside() || reader.is_split()) {
-    if (!state_->whole) state_->whole = TRY(state_->open_window(file_, file_.info));
+  const Descriptor copy = reader.is_packaged() ? TRY(Libdw::file_of_its_own(*reader.file().elf)) : Descriptor();
+  if (copy) {
+    unit.libdw = TRY(state_->open_window(file_, file_.info, strings_with_path(file_, reader.split_name(), copy)));
+  } else if (reader.refers_outside() || reader.is_split()) {
+    if (!state_->whole) state_->whole = TRY(state_->open_window(file_, file_.info, file_.str));
     unit.libdw = state_->whole;
   } else {
     unit.window_start = offset;
-    unit.libdw = TRY(state_->open_window(file_, file_.info.share(offset, reader.end() - offset)));
+    unit.libdw = TRY(state_->open_window(file_, file_.info.share(offset, reader.end() - offset), file_.str));
   }
   const std::uint64_t start = offset - unit.window_start;
   Dwarf_Off next = 0;
@@ -200,8 +229,36 @@ Result<const Locals*> VariableReader::locals(const Unit& unit, std::uint32_t sco
 Result<const std::multimap<std::string_view, Variable>*> VariableReader::file_scope(std::uint64_t unit_offset) {
   OpenUnit& opened = *TRY(open(unit_offset));
   std::set<const void*> imported;
-  if (!opened.file_scope) read_file_scope(state_->variables, opened.root, 0, imported, opened.file_scope.emplace());
-  return &*opened.file_scope;
+  if (opened.file_scope) return &*opened.file_scope;
+  auto& found = opened.file_scope.emplace();
+  each_in_file_scope(opened.root, 0, imported, [&](Dwarf_Die child, int tag) {
+    if (tag == DW_TAG_variable && !name_of(child).empty()) found.emplace(name_of(child), state_->variables.read(child));
+  });
+  return &found;
+}
+
+Result<std::optional<Type>> VariableReader::type_named(std::uint64_t unit_offset, const TypeName& name) {
+  std::optional<Type> found;
+  std::set<const void*> imported;
+  each_in_file_scope(TRY(open(unit_offset))->root, 0, imported, [&](Dwarf_Die child, int tag) {
+    if (!found && defines_type(tag, name) && name_of(child) == name.name &&
+        dwarf_hasattr(&child, DW_AT_declaration) == 0)
+      found = state_->variables.types().at(child);
+  });
+  return found;
+}
+
+Result<std::optional<std::uint64_t>> VariableReader::enumerator_named(std::uint64_t unit_offset,
+                                                                      std::string_view name) {
+  std::optional<std::uint64_t> found;
+  std::set<const void*> imported;
+  each_in_file_scope(TRY(open(unit_offset))->root, 0, imported, [&](Dwarf_Die type, int tag) {
+    if (tag != DW_TAG_enumeration_type) return;
+    each_child(type, [&](Dwarf_Die child, int /*tag*/) {
+      if (name_of(child) == name) found = number_of(child, DW_AT_const_value);
+    });
+  });
+  return found;
 }
 
 }  // namespace probeline

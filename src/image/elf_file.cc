@@ -105,7 +105,8 @@ Result<void> ElfFile::read_headers() {
                          read.sh_offset, read.sh_size, read.sh_link, read.sh_info, read.sh_addralign});
   }
   for (GElf_Phdr read; gelf_getphdr(elf.get(), static_cast<int>(segments_.size()), &read) != nullptr;) {
-    segments_.push_back({read.p_type, read.p_flags, {read.p_offset}, {read.p_vaddr}, read.p_filesz, read.p_align});
+    segments_.push_back(
+        {read.p_type, read.p_flags, {read.p_offset}, {read.p_vaddr}, read.p_filesz, read.p_align, read.p_memsz});
   }
 
   const std::endian order = header.e_ident[EI_DATA] == ELFDATA2MSB ? std::endian::big : std::endian::little;

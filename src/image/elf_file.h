@@ -35,6 +35,7 @@ struct Segment {
   LinkAddress address;
   std::uint64_t file_size = 0;
   std::uint64_t alignment = 0;
+  std::uint64_t memory_size = 0;
 };
 
 /// Nothing outside the parts of the file that are loaded.
@@ -50,7 +51,7 @@ class ElfFile {
   static Result<Shared> open(const std::string& path);
   static Result<Shared> from_bytes(const std::string& name, Buffer bytes);
 
-  /// For a kernel that comes without ELF headers. Where sections overlap, the first counts.
+  /// For what has no ELF headers of its own, such as an arm64 kernel. Where sections overlap, the first counts.
   static Shared from_sections(const std::string& name, const Arch& arch, std::string build_id, Buffer bytes,
                               std::vector<Section> sections);
 
@@ -58,6 +59,7 @@ class ElfFile {
   /// Changes whenever the file does.
   std::uint64_t identity() const { return identity_; }
   Bytes whole() const { return bytes_.all(); }
+  const Buffer& shared_bytes() const { return bytes_; }
   /// Null unless it is a 64-bit little-endian file of a supported machine.
   const Arch* arch() const { return arch_; }
   bool is_relocatable() const { return is_relocatable_; }

@@ -160,6 +160,20 @@ class Search {
   DebugSearch found_;
 };
 
+struct AlternateLink {
+  std::string name, id;
+};
+
+/// DWARF 5's form has a checksum for the build-id, and is in the supplementary file too, there without a name.
+Result<std::optional<AlternateLink>> alternate_link_in(const ElfFile& debug) {
+  const bool is_standard = debug.find_section(".debug_sup") != nullptr;
+  const Buffer link = TRY(debug.contents(is_standard ? ".debug_sup" : ".gnu_debugaltlink"));
+  if (link.empty()) return std::nullopt;
+  Cursor cursor(link.all(), is_standard ? 3 : 0);  // Behind its version and a flag.
+  std::string name(cursor.text());
+  return AlternateLink{std::move(name), to_hex(cursor.bytes(is_standard ? cursor.uleb() : cursor.remaining()))};
+}
+
 }  // namespace
 
 std::string under_root(std::string_view root, std::string_view path) {
@@ -186,17 +200,10 @@ DebugSearch find_debug_file(const DebugQuery& query, const Options& options) {
 
 Result<ElfFile::Shared> find_alternate_file(const ElfFile& debug, const std::vector<std::string>& roots,
                                             const Options& options) {
-  if (debug.find_section(".debug_sup") != nullptr) {
-    return fail(ErrorKind::unsupported,
-                "{} uses a DWARF 5 supplementary file, which is not supported. Run dwz without -5.", debug.path());
-  }
-  const Buffer link = TRY(debug.contents(".gnu_debugaltlink"));
-  if (link.empty()) return nullptr;
-  Cursor cursor(link.all());
-  const std::string name(cursor.text());
-  const std::string build_id = to_hex(cursor.bytes(cursor.remaining()));
-  if (build_id.empty())
-    return fail(ErrorKind::damaged, "The .gnu_debugaltlink section of {} is damaged.", debug.path());
+  const auto link = TRY(alternate_link_in(debug));
+  if (!link) return nullptr;
+  const std::string &name = link->name, &build_id = link->id;
+  if (build_id.empty()) return fail(ErrorKind::damaged, "The link from {} to its dwz file is damaged.", debug.path());
 
   std::vector<std::string> candidates{join_path(directory_of(real_path(debug.path())), name)};
   for (const std::string& directory : debug_directories(roots, options)) {
@@ -208,7 +215,8 @@ Result<ElfFile::Shared> find_alternate_file(const ElfFile& debug, const std::vec
   std::string other;
   const auto open_if_right = [&](const std::string& path) -> ElfFile::Shared {
     const auto file = ElfFile::open(path);
-    if (file && (*file)->build_id() == build_id) return *file;
+    const auto own = file ? alternate_link_in(**file).value_or(std::nullopt) : std::nullopt;
+    if (file && ((*file)->build_id() == build_id || (own && own->id == build_id))) return *file;
     if (file) other = fmt::format(" {} has another build-id.", path);
     return nullptr;
   };

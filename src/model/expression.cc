@@ -44,6 +44,13 @@ std::optional<std::uint64_t> fold(Operation operation, std::uint64_t a, std::uin
   }
 }
 
+Expression is_negative(const Expression& value) { return combine(Operation::shift_right_signed, value, constant(63)); }
+
+/// `-value` where `sign` is all ones, and `value` where it is zero.
+Expression with_sign(const Expression& value, const Expression& sign) {
+  return combine(Operation::subtract, combine(Operation::bit_xor, value, sign), sign);
+}
+
 bool changes_nothing(Operation operation, std::uint64_t right) {
   if (operation == Operation::bit_and) return right == UINT64_MAX;
   if (operation == Operation::multiply || operation == Operation::divide) return right == 1;
@@ -67,6 +74,10 @@ Expression load(Expression address, std::uint64_t bytes, bool is_user_memory) {
       {.operation = Operation::load, .number = bytes, .left = std::move(address), .is_user_memory = is_user_memory});
 }
 
+Expression caught_at_entry(std::uint64_t dwarf_number, Expression frame_address) {
+  return make({.operation = Operation::at_entry, .number = dwarf_number, .left = std::move(frame_address)});
+}
+
 Expression combine(Operation operation, Expression left, Expression right) {
   if (operation == Operation::add && constant_in(left)) std::swap(left, right);
   if (const auto number = constant_in(right)) {
@@ -78,6 +89,13 @@ Expression combine(Operation operation, Expression left, Expression right) {
       return plus(base, static_cast<std::uint64_t>(offset) + *number);
   }
   return make({.operation = operation, .left = std::move(left), .right = std::move(right)});
+}
+
+Expression absolute(const Expression& value) { return with_sign(value, is_negative(value)); }
+
+Expression divide_signed(const Expression& left, const Expression& right) {
+  return with_sign(combine(Operation::divide, absolute(left), absolute(right)),
+                   is_negative(combine(Operation::bit_xor, left, right)));
 }
 
 Expression extract(Expression value, std::uint64_t shift, std::uint64_t bits, bool is_signed) {
@@ -97,6 +115,11 @@ std::optional<std::uint64_t> evaluate(const Expression& expression, const KnownS
   if (node.operation == Operation::load) return state.in_memory ? state.in_memory(*left, node.number) : std::nullopt;
   const auto right = evaluate(node.right, state);
   return right ? fold(node.operation, *left, *right) : std::nullopt;
+}
+
+bool uses(const Expression& expression, Operation operation) {
+  return expression && (expression->operation == operation || uses(expression->left, operation) ||
+                        uses(expression->right, operation));
 }
 
 std::uint32_t registers_in(const Expression& expression) {

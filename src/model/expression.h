@@ -21,15 +21,19 @@ struct Node {
     read_register,  ///< With the DWARF number `number`.
     image_address,  ///< Where the link address `number` of `image` is at run time.
     current_task,
+    current_cpu,
+    thread_pointer,  ///< Of a program's thread.
+    at_entry,        ///< What the argument register `number` held at the entry of the call whose frame is at `left`.
     flags,
     tracepoint_argument,  ///< Of a raw tracepoint: the one with the index `number`.
 
-    // A reader leaves these four for the site to fill in.
+    // A reader leaves these five for the site to fill in.
     static_address,     ///< The link address `number`, in the variable's own image.
     register_at_entry,  ///< What the register `number` held when the function was entered.
     frame_base,
     call_frame_address,
-    load,  ///< `number` bytes at `left`, zero-extended.
+    thread_local_block,  ///< Where the thread has the variables of the image.
+    load,                ///< `number` bytes at `left`, zero-extended.
     // The rest combine `left` and `right`. Comparisons are signed, and give 0 or 1.
     add,
     subtract,
@@ -61,11 +65,15 @@ Expression current_task();
 /// A node without operands.
 Expression leaf(Operation operation, std::uint64_t number = 0);
 Expression load(Expression address, std::uint64_t bytes, bool is_user_memory = false);
+Expression caught_at_entry(std::uint64_t dwarf_number, Expression frame_address);
 /// Folds what is constant, so that `(r + 8) + 8` comes out as `r + 16`.
 Expression combine(Operation operation, Expression left, Expression right);
 inline Expression plus(Expression base, std::uint64_t offset) {
   return combine(Operation::add, std::move(base), constant(offset));
 }
+/// As C does it: towards zero.
+Expression divide_signed(const Expression& left, const Expression& right);
+Expression absolute(const Expression& value);
 /// `bits` bits from bit `shift` on, extended to 64.
 Expression extract(Expression value, std::uint64_t shift, std::uint64_t bits, bool is_signed);
 
@@ -76,6 +84,7 @@ struct KnownState {
 };
 /// Nothing if it takes more than is known.
 std::optional<std::uint64_t> evaluate(const Expression& expression, const KnownState& state);
+bool uses(const Expression& expression, Operation operation);
 /// A bit for each register that it reads.
 std::uint32_t registers_in(const Expression& expression);
 

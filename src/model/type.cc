@@ -49,6 +49,16 @@ std::string Type::name() const {
   return "void" + suffix;
 }
 
+bool Type::is_called(std::string_view name) const {
+  TypeId id = pointers_added_ == 0 ? named_id_ : 0;
+  for (int depth = 0; id != 0 && depth < deepest_nesting; ++depth) {
+    const TypeEntry entry = reader_->entry(id);
+    if (entry.name == name) return true;
+    id = entry.kind == Kind::alias ? entry.target : 0;
+  }
+  return false;
+}
+
 Type Type::target() const {
   if (pointers_added_ == 0) return reader_ == nullptr ? Type() : Type(*reader_, plain_.target);
   Type type = *this;
@@ -66,22 +76,27 @@ void Type::collect_members(std::uint64_t base, int& budget, std::vector<Member>&
   if (kind() != Kind::record || --budget < 0) return;
   std::vector<Member> bases;
   for (const MemberEntry& entry : reader_->members(plain_id_)) {
-    const Member member{entry.name, Type(*reader_, entry.type), base + entry.bit_offset, entry.bit_size};
+    const Member member{entry.name, Type(*reader_, entry.type), base + entry.bit_offset, entry.bit_size,
+                        entry.vtable_slot};
     if (!entry.is_base && entry.name.empty()) {
       member.type.collect_members(member.bit_offset, budget, members);
     } else {
-      (entry.is_base ? bases : members).push_back(member);
+      (entry.is_base && entry.vtable_slot == 0 ? bases : members).push_back(member);
     }
   }
   for (const Member& inherited : bases) inherited.type.collect_members(inherited.bit_offset, budget, members);
 }
 
-std::vector<Member> Type::members() const {
+std::vector<Member> Type::members_with(bool has_vtable_slot) const {
   std::vector<Member> members;
   int records_to_visit = 1024;
   collect_members(0, records_to_visit, members);
+  std::erase_if(members, [&](const Member& member) { return (member.vtable_slot != 0) != has_vtable_slot; });
   return members;
 }
+
+std::vector<Member> Type::members() const { return members_with(false); }
+std::vector<Member> Type::virtual_bases() const { return members_with(true); }
 
 Enumerators Type::enumerators() const {
   return kind() == Kind::enumeration ? reader_->enumerators(plain_id_) : Enumerators();

@@ -33,9 +33,16 @@ struct MemberEntry {
   std::uint64_t bit_offset = 0;
   std::uint64_t bit_size = 0;
   bool is_base = false;
+  std::uint64_t vtable_slot = 0;  ///< Of a virtual base: how far before the start of the vtable its offset is.
 };
 
 using Enumerators = std::vector<std::pair<std::string, std::uint64_t>>;
+
+/// C keeps the names behind `struct`, `union` and `enum` apart from those of typedefs.
+struct TypeName {
+  std::string_view name;
+  bool is_tag = false;
+};
 
 /// Reads each part when it is asked for. It has to outlive its types.
 class TypeReader {
@@ -44,6 +51,8 @@ class TypeReader {
   virtual TypeEntry entry(TypeId type) = 0;
   virtual std::vector<MemberEntry> members(TypeId record) = 0;
   virtual Enumerators enumerators(TypeId enumeration) = 0;
+  /// Empty if the format does not say.
+  virtual std::string declaring_file(TypeId /*type*/) { return ""; }
 };
 
 /// How deep types and blocks are followed. Real ones nest a dozen deep; damaged ones may be circular.
@@ -70,6 +79,13 @@ class Type {
   /// As perf spells it: `struct file*`, `char[]`, `size_t`.
   std::string name() const;
 
+  /// Whether it, or a typedef on the way to it, has this name.
+  bool is_called(std::string_view name) const;
+  /// Without typedefs and keyword: `sock`.
+  std::string_view tag() const { return pointers_added_ == 0 ? plain_.name : ""; }
+  std::string declaring_file() const {
+    return reader_ == nullptr || plain_id_ == 0 ? "" : reader_->declaring_file(plain_id_);
+  }
   /// What a pointer points to, an array holds or a function returns.
   Type target() const;
   Type pointer() const;
@@ -79,10 +95,13 @@ class Type {
   bool is_incomplete() const { return kind() == Kind::record && plain_.is_incomplete; }
   /// With those of anonymous members and base classes, which come last.
   std::vector<Member> members() const;
+  /// They have no fixed place, so `members` leaves them out. Each has the offset of the class that inherits it.
+  std::vector<Member> virtual_bases() const;
   Enumerators enumerators() const;
 
  private:
   void collect_members(std::uint64_t base, int& budget, std::vector<Member>& members) const;
+  std::vector<Member> members_with(bool has_vtable_slot) const;
 
   TypeReader* reader_ = nullptr;
   TypeId named_id_ = 0;  ///< Still with its typedef.
@@ -96,6 +115,11 @@ struct Member {
   Type type;
   std::uint64_t bit_offset = 0;
   std::uint64_t bit_size = 0;  ///< 0 unless it is a bitfield.
+  std::uint64_t vtable_slot = 0;
 };
+
+/// C's own scalars and the kernel's `u32` and the like, which need no debug information. `void` for any other name.
+Type builtin_type(std::string_view name);
+Type integer_type(std::uint64_t size, bool is_signed);
 
 }  // namespace probeline

@@ -10,7 +10,7 @@ auto members_of(Frame& x) { return std::tie(x.function, x.file, x.line, x.inline
 auto members_of(Point& x) {
   return std::tie(x.kind, x.function, x.file, x.line, x.line_offset, x.symbol, x.offset, x.is_return);
 }
-auto members_of(Value& x) { return std::tie(x.name, x.kind, x.text, x.number, x.bytes, x.is_number); }
+auto members_of(Value& x) { return std::tie(x.name, x.kind, x.text, x.number, x.bytes, x.is_number, x.readable); }
 auto members_of(Task& x) { return std::tie(x.pid, x.tid, x.comm, x.cpu, x.time_ns); }
 auto members_of(StackFrame& x) {
   return std::tie(x.kind, x.frame, x.address, x.image, x.category, x.dynamic, x.offset, x.size, x.is_return_address);

@@ -21,6 +21,20 @@ std::vector<std::string> split_operands(std::string_view text) {
   return operands;
 }
 
+/// `name(%rip)`, `name+8(%rip)` or `8+name(%rip)`. A static's name may stand for several.
+std::optional<LinkAddress> variable_in(std::string_view operand, const Image& image) {
+  if (!operand.ends_with("(%rip)")) return std::nullopt;
+  std::uint64_t address = 0;
+  std::size_t symbols = 0;
+  for (const std::string_view part : split(before_any(operand.substr(operand.find('@') + 1), "("), "+")) {
+    const std::vector<const Symbol*> named = image.symbols().named(part);
+    if (named.size() != 1 && !parse_number(part)) return std::nullopt;
+    address += named.size() == 1 ? named.front()->address.value : *parse_number(part);
+    symbols += named.size();
+  }
+  return symbols == 1 ? std::optional(LinkAddress{address}) : std::nullopt;
+}
+
 }  // namespace
 
 MarkerOperand parse_marker_operand(const std::string& text, const Arch& arch) {
@@ -44,8 +58,10 @@ Result<std::vector<Marker>> markers_matching(OpenImage& image, const Place& plac
     const LinkAddress base_when_noted{cursor.u64()};
     const LinkAddress semaphore{cursor.u64()};
     Marker marker{.provider = std::string(cursor.text()), .name = std::string(cursor.text())};
-    for (const std::string& operand : split_operands(cursor.text()))
-      marker.operands.push_back(parse_marker_operand(operand, *image.arch));
+    for (const std::string& text : split_operands(cursor.text())) {
+      MarkerOperand& operand = marker.operands.emplace_back(parse_marker_operand(text, *image.arch));
+      if (!operand.type.empty()) operand.variable = variable_in(text, image);
+    }
     if (cursor.failed()) return fail(ErrorKind::damaged, "A marker's note in {} is cut short.", image.name);
     if (!glob_matches(place.provider, marker.provider) || !glob_matches(place.function, marker.name)) continue;
 

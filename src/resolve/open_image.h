@@ -14,6 +14,7 @@ namespace probeline {
 
 class BtfParameters;
 class CallFrames;
+class Kernel;
 class VariableReader;
 
 /// An image with all that is read from it, each part when it is first needed.
@@ -51,6 +52,8 @@ class OpenImage : public Image {
   Failure no_function_at(LinkAddress address) const;
   /// The unit that describes an address or, for the padding at a function's start, the function.
   std::optional<std::uint64_t> unit_offset_for(LinkAddress address);
+
+  Kernel* running = nullptr;  ///< For the symbols of run-time addresses.
 
  private:
   const Options& options_;

@@ -89,9 +89,20 @@ void warn_of_unsearched_images(Workspace& workspace, const Spec& spec, const std
 
 }  // namespace
 
+bool is_function_with_dots(Workspace& workspace, const Target& target, const std::string& name) {
+  const bool is_program = target.kind == Target::Kind::program || target.kind == Target::Kind::process;
+  const auto image = is_program && !name.empty() ? workspace.open(target) : fail(Error());
+  return image && (*image)->symbols().address_of(name).has_value() && !has_name(**image, "", name);
+}
+
 Result<std::vector<ImageSites>> resolve_in_target(Workspace& workspace, const Target& target, const Spec& spec,
                                                   const SiteFilter& filter, Prober prober) {
   const Place& place = spec.place;
+  if (place.function.empty() && is_function_with_dots(workspace, target, place.file)) {
+    Spec of_function = spec;
+    std::swap(of_function.place.function, of_function.place.file);
+    return resolve_in_target(workspace, target, of_function, filter, prober);
+  }
   if (place.kind == Place::Kind::address) {
     const auto [image, address] = TRY(place_address(workspace, target, place.number));
     Spec linked = spec;

@@ -14,6 +14,9 @@ struct ImageSites {
   Sites sites;
 };
 
+/// `main.scale:3` reads as a line of a file, unless the program has a function of that name and no such file.
+bool is_function_with_dots(Workspace& workspace, const Target& target, const std::string& name);
+
 /// The sites in each image of the target that has any. An address is a run-time one, or an offset in a program's file.
 Result<std::vector<ImageSites>> resolve_in_target(Workspace& workspace, const Target& target, const Spec& spec,
                                                   const SiteFilter& filter, Prober prober = Prober::plain);

@@ -25,7 +25,9 @@ Result<OpenImage*> Workspace::load_once(const std::string& key, Download downloa
     const bool knows_kernel =
         image.kind == Image::Kind::module && (!options_.vmlinux.empty() || kernel_.is_loaded(image));
     OpenImage* kernel = knows_kernel ? open({}, Download::no).value_or(nullptr) : nullptr;
-    return images_.emplace_back(std::make_unique<OpenImage>(std::move(image), options_, kernel)).get();
+    images_.push_back(std::make_unique<OpenImage>(std::move(image), options_, kernel));
+    images_.back()->running = &kernel_;
+    return images_.back().get();
   };
   return loaded_.insert_or_assign(key, Loaded{make(), download}).first->second.image;
 }

@@ -5,23 +5,9 @@
 #include <vector>
 
 #include "base/result.h"
+#include "spec/syntax.h"
 
 namespace probeline {
-
-/// One step from a variable to the value that is wanted.
-struct Access {
-  enum class Kind {
-    member,       ///< `.name` or `->name`; the type decides which is meant
-    index,        ///< `[index]`
-    dereference,  ///< `*`
-    address_of,   ///< `&`
-  };
-  Kind kind = Kind::member;
-  std::string name;
-  std::int64_t index = 0;
-
-  friend bool operator==(const Access&, const Access&) = default;
-};
 
 struct Argument {
   enum class Kind {
@@ -34,8 +20,8 @@ struct Argument {
   std::string text;                ///< As typed.
   std::string name;                ///< Before `=`.
   std::string expression;          ///< Between the name and the type.
-  std::string variable;            ///< Where `path` starts.
-  std::vector<Access> path;        ///< In the order of evaluation.
+  std::string variable;            ///< The first that it names.
+  Syntax syntax;                   ///< Of a C expression.
   std::string type;                ///< After `:`.
   bool reads_user_memory = false;  ///< `@user`
 };

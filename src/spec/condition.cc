@@ -1,5 +1,7 @@
 #include "spec/condition.h"
 
+#include <arpa/inet.h>
+
 #include <array>
 
 #include "base/errno_names.h"
@@ -38,6 +40,7 @@ std::optional<Term> parse_constant(std::string_view word) {
   std::optional<std::uint64_t> number = parse_number(word);
   if (const auto code = errno_by_name(word); code && is_negative) number = *code;
   if (word == "NULL" || word == "false" || word == "true") number = word == "true" ? 1 : 0;
+  if (std::uint32_t address = 0; inet_pton(AF_INET, std::string(word).c_str(), &address) == 1) number = address;
   if (!number) return std::nullopt;
   return Term{.number = is_negative ? -*number : *number, .is_negative = is_negative};
 }
@@ -57,18 +60,30 @@ Result<Term> parse_string(std::string_view& text) {
   return semantic_error("The quote in {} is not closed.", text);
 }
 
+/// Where the term that starts a text ends. At its top, it has only the operators that bind tighter than a comparison.
+std::size_t end_of_term(std::string_view text) {
+  const auto is_shift = [](std::string_view rest) { return rest.starts_with("<<") || rest.starts_with(">>"); };
+  std::size_t end = 0;
+  bool wants_operand = true;
+  for (int depth = 0; end < text.size(); ++end) {
+    const std::string_view rest = text.substr(end), sign = rest.substr(0, 1);
+    if (is_space(rest.front())) continue;
+    const bool is_pair = rest.starts_with("->") || is_shift(rest);
+    const bool starts_word = !wants_operand && is_space(text[end - 1]) && is_word_character(rest.front());
+    if (depth == 0 && !is_pair && (starts_word || contains(wants_operand ? "=!<>|)" : "=!<>|)&^", sign))) break;
+    depth += contains("([", sign) ? 1 : contains(")]", sign) ? -1 : 0;
+    // A cast's operand follows its parenthesis.
+    wants_operand = is_pair || contains("+-*/%&~", sign) || (sign == ")" && !trim(rest.substr(1)).starts_with('&'));
+    end += is_pair ? 1 : 0;
+  }
+  return end;
+}
+
 Result<Term> parse_term(std::string_view& text) {
   text = trim(text);
   if (text.starts_with('"') || text.starts_with('\'')) return parse_string(text);
-  std::size_t end = 0;
-  for (int depth = 0; end < text.size(); ++end) {
-    const char c = text[end];
-    const bool is_arrow = c == '>' && end > 0 && text[end - 1] == '-';
-    if (is_space(c) || (c == ')' && depth == 0) || (contains("=!<>|&", {&c, 1}) && !is_arrow && (c != '&' || end > 0)))
-      break;
-    depth += c == '(' ? 1 : c == ')' ? -1 : 0;
-  }
-  const std::string_view word = text.substr(0, end);
+  const std::size_t end = end_of_term(text);
+  const std::string_view word = trim(text.substr(0, end));
   if (word.empty())
     return semantic_error("The condition lacks a value {}.",
                           text.empty() ? "at its end" : fmt::format("before '{}'", text));
@@ -77,13 +92,25 @@ Result<Term> parse_term(std::string_view& text) {
   return Term{.kind = Term::Kind::argument, .argument = TRY(parse_argument(word))};
 }
 
+/// Whether a text starts with parentheses around a condition, and not with a term such as `(a & 3)` in `(a & 3) == 1`.
+bool starts_with_group(std::string_view text) {
+  if (!consume_token(text, "(")) return false;
+  std::size_t end = 0;
+  for (int depth = 1; depth != 0 && end < text.size(); ++end) {
+    if (text[end] == '"' || text[end] == '\'') return true;
+    depth += text[end] == '(' ? 1 : text[end] == ')' ? -1 : 0;
+  }
+  const std::string_view rest = trim(text.substr(end));
+  return rest.empty() || rest.starts_with(')') || rest.starts_with("&&") || rest.starts_with("||");
+}
+
 Result<Condition> parse_list(std::string_view& text, Condition::Kind kind, int depth);
 
 Result<Condition> parse_simple(std::string_view& text, int depth) {
   if (depth > deepest) return semantic_error("The condition is nested more than {} deep.", deepest);
   if (consume_token(text, "!"))
     return Condition{.kind = Condition::Kind::negation, .parts = {TRY(parse_simple(text, depth + 1))}};
-  if (consume_token(text, "(")) {
+  if (starts_with_group(text) && consume_token(text, "(")) {
     Condition inner = TRY(parse_list(text, Condition::Kind::any, depth + 1));
     if (!consume_token(text, ")")) return semantic_error("The condition lacks a ')'.");
     return inner;
@@ -112,7 +139,9 @@ Result<Condition> parse_condition(std::string_view text) {
     return semantic_error("The condition is over {} characters long.", longest_condition);
   Condition condition = TRY(parse_list(text, Condition::Kind::any, 0));
   if (!trim(text).empty())
-    return semantic_error("The condition cannot go on with '{}'. It takes == != < <= > >= & && || and !.", trim(text));
+    return semantic_error(
+        "The condition cannot go on with '{}'. It takes == != < <= > >= & && || and !; put | and ^ in parentheses.",
+        trim(text));
   return condition;
 }
 

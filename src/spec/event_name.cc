@@ -2,15 +2,29 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/path.h"
 #include "base/text.h"
 
 namespace probeline {
 namespace {
 
+/// Go's names have dots of their own: `main.scale`.
+std::string_view without_compilers_suffix(std::string_view function) {
+  constexpr auto suffixes = std::to_array<std::string_view>(
+      {"isra", "constprop", "part", "cold", "llvm", "lto_priv", "localalias", "__uniq", "_omp_fn", "cfi"});
+  for (std::size_t dot = 0; (dot = function.find('.', dot + 1)) != std::string_view::npos;) {
+    const std::string_view word = before_any(function.substr(dot + 1), ".");
+    if (!is_identifier(word) || std::ranges::count(suffixes, word) != 0) return function.substr(0, dot);
+  }
+  return function;
+}
+
 std::string as_identifier(std::string_view function) {
   consume(function, ".");
-  if (!contains(function, "::")) function = before_any(function, ".@");
+  if (!contains(function, "::")) function = without_compilers_suffix(before_any(function, "@"));
   std::string name;
   while (!function.empty()) {
     name += consume_while(function, is_word_character);

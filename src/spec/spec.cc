@@ -132,10 +132,10 @@ Result<void> check_exclusions(const Suffixes& suffixes, bool has_function) {
   return {};
 }
 
-/// `a.c:3` is a file's line, but `a.isra.0` and `a.cold+4` are functions.
+/// `a.c:3` is a file's line, but `a.isra.0`, `a.cold+4` and `main.f:+3` are functions.
 bool starts_with_file(std::string_view text) {
   const std::size_t end = find_mark(text, ":;");
-  if (end == npos || !contains(text.substr(0, end), ".")) return false;
+  if (end == npos || !contains(text.substr(0, end), ".") || text.substr(end).starts_with(":+")) return false;
   return find_mark(text.substr(0, find_mark(text, ";")), "+@%") == npos;
 }
 
@@ -209,13 +209,33 @@ Result<void> parse_event_name(std::string_view name, Spec& spec) {
   return {};
 }
 
+/// An argument may have spaces inside its parentheses and brackets, and behind a cast.
+std::size_t end_of_argument(std::string_view text, std::string_view separators) {
+  const std::string marks = fmt::format("()[]{}", separators);
+  std::size_t end = 0;
+  for (int depth = 0; (end += std::min(find_mark(text.substr(end), marks), text.size())) < text.size(); ++end) {
+    const std::string_view mark = text.substr(end, 1);
+    if (depth <= 0 && contains(separators, mark) && !text.substr(0, end).ends_with("*)")) break;
+    depth += contains("([", mark) ? 1 : contains(")]", mark) ? -1 : 0;
+  }
+  return std::min(end, text.size());
+}
+
 std::vector<std::string_view> split_words(std::string_view text) {
   std::vector<std::string_view> words;
-  for (text = trim(text); !text.empty(); text = trim(text)) words.push_back(consume_until_mark(text, whitespace));
+  for (text = trim(text); !text.empty(); text = trim(text.substr(words.back().size())))
+    words.push_back(text.substr(0, words.empty() ? find_mark(text, whitespace) : end_of_argument(text, whitespace)));
   return words;
 }
 
-Result<Spec> parse_words(std::span<const std::string_view> words) {
+std::optional<Place> parse_tracepoint(std::string_view text) {
+  const std::string_view group = before_any(text, ":");
+  const std::string_view event = text.substr(std::min(group.size() + 1, text.size()));
+  if (is_marker(text) || !is_identifier(group) || !is_identifier(event)) return std::nullopt;
+  return Place{.kind = Place::Kind::tracepoint, .function = std::string(event), .provider = std::string(group)};
+}
+
+Result<Spec> parse_words(std::span<const std::string_view> words, Dialect dialect) {
   // A pasted frame may bring the unwinder's `?` before it and `[module]` behind it.
   if (words.size() > 1 && words.front() == "?") words = words.subspan(1);
   if (words.empty()) return semantic_error("The probe definition is empty.");
@@ -226,7 +246,8 @@ Result<Spec> parse_words(std::span<const std::string_view> words) {
     point.remove_prefix(mark + 1);
   }
   spec.place_text = point;
-  spec.place = TRY(parse_place(point));
+  const auto tracepoint = dialect == Dialect::live ? parse_tracepoint(point) : std::nullopt;
+  spec.place = tracepoint ? *tracepoint : TRY(parse_place(point));
   words = words.subspan(1);
   if (!words.empty() && words.front().size() > 2 && words.front().starts_with('[') && words.front().ends_with(']')) {
     spec.place.module = words.front().substr(1, words.front().size() - 2);
@@ -237,8 +258,9 @@ Result<Spec> parse_words(std::span<const std::string_view> words) {
   for (const std::string_view word : words) {
     const Argument& argument = spec.arguments.emplace_back(TRY(parse_argument(word)));
     if (argument.kind == Argument::Kind::raw) continue;
-    if (spec.place.is_return)
-      return semantic_error("You can't specify local variable for kretprobe. Only $retval is there.");
+    if (spec.place.is_return && dialect == Dialect::tracefs)
+      return semantic_error("You can't specify local variable for kretprobe. Only $retval is there.",
+                            Advice{"To see the arguments at a return, use", Control::trace});
     if (spec.place.kind == Place::Kind::address) return semantic_error("An absolute address takes raw arguments only.");
   }
   return spec;
@@ -246,11 +268,21 @@ Result<Spec> parse_words(std::span<const std::string_view> words) {
 
 }  // namespace
 
-Result<Spec> parse_spec(std::string_view text) {
-  auto spec = parse_words(split_words(text));
+Result<Spec> parse_spec(std::string_view text, Dialect dialect) {
+  auto spec = parse_words(split_words(text), dialect);
   if (!spec) return fail(ErrorKind::invalid, "{} (in '{}')", spec.error(), trim(text));
   spec->text = trim(text);
   return spec;
+}
+
+std::vector<std::string_view> split_arguments(std::string_view list) {
+  std::vector<std::string_view> arguments;
+  while (!list.empty()) {
+    const std::string_view argument = list.substr(0, end_of_argument(list, ", "));
+    if (!argument.empty()) arguments.push_back(argument);
+    list.remove_prefix(std::min(argument.size() + 1, list.size()));
+  }
+  return arguments;
 }
 
 Result<LineRange> parse_line_range(std::string_view text) {

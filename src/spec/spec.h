@@ -13,18 +13,19 @@ namespace probeline {
 
 struct Place {
   enum class Kind {
-    entry,    ///< FUNC, FUNC%return
-    offset,   ///< SYM+OFF, SYM+OFF/SIZE
-    line,     ///< FUNC:+N, FILE:LINE
-    pattern,  ///< FUNC;PTN, FILE;PTN
-    address,  ///< 0xHEX
-    marker,   ///< %PROVIDER:NAME
+    entry,       ///< FUNC, FUNC%return
+    offset,      ///< SYM+OFF, SYM+OFF/SIZE
+    line,        ///< FUNC:+N, FILE:LINE
+    pattern,     ///< FUNC;PTN, FILE;PTN
+    address,     ///< 0xHEX
+    marker,      ///< %PROVIDER:NAME
+    tracepoint,  ///< GROUP:EVENT
   };
   Kind kind = Kind::entry;
-  std::string function;  ///< A glob. For a marker, its name.
+  std::string function;  ///< A glob. For a marker or a tracepoint, its name.
   std::string file;      ///< For a marker, the image that has it.
   std::string module;    ///< From a pasted frame's `[module]`.
-  std::string provider;  ///< A marker's; a glob.
+  std::string provider;  ///< A marker's, which is a glob, or a tracepoint's group.
   std::string pattern;
   std::uint64_t number = 0;  ///< The offset, line or address. A line counts from the function, if there is one.
   std::optional<std::uint64_t> size;  ///< The symbol's size according to a pasted frame.
@@ -45,8 +46,13 @@ struct Spec {
   std::vector<Argument> arguments;
 };
 
+/// A live trace also takes tracepoints, and variables at a return.
+enum class Dialect { tracefs, live };
+
 /// Fails with EINVAL and a message that starts `Semantic error :`.
-Result<Spec> parse_spec(std::string_view text);
+Result<Spec> parse_spec(std::string_view text, Dialect dialect = Dialect::tracefs);
+/// At the commas and spaces between them.
+std::vector<std::string_view> split_arguments(std::string_view list);
 
 /// `FUNC[@FILE][:START[+COUNT|-END]]` or the same for a FILE. Lines count from the function, if there is one.
 struct LineRange {

@@ -8,7 +8,7 @@
 namespace probeline {
 
 Result<bpf::SiteProgram> ProgramWriter::write(TracedSite& traced, std::uint32_t number) const {
-  bpf::SiteProgram program = traced.hook.is_return
+  bpf::SiteProgram program = traced.hook.is_return || traced.is_tracepoint()
                                  ? bpf::SiteProgram(traced.hook.is_user, nullptr, {}, placer_of(workspace))
                                  : program_at(workspace, *traced.image, traced.site.address());
   const bpf::Label done = program.label();
@@ -21,6 +21,7 @@ Result<bpf::SiteProgram> ProgramWriter::write(TracedSite& traced, std::uint32_t 
 
 Result<void> ProgramWriter::emit_hit(bpf::SiteProgram& program, TracedSite& traced, std::uint32_t number,
                                      bpf::Label done) const {
+  entries.offer(program, *traced.image, traced.site.position);
   const TermReader read = [&](const Argument& term) { return read_term(traced, term); };
   if (condition) TRY(emit_condition(program, *condition, read, done));
 
@@ -36,9 +37,10 @@ Result<void> ProgramWriter::emit_hit(bpf::SiteProgram& program, TracedSite& trac
     tracer.emit_reserve(program, size, done);
     emit_header(program, number);
     for (const Reading& reading : traced.readings) emit_reading(program, reading);
-    if (traced.stack) traced.stack->emit(program);
+    if (traced.stack) traced.stack->emit(program, !traced.is_tracepoint());
     Tracer::emit_submit(program);
   }
+  entries.note_use(program, traced.site.position);
   return {};
 }
 

@@ -5,6 +5,7 @@
 
 #include "spec/condition.h"
 #include "trace/edge_tests.h"
+#include "trace/entry_values.h"
 #include "trace/hit_counter.h"
 #include "trace/plan.h"
 
@@ -14,6 +15,7 @@ struct ProgramWriter {
   Workspace& workspace;
   const Tracer& tracer;
   EdgeTests& edges;
+  EntryValues& entries;
   const std::optional<Condition>& condition;
   const std::optional<StackFeatures>& stack;
   const Grouping* grouping;

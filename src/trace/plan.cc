@@ -4,6 +4,7 @@
 #include "resolve/points.h"
 #include "session/live_sites.h"
 #include "trace/hooks.h"
+#include "trace/tracepoints.h"
 #include "tracefs/event_names.h"
 #include "variables/columns.h"
 #include "variables/site_variables.h"
@@ -23,6 +24,14 @@ void note_shared_events(std::vector<TracedSite>& traced) {
   for (TracedSite& one : traced) one.shares_event = points[one.event].size() > 1;
 }
 
+Result<Reading> read_raw(const TracedSite& traced, const Argument& argument) {
+  Reading reading = TRY(plan_raw_reading(*traced.image, traced.site, argument));
+  if (traced.is_tracepoint() && registers_in(reading.expression) != 0)
+    return fail(ErrorKind::invalid, "A tracepoint has no registers, so it cannot read '{}'. Name its argument.",
+                argument.text);
+  return reading;
+}
+
 class Planner {
  public:
   Planner(Workspace& workspace, const TraceScope& scope, const ProbeOptions& options)
@@ -35,6 +44,7 @@ class Planner {
         argument.name = default_name(argument);
     }
     if (spec.place.kind == Place::Kind::marker) return add_markers(request.target, spec, traced);
+    if (spec.place.kind == Place::Kind::tracepoint) return add_tracepoint(request.target, spec, traced);
     for (auto& [image, sites] : TRY(probeable_live_sites(workspace_, request.target, spec, scope_, options_)))
       TRY(add_sites(*image, spec, sites, traced));
     return {};
@@ -49,19 +59,36 @@ class Planner {
       TRY(add_sites(*image, filled, sites, traced));
       traced.back().hook.semaphore = marker.semaphore.value_or(FileOffset{}).value;
       for (std::size_t index = 0; spec.arguments.empty() && index < marker.operands.size(); ++index) {
-        Reading& reading = traced.back().readings.emplace_back(plan_marker_operand(marker.operands[index]));
+        Reading& reading = traced.back().readings.emplace_back(plan_marker_operand(marker.operands[index], *image));
+        if (const auto readable = availability(reading); !readable)
+          note(image->options(), "arg{} of {} is unavailable: {}.", index + 1, marker.name, readable.error());
         reading.name = fmt::format("arg{}", index + 1);
       }
     }
     return {};
   }
 
+  Result<void> add_tracepoint(const Target& target, Spec spec, std::vector<TracedSite>& traced) {
+    auto [image, sites] = TRY(find_tracepoint(workspace_, target, spec, scope_));
+    if (spec.event.empty()) spec.event = spec.place.function;
+    if (spec.arguments.empty()) spec.arguments = {TRY(parse_argument("$params"))};
+    TRY(add_sites(*image, spec, sites, traced));
+    traced.back().hook = {.name = spec.place.function};
+    traced.back().point = {.symbol = spec.place_text};
+    return {};
+  }
+
   Result<void> add_sites(OpenImage& image, const Spec& spec, Sites& sites, std::vector<TracedSite>& traced) {
-    const std::vector<Column> columns = TRY(resolve_arguments(image, spec, sites));
+    const Vantage vantage = spec.place.kind == Place::Kind::tracepoint ? Vantage::tracepoint
+                            : spec.place.is_return                     ? Vantage::function_return
+                                                                       : Vantage::site_and_entry;
+    const std::vector<Column> columns = TRY(resolve_arguments(image, spec, sites, vantage));
     const std::size_t first = traced.size();
-    for (const ResolvedSite& site : sites)
+    for (const ResolvedSite& site : sites) {
       traced.push_back({wanted_event_name(spec, site, Style::native), &image, site,
                         TRY(hook_at(image, site.position, spec.place.is_return)), point_for(spec.place, site)});
+      traced.back().vantage = vantage;
+    }
     for (const Column& column : columns) TRY(add_column(spec, sites, column, std::span(traced).subspan(first)));
     return {};
   }
@@ -71,8 +98,8 @@ class Planner {
     const Argument& argument = column.argument;
     std::size_t available = 0;
     for (std::size_t index = 0; index < sites.size(); ++index) {
-      Reading reading = argument.kind == Argument::Kind::raw ? TRY(plan_raw_reading(image, sites[index], argument))
-                        : column.fetches[index]              ? TRY(plan_reading(*column.fetches[index], argument))
+      Reading reading = argument.kind == Argument::Kind::raw ? TRY(read_raw(traced[index], argument))
+                        : column.fetches[index] ? TRY(plan_reading(*column.fetches[index], argument, &image))
                                                 : missing_reading(argument.name, column.fetches[index].error());
       if (availability(reading)) ++available;
       traced[index].readings.push_back(std::move(reading));
@@ -101,7 +128,8 @@ class Planner {
 
 Result<std::vector<ParsedRequest>> parse_requests(const std::vector<Request>& requests) {
   std::vector<ParsedRequest> parsed;
-  for (const Request& request : requests) parsed.push_back({request.target, TRY(parse_spec(request.spec))});
+  for (const Request& request : requests)
+    parsed.push_back({request.target, TRY(parse_spec(request.spec, Dialect::live))});
   return parsed;
 }
 
@@ -123,9 +151,9 @@ Result<Reading> read_term(const TracedSite& traced, const Argument& term) {
       return fail(ErrorKind::invalid, "$retval is there only at a return. Probe FUNC%return.");
     return plan_raw_reading(*traced.image, traced.site, {.expression = "$retval", .type = term.type});
   }
-  if (term.kind == Argument::Kind::raw) return plan_raw_reading(*traced.image, traced.site, term);
-  if (traced.hook.is_return) return fail(ErrorKind::not_found, "At a return, the variable {} is gone.", term.variable);
-  return plan_reading(TRY(TRY(VariablesAt::open(*traced.image, traced.site)).fetch(term)), term);
+  if (term.kind == Argument::Kind::raw) return read_raw(traced, term);
+  return plan_reading(TRY(TRY(VariablesAt::open(*traced.image, traced.site, traced.vantage)).fetch(term)), term,
+                      traced.image);
 }
 
 }  // namespace probeline

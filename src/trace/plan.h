@@ -11,6 +11,7 @@
 #include "session/workspace.h"
 #include "trace/reading.h"
 #include "trace/stack_record.h"
+#include "variables/site_variables.h"
 
 namespace probeline {
 
@@ -30,6 +31,10 @@ struct TracedSite {
   bool shares_event = false;
   std::vector<Reading> readings;
   std::optional<StackRecord> stack;
+  Vantage vantage = Vantage::site;
+
+  /// Then its hook has only the name.
+  bool is_tracepoint() const { return vantage == Vantage::tracepoint; }
 };
 
 Result<std::vector<TracedSite>> plan_trace(Workspace& workspace, const std::vector<ParsedRequest>& requests,

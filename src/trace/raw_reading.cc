@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "dwarf/variables.h"
 #include "trace/reading.h"
+#include "trace/renderings.h"
 #include "variables/site_frame.h"
 
 namespace probeline {
@@ -57,6 +58,8 @@ Result<Reading> plan_unnamed(OpenImage& image, const ResolvedSite& site, const A
   if (argument.expression == "$comm") return Reading{.shape = Reading::Shape::comm};
   if (argument.expression == "$retval" && argument.type.empty()) return plan_return_value(image, site);
   const RawOperand operand = TRY(parse_operand(argument.expression, image, site));
+  if (is_rendering(argument.type))
+    return plan_reading(computed(integer_type(8, false), operand.word()), argument, &image);
   const std::string type = argument.type.empty()       ? "x64"
                            : argument.type.size() == 1 ? argument.type + "64"
                                                        : argument.type;
@@ -83,7 +86,7 @@ Reading plan_return_value(OpenImage& image, const ResolvedSite& site) {
     if (type.kind() == Type::Kind::floating || type.size() > 8)
       return missing_reading(
           "", make_error(ErrorKind::unsupported, "a {} is not returned in one general register", type.name()));
-    reading = *plan_reading({type, {{Piece::Kind::value, read_register(image.arch->return_register)}}}, {});
+    reading = *plan_reading({type, {{Piece::Kind::value, read_register(image.arch->return_register)}}}, {}, &image);
   }
   reading.is_return_value = true;
   return reading;
@@ -95,8 +98,11 @@ Result<Reading> plan_raw_reading(OpenImage& image, const ResolvedSite& site, con
   return reading;
 }
 
-Reading plan_marker_operand(const MarkerOperand& operand) {
+Reading plan_marker_operand(const MarkerOperand& operand, const Image& image) {
   const auto [kind, base, number] = operand.place;
+  if (operand.variable)
+    return *plan_cast(load(image_address(image, *operand.variable), plan_cast(constant(0), operand.type)->size),
+                      operand.type);
   if (kind == Operand::Kind::other)
     return missing_reading("", make_error(ErrorKind::unsupported, "'{}' cannot be read", operand.text));
   if (kind == Operand::Kind::constant) return *plan_cast(constant(static_cast<std::uint64_t>(number)), operand.type);

@@ -1,6 +1,7 @@
 #include "trace/reading.h"
 
 #include "base/text.h"
+#include "trace/renderings.h"
 
 namespace probeline {
 namespace {
@@ -47,10 +48,20 @@ Shape shape_of(const Type& type) {
   }
 }
 
-Reading plan_typed(const Fetch& fetch, int& scalars_left, int depth) {
+Reading plan_typed(const Fetch& fetch, OpenImage* image, int& scalars_left, int depth);
+
+Reading plan_part(const Fetch& fetch, std::string_view name, OpenImage* image, int& scalars_left, int depth) {
+  Reading part = plan_typed(fetch, image, scalars_left, depth);
+  std::tie(part.name, part.image) = std::pair(name, image);
+  // Inside a structure, a pointer is not followed.
+  if (fetch.type.kind() == Type::Kind::pointer && fetch.type.target().kind() != Type::Kind::function) return part;
+  const auto chosen = choose_rendering(part, fetch, name, "");
+  return chosen ? part : missing_reading(part.name, chosen.error());
+}
+
+Reading plan_typed(const Fetch& fetch, OpenImage* image, int& scalars_left, int depth) {
   const Type& type = fetch.type;
   --scalars_left;
-  // Inside a structure, a pointer is not followed.
   if (is_text(type) && (depth == 0 || type.kind() == Type::Kind::array)) {
     if (Reading text = *plan_text(fetch); text.shape == Shape::text) return text;
   }
@@ -67,17 +78,16 @@ Reading plan_typed(const Fetch& fetch, int& scalars_left, int depth) {
   const std::uint64_t count = is_record ? members.size() : type.length().value_or(0);
   Reading whole{.shape = is_record ? Shape::record : Shape::array};
   for (std::size_t index = 0; index < std::min(count, most_parts) && scalars_left > 0; ++index) {
-    whole.parts.push_back(
-        plan_typed(is_record ? member_of(fetch, members[index]) : element_of(fetch, index), scalars_left, depth + 1));
-    if (is_record) whole.parts.back().name = members[index].name;
+    whole.parts.push_back(plan_part(is_record ? member_of(fetch, members[index]) : element_of(fetch, index),
+                                    is_record ? members[index].name : "", image, scalars_left, depth + 1));
   }
   whole.is_cut_short = whole.parts.size() < count || type.size() == 0;
   return whole;
 }
 
-Result<Reading> plan_fetch(const Fetch& fetch, const std::string& cast) {
+Result<Reading> plan_fetch(const Fetch& fetch, const std::string& cast, OpenImage* image) {
   int scalars_left = most_scalars;
-  if (cast.empty()) return plan_typed(fetch, scalars_left, 0);
+  if (cast.empty() || is_rendering(cast)) return plan_typed(fetch, image, scalars_left, 0);
   if (cast == "string" || cast == "ustring") return plan_text(fetch);
   const std::uint64_t bits = std::clamp<std::uint64_t>(fetch.bit_size(), 1, 64);
   const bool keeps_size = cast.size() == 1;
@@ -99,23 +109,27 @@ Result<Reading> plan_cast(const Expression& value, std::string_view type) {
   const std::uint64_t bits = parse_decimal(type.substr(1)).value_or(0);
   if (!contains("sux", type.substr(0, 1)) || (bits != 8 && bits != 16 && bits != 32 && bits != 64))
     return fail(ErrorKind::invalid,
-                "A live trace knows the types s, u and x with 8, 16, 32 or 64, and string; not '{}'.", type);
+                "A live trace knows the types s, u and x with 8, 16, 32 or 64, string, and {}; not '{}'.",
+                names_of_renderings(), type);
   const Shape shape = type.front() == 's'   ? Shape::signed_integer
                       : type.front() == 'u' ? Shape::unsigned_integer
                                             : Shape::hex;
   return planned(shape, extract(value, 0, bits, shape == Shape::signed_integer), bits / 8);
 }
 
-Result<Reading> plan_reading(const Fetch& fetch, const Argument& argument) {
-  const bool is_address =
-      argument.type.empty() && !argument.path.empty() && argument.path.back().kind == Access::Kind::address_of;
-  Reading reading = is_address ? planned(Shape::pointer, value_of(fetch), 8) : TRY(plan_fetch(fetch, argument.type));
-  reading.name = argument.name;
+Result<Reading> plan_reading(const Fetch& fetch, const Argument& argument, OpenImage* image) {
+  const bool is_address = argument.type.empty() && argument.syntax.is_address();
+  Reading reading =
+      is_address ? planned(Shape::pointer, value_of(fetch), 8) : TRY(plan_fetch(fetch, argument.type, image));
+  std::tie(reading.name, reading.image) = std::pair(argument.name, image);
+  TRY(choose_rendering(reading, fetch, argument.expression.empty() ? argument.name : default_name(argument),
+                       argument.type));
   return reading;
 }
 
 void lay_out(Reading& reading, const bpf::SiteProgram& program, std::uint32_t& size) {
   for (Reading& part : reading.parts) lay_out(part, program, size);
+  for (Reading& extra : reading.extras) lay_out(extra, program, size);
   if (const auto possible = program.check(reading.expression); !possible)
     reading = missing_reading(reading.name, possible.error());
   if (!reading.expression) return;
@@ -129,6 +143,10 @@ void lay_out_within(std::uint32_t largest, Reading& reading, const bpf::SiteProg
   const std::uint32_t before = size;
   const std::uint32_t tag = reading.tag;
   lay_out(reading, program, size);
+  if (size > largest && !reading.extras.empty()) {
+    reading.extras.clear();
+    lay_out(reading, program, size = before);
+  }
   if (size > largest)
     std::tie(reading, size) =
         std::pair(missing_reading(reading.name, make_error(ErrorKind::too_large, "there is no room for it")), before);
@@ -145,6 +163,7 @@ Result<void> availability(const Reading& reading) {
 void emit_reading(bpf::SiteProgram& program, const Reading& reading) {
   using namespace bpf;
   for (const Reading& part : reading.parts) emit_reading(program, part);
+  for (const Reading& extra : reading.extras) emit_reading(program, extra);
   if (!reading.expression) return;
   const Label done = program.label();
   const std::int64_t slot = reading.offset;

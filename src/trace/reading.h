@@ -13,6 +13,8 @@
 
 namespace probeline {
 
+struct Rendering;
+
 struct Reading {
   enum class Shape {
     missing,
@@ -39,16 +41,19 @@ struct Reading {
   Type type;
   Error why_missing;
   std::vector<Reading> parts;
-  std::uint32_t offset = 0;  ///< In the record.
-  std::uint32_t tag = 0;     ///< The planner's own, to tell its readings apart by.
+  const Rendering* rendering = nullptr;
+  std::vector<Reading> extras;  ///< What the rendering needs besides the value.
+  OpenImage* image = nullptr;   ///< That the site is in, for the names of symbols and flags.
+  std::uint32_t offset = 0;     ///< In the record.
+  std::uint32_t tag = 0;        ///< The planner's own, to tell its readings apart by.
 };
 
 /// Of the argument it takes the name and the cast. Only a cast that does not fit is an error.
-Result<Reading> plan_reading(const Fetch& fetch, const Argument& argument);
+Result<Reading> plan_reading(const Fetch& fetch, const Argument& argument, OpenImage* image = nullptr);
 Reading missing_reading(std::string name, Error why);
 /// For tracefs's own syntax: `%di`, `$retval`, `$arg2`, `+8(%si):u32`, `@jiffies`.
 Result<Reading> plan_raw_reading(OpenImage& image, const ResolvedSite& site, const Argument& argument);
-Reading plan_marker_operand(const MarkerOperand& operand);
+Reading plan_marker_operand(const MarkerOperand& operand, const Image& image);
 /// With the type of the site's function; plain hex without debug information or BTF.
 Reading plan_return_value(OpenImage& image, const ResolvedSite& site);
 /// A scalar of a tracefs type such as `s32`, from its value or, for `string`, its address.

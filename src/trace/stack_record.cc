@@ -56,7 +56,7 @@ void StackRecord::emit_user(bpf::SiteProgram& program) const {
   program.place(done);
 }
 
-void StackRecord::emit(bpf::SiteProgram& program) const {
+void StackRecord::emit(bpf::SiteProgram& program, bool has_registers) const {
   using namespace bpf;
   if (kernel_) {
     program.move(r1, context);
@@ -65,7 +65,8 @@ void StackRecord::emit(bpf::SiteProgram& program) const {
     program.set(r4, 0);
     program.call(BPF_FUNC_get_stack);
     program.store(record, *kernel_, r0);
-    if (const auto link_register = host_arch().link_register) {  // It is kept behind the addresses.
+    if (const auto link_register = host_arch().link_register;
+        link_register && has_registers) {  // It is kept behind the addresses.
       program.load(r0, context, host_arch().saved_registers[*link_register]);
       program.store(record, *kernel_ + 8 + kernel_bytes, r0);
     }

@@ -12,7 +12,8 @@ class StackRecord {
   /// Takes its place from `size` on.
   StackRecord(const StackFeatures& features, bool is_user_probe, std::uint32_t& size);
 
-  void emit(bpf::SiteProgram& program) const;
+  /// The context of a tracepoint has no registers.
+  void emit(bpf::SiteProgram& program, bool has_registers = true) const;
   std::vector<RuntimeAddress> kernel_addresses(Bytes record, bool is_at_entry) const;
   /// Nothing for a kernel thread. It refers to the record's bytes.
   std::optional<Snapshot> user_snapshot(Bytes record) const;

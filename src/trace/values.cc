@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "trace/reading.h"
 #include "trace/record.h"
+#include "trace/renderings.h"
 
 namespace probeline {
 namespace {
@@ -51,14 +52,34 @@ Value show_text(const Reading& reading, const Slot& slot, Cursor cursor) {
           std::string(kept)};
 }
 
-Value show_aggregate(const Reading& reading, const std::function<std::string(const Reading&)>& text_of_part) {
-  std::vector<std::string> parts;
+Value show_aggregate(const Reading& reading, const std::function<Value(const Reading&)>& value_of_part) {
+  std::vector<std::string> texts, readable;
   for (const Reading& part : reading.parts) {
-    const std::string text = text_of_part(part);
-    parts.push_back(part.name.empty() ? text : fmt::format(".{} = {}", part.name, text));
+    const Value value = value_of_part(part);
+    const std::string label = part.name.empty() ? "" : fmt::format(".{} = ", part.name);
+    texts.push_back(label + value.text);
+    readable.push_back(label + value.shown());
   }
-  if (reading.is_cut_short) parts.emplace_back("...");
-  return {reading.name, Value::Kind::other, fmt::format("{{{}}}", join(parts, ", "))};
+  const auto whole = [&](const std::vector<std::string>& parts) {
+    return fmt::format("{{{}{}}}", join(parts, ", "), !reading.is_cut_short ? "" : parts.empty() ? "..." : ", ...");
+  };
+  return {.name = reading.name,
+          .kind = Value::Kind::other,
+          .text = whole(texts),
+          .readable = readable == texts ? "" : whole(readable)};
+}
+
+Value decode_plain_value(const Reading& reading, Bytes record) {
+  if (!reading.expression)
+    return show_aggregate(reading, [&](const Reading& part) { return decode_value(part, record); });
+  Cursor cursor(record, reading.offset);
+  const auto slot = cursor.read<Slot>();
+  if (reading.shape == Shape::text && (slot.status == Slot::whole || slot.number != 1))
+    return show_text(reading, slot, cursor);
+  if (slot.status == Slot::whole) return show_scalar(reading, slot.number);
+  // Its call may have begun before the trace.
+  return {reading.name, Value::Kind::unavailable,
+          uses(reading.expression, Operation::at_entry) ? "<unavailable>" : "<fault>"};
 }
 
 }  // namespace
@@ -85,6 +106,7 @@ Value show_scalar(const Reading& reading, std::uint64_t number) {
   const bool is_integer = value.kind == Value::Kind::signed_integer || value.kind == Value::Kind::unsigned_integer;
   if (reading.is_return_value && is_integer && !error_text(number).empty()) value.text = error_text(number);
   value.is_number = reading.shape != Shape::floating;
+  value.readable = render(reading, number, {}, false);
   return value;
 }
 
@@ -96,13 +118,12 @@ Value decode_value(const Reading& reading, Bytes record) {
   if (const auto available = availability(reading); !available)
     return {reading.name, Value::Kind::unavailable,
             available.error().kind == ErrorKind::optimized_out ? "<optimized out>" : "<unavailable>"};
-  if (!reading.expression)
-    return show_aggregate(reading, [&](const Reading& part) { return decode_value(part, record).text; });
-  Cursor cursor(record, reading.offset);
-  const auto slot = cursor.read<Slot>();
-  if (reading.shape == Shape::text) return show_text(reading, slot, cursor);
-  return slot.status == Slot::whole ? show_scalar(reading, slot.number)
-                                    : Value{reading.name, Value::Kind::unavailable, "<fault>"};
+  Value value = decode_plain_value(reading, record);
+  std::vector<Value> extras;
+  for (const Reading& extra : reading.extras) extras.push_back(decode_value(extra, record));
+  if (reading.rendering != nullptr && value.kind != Value::Kind::unavailable)
+    value.readable = render(reading, value.number, extras, true);
+  return value;
 }
 
 std::optional<Value> evaluate_reading(const Reading& reading, const KnownState& state) {
@@ -114,7 +135,7 @@ std::optional<Value> evaluate_reading(const Reading& reading, const KnownState& 
   const Value whole = show_aggregate(reading, [&](const Reading& part) {
     const auto value = evaluate_reading(part, state);
     knows_some |= value.has_value();
-    return value ? value->text : "<unavailable>";
+    return value.value_or(Value{.text = "<unavailable>"});
   });
   return knows_some ? std::optional(whole) : std::nullopt;
 }

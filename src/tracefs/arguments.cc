@@ -102,7 +102,10 @@ Result<std::vector<std::string>> marker_arguments(const ArgumentContext& context
   std::vector<std::string> arguments;
   for (int number = 1; const MarkerOperand& operand : marker.operands) {
     const std::string name = fmt::format("arg{}", number++);
-    const auto text = marker_operand_text(operand, *context.image.arch);
+    const auto memory = operand.variable
+                            ? context.syntax_at(marker.site.position).static_memory(context.image, *operand.variable)
+                            : fail(Error());
+    const auto text = memory ? FetchText{*memory, operand.type} : marker_operand_text(operand, *context.image.arch);
     if (text) arguments.push_back(written(name, *text));
     if (!text)
       note(context.image.options(), "{} of {} is left out: tracefs cannot read '{}'.", name, marker.name, operand.text);
@@ -112,7 +115,7 @@ Result<std::vector<std::string>> marker_arguments(const ArgumentContext& context
 
 std::string requested_argument(const Argument& argument) {
   const bool shows_default_name =
-      argument.name.empty() && argument.kind == Argument::Kind::variable && !argument.path.empty();
+      argument.name.empty() && argument.kind == Argument::Kind::variable && !argument.syntax.operands.empty();
   return shows_default_name ? fmt::format("{}={}", default_name(argument), argument.text) : argument.text;
 }
 

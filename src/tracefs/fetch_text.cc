@@ -31,6 +31,9 @@ Result<std::string> memory_text(const Expression& address, bool is_user_memory, 
 }
 
 Result<std::string> value_text(const Expression& value, const FetchSyntax& syntax) {
+  if (uses(value, Operation::current_cpu))
+    return inexpressible("it is a per-CPU variable, whose address differs on each CPU");
+  if (uses(value, Operation::thread_pointer)) return inexpressible("it is in thread-local storage");
   switch (value->operation) {
     case Operation::read_register:
       return fmt::format("%{}", syntax.arch.registers[value->number]);
@@ -121,10 +124,9 @@ Result<FetchText> to_fetch_text(const Fetch& fetch, const Argument& argument, co
   if (is_text(argument.type) || argument.type.ends_with(']')) {
     const Piece memory = TRY(is_text(argument.type) ? text_of(fetch, argument.reads_user_memory) : memory_of(fetch));
     const auto [base, offset] = split_offset(memory.expression);
-    text.fetch =
-        base->operation == Operation::current_task && argument.path.size() == 1 && argument.path.front().name == "comm"
-            ? "$comm"
-            : TRY(memory_text(memory.expression, memory.is_user_memory, syntax));
+    text.fetch = base->operation == Operation::current_task && argument.syntax.text == "comm"
+                     ? "$comm"
+                     : TRY(memory_text(memory.expression, memory.is_user_memory, syntax));
   } else {
     text = TRY(scalar_text(fetch, argument, syntax));
   }

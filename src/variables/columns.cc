@@ -43,7 +43,11 @@ void expand(std::vector<VariablesAt>& scopes, bool parameters_only, std::vector<
       auto column = std::find_if(columns.begin() + static_cast<std::ptrdiff_t>(first), columns.end(),
                                  [&](const Column& other) { return other.argument.variable == name; });
       if (column == columns.end()) {
-        const Argument argument{.kind = Argument::Kind::variable, .text = name, .expression = name, .variable = name};
+        const Argument argument{.kind = Argument::Kind::variable,
+                                .text = name,
+                                .expression = name,
+                                .variable = name,
+                                .syntax = {.text = name}};
         column = columns.insert(
             column, {argument, true, {scopes.size(), fail(ErrorKind::optimized_out, "it is not in scope here")}});
       }
@@ -85,12 +89,12 @@ std::set<std::uint32_t> lines_with(OpenImage& image, const ResolvedSite& near, c
 
 }  // namespace
 
-Result<std::vector<Column>> resolve_arguments(OpenImage& image, const Spec& spec, Sites& sites) {
+Result<std::vector<Column>> resolve_arguments(OpenImage& image, const Spec& spec, Sites& sites, Vantage vantage) {
   std::vector<VariablesAt> scopes;
   if (std::ranges::any_of(spec.arguments,
                           [](const Argument& argument) { return argument.kind != Argument::Kind::raw; })) {
     TRY(skip_prologues(image, spec, sites));
-    for (const ResolvedSite& site : sites) scopes.push_back(TRY(VariablesAt::open(image, site)));
+    for (const ResolvedSite& site : sites) scopes.push_back(TRY(VariablesAt::open(image, site, vantage)));
   }
   std::vector<Column> columns;
   for (const Argument& argument : spec.arguments) {
@@ -126,7 +130,7 @@ Error describe_unavailable(OpenImage& image, const Spec& spec, const Sites& site
                            "Failed to find the location of the '{}' variable at this address.", argument.variable);
   for (const Error& reason : reasons)
     add_advice(error, "{} at {}: {}.", argument.expression, list_some(places_by_reason[reason.cause], 4), reason);
-  if (first != nullptr && first->scope != none) {
+  if (first != nullptr && first->scope != none && !spec.place.is_return && spec.place.kind != Place::Kind::tracepoint) {
     const bool from_function = !spec.place.function.empty() || spec.place.kind != Place::Kind::line;
     const Place near{.function = from_function ? first->function_name() : "",
                      .file = spec.place.file,

@@ -18,7 +18,8 @@ struct Column {
 
 /// Expands `$params` and `$vars` to what is in scope at any site. An entry moves behind its prologue if it has to.
 /// Fails on a mistake in an argument, such as a name that no site knows.
-Result<std::vector<Column>> resolve_arguments(OpenImage& image, const Spec& spec, Sites& sites);
+Result<std::vector<Column>> resolve_arguments(OpenImage& image, const Spec& spec, Sites& sites,
+                                              Vantage vantage = Vantage::site);
 
 /// Whether a back end can record an argument at a site, or why not.
 using Recordable = std::function<Result<void>(const ResolvedSite&, const Fetch&)>;

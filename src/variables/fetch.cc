@@ -43,79 +43,6 @@ Result<Bits> bits_in(Within at, std::uint64_t count, std::uint64_t unit_bytes) {
 
 Storage or_missing(Result<Piece> piece) { return piece ? Storage{std::move(*piece)} : missing_storage(piece.error()); }
 
-Fetch pointed_to(const Fetch& pointer, std::int64_t index, bool reads_user_memory) {
-  const Type target = pointer.type.target();
-  const std::uint64_t bytes = static_cast<std::uint64_t>(index) * target.size();
-  if (const auto at = piece_at(pointer); at && at->piece->kind == Piece::Kind::implicit_pointer)
-    return {target, *at->piece->pointee, (at->piece->pointee_offset + bytes) * 8};
-  return {target, or_missing(value_of(pointer).map([&](const Expression& address) {
-            return Piece{
-                .kind = Piece::Kind::memory, .expression = plus(address, bytes), .is_user_memory = reads_user_memory};
-          }))};
-}
-
-/// The members that somebody may have meant, also those one level further down.
-std::string similar_members(const Type& record, const std::string& name) {
-  SimilarNames similar(name);
-  std::vector<std::string> all;
-  for (const Member& member : record.members()) {
-    all.emplace_back(member.name);
-    similar.consider(member.name);
-    const bool is_pointer = member.type.kind() == Type::Kind::pointer;
-    for (const Member& inner : (is_pointer ? member.type.target() : member.type).members()) {
-      const std::string path = fmt::format("{}{}{}", member.name, is_pointer ? "->" : ".", inner.name);
-      if (!is_pointer || inner.name == name) similar.consider(inner.name, path);
-      for (const Member& innermost : is_pointer ? std::vector<Member>() : inner.type.members()) {
-        if (innermost.name == name) similar.consider(name, fmt::format("{}.{}", path, name));
-      }
-    }
-  }
-  return similar.suggestion().empty() ? fmt::format("It has {}.", list_some(all, 12)) : similar.suggestion();
-}
-
-Result<Fetch> take_member(Fetch fetch, const std::string& name, const Argument& argument) {
-  if (fetch.type.kind() == Type::Kind::pointer) fetch = pointed_to(fetch, 0, argument.reads_user_memory);
-  if (fetch.type.kind() == Type::Kind::array) fetch = element_of(fetch, 0);
-  if (fetch.type.kind() != Type::Kind::record)
-    return fail(ErrorKind::invalid, "In '{}', {} is no structure or union, so it has no member {}.",
-                argument.expression, fetch.type.name(), name);
-  if (fetch.type.is_incomplete())
-    return fail(
-        ErrorKind::invalid,
-        "In '{}', {} is only declared in this source file, so its members are unknown. Give the offset: +N(...).",
-        argument.expression, fetch.type.name());
-  for (const Member& member : fetch.type.members()) {
-    if (member.name == name) return member_of(fetch, member);
-  }
-  return fail(ErrorKind::invalid, "{}(type:{}) has no member {}. {}", argument.variable, fetch.type.name(), name,
-              similar_members(fetch.type, name));
-}
-
-Result<Fetch> take_element(const Fetch& fetch, std::int64_t index, const Argument& argument) {
-  const Type::Kind kind = fetch.type.kind();
-  if (kind != Type::Kind::pointer && kind != Type::Kind::array)
-    return fail(ErrorKind::invalid, "In '{}', {} is neither a pointer nor an array.", argument.expression,
-                fetch.type.name());
-  if (index != 0 && fetch.type.target().size() == 0)
-    return fail(ErrorKind::invalid, "In '{}', the size of {} is unknown.", argument.expression,
-                fetch.type.target().name());
-  if (kind == Type::Kind::pointer) return pointed_to(fetch, index, argument.reads_user_memory);
-  // An array of one element at the end of a structure is the old way to write one of any length.
-  if (const std::uint64_t length = fetch.type.length().value_or(0);
-      index < 0 || (length > 1 && static_cast<std::uint64_t>(index) >= length))
-    return fail(ErrorKind::invalid, "In '{}', the index {} is outside the array of {}.", argument.expression, index,
-                counted(length, "element"));
-  return element_of(fetch, static_cast<std::uint64_t>(index));
-}
-
-Result<Fetch> take_address(const Fetch& fetch, const Argument& argument) {
-  if (fetch.bitfield_size != 0)
-    return fail(ErrorKind::invalid, "In '{}', a bitfield has no address.", argument.expression);
-  return Fetch{fetch.type.pointer(), or_missing(memory_of(fetch).map([](const Piece& memory) {
-                 return Piece{Piece::Kind::value, memory.expression};
-               }))};
-}
-
 }  // namespace
 
 Result<Bits> bits_of(const Fetch& fetch, std::uint64_t count) {
@@ -167,13 +94,27 @@ Fetch element_of(const Fetch& array, std::uint64_t index) {
   return {element, array.storage, array.bit_offset + index * element.size() * 8};
 }
 
-Result<Fetch> follow_path(Fetch variable, const Argument& argument) {
-  for (const Access& access : argument.path) {
-    variable = TRY(access.kind == Access::Kind::member       ? take_member(variable, access.name, argument)
-                   : access.kind == Access::Kind::address_of ? take_address(variable, argument)
-                                                             : take_element(variable, access.index, argument));
-  }
-  return variable;
+Fetch pointed_to(const Fetch& pointer, std::int64_t index, bool reads_user_memory) {
+  const Type target = pointer.type.target();
+  const std::uint64_t bytes = static_cast<std::uint64_t>(index) * target.size();
+  if (const auto at = piece_at(pointer); at && at->piece->kind == Piece::Kind::implicit_pointer)
+    return {target, *at->piece->pointee, (at->piece->pointee_offset + bytes) * 8};
+  return {target, or_missing(value_of(pointer).map([&](const Expression& address) {
+            return Piece{
+                .kind = Piece::Kind::memory, .expression = plus(address, bytes), .is_user_memory = reads_user_memory};
+          }))};
+}
+
+Fetch virtual_base_of(const Fetch& record, const Member& base) {
+  return {base.type, or_missing(memory_of(record).map([&](Piece memory) {
+            const Expression derived = plus(memory.expression, base.bit_offset / 8);
+            memory.expression = combine(Operation::add, derived, load(plus(load(derived, 8), -base.vtable_slot), 8));
+            return memory;
+          }))};
+}
+
+Fetch computed(const Type& type, const Result<Expression>& value) {
+  return {type, or_missing(value.map([](const Expression& known) { return Piece{Piece::Kind::value, known}; }))};
 }
 
 }  // namespace probeline

@@ -3,7 +3,6 @@
 
 #include "model/storage.h"
 #include "model/type.h"
-#include "spec/argument.h"
 
 namespace probeline {
 
@@ -35,8 +34,9 @@ Result<Piece> text_of(const Fetch& fetch, bool reads_user_memory);
 Fetch member_of(const Fetch& record, const Member& member);
 Fetch element_of(const Fetch& array, std::uint64_t index);
 
-/// Takes the steps of an argument from its variable on. Only a mistake in the argument is an error; what is unavailable
-/// at this site is a Fetch with missing storage.
-Result<Fetch> follow_path(Fetch variable, const Argument& argument);
+Fetch pointed_to(const Fetch& pointer, std::int64_t index, bool reads_user_memory);
+Fetch virtual_base_of(const Fetch& record, const Member& base);
+/// A value that is nowhere in memory, or the reason that it is missing.
+Fetch computed(const Type& type, const Result<Expression>& value);
 
 }  // namespace probeline

@@ -1,7 +1,11 @@
 #include "variables/site_frame.h"
 
+#include <elf.h>
+
+#include "base/path.h"
 #include "code/instructions.h"
 #include "dwarf/call_frames.h"
+#include "image/runtimes.h"
 
 namespace probeline {
 namespace {
@@ -10,15 +14,27 @@ std::span<const Row> rows_of_symbol(const Position& position) {
   return position.unit->rows_in({position.symbol->address, position.symbol->address + position.symbol->size});
 }
 
-/// A frame that is described in terms of itself would be followed forever.
-bool uses(const Expression& expression, Operation operation) {
-  return expression && (expression->operation == operation || uses(expression->left, operation) ||
-                        uses(expression->right, operation));
-}
-
 bool is_in_register(const Storage& storage) {
   return storage.front().kind == Piece::Kind::value &&
          storage.front().expression->operation == Operation::read_register;
+}
+
+/// On x86-64, a program's own variables end at the thread pointer. The kernel of arm64 has no current copy of that.
+Result<Expression> thread_local_block_of(const Image& image) {
+  const std::span<const Segment> segments =
+      image.layout() == nullptr ? std::span<const Segment>() : image.layout()->segments();
+  const auto block = std::ranges::find(segments, PT_TLS, &Segment::type);
+  const bool is_program = std::ranges::count(segments, PT_INTERP, &Segment::type) != 0 ||
+                          std::ranges::count(segments, PT_DYNAMIC, &Segment::type) == 0;
+  // The C library can be run, and so has an interpreter.
+  if (block == segments.end() || !is_program || contains(base_name(image.installed_path), ".so"))
+    return fail(ErrorKind::unsupported, "it is in a library's thread-local storage, which the loader places");
+  if (image.arch->thread_pointer_member.empty())
+    return fail(ErrorKind::unsupported, "it is in thread-local storage, which a probe cannot find on {}",
+                image.arch->name);
+  return plus(leaf(Operation::thread_pointer),
+              -(block->memory_size +
+                (-(block->address.value + block->memory_size) & (std::max<std::uint64_t>(block->alignment, 1) - 1))));
 }
 
 }  // namespace
@@ -32,10 +48,22 @@ std::optional<LinkAddress> prologue_end(const Position& position) {
   return found == rows.end() ? std::nullopt : std::optional(found->address);
 }
 
+Result<Expression> on_this_cpu(const Image& image, const Expression& address) {
+  const auto offsets = image.symbols().address_of("__per_cpu_offset");
+  if (!offsets)
+    return fail(ErrorKind::unsupported, "it is per CPU, and {} has no table of the CPUs' areas", image.name);
+  const Expression slot = combine(Operation::multiply, leaf(Operation::current_cpu), constant(8));
+  return combine(Operation::add, load(combine(Operation::add, image_address(image, *offsets), slot), 8), address);
+}
+
 Result<Expression> static_address_in(const Image& image, LinkAddress address) {
   const Section* section = image.layout() == nullptr ? nullptr : image.layout()->section_at(address);
-  if (section != nullptr && image.is_in_kernel() && contains(section->name, "percpu"))
-    return fail(ErrorKind::unsupported, "it is a per-CPU variable, whose address differs on each CPU");
+  if (section != nullptr && image.is_in_kernel() && contains(section->name, "percpu")) {
+    if (image.kind == Image::Kind::module)
+      return fail(ErrorKind::unsupported, "it is a per-CPU variable of a module, which is placed when that is loaded");
+    // Up to Linux 6.14, x86-64 counts them from 0, and does not move them with the kernel.
+    return on_this_cpu(image, section->address.value == 0 ? constant(address.value) : image_address(image, address));
+  }
   if (section == nullptr) return fail(ErrorKind::optimized_out, "the linker discarded it");
   if (image.is_in_kernel() && section->name.starts_with(".init"))
     return fail(ErrorKind::optimized_out, "it is init data, which the kernel frees");
@@ -75,9 +103,15 @@ Result<Expression> SiteFrame::bind(const Expression& expression) {
     case Operation::read_register:
       return general_register(node.number);
     case Operation::register_at_entry:
-      return register_at_entry(node.number);
+      return register_at_entry(node.number).or_else([&](const Error& gone) -> Result<Expression> {
+        const auto frame = can_catch(node.number) ? call_frame_address() : fail(gone);
+        if (!frame) return fail(gone);
+        return caught_at_entry(node.number, *frame);
+      });
     case Operation::static_address:
       return static_address_in(image_, {node.number});
+    case Operation::thread_local_block:
+      return thread_local_block_of(image_);
     case Operation::frame_base:
       return frame_base();
     case Operation::call_frame_address:
@@ -116,9 +150,17 @@ Result<Expression> SiteFrame::register_at_entry(std::uint64_t dwarf_number) cons
   return now;
 }
 
+// A call is known by its frame's address, and a goroutine's frames move.
+bool SiteFrame::can_catch(std::uint64_t dwarf_number) const {
+  return catches_entry_values && std::ranges::count(image_.arch->argument_registers, dwarf_number) != 0 &&
+         !is_go_function(image_, *position_.symbol);
+}
+
 Result<Expression> SiteFrame::call_frame_address() {
   const Expression rule = image_.call_frames().rule_at(position_.described);
-  if (!rule || uses(rule, Operation::frame_base) || uses(rule, Operation::call_frame_address))
+  // A frame that is described in terms of itself would be followed forever.
+  if (!rule || uses(rule, Operation::frame_base) || uses(rule, Operation::register_at_entry) ||
+      uses(rule, Operation::call_frame_address))
     return fail(ErrorKind::unsupported, "it is on the stack, and no call frame information covers this address");
   return bind(rule);
 }

@@ -22,6 +22,11 @@ class SiteFrame {
   /// Whether the function was compiled without optimization, going by its parameters.
   bool keeps_parameters_in_frame();
 
+  bool can_catch(std::uint64_t dwarf_number) const;
+
+  /// Whether the back end can keep a register of the function's entry for the rest of the call.
+  bool catches_entry_values = false;
+
  private:
   Storage storage_within(const Variable& variable, LocationView view, int depth, int& pointers_left);
   LocationView corrected(LocationView bound) const;
@@ -40,6 +45,8 @@ class SiteFrame {
 /// Where the body of the real function starts; nothing if the rows do not say.
 std::optional<LinkAddress> prologue_end(const Position& position);
 
+/// Where the CPU that a probe runs on has what a per-CPU address means.
+Result<Expression> on_this_cpu(const Image& kernel, const Expression& address);
 /// The address of a variable with static storage, if it is there to be read.
 Result<Expression> static_address_in(const Image& image, LinkAddress address);
 

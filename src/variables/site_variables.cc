@@ -5,6 +5,7 @@
 #include "base/report.h"
 #include "code/instructions.h"
 #include "dwarf/variables.h"
+#include "variables/evaluation.h"
 #include "variables/globals.h"
 
 namespace probeline {
@@ -18,19 +19,21 @@ Fetch out_of_scope(const Variable& variable) {
 
 }  // namespace
 
-VariablesAt::VariablesAt(OpenImage& image, const ResolvedSite& site, std::vector<Level> levels)
+VariablesAt::VariablesAt(OpenImage& image, const ResolvedSite& site, std::vector<Level> levels, Vantage vantage)
     : image_(&image),
       site_(&site),
       levels_(std::move(levels)),
-      frame_(image, site.position, levels_.empty() ? nullptr : levels_.back().locals) {
+      frame_(image, site.position, levels_.empty() ? nullptr : levels_.back().locals),
+      vantage_(vantage) {
+  frame_.catches_entry_values = vantage != Vantage::site;
   // Whoever types FUNC+OFF means the variables of FUNC, and cannot see what happens to be inlined there.
   if (is_by_offset() && !levels_.empty()) std::rotate(levels_.begin(), levels_.end() - 1, levels_.end());
 }
 
-Result<VariablesAt> VariablesAt::open(OpenImage& image, const ResolvedSite& site) {
+Result<VariablesAt> VariablesAt::open(OpenImage& image, const ResolvedSite& site, Vantage vantage) {
   if (!image.debug) {
     const Locals* parameters = TRY(image.locals(site.position, none));
-    if (site.position.is_at_entry()) return VariablesAt(image, site, {{none, parameters, 0}});
+    if (site.position.is_at_entry()) return VariablesAt(image, site, {{none, parameters, 0}}, vantage);
     return fail(ErrorKind::no_data, "BTF tells where the parameters of {} are only at its entry. {}",
                 site.position.symbol_name, image.no_debug);
   }
@@ -47,7 +50,7 @@ Result<VariablesAt> VariablesAt::open(OpenImage& image, const ResolvedSite& site
     source = entry.call;
     scope = entry.parent;
   }
-  return VariablesAt(image, site, std::move(levels));
+  return VariablesAt(image, site, std::move(levels), vantage);
 }
 
 LocationView VariablesAt::view_for(const Variable& variable) const {
@@ -77,7 +80,59 @@ Fetch VariablesAt::fetch_local(const Level& level, const Variable& variable) {
     fetch.storage = missing_storage(
         make_error(ErrorKind::optimized_out,
                    "the compiler describes only the value that the function's first lines assign to it"));
+  if (vantage_ >= Vantage::function_return) fetch.storage = seen_from_afar(variable, std::move(fetch.storage));
   return fetch;
+}
+
+Storage VariablesAt::seen_from_afar(const Variable& variable, Storage storage) {
+  const auto gone = [](std::string_view why) {
+    return missing_storage(make_error(ErrorKind::optimized_out, "{}", why));
+  };
+  if (!variable.is_parameter)
+    return registers_in(storage.front().expression) == 0 && storage.front().kind == Piece::Kind::memory
+               ? storage
+               : gone("it is a local, and this is outside its function");
+  if (vantage_ == Vantage::tracepoint) {
+    const auto is_earlier = [&](const Variable& other) {
+      return other.is_parameter && std::pair(other.order, other.id) < std::pair(variable.order, variable.id);
+    };
+    const auto place = static_cast<std::uint64_t>(std::ranges::count_if(levels_.front().locals->variables, is_earlier));
+    return place == 0 ? gone("it is not the tracepoint's")
+                      : Storage{{Piece::Kind::value, leaf(Operation::tracepoint_argument, place - 1)}};
+  }
+  if (auto passed = by_convention(variable)) storage = std::move(*passed);
+  // Once a function has returned, the stack pointer is what its frame's address was.
+  for (Piece& piece : storage) {
+    if (piece.kind == Piece::Kind::missing) continue;
+    if (piece.kind != Piece::Kind::value || piece.expression->operation != Operation::read_register ||
+        !frame_.can_catch(piece.expression->number))
+      return gone("it was not passed in a register that can be kept for the return");
+    piece.expression = caught_at_entry(piece.expression->number, read_register(image_->arch->stack_pointer));
+  }
+  return storage;
+}
+
+// Unoptimized code describes its parameters where the prologue will put them, and keeps to the calling convention.
+std::optional<Storage> VariablesAt::by_convention(const Variable& parameter) {
+  auto registers = is_before_prologue() ? image_->arch->argument_registers : std::span<const unsigned>();
+  for (const Variable& other : levels_.front().locals->variables) {
+    if (!other.is_parameter) continue;
+    const Type type = other.type();
+    if (registers.empty() || !type.is_scalar() || type.size() > 8) break;
+    if (type.kind() == Type::Kind::floating) continue;
+    if (&other == &parameter) return Storage{{Piece::Kind::value, read_register(registers.front())}};
+    registers = registers.subspan(1);
+  }
+  return std::nullopt;
+}
+
+Result<Fetch> VariablesAt::returned_value() {
+  if (vantage_ != Vantage::function_return || levels_.empty())
+    return fail(ErrorKind::invalid, "$retval is there only at a return. Probe FUNC%return.");
+  const Type type = levels_.front().locals->function.type();
+  if (!type.is_scalar() || type.kind() == Type::Kind::floating)
+    return fail(ErrorKind::invalid, "$retval is {}, which is neither an integer nor a pointer.", type.name());
+  return computed(type, read_register(image_->arch->return_register));
 }
 
 // Clang has no views. Where `a = b` takes no instruction, it says that `a` is in the register of `b` from the entry on.
@@ -194,6 +249,7 @@ Result<std::optional<VariablesAt::Visible>> VariablesAt::find_visible(std::strin
 }
 
 Result<Fetch> VariablesAt::find(const std::string& name) {
+  if (name == "$retval") return returned_value();
   if (const auto visible = TRY(find_visible(name))) return visible->fetch;
   for (const Level& level : levels_) {
     const auto other = std::ranges::find(level.locals->variables, name, &Variable::name);
@@ -205,7 +261,12 @@ Result<Fetch> VariablesAt::find(const std::string& name) {
 }
 
 Result<Fetch> VariablesAt::fetch(const Argument& argument) {
-  return follow_path(TRY(find(argument.variable)), argument);
+  return evaluate_argument(
+      argument, [this](const std::string& name) { return find(name); }, declarations());
+}
+
+Declarations VariablesAt::declarations() const {
+  return {*image_, site_->position.unit ? std::optional(site_->position.unit->offset) : std::nullopt};
 }
 
 std::vector<VariablesAt::Visible> VariablesAt::locals() {
@@ -213,7 +274,8 @@ std::vector<VariablesAt::Visible> VariablesAt::locals() {
   if (levels_.empty()) return visible;
   std::set<std::string_view> seen;
   for (const Variable& variable : levels_.front().locals->variables) {
-    if (variable.is_declaration || !seen.insert(variable.name).second) continue;
+    const bool is_there = vantage_ < Vantage::function_return || (variable.is_parameter && variable.name != "__data");
+    if (!is_there || variable.is_declaration || !seen.insert(variable.name).second) continue;
     if (auto found = find_local(levels_.front(), variable.name)) visible.push_back(std::move(*found));
   }
   // GCC lists the parameters of an inlined copy backwards.
@@ -257,7 +319,9 @@ bool VariablesAt::is_before_prologue() {
 
 Result<void> skip_prologues(OpenImage& image, const Spec& spec, Sites& sites) {
   const Place::Kind kind = spec.place.kind;
-  if (kind == Place::Kind::offset || kind == Place::Kind::address || spec.place.is_return) return {};
+  if (kind == Place::Kind::offset || kind == Place::Kind::address || kind == Place::Kind::tracepoint ||
+      spec.place.is_return)
+    return {};
   for (ResolvedSite& site : sites) {
     const auto body =
         TRY(VariablesAt::open(image, site)).is_before_prologue() ? prologue_end(site.position) : std::nullopt;

@@ -5,19 +5,31 @@
 #include <vector>
 
 #include "resolve/site.h"
+#include "spec/argument.h"
 #include "spec/spec.h"
+#include "variables/declarations.h"
 #include "variables/fetch.h"
 #include "variables/site_frame.h"
 
 namespace probeline {
 
+/// Where the variables of a site are read.
+enum class Vantage {
+  site,
+  site_and_entry,   ///< A second probe keeps the registers of the function's entry.
+  function_return,  ///< The site is the entry. There are the parameters as they were passed, and `$retval`.
+  tracepoint,  ///< The site is the entry of its `__traceiter_` function, which has the same parameters and one more.
+};
+
 class VariablesAt {
  public:
   /// The site has to outlive it. Fails without debug information, unless BTF will do.
-  static Result<VariablesAt> open(OpenImage& image, const ResolvedSite& site);
+  static Result<VariablesAt> open(OpenImage& image, const ResolvedSite& site, Vantage vantage = Vantage::site);
 
   /// Looks where the compiler would, then in the functions that this one is inlined in, then in all other units.
   Result<Fetch> fetch(const Argument& argument);
+
+  Declarations declarations() const;
 
   struct Visible {
     const Variable* variable;
@@ -33,6 +45,8 @@ class VariablesAt {
 
   /// Whether the site is the entry of an unoptimized function, whose parameters are in place only after the prologue.
   bool is_before_prologue();
+  /// At such an entry: the register that a parameter arrives in, if that is certain.
+  std::optional<Storage> by_convention(const Variable& parameter);
 
  private:
   /// One function of the scope chain.
@@ -42,7 +56,7 @@ class VariablesAt {
     std::uint32_t line;  ///< Where it has got to; 0 if only the address can tell.
   };
 
-  VariablesAt(OpenImage& image, const ResolvedSite& site, std::vector<Level> levels);
+  VariablesAt(OpenImage& image, const ResolvedSite& site, std::vector<Level> levels, Vantage vantage);
 
   bool is_by_offset() const { return site_->view == Row::last_view; }
   Result<Fetch> find(const std::string& name);
@@ -50,6 +64,8 @@ class VariablesAt {
   std::optional<Visible> find_local(const Level& level, std::string_view name);
   Result<std::optional<Visible>> find_in_unit(std::string_view name);
   Fetch fetch_local(const Level& level, const Variable& variable);
+  Storage seen_from_afar(const Variable& variable, Storage storage);
+  Result<Fetch> returned_value();
   bool has_taken_another_register(const Level& level, const Variable& parameter, const Fetch& fetch);
   LocationView view_for(const Variable& variable) const;
   std::uint32_t last_line_of(const Level& level, const Block& block) const;
@@ -59,6 +75,7 @@ class VariablesAt {
   const ResolvedSite* site_;
   std::vector<Level> levels_;  ///< In the order of look-up.
   SiteFrame frame_;
+  Vantage vantage_;
 };
 
 /// Moves entries behind their prologue where the arguments need it, and says so.

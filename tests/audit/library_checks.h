@@ -12,4 +12,8 @@ bool compare_btf(const std::string& vmlinux);
 /// it is said to lie.
 void print_accesses(const std::string& vmlinux, std::size_t every);
 
+/// Prints the shares of variables that a live trace can read at so many seeded sites. False if entry values give less
+/// than half of the parameters that are missing without them.
+bool count_readable(const std::string& vmlinux, std::size_t sites);
+
 }  // namespace probeline::checks

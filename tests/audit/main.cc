@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "commands.h"
+#include "library_checks.h"
 #include "readers.h"
 #include "records.h"
-#include "library_checks.h"
 
 namespace audit {
 namespace {
@@ -21,6 +21,7 @@ constexpr const char* usage = R"(usage: audit digest SYMBOLS LINE_TABLES RANGE_L
        audit compare DIGEST ANSWERS
        audit dump DIGEST SYMBOL
        audit btf VMLINUX
+       audit readable VMLINUX SITES
        audit accesses VMLINUX EVERY)";
 
 std::ifstream open(const std::string& path) {
@@ -56,6 +57,7 @@ bool run(const std::vector<std::string>& words) {
     return compare(load(words[1]), answers);
   }
   if (is("btf", 1)) return probeline::checks::compare_btf(words[1]);
+  if (is("readable", 2)) return probeline::checks::count_readable(words[1], std::stoul(words[2]));
   if (is("digest", 4)) {
     print_digest(open(words[1]), open(words[2]), open(words[3]), open(words[4]));
   } else if (is("addresses", 1)) {

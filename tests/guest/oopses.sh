@@ -73,9 +73,39 @@ judge_faults() {
 
 marked() { grep -n "// $1\$" module/reports.c | cut -d: -f1; }
 
+# resaved SHAPE: a log from stdin, as people and their tools pass one on.
+resaved() {
+  case $1 in
+    CRLF) sed 's/$/\r/' ;;
+    syslog) sed 's/^/Dec 29 03:14:00 node1 kernel: /' ;;
+    levels) sed 's/^\(\[[^]]*\]\)/node1: kern: warning: \1:/' ;;
+    logcat) sed 's/^\[[^]]*\]/12-29 03:14:00.123     0     0 W Kernel  :/' ;;
+    quoted) fold -s -w 30 | sed 's/^/> /' ;;
+    joined) sed 's/^\[[^]]*\]//' | tr '\n' ' ' ;;
+    escaped) sed 's/^\[[^]]*\]//; s/$/#012/' | tr -d '\n' ;;
+    JSON) jq -Rsc '{message: .}' ;;
+    mail) echo $'Content-Transfer-Encoding: quoted-printable\n' && sed 's/=/=3D/g; s/\(.\{41\}\)\(.\)/\1=\n\2/g' ;;
+  esac
+}
+
+check_shapes() {
+  local shape plain story='[.kind, .access, .culprit, [.frames[] | [.function, .line, .variables]]]'
+  explain_log path_reference
+  plain=$(jq -c "$story" <<<"$out")
+  for shape in CRLF syslog levels logcat quoted joined escaped JSON mail; do
+    resaved $shape <logs/path_reference >logs/resaved
+    explain_log resaved
+    check_equal "a log has the same story: $shape" "$(jq -c "$story" <<<"$out")" "$plain"
+  done
+  sed -E '/Code:/ s/[<(][0-9a-f]{2}/&@/; s/([<(])..@/\1ee/' logs/path_reference >logs/other_code
+  explain_log other_code
+  check_match "other Code: bytes are another build" "$status $(jq -c '[.culprit, .caveats]' <<<"$out")" '^234 \[null,.*Code: line'
+}
+
 conclude() {
   sources=$(kernel_folder source)
   judge_faults
+  check_shapes
   explain_log warning
   check_equal "a warning's condition" "$(jq -cs '.[0] | [.kind, .condition]' <<<"$out")" '["warning","inode->i_nlink == 0"]'
   explain_log bug

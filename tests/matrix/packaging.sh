@@ -54,8 +54,10 @@ run "$PROBE" --debug-dir by_name -x app -D "$line"
 expect_error "a dwz file with another build-id is not used" 195 "$COMMON_ID" "another build-id"
 
 gcc -g -O2 ledger.c main.c -o app && cp app twin && dwz -5 -m common.debug app twin
-run "$PROBE" -x app -D "$line"
-expect_error "a DWARF 5 supplementary file is refused" 161 "supplementary file" dwz
+expect_points "a DWARF 5 supplementary file" app
+gcc -g -O1 ledger.c main.c -o other && cp other twin && dwz -5 -m common.debug other twin
+run "$PROBE" --no-index -x app -D "$line"
+expect_error "that of another build is not used" 195 common.debug "another build-id"
 
 for toolchain in gcc:4 gcc:5 clang:4 clang:5; do
   compiler=${toolchain%:*} flags=("-gdwarf-${toolchain#*:}" -gsplit-dwarf)
@@ -68,10 +70,9 @@ for toolchain in gcc:4 gcc:5 clang:4 clang:5; do
 
   llvm-dwp moved/*.dwo -o moved/app.dwp
   rm moved/ledger.dwo
-  run "$PROBE" -x moved/app -D "$line"
-  expect_error "$name: a .dwp is refused" 161 app.dwp "not supported"
+  expect_points "$name, in a .dwp" moved/app moved/app --no-index
   rm moved/app.dwp
-  run "$PROBE" -x moved/app -D "$line"
+  run "$PROBE" --no-index -x moved/app -D "$line"
   expect_error "$name: a missing .dwo is named" 195 ledger.dwo
 
   compile "$compiler" "${flags[@]}" -O0

@@ -1,0 +1,37 @@
+// A function's argument registers, kept from its entry for the sites further on. That gives the parameters that the
+// compiler describes only by what they were then (DW_OP_entry_value), and those at a return.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "bpf/batch.h"
+#include "session/workspace.h"
+
+namespace probeline {
+
+class EntryValues {
+ public:
+  static Result<EntryValues> create();
+
+  /// Before a site's program is written, and after.
+  void offer(bpf::SiteProgram& program, OpenImage& image, const Position& position);
+  void note_use(const bpf::SiteProgram& program, const Position& position);
+  /// At the entry of each function whose values are used. Attach them last: an entry may be a return instruction, and
+  /// the kernel runs its latest probe first.
+  Result<std::vector<bpf::SiteProbe>> probes(Workspace& workspace) const;
+
+ private:
+  struct Function {
+    OpenImage* image;
+    Position entry;
+    std::uint32_t number;
+    bool is_used = false;
+  };
+  static Position entry_of(OpenImage& image, const Position& position);
+
+  Descriptor map_;
+  std::map<const Symbol*, Function> functions_;  ///< By the symbol of a site.
+};
+
+}  // namespace probeline

@@ -1,0 +1,95 @@
+#include "variables/arithmetic.h"
+
+#include <map>
+
+namespace probeline {
+namespace {
+
+bool is_pointer(const Type& type) { return type.kind() == Type::Kind::pointer; }
+
+/// An array stands for a pointer to its start, and what is narrower than an `int` becomes one.
+Result<Fetch> promoted(const Fetch& value) {
+  const Type& type = value.type;
+  if (type.kind() == Type::Kind::array)
+    return computed(type.target().pointer(),
+                    memory_of(value).map([](const Piece& memory) { return memory.expression; }));
+  if (!type.is_scalar() || type.kind() == Type::Kind::floating || type.size() > 8)
+    return fail(ErrorKind::invalid, "Only integers and pointers can be cast or calculated with, which {} is not.",
+                type.name());
+  if (is_pointer(type)) return value;
+  return computed(value.bit_size() < 32 ? integer_type(4, true) : integer_type(type.size(), type.is_signed()),
+                  value_of(value));
+}
+
+Type common_type(const Type& a, const Type& b) {
+  return a.size() != b.size() ? (a.size() > b.size() ? a : b) : a.is_signed() ? b : a;
+}
+
+Expression apply(std::string_view sign, const Expression& a, const Expression& b, bool is_signed) {
+  using enum Node::Operation;
+  if (is_signed && sign == "/") return divide_signed(a, b);
+  if (is_signed && sign == "%") return combine(subtract, a, combine(multiply, divide_signed(a, b), b));
+  const std::map<std::string_view, Operation> operations{
+      {"+", add},         {"-", subtract},
+      {"*", multiply},    {"/", divide},
+      {"%", remainder},   {"&", bit_and},
+      {"|", bit_or},      {"^", bit_xor},
+      {"<<", shift_left}, {">>", is_signed ? shift_right_signed : shift_right}};
+  return combine(operations.at(sign), a, b);
+}
+
+template <class Compute>
+Fetch of_both(const Type& type, const Fetch& left, const Fetch& right, Compute compute) {
+  return computed(type, [&]() -> Result<Expression> { return compute(TRY(value_of(left)), TRY(value_of(right))); }());
+}
+
+Result<Fetch> calculate_with_pointer(std::string_view sign, const Fetch& pointer, const Fetch& other) {
+  const Type target = pointer.type.target();
+  if (target.is_incomplete()) return fail(ErrorKind::invalid, "The size of {} is unknown here.", target.name());
+  const Expression size = constant(std::max<std::uint64_t>(target.size(), 1));  // As in GNU C, for `void *`.
+  if (is_pointer(other.type))
+    return of_both(integer_type(8, true), pointer, other, [&](const Expression& a, const Expression& b) {
+      return divide_signed(apply("-", a, b, false), size);
+    });
+  return of_both(pointer.type, pointer, other, [&](const Expression& a, const Expression& b) {
+    return apply(sign, a, apply("*", b, size, false), false);
+  });
+}
+
+}  // namespace
+
+Fetch literal(std::uint64_t number) {
+  return computed(integer_type(number <= INT32_MAX ? 4 : 8, number <= INT64_MAX), constant(number));
+}
+
+Result<Fetch> convert(const Fetch& value, const Type& type) {
+  if (!type.is_scalar() || type.kind() == Type::Kind::floating)
+    return fail(ErrorKind::invalid, "A cast is to an integer or a pointer, which {} is not.", type.name());
+  const auto number = value_of(TRY(promoted(value)));
+  if (type.kind() != Type::Kind::boolean || !number) return computed(type, number);
+  return computed(type, combine(Operation::bit_xor, combine(Operation::equal, *number, constant(0)), constant(1)));
+}
+
+Result<Fetch> calculate(std::string_view sign, const Fetch& left, const Fetch& right) {
+  const Fetch a = TRY(promoted(left)), b = TRY(promoted(right));
+  if (sign == "+" && is_pointer(b.type) && !is_pointer(a.type)) return calculate_with_pointer(sign, b, a);
+  if (is_pointer(a.type) && (sign == "-" || (sign == "+" && !is_pointer(b.type))))
+    return calculate_with_pointer(sign, a, b);
+  const bool is_shift = sign == "<<" || sign == ">>";
+  const Type type = is_pointer(a.type) || is_pointer(b.type) ? integer_type(8, false)
+                    : is_shift                               ? a.type
+                                                             : common_type(a.type, b.type);
+  return of_both(type, TRY(convert(a, type)), TRY(convert(b, type)),
+                 [&](const Expression& x, const Expression& y) { return apply(sign, x, y, type.is_signed()); });
+}
+
+Result<Fetch> with_bytes_swapped(const Fetch& value, std::uint64_t size) {
+  return computed(integer_type(size, false), value_of(TRY(promoted(value))).map([&](const Expression& number) {
+    Expression swapped = constant(0);
+    for (std::uint64_t byte = 0; byte < size; ++byte)
+      swapped = apply("|", apply("<<", swapped, constant(8), false), extract(number, 8 * byte, 8, false), false);
+    return swapped;
+  }));
+}
+
+}  // namespace probeline

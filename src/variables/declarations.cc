@@ -1,0 +1,71 @@
+#include "variables/declarations.h"
+
+#include "base/text.h"
+#include "btf/parameters.h"
+#include "dwarf/debug_info.h"
+#include "dwarf/variables.h"
+
+namespace probeline {
+namespace {
+
+Failure ambiguous(const TypeName& name, std::size_t count, const Image& image) {
+  return fail(
+      ErrorKind::invalid,
+      "{} has {} different types called {}, and this source file defines none of them. Give the offset: +N(...).",
+      image.name, count, name.name);
+}
+
+}  // namespace
+
+Result<std::optional<Type>> Declarations::find_type(const TypeName& name) const {
+  if (const auto btf = image_->debug ? fail(Error()) : image_->btf()) {
+    const std::vector<Type> types = (*btf)->types().types_named(name);
+    if (types.size() > 1) return ambiguous(name, types.size(), *image_);
+    return types.empty() ? std::nullopt : std::optional(types.front());
+  }
+  VariableReader& reader = *TRY(image_->variables());
+  if (auto own = unit_offset_ ? TRY(reader.type_named(*unit_offset_, name)) : std::nullopt) return own;
+  const auto& definitions = TRY(image_->dwarf())->definitions_of(name);
+  if (definitions.size() > 1) return ambiguous(name, definitions.size(), *image_);
+  if (definitions.size() == 1) return reader.type_named(definitions.begin()->second.front(), name);
+  return image_->kernel() == nullptr ? std::nullopt : TRY(Declarations(*image_->kernel(), {}).find_type(name));
+}
+
+Result<Type> Declarations::type_spelled(std::string_view spelling) const {
+  if (const Type builtin = builtin_type(spelling); builtin.is_scalar() || spelling == "void") return builtin;
+  std::string_view name = spelling;
+  const bool is_tag =
+      consume(name, "struct ") || consume(name, "union ") || consume(name, "enum ") || consume(name, "class ");
+  if (const auto found = TRY(find_type({name, is_tag}))) return *found;
+  return fail(ErrorKind::invalid, "{} has no type called {}.", image_->name, spelling);
+}
+
+Result<Type> Declarations::completed(const Type& type) const {
+  return type.is_incomplete() ? TRY(find_type({type.tag(), true})).value_or(type) : type;
+}
+
+std::optional<std::uint64_t> Declarations::enumerator(std::string_view name) const {
+  const auto reader = unit_offset_ ? image_->variables() : fail(Error());
+  if (const auto own = reader ? (*reader)->enumerator_named(*unit_offset_, name).value_or(std::nullopt) : std::nullopt)
+    return own;
+  const auto btf = image_->btf();
+  return btf ? (*btf)->types().enumerator_named(name) : std::nullopt;
+}
+
+std::vector<Syntax> Declarations::member_macros(const Type& record, std::string_view name) const {
+  std::vector<Syntax> paths;
+  const std::string file = record.declaring_file();
+  const auto text = file.empty() ? fail(Error()) : image_->sources().find(file);
+  for (std::size_t index = 0; text && index < (*text)->lines.size(); ++index) {
+    std::string_view line = trim((*text)->lines[index]);
+    const std::vector<std::string_view> words =
+        consume(line, "#") ? split(before_any(line, "/")) : std::vector<std::string_view>();
+    const auto path = words.size() == 3 && words[0] == "define" && words[1] == name
+                          ? parse_syntax(fmt::format("0->{}", words[2]))
+                          : fail(Error());
+    if (path) paths.push_back(*path);
+  }
+  return paths;
+}
+
+}  // namespace probeline

@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# --report on recordings of format 1, which every later release has to read. They are of testdata/live/set_option.c.
+# shellcheck source=tests/cli/lib.bash
+source "$(dirname "$0")/lib.bash"
+
+samples=$TESTDATA/recordings
+report() { run "$PROBE" --report "$@"; }
+
+report "$samples/v1-values.rec"
+expect_match "hits, with their stacks" "$status $out" '^0 .*tcp_setsockopt optname=4 sk_rcvbuf=10000.*do_sock_setsockopt\+0x'
+report "$samples/v1-counts.rec"
+expect_match "counts" "$status $out" '^0 +1  retval=-EINVAL'
+report "$samples/v1-why.rec" --format=json
+expect_equal "a failure" "$(jq -c '[.args.optname, .returned_text, .chain[-1].cause]' <<<"$out")" '[4,"-EINVAL","branch"]'
+report "$samples/v1-steps.rec"
+expect_match "steps" "$status $out" '^0 .*tcp_setsockopt\(sk=0x.*optname=4'
+report "$samples/v1-time.rec" --format=json
+expect_equal "times" "$(jq -c '[.count, .slowest[0].args.optname]' <<<"$out")" '[1,4]'
+
+size=$(stat -c %s "$samples/v1-values.rec")
+head -c $((size - 3)) "$samples/v1-values.rec" >cut.rec
+report cut.rec
+expect_match "one that is cut short is read up to there" "$status $out $err" '^0 .*optname=4.*is cut short'
+cp "$samples/v1-values.rec" damaged.rec && set_bytes damaged.rec 60 4 0x55555555
+report damaged.rec
+expect_match "a damaged one is named" "$status '$out' $err" "^[12].. '' .*damaged.rec.*damaged"
+sed '1s/ 1$/ 99/' "$samples/v1-values.rec" >newer.rec
+report newer.rec
+expect_match "so is a later format" "$status $err" '^[12].. .*99'
+report "$TESTDATA/Makefile"
+expect_match "and a file that is none" "$status $err" '^[12].. .*no.* recording'
+run "$PROBE" -k "$(fixture vmlinux-gcc-x86_64-5)" --report "$samples/v1-values.rec"
+expect_match "another kernel is refused" "$status '$out' $err" "^234 '' .*is not the kernel that was recorded"
