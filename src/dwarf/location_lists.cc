@@ -77,6 +77,8 @@ LocationList read_locations(Dwarf_Die entry) {
   location = described.value_or(value.value_or(Dwarf_Attribute{}));
   if (value) list.locations.ranges = {{{{0}, 0}, {{UINT64_MAX}}}};
   if (!described) return list;
+  // Go writes DWARF 4 with the blocks of DWARF 3, which libdw refuses. A short one has the same bytes as an expression.
+  if (location.form == DW_FORM_block1 && *location.valp < 0x80) location.form = DW_FORM_exprloc;
   Dwarf_Block block;
   list.locations.is_list = dwarf_hasattr(&entry, DW_AT_location) != 0 && dwarf_formblock(&location, &block) != 0;
   list.locations.has_views = dwarf_hasattr(&entry, DW_AT_GNU_locviews) != 0;

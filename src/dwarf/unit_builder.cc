@@ -1,5 +1,7 @@
 #include "dwarf/unit_builder.h"
 
+#include <map>
+
 namespace probeline {
 
 std::uint32_t UnitBuilder::add_file(const std::string& full, std::size_t shown_from) {
@@ -36,6 +38,18 @@ void UnitBuilder::add_sequence(std::span<const Row> sequence) {
   sequences_.emplace_back(rows_.size(), count + 1);
   rows_.insert(rows_.end(), sequence.data(), sequence.data() + count);
   rows_.push_back({.address = sequence.back().address, .file = Row::no_file, .ends_sequence = 1});
+}
+
+void UnitBuilder::declare_functions_by_first_rows() {
+  std::map<LinkAddress, SourceLine> first_rows;
+  for (const Row& row : rows_) {
+    if (row.ends_sequence == 0) first_rows.emplace(row.address, row.source());
+  }
+  for (const Scope& scope : scopes_) {
+    SourceLine& declaration = functions_[scope.function].declaration;
+    const auto row = scope.is_inlined() || declaration.line != 0 ? first_rows.end() : first_rows.find(scope.entry);
+    if (row != first_rows.end()) declaration = row->second;
+  }
 }
 
 void UnitBuilder::bound_functions() {

@@ -24,6 +24,9 @@ class UnitBuilder {
   /// Rows of ascending addresses, the last of which ends the sequence.
   void add_sequence(std::span<const Row> sequence);
 
+  /// Go gives a function no line, but its first row has that of its `func`.
+  void declare_functions_by_first_rows();
+
   Unit finish();
 
  private:

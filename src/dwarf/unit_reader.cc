@@ -65,6 +65,7 @@ Result<Die> UnitReader::read_header_and_root(const DwarfFile& file, std::uint64_
   first_child_ = abbreviation->has_children ? cursor.offset() : end();
   abbreviations_ = std::move(*abbreviations);
   is_c_ = is_c_language(root[Attribute::language].number);
+  is_go_ = root[Attribute::language].number == DW_LANG_Go;
   if (root[Attribute::dwo_id]) dwo_id_ = root[Attribute::dwo_id].number;
   return root;
 }

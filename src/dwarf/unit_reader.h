@@ -43,6 +43,7 @@ class UnitReader {
   std::uint64_t offset() const { return offset_; }
   std::uint64_t end() const { return bytes_.size(); }
   bool is_c() const { return is_c_; }
+  bool is_go() const { return is_go_; }
   bool is_split() const { return split_file_ != nullptr; }
   bool is_packaged() const { return is_split() && split_file_->elf->path().ends_with(".dwp"); }
   /// That of its .dwo file, as the skeleton has it.
@@ -86,7 +87,7 @@ class UnitReader {
   Encoding encoding_;
   Abbreviations abbreviations_;
   bool may_have_code_ = false;
-  bool is_c_ = false;
+  bool is_c_ = false, is_go_ = false;
   std::uint64_t dwo_id_ = 0;
   std::string_view directory_, split_name_;
   std::optional<std::uint64_t> line_table_;

@@ -39,6 +39,7 @@ class UnitScan {
           if (!open_.empty() && open_.back().depth + 1 == depth) open_.pop_back();
         }));
     TRY(own.table->read_rows([this](std::span<Row> sequence) { add_sequence(sequence); }));
+    if (unit_.is_go()) builder_.declare_functions_by_first_rows();
     return builder_.finish();
   }
 

@@ -1,6 +1,7 @@
 #include "resolve/advice.h"
 
 #include <map>
+#include <set>
 
 #include "base/path.h"
 #include "base/report.h"
@@ -99,6 +100,34 @@ bool has_instructions(const std::vector<Selection>& selections, const Place& pla
       return true;
   }
   return false;
+}
+
+/// Unlike an alias, a folded function has a description of its own.
+void note_folded_functions(OpenImage& image, const Sites& sites) {
+  std::set<LinkAddress> seen;
+  for (const ResolvedSite& site : sites) {
+    const LinkAddress start = site.position.symbol->address;
+    const std::span<const Symbol> symbols = image.symbols().nearest(start);
+    if (symbols.size() < 2 || !seen.insert(start).second) continue;
+    std::map<std::pair<std::string_view, std::uint32_t>, std::string> by_declaration;
+    for (const Symbol& symbol : symbols) {
+      for (const Selection& selection :
+           select_functions(image, NamePattern(image.shown_name(symbol)), "").value_or(std::vector<Selection>())) {
+        for (const Scope& scope : selection.unit->scopes) {
+          const SourceLine declaration = selection.unit->functions[scope.function].declaration;
+          if (!scope.is_inlined() && scope.entry == start && declaration.line != 0 &&
+              std::ranges::count(selection.functions, scope.function) != 0)
+            by_declaration.emplace(std::pair(selection.unit->full_path(declaration.file), declaration.line),
+                                   image.shown_name(symbol));
+        }
+      }
+    }
+    std::vector<std::string> names;
+    for (const auto& [declaration, name] : by_declaration) names.push_back(name);
+    if (names.size() > 1)
+      note(image.options(), "The linker has folded {} into one function, so a probe there fires for each.",
+           list_some(names, 4));
+  }
 }
 
 }  // namespace
@@ -266,6 +295,7 @@ void note_surprises(OpenImage& image, const Spec& spec, const Sites& sites) {
   }
   if (place.kind == Place::Kind::line) note_shared_address(image, spec, sites);
   if (place.kind == Place::Kind::entry) note_symbol_kinds(image, spec, sites);
+  if (!image.is_in_kernel() && image.debug && !is_glob(place.function)) note_folded_functions(image, sites);
 }
 
 }  // namespace probeline

@@ -50,6 +50,19 @@ Result<std::vector<Position>> locate_symbols(OpenImage& image, const Place& plac
   return positions;
 }
 
+/// Of functions that were folded into one, the address finds any, and the name the one that is meant.
+void take_own_description(ResolvedSite& of_symbol, std::span<const ResolvedSite> described, const NamePattern& name) {
+  for (const ResolvedSite& own : described) {
+    if (own.address() != of_symbol.address() || own.scope != own.position.real ||
+        !name.matches(*own.position.unit, own.position.unit->function_of(own.scope)))
+      continue;
+    ResolvedSite site = own;
+    std::tie(site.position.symbol, site.position.symbol_name) =
+        std::tie(of_symbol.position.symbol, of_symbol.position.symbol_name);
+    return void(of_symbol = std::move(site));
+  }
+}
+
 /// A kprobe in the middle of an instruction is refused on x86; a uprobe there corrupts the program.
 Result<void> check_boundary(const OpenImage& image, const Position& position) {
   const Symbol& symbol = *position.symbol;
@@ -114,8 +127,11 @@ Sites entries_of(const OpenImage& image, const Selection& selection, std::uint32
     for (const Range& range : unit.ranges_of(index)) {
       const auto start = image.locate_in(selection.unit, range.low);
       if (!start || !start->is_at_entry()) continue;
-      if (auto entry = image.locate_in(selection.unit, start->symbol->address))
-        sites.push_back(symbol_site(std::move(*entry)));
+      auto entry = image.locate_in(selection.unit, start->symbol->address);
+      if (!entry) continue;
+      // The linker may have folded several functions into one.
+      if (unit.functions[function].declaration.line != 0) entry->real = index;
+      sites.push_back(symbol_site(std::move(*entry)));
     }
   }
   return sites;
@@ -139,10 +155,13 @@ Result<Sites> entry_sites(OpenImage& image, const Place& place) {
         std::ranges::count(selections, position.unit, &Selection::unit) != 0)
       sites.push_back(symbol_site(std::move(position)));
   }
+  const std::size_t symbols = sites.size();
   for (const Selection& selection : selections) {
     for (const std::uint32_t function : selection.functions)
       std::ranges::move(entries_of(image, selection, function), std::back_inserter(sites));
   }
+  for (ResolvedSite& site : std::span(sites).first(name.is_glob() || image.is_in_kernel() ? 0 : symbols))
+    take_own_description(site, std::span(sites).subspan(symbols), name);
   return sites;
 }
 

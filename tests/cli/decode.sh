@@ -87,7 +87,7 @@ expect_lacks "cannot control the terminal" "$out" $'\033'
 
 decode_lines "[<0>] $CALLER" " [<${returns[3]#0x}>] $OUTER"
 expect_frames "/proc/PID/stack, and an old kernel's addresses" "${before[@]:2:2}"
-decode_lines "WARNING: CPU: 0 PID: 1 at fs/read.c:12 $FAULT" "RIP  [<${returns[0]#0x}>] $FAULT"
+decode_lines "WARNING: CPU: 0 PID: 1 at fs/read.c:6 $FAULT" "RIP  [<${returns[0]#0x}>] $FAULT"
 expect_frames "a warning's heading and an old RIP are exact" "${returns[0]}" "${returns[0]}"
 decode_lines "Call Trace: $CALLER $OUTER"
 expect_frames "lines that were joined" "${before[@]:2:2}"

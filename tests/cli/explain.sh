@@ -6,15 +6,16 @@ source "$(dirname "$0")/frames.bash"
 image=$(fixture checked) target=(-k "$image")
 declare -A marked
 read_markers marked "$TESTDATA/kernel/checked.c"
-return_from() { frame_at "$(calls "$1" | awk -v callee="$2" '$3 == callee { print $2 }')"; }
+# The first function shares its address with _stext.
+return_from() { frame_at "$(calls "$1" | awk -v callee="^($2)\$" '$3 ~ callee { print $2 }')"; }
 cat >kasan <<LOG
 ==================================================================
-BUG: KASAN: slab-use-after-free in $(return_from price_of __asan_load8_noabort)
+BUG: KASAN: slab-use-after-free in $(return_from price_of '__asan_load8_noabort|_stext')
 Read of size 8 at addr ffff888004a31008 by task sh/71
 
 Call Trace:
  <TASK>
- $(return_from price_of __asan_load8_noabort)
+ $(return_from price_of '__asan_load8_noabort|_stext')
  $(return_from ship price_of)
  </TASK>
 
@@ -37,7 +38,8 @@ for arch in x86-64 arm64; do
   run "$PROBE" --explain "$TESTDATA/traces/$arch-oops.txt"
   expect_match "$arch: without an image, the Code: line is disassembled" "$status $out" '^0 .*=> .*(mov|ldr|ud2|brk)'
 done
-probe --explain "$TESTDATA/traces/x86-64-oops.txt"
+sed 's|/0x|/0x1|' kasan >other_build
+probe --explain other_build
 expect_match "another build's report gets no story" "$status $(grep -c Reading <<<"$out" || true)" '^234 0$'
 probe --explain "$TESTDATA/traces/guest-proc-stack.txt"
 expect_error "a bare stack is no report" 254 "use --decode"

@@ -42,7 +42,7 @@ expect_usage "doesn't accept arguments" -V 'f count'
 for filter in '(a' 'a|' '&' 'a)'; do expect_usage "$filter" -d "$filter"; done
 
 for spec in '' = f+ f@ f:-1 f:x f:3+4 f+4%return f:3%return 'f:3;x' f%exit f@a.c@b.c @a.c +4 9e=f a-b=f a:b:c=f \
-  f:99999999999999999999 f+0x1ffffffffffffffff '"f' 'f a[' 'f a[x]' 'f a->' 'f 1x=a' 'f%return count' '0x10 count'; do
+  f:99999999999999999999 f+0x1ffffffffffffffff '"f' 'f a[' 'f a[1x]' 'f a->' 'f 1x=a' 'f%return count' '0x10 count'; do
   expect_usage "Semantic error :" -D "$spec"
 done
 for range in f:5-2 f:x f:1+ 'f;x' f:1-2-3; do expect_usage "Semantic error :" -L "$range"; done

@@ -8,7 +8,7 @@ source "$library/known_failures.sh"
 source "$library/traced.sh"
 
 prepare() {
-  compile gcc -o set_option "$repository/testdata/live/set_option.c"
+  compile gcc "-ffile-prefix-map=$repository/=" -ffile-prefix-map="$PWD"=. -o set_option "$repository/testdata/live/set_option.c"
   bring_jq
   allow_seconds 180
 }
@@ -30,7 +30,7 @@ test_values() {
   check_contains "what follows a structure by value is refused" "$err" "sockptr_t is passed by value"
   load_tun
   attempt probe --trace 'tun_chr_open inode->i_rdev' -- sh -c ': </dev/net/tun'
-  check_equal "a module's arguments" "$status $(arguments)" "0 i_rdev=$((10 << 20 | 200))"
+  check_equal "a module's arguments" "$status $(arguments)" "0 i_rdev=10:200"
 }
 
 test_instructions() {

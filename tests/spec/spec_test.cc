@@ -13,6 +13,8 @@ void expect_place(std::string_view text, const Place& place) {
   EXPECT_TRUE(spec && spec->place == place) << text << (spec ? "" : ": " + spec.error().message);
 }
 
+Result<Spec> parse_for_tracefs(std::string_view text) { return parse_spec(text); }
+
 template <class T>
 void expect_refused(Result<T> (*parse)(std::string_view), std::string_view text, std::string_view reason) {
   const auto parsed = parse(text);
@@ -82,18 +84,18 @@ TEST(Spec, Refusals) {
            {"0xg", "absolute address"},
            {"0x10 count", "raw arguments"},
            {"f%return count", "kretprobe"},
-           {"f a[i]", "index"},
+           {"f a[1x]", "neither a name nor a number"},
            {"f a->", "member"},
            {"f (*a", "')'"},
            {"f a:", "no type"}}) {
-    expect_refused(parse_spec, text, reason);
+    expect_refused(parse_for_tracefs, text, reason);
   }
 }
 
 TEST(Spec, TakesAsManyArgumentsAsTheKernel) {
   const std::string most = "f " + join(std::vector<std::string>(128, "%di"), " ");
   EXPECT_TRUE(parse_spec(most));
-  expect_refused(parse_spec, most + " %si", "Too many");
+  expect_refused(parse_for_tracefs, most + " %si", "Too many");
 }
 
 TEST(Spec, AQuotedPlaceReadsBackAsItself) {
@@ -119,30 +121,36 @@ TEST(Spec, AnyTextIsParsedOrRefused) {
   });
 }
 
-TEST(Argument, AnExpressionReadsBackAsItsSteps) {
-  expect_property([] {
-    const std::string variable = any_identifier();
-    std::string text = variable;
-    std::vector<Access> path(any_number(0, 6));
-    for (Access& step : path) {
-      step.kind = static_cast<Access::Kind>(any_number(0, 3));
-      const bool is_postfix = step.kind == Access::Kind::member || step.kind == Access::Kind::index;
-      if (is_postfix && contains_any(text.substr(0, 1), "*&")) text = fmt::format("({})", text);
-      if (step.kind == Access::Kind::member) {
-        step.name = any_identifier();
-        text += (any_flag() ? "->" : ".") + step.name;
-      } else if (step.kind == Access::Kind::index) {
-        step.index = static_cast<std::int64_t>(any_number(0, 200)) - 100;
-        text += fmt::format("[{}]", step.index);
-      } else {
-        text.insert(0, step.kind == Access::Kind::dereference ? "*" : "&");
-      }
-    }
-    RC_LOG() << text;
-    const auto argument = parse_argument("name=" + text + ":string@user");
-    REQUIRE(argument && argument->variable == variable && argument->path == path);
-    REQUIRE(argument->name == "name" && argument->type == "string" && argument->reads_user_memory);
-  });
+std::string in_prefix_form(const Syntax& syntax) {
+  std::string text = syntax.kind == Syntax::Kind::number  ? std::to_string(syntax.number)
+                     : syntax.kind == Syntax::Kind::index ? "[]"
+                                                          : syntax.text;
+  if (syntax.kind == Syntax::Kind::cast) text += std::string(syntax.number, '*');
+  for (const Syntax& operand : syntax.operands) text += " " + in_prefix_form(operand);
+  return syntax.operands.empty() ? text : "(" + text + ")";
+}
+
+TEST(Argument, GroupsAsCDoes) {
+  for (const auto& [text, tree] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"*a->b[2]", "(* ([] (b a) 2))"},
+           {"(*a).b", "(b (* a))"},
+           {"a-1-b", "(- (- a 1) b)"},
+           {"a|b&c<<1+d*2", "(| a (& b (<< c (+ 1 (* d 2)))))"},
+           {"(a)-1", "(- a 1)"},
+           {"(u32)-1", "(u32 (- 1))"},
+           {"(const struct tcp_sock *)sk->x", "(struct tcp_sock* (x sk))"},
+           {"container_of(p, struct s, a.b)->c", "(c (struct s p (b (a 0))))"},
+           {"$retval->x", "(x $retval)"}}) {
+    EXPECT_EQ(in_prefix_form(parse_argument(fmt::format("n={}:string@user", text)).value().syntax), tree);
+  }
+}
+
+TEST(Spec, ALiveOneHasTracepointsAndSpacesInsideArguments) {
+  const Spec spec = parse_spec("skb:kfree_skb (struct a *) b container_of(p, struct s, m)->x c", Dialect::live).value();
+  EXPECT_EQ(spec.place.kind, Kind::tracepoint);
+  EXPECT_EQ(spec.arguments.size(), 3U);
+  EXPECT_TRUE(parse_spec("f%return count", Dialect::live));
+  EXPECT_EQ(parse_spec("main.scale:+3").value().place.function, "main.scale");
 }
 
 TEST(LineRange, Forms) {
