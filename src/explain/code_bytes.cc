@@ -58,11 +58,13 @@ void explain_code(const LoggedReport& report, Explanation& explanation) {
   const Bytes code = report.code;
   const auto disassembler = Disassembler::open(*report.arch);
   if (!disassembler) explanation.caveats.push_back(disassembler.error().cause);
-  for (std::size_t at = first_instruction(report);
-       const auto instruction = disassembler ? report.arch->decode(code.subspan(at), {at}) : std::nullopt;
-       at += instruction->size)
+  for (std::size_t at = first_instruction(report); disassembler;) {
+    const auto instruction = report.arch->decode(code.subspan(at), {at});
+    if (!instruction) break;
     explanation.code.push_back((at == report.code_offset ? "=> " : "   ") +
                                (*disassembler)->text(code.subspan(at), std::nullopt));
+    at += instruction->size;
+  }
   for (const MemoryAccess& access : report.arch->transfer(code.subspan(report.code_offset), {}).accesses) {
     const auto base = access.address.base;
     const auto value = base ? report.registers.at(*base) : std::nullopt;

@@ -11,13 +11,40 @@ use_kernel() {
 
 # with_index [OPTION...]: of the kernel, or of this target.
 with_index() {
+  local build
   index=present
-  if (($#)); then probe -q "$@" --index; else probe -q -k "$vmlinux" --index; fi
+  (($#)) || set -- -k "$vmlinux"
+  for build in probe ${PROBELINE_BASELINE:+baseline}; do $build -q "$@" --index; done
 }
 without_index() { index=absent; }
 
 # make_addresses COUNT: the file addresses-COUNT.
 make_addresses() { random_addresses "$vmlinux" "$1" >"addresses-$1"; }
+
+# make_oops FUNCTION ADDRESS SIZE: the file oops, of a fault at the function's last load through a NULL pointer, under
+# the frames of a write.
+make_oops() {
+  local address offset register caller
+  read -r address offset < <(objdump -d --start-address="$2" --stop-address="$(printf 0x%x $(($2 + $3)))" "$vmlinux" |
+    sed -nE 's/^([0-9a-f]+):.*mov +(0x[0-9a-f]{3})\(%r[a-d]x\),.*/0x\1 \2/p' | tail -n 1)
+  {
+    printf 'BUG: kernel NULL pointer dereference, address: %016x\nOops: 0000 [#1]\n' "$offset"
+    printf 'RIP: 0010:%s+0x%x/%s\n' "$1" $((address - $2)) "$(kallsyms_size "$1")"
+    for register in RAX RBX RCX RDX RSI RDI; do printf '%s: %016x ' $register 0; done
+    printf '\nCall Trace:\n'
+    for caller in file_update_time ext4_buffered_write_iter vfs_write ksys_write do_syscall_64; do
+      printf ' %s+0x9/%s\n' $caller "$(kallsyms_size $caller)"
+    done
+  } >oops
+}
+
+# kallsyms_size SYMBOL: the distance to the next.
+kallsyms_size() {
+  nm -n "$vmlinux" | gawk -v name="$1" '
+    { address = strtonum("0x" substr($1, 9)) }
+    start && address > start && !done++ { printf "0x%x\n", address - start }
+    $3 == name { start = address }'
+}
 
 # make_probes COUNT: the tracefs folder probes-COUNT, with a probe at each of addresses-COUNT.
 make_probes() {

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016
 # Time commands by turns, and print a line of the table for each. A command is one string, and starts with the name
 # that PATH finds; `<FILE` may end it.
 
@@ -11,12 +11,12 @@ without_shell() { if [[ $1 == *' <'* ]]; then echo "sh -c \"exec $1\""; else ech
 # Before each run of a cold row. A run with no index includes writing one.
 reset_index() { [[ ${index:?} == present ]] || rm -rf "${XDG_CACHE_HOME:?}/probeline"; }
 
-# warm_up COMMAND: print its peak RSS in KiB, and its seconds of wall time and of CPU time.
+# warm_up COMMAND: print its peak RSS in KiB, and its seconds.
 warm_up() {
   reset_index
-  /usr/bin/time -f '%M %e %U %S' -o usage sh -c "exec $1" >/dev/null 2>errors </dev/null ||
+  /usr/bin/time -f '%M %e' -o usage sh -c "exec $1" >/dev/null 2>errors </dev/null ||
     { echo "scripts/bench: failed: ${1:0:200}" && tail -n 5 errors && exit 1; } >&2
-  gawk '{ print $1, $2, $3 + $4 }' usage
+  cat usage
 }
 
 # peak_anonymous COMMAND: in KiB. The kernel keeps no such peak, and polling misses short runs. But the figure can only
@@ -35,29 +35,31 @@ EOF
     gawk '$1 == "RssAnon:" && $2 > peak { peak = $2 } END { print peak }'
 }
 
-# time_once COMMAND: print the seconds of wall time and of CPU time.
+# time_once COMMAND: print its seconds.
 time_once() {
   reset_index
   hyperfine -N --runs 1 --style none --export-json run.json "$(without_shell "$1")" >/dev/null
-  jq -r '.results[0] | "\(.mean) \(.user + .system)"' run.json
+  jq -r '.results[0].mean' run.json
 }
 
-# median FILE COLUMN
-median() { cut -d' ' -f"$2" "$1" | sort -g | gawk '{ value[NR] = $1 } END { print value[int((NR + 1) / 2)] }'; }
+# median FILE
+median() { sort -g "$1" | gawk '{ value[NR] = $1 } END { print value[int((NR + 1) / 2)] }'; }
 
 print_heading() {
-  echo '| Row | Command | Time, ms | CPU, ms | Peak RSS, MB | Anonymous, MB | Ratio | Target |'
-  echo '|---|---|--:|--:|--:|--:|--:|---|'
+  echo '| Row | `probe` | ms | Beside | ms | Ratio | Peak RSS, MB | Anonymous, MB |'
+  echo '|---|---|--:|---|--:|--:|--:|--:|'
 }
 
-# compare TARGET LABEL COMMAND [LABEL COMMAND]...: each later command's ratio is its time over the first one's.
+# compare LABEL COMMAND [LABEL COMMAND]...: a line for each later command, with its time over the first one's. With a
+# baseline, that build runs the first command in their place.
 compare() {
-  local target=$1 labels=() commands=() rss=() anonymous=() repeated=() usage i round started
-  for ((i = 2; i < $#; i += 2)); do labels+=("${*:i:1}") commands+=("${*:i+1:1}"); done
+  local labels=() commands=() rss=() anonymous repeated=() usage i round started
+  [[ -z ${PROBELINE_BASELINE-} ]] || set -- "$1" "$2" baseline "baseline ${2#probe }"
+  for ((i = 1; i < $#; i += 2)); do labels+=("${*:i:1}") commands+=("${*:i+1:1}"); done
+  anonymous=$(peak_anonymous "$2")
   for i in "${!commands[@]}"; do
     usage=$(warm_up "${commands[i]}")
     rss[i]=${usage%% *} usage=${usage#* }
-    [[ ${commands[i]} != probe\ * ]] || anonymous[i]=$(peak_anonymous "${commands[i]}")
     # What takes minutes is run once.
     if ((${usage%%.*} < SECONDS_PER_ROW)); then repeated+=("$i") && : >"times$i"; else echo "$usage" >"times$i"; fi
   done
@@ -65,16 +67,14 @@ compare() {
   for ((round = 0; round < MOST_ROUNDS && (round < 3 || SECONDS - started < SECONDS_PER_ROW); round++)); do
     for i in "${repeated[@]}"; do time_once "${commands[i]}" >>"times$i"; done
   done
-  for i in "${!commands[@]}"; do
-    gawk -v is_first=$((i == 0)) -v row="${row:?}" -v label="${labels[i]}" -v target="$target" \
-      -v wall="$(median "times$i" 1)" -v cpu="$(median "times$i" 2)" -v first="$(median times0 1)" \
-      -v rss="${rss[i]}" -v anonymous="${anonymous[i]-}" '
-      function rounded(value) { return sprintf(value < 20 ? "%.1f" : "%.0f", value) }
-      function megabytes(kib) { return kib == "" ? "" : rounded(kib * 1024 / 1e6) }
+  for ((i = 1; i < ${#commands[@]}; i++)); do
+    gawk -v row="${row:?}" -v ours="${labels[0]}" -v other="${labels[i]}" -v first="$(median times0)" \
+      -v second="$(median "times$i")" -v rss="${rss[0]}" -v other_rss="${rss[i]}" -v anonymous="$anonymous" '
+      function rounded(value) { return sprintf(value < 2 ? "%.2f" : value < 20 ? "%.1f" : "%.0f", value) }
+      function megabytes(kib) { return rounded(kib * 1024 / 1e6) }
       BEGIN {
-        printf "| %s | %s | %s | %s | %s | %s | %s | %s |\n", is_first ? row : "", label, rounded(wall * 1000),
-          rounded(cpu * 1000), megabytes(rss), megabytes(anonymous), is_first ? "" : rounded(wall / first),
-          is_first ? target : ""
+        printf "| %s | %s | %s | %s | %s | %s | %s : %s | %s |\n", row, ours, rounded(first * 1000), other,
+          rounded(second * 1000), rounded(second / first), megabytes(rss), megabytes(other_rss), megabytes(anonymous)
       }'
   done
 }

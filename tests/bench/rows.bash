@@ -1,42 +1,44 @@
 # shellcheck shell=bash disable=SC2154,SC2016,SC2034
 # The rows, in the table's order. The function row_line_cold is the row line-cold. Backquotes are Markdown's.
 
-# beside_perf TARGET ARGUMENTS [OPTIONS]: the table leaves the options out.
-beside_perf() { compare "$1" "\`probe $2\`" "$probe $2 ${3-}" '`perf probe`' "$perf $2 ${3-}"; }
+# beside_perf ARGUMENTS [OPTIONS]: the table leaves the options out.
+beside_perf() { compare "\`$1\`" "$probe $1 ${2-}" '`perf probe`' "$perf $1 ${2-}"; }
 
-row_line_cold() { without_index && beside_perf 4 '-D vfs_read:6'; }
-row_line() { with_index && beside_perf '50; anonymous under 20 MB' '-D vfs_read:6'; }
-row_variables_cold() { without_index && beside_perf 6 "-D 'vfs_read:6 count file->f_mode'"; }
-row_variables() { with_index && beside_perf 100 "-D 'vfs_read:6 count file->f_mode'"; }
-row_file_line() { with_index && beside_perf 50 '-D fs/read_write.c:561'; }
-row_show_lines() { with_index && beside_perf 50 '-L vfs_read' "-s $sources"; }
-row_show_variables() { with_index && beside_perf 50 '-V vfs_read:6'; }
+row_line_cold() { without_index && beside_perf '-D vfs_read:6'; }
+row_line() { with_index && beside_perf '-D vfs_read:6'; }
+row_variables_cold() { without_index && beside_perf "-D 'vfs_read:6 count file->f_mode'"; }
+row_variables() { with_index && beside_perf "-D 'vfs_read:6 count file->f_mode'"; }
+row_file_line() { with_index && beside_perf '-D fs/read_write.c:561'; }
+row_show_lines() { with_index && beside_perf '-L vfs_read' "-s $sources"; }
+row_show_variables() { with_index && beside_perf '-V vfs_read:6'; }
 
 row_inlined() {
   local arguments='--max-probes=1000 -D list_add_tail'
   with_index
-  compare 50 "\`probe $arguments\`" "$probe $arguments" '`perf probe`' "$perf $arguments" \
+  compare "\`$arguments\`" "$probe $arguments" '`perf probe`' "$perf $arguments" \
     'gdb `break`' "gdb -nx -batch -ex 'break list_add_tail' $vmlinux"
 }
+
+row_many_copies() { with_index && beside_perf '--max-probes=1000 -D list_del_init'; }
 
 row_specs() {
   local options
   with_index
   options=$(specs 100)
-  compare 500 '`probe -D`, 100 functions' "$probe $options" '`perf probe`' "$perf $options"
+  compare '`-D`, 100 functions' "$probe $options" '`perf probe`' "$perf $options"
 }
 
 row_list() {
   with_index
   make_probes 1000
-  compare 20 '`probe -l`, 1,000 probes' "$probe --tracefs probes-1000 -l" \
+  compare '`-l`, 1,000 probes' "$probe --tracefs probes-1000 -l" \
     '`llvm-symbolizer`' "llvm-symbolizer --obj=$vmlinux @addresses-1000"
 }
 
 row_resolve_cold() {
   without_index
   make_addresses 100000
-  compare '3; a third of the memory' '`probe --resolve`, 100,000 addresses' "$probe --resolve <addresses-100000" \
+  compare '`--resolve`, 100,000 addresses' "$probe --resolve <addresses-100000" \
     '`llvm-symbolizer`' "llvm-symbolizer --obj=$vmlinux <addresses-100000"
 }
 
@@ -45,7 +47,7 @@ row_resolve() {
   make_addresses 100000
   llvm-gsymutil-14 --quiet --convert "$vmlinux" --out-file vmlinux.gsym >/dev/null
   sed 's/^/--address=/' addresses-100000 >gsym-arguments
-  compare 3 '`probe --resolve`, 100,000 addresses' "$probe --resolve <addresses-100000" \
+  compare '`--resolve`, 100,000 addresses' "$probe --resolve <addresses-100000" \
     '`llvm-gsymutil`, converted file' "llvm-gsymutil-14 vmlinux.gsym @gsym-arguments"
 }
 
@@ -53,7 +55,7 @@ row_address_cold() {
   local address
   without_index
   address=$(random_addresses "$vmlinux" 1)
-  compare 1 '`probe --resolve`, one address' "$probe --resolve $address" \
+  compare '`--resolve`, one address' "$probe --resolve $address" \
     '`eu-addr2line -fi`' "eu-addr2line -fi -e $vmlinux $address"
 }
 
@@ -66,20 +68,29 @@ row_annotate() {
   folder=$(llvm-symbolizer --obj="$vmlinux" "$start" | sed -n 's|/net/ipv4/tcp.c:.*||p')
   mkdir -p "$(dirname "./$folder")"
   ln -sfn "$sources" "./$folder"
-  compare '5; anonymous under 64 MB' "\`probe --annotate $name\`" "$probe -s $sources --annotate $name" \
+  compare "\`--annotate $name\`" "$probe -s $sources --annotate $name" \
     '`llvm-objdump -dlS`' "llvm-objdump -dlS $range $vmlinux" '`objdump -dlS`' "objdump -dlS $range $vmlinux"
+}
+
+row_explain() {
+  local start size frame
+  with_index
+  read -r start size < <(nm -S "$vmlinux" | gawk '$4 == "current_time" { print "0x" $1, "0x" $2 }')
+  make_oops current_time "$start" "$size"
+  frame=$(sed -n 's/^RIP: 0010://p' oops)
+  compare '`--resolve`, one address' "$probe --resolve $frame" '`--explain`, one oops' "$probe -s $sources --explain oops"
 }
 
 row_more_specs() {
   with_index
-  compare 'at most 10' '`probe -D`, 100 functions' "$probe $(specs 100)" '1,000 functions' "$probe $(specs 1000)"
+  compare '`-D`, 100 functions' "$probe $(specs 100)" '1,000 functions' "$probe $(specs 1000)"
 }
 
 row_more_probes() {
   with_index
   make_probes 1000
   make_probes 10000
-  compare 'at most 10' '`probe -l`, 1,000 probes' "$probe --tracefs probes-1000 -l" \
+  compare '`-l`, 1,000 probes' "$probe --tracefs probes-1000 -l" \
     '10,000 probes' "$probe --tracefs probes-10000 -l"
 }
 
@@ -87,7 +98,7 @@ row_more_states() {
   with_index
   make_probes 1000
   make_probes 10000
-  compare 'at most 10' '`probe -l --long`, 1,000 probes' "$probe --tracefs probes-1000 -l --long" \
+  compare '`-l --long`, 1,000 probes' "$probe --tracefs probes-1000 -l --long" \
     '10,000 probes' "$probe --tracefs probes-10000 -l --long"
 }
 
@@ -95,7 +106,7 @@ row_more_frames() {
   with_index
   make_trace 1000
   make_trace 10000
-  compare 'at most 10' '`probe --decode`, 1,000 frames' "$probe --decode trace-1000" \
+  compare '`--decode`, 1,000 frames' "$probe --decode trace-1000" \
     '10,000 frames' "$probe --decode trace-10000"
 }
 
@@ -103,7 +114,7 @@ row_more_addresses() {
   with_index
   make_addresses 100000
   make_addresses 1000000
-  compare 'at most 10' '`probe --resolve`, 100,000 addresses' "$probe --resolve <addresses-100000" \
+  compare '`--resolve`, 100,000 addresses' "$probe --resolve <addresses-100000" \
     '1,000,000 addresses' "$probe --resolve <addresses-1000000"
 }
 
@@ -111,7 +122,7 @@ row_library_index() {
   without_index
   make_library 2000
   make_library 20000
-  compare 'about 10' '`probe --index`, 2,000 units' 'probe -x ./library-2000.so --index' \
+  compare '`--index`, 2,000 units' 'probe -x ./library-2000.so --index' \
     '20,000 units' 'probe -x ./library-20000.so --index'
 }
 
@@ -122,7 +133,7 @@ row_library_address() {
     with_index -x ./library-$units.so
     look_up+=("probe -x ./library-$units.so --resolve $(random_addresses library-$units.so 1)")
   done
-  compare 'about 1' '`probe --resolve`, one address, 2,000 units' "${look_up[0]}" '20,000 units' "${look_up[1]}"
+  compare '`--resolve`, one address, 2,000 units' "${look_up[0]}" '20,000 units' "${look_up[1]}"
 }
 
 row_full() {

@@ -8,7 +8,7 @@ vmlinux=$("$REPOSITORY/scripts/kernels" 6.12-amd64)/vmlinux
 sources=$("$REPOSITORY/scripts/kernels" 6.12-source)
 probe() { "$PROBE" -k "$vmlinux" -s "$sources" "$@"; }
 
-for page in README.md Documentation/{specs,variables,formats}.md; do
+for page in README.md Documentation/{specs,probes,variables,formats}.md; do
   set_kprobes
   grep -E '^    probe ' "$REPOSITORY/$page" | grep -vE -- '--(trace|why|time|stacks|cover|steps)' >examples
   while read -r example; do
