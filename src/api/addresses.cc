@@ -53,8 +53,10 @@ Result<void> resolve_addresses(Session& session, const Target& target, std::span
   }
   for (const auto& [image, batch] : by_image) {
     const std::vector<std::size_t>& numbers = batch.second;
-    resolve_in(*image, batch.first,
-               [&](std::size_t index, const Result<ResolvedAddress>& answer) { take(numbers[index], answer); });
+    const AnswerSink renumber = [&](std::size_t index, const Result<ResolvedAddress>& answer) {
+      take(numbers[index], answer);
+    };
+    resolve_in(*image, batch.first, numbers.size() == texts.size() ? take : renumber);
   }
   return {};
 }

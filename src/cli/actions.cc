@@ -17,7 +17,8 @@ std::string event_row(std::string_view group, std::string_view event, std::strin
 void append_frame(std::string& out, const Frame& frame) {
   append_printable(out, frame.function);
   if (!frame.file.empty()) append_printable(out.append(" at "), frame.file);
-  if (!frame.file.empty() && frame.line != 0) out.append(":").append(fmt::format_int(frame.line).c_str());
+  if (const fmt::format_int line(frame.line); !frame.file.empty() && frame.line != 0)
+    (out += ':').append(line.data(), line.size());
   if (frame.inlined) out += " (inlined)";
 }
 

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <cstring>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -31,8 +32,17 @@ std::string printable(std::string_view text, std::string_view kept) {
 }
 
 void append_printable(std::string& out, std::string_view text) {
-  bool is_plain = true;
-  for (const char c : text) is_plain &= static_cast<unsigned char>(c - ' ') < 0x7f - ' ';
+  // Eight at a time: a byte below a space borrows, and one from 0x7f on has or gets its top bit.
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  std::uint64_t marks = 0;
+  const auto mark = [&](std::uint64_t word) { marks |= word | (word + ones) | (word - ones * ' '); };
+  for (std::size_t at = 0; text.size() >= 8 && at < text.size(); at += 8) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, text.data() + std::min(at, text.size() - 8), 8);
+    mark(word);
+  }
+  for (const char c : text.size() < 8 ? text : "") mark(ones * static_cast<unsigned char>(c));
+  const bool is_plain = (marks & ones * 0x80) == 0;
   is_plain ? out.append(text) : out.append(printable(text));
 }
 

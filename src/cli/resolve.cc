@@ -1,4 +1,9 @@
+#include <array>
+#include <charconv>
+#include <deque>
 #include <map>
+#include <memory>
+#include <memory_resource>
 #include <mutex>
 
 #include "base/text.h"
@@ -31,11 +36,13 @@ void append_json(std::string& out, std::string_view query, const Result<Resolved
   out += object.line();
 }
 
-void append_text(std::string& out, std::string_view query, const Result<ResolvedAddress>& answer) {
-  append_printable(out, query);
+/// What follows the query, which is added later: the answers come in the order of their addresses.
+void append_text(std::string& out, const Result<ResolvedAddress>& answer) {
   out += ": ";
   append_printable(out, answer ? std::string_view(answer->symbol) : "??");
-  if (answer) fmt::format_to(std::back_inserter(out), "+{:#x}", answer->offset);
+  std::array<char, 16> digits{};
+  if (answer)
+    out.append("+0x").append(digits.data(), std::to_chars(digits.begin(), digits.end(), answer->offset, 16).ptr);
   if (answer && !answer->image.empty()) out.append(" [").append(printable(answer->image)).append("]");
   out += '\n';
   for (const Frame& frame : answer ? std::span(answer->frames) : std::span<const Frame>()) {
@@ -45,6 +52,39 @@ void append_text(std::string& out, std::string_view query, const Result<Resolved
   }
 }
 
+/// Texts that several threads write in any order. Each keeps its own until the end: a store to a random place, or a
+/// lock, would cost as much as finding the answer.
+class NumberedTexts {
+ public:
+  void add(std::size_t number, std::string_view text) {
+    thread_local std::pair<std::weak_ptr<Parts>, Part*> own;
+    if (own.first.expired()) {
+      const std::scoped_lock lock(mutex_);
+      own = {parts_, &parts_->emplace_back()};
+    }
+    auto* const kept = static_cast<char*>(own.second->room.allocate(text.size(), 1));
+    own.second->texts.emplace_back(number, std::string_view(kept, text.copy(kept, text.size())));
+  }
+
+  std::vector<std::string_view> in_order(std::size_t count) const {
+    std::vector<std::string_view> ordered(count);
+    for (const Part& part : *parts_) {
+      for (const auto& [number, text] : part.texts) ordered[number] = text;
+    }
+    return ordered;
+  }
+
+ private:
+  struct Part {
+    std::pmr::monotonic_buffer_resource room;
+    std::deque<std::pair<std::size_t, std::string_view>> texts;
+  };
+  using Parts = std::deque<Part>;
+
+  std::shared_ptr<Parts> parts_ = std::make_shared<Parts>();
+  std::mutex mutex_;
+};
+
 struct Failures {
   std::size_t asked = 0;
   std::size_t failed = 0;
@@ -53,20 +93,30 @@ struct Failures {
 
 Result<void> answer_all(const Context& context, std::span<const std::string_view> queries, Failures& failures) {
   constexpr std::size_t most_messages = 20;
-  std::vector<std::string> texts(queries.size());
+  NumberedTexts answers;
   std::map<std::size_t, Error> errors;
   std::mutex errors_mutex;
-  TRY(resolve_addresses(context.session, context.command.target, queries,
-                        [&](std::size_t number, const Result<ResolvedAddress>& answer) {
-                          thread_local std::string text;
-                          text.clear();
-                          (context.is_json() ? append_json : append_text)(text, queries[number], answer);
-                          texts[number] = text;
-                          if (answer) return;
-                          const std::scoped_lock lock(errors_mutex);
-                          errors.emplace(number, answer.error());
-                        }));
-  for (const std::string& text : texts) context.console.write(text);
+  const auto take = [&](std::size_t number, const Result<ResolvedAddress>& answer) {
+    thread_local std::string text;
+    text.clear();
+    context.is_json() ? append_json(text, queries[number], answer) : append_text(text, answer);
+    answers.add(number, text);
+    if (answer) return;
+    const std::scoped_lock lock(errors_mutex);
+    errors.emplace(number, answer.error());
+  };
+  TRY(resolve_addresses(context.session, context.command.target, queries, take));
+  const std::vector<std::string_view> texts = answers.in_order(queries.size());
+  constexpr std::size_t look_ahead = 16;
+  std::string query;
+  for (std::size_t number = 0; number < texts.size(); ++number) {
+    const std::string_view later = texts[std::min(number + look_ahead, texts.size() - 1)];
+    for (std::size_t at = 0; at < later.size(); at += 64) __builtin_prefetch(&later[at]);
+    query.clear();
+    if (!context.is_json()) append_printable(query, queries[number]);
+    context.console.write(query);
+    context.console.write(texts[number]);
+  }
   context.console.flush();
   failures.asked += queries.size();
   for (const auto& [number, error] : errors) {

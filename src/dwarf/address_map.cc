@@ -53,11 +53,20 @@ AddressMap AddressMap::from_other_units(const DwarfFile& file, const AddressMap&
   return from_entries(file, std::move(entries));
 }
 
-std::optional<std::uint64_t> AddressMap::unit_at(LinkAddress address) const {
+const AddressMap::Entry* AddressMap::entry_at(LinkAddress address) const {
   const Entry* above =
       std::ranges::upper_bound(entries_, address, {}, [](const Entry& entry) { return entry.range.low; });
-  if (above == entries_.begin() || !above[-1].range.holds(address)) return std::nullopt;
-  return above[-1].unit;
+  return above != entries_.begin() && above[-1].range.holds(address) ? above - 1 : nullptr;
+}
+
+std::optional<std::uint64_t> AddressMap::unit_at(LinkAddress address) const {
+  const Entry* entry = entry_at(address);
+  return entry == nullptr ? std::nullopt : std::optional(entry->unit);
+}
+
+LinkAddress AddressMap::end_of_range(LinkAddress address) const {
+  const Entry* entry = entry_at(address);
+  return entry == nullptr ? LinkAddress() : entry->range.high;
 }
 
 }  // namespace probeline

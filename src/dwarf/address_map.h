@@ -17,6 +17,8 @@ class AddressMap {
 
   /// The unit's offset.
   std::optional<std::uint64_t> unit_at(LinkAddress address) const;
+  /// Of the range that holds it; 0 if none does.
+  LinkAddress end_of_range(LinkAddress address) const;
 
   template <class Visit>
   void each_array(Visit&& visit) {
@@ -29,6 +31,8 @@ class AddressMap {
     std::uint64_t unit = 0;
   };
   static AddressMap from_entries(const DwarfFile& file, std::vector<Entry> entries);
+
+  const Entry* entry_at(LinkAddress address) const;
 
   FlatArray<Entry> entries_;  ///< By address, and without overlaps.
 };

@@ -32,6 +32,8 @@ class DebugInfo {
   const std::optional<Error>& problem() const { return problem_; }
 
   std::optional<std::uint64_t> unit_offset_at(LinkAddress address);
+  /// Of the range that .debug_aranges lists for an address; 0 if it lists none.
+  LinkAddress end_of_range(LinkAddress address) { return listed_addresses().end_of_range(address); }
   /// For each line at which some unit defines a type of this name, those units. It reads all of them, on all cores.
   const std::map<std::uint64_t, std::vector<std::uint64_t>>& definitions_of(const TypeName& name);
 

@@ -1,33 +1,15 @@
 #include "image/symbols.h"
 
 #include <array>
-#include <numeric>
 #include <tuple>
+
+#include "base/radix_sort.h"
 
 namespace probeline {
 namespace {
 
 std::uint32_t clamp_size(std::uint64_t size) {
   return static_cast<std::uint32_t>(std::min<std::uint64_t>(size, UINT32_MAX));
-}
-
-/// Sorts by address, and keeps the order of equals. One pass for each stretch of 11 bits in which addresses differ.
-std::vector<std::pair<std::uint64_t, std::uint32_t>> order_by_address(const std::vector<Symbol>& symbols) {
-  constexpr unsigned bits = 11;
-  constexpr std::uint64_t mask = (1U << bits) - 1;
-  std::vector<std::pair<std::uint64_t, std::uint32_t>> order;
-  order.reserve(symbols.size());
-  for (const Symbol& symbol : symbols) order.emplace_back(symbol.address.value, count_of(order));
-  auto placed = order;
-  for (unsigned shift = 0; shift < 64; shift += bits) {
-    std::array<std::uint32_t, mask + 2> starts{};
-    for (const auto& [address, index] : order) ++starts[(address >> shift & mask) + 1];
-    if (std::ranges::count(starts, order.size()) != 0) continue;
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    for (const auto& entry : order) placed[starts[entry.first >> shift & mask]++] = entry;
-    order.swap(placed);
-  }
-  return order;
 }
 
 void measure_gaps(std::vector<Symbol>& symbols) {
@@ -79,7 +61,9 @@ Symbols Symbols::Builder::finish() {
   };
   std::vector<Symbol> sorted;
   sorted.reserve(symbols_.size());
-  for (const auto& [address, index] : order_by_address(symbols_)) sorted.push_back(symbols_[index]);
+  for (const auto& [address, index] :
+       ascending_order(symbols_, [](const Symbol& symbol) { return symbol.address.value; }))
+    sorted.push_back(symbols_[index]);
   symbols_ = std::move(sorted);
   for (auto first = symbols_.begin(); first != symbols_.end();) {
     const auto last =

@@ -92,7 +92,8 @@ constexpr bool is_cold_symbol(std::string_view name) { return contains(name, ".c
 
 /// Code split off its function. It is never an entry: a call would fire twice.
 constexpr bool is_piece_symbol(std::string_view name) {
-  return contains(name, ".part") || is_cold_symbol(name) || contains(name, ".__part.");
+  return name.find('.') != std::string_view::npos &&
+         (contains(name, ".part") || is_cold_symbol(name) || contains(name, ".__part."));
 }
 
 /// The bytes that the kernel reserves before a function.

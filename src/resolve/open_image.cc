@@ -89,6 +89,8 @@ std::optional<std::uint64_t> OpenImage::unit_offset_for(LinkAddress address) {
   const auto info = dwarf();
   const Symbol* symbol = symbols().function_at(address);
   if (!info || symbol == nullptr) return std::nullopt;
+  // Looking at the instructions would read in a page for each function.
+  if (address - symbol->address >= longest_entry_padding) return (*info)->unit_offset_at(address);
   const std::size_t padding = binary ? arch->entry_padding(bytes_at(symbol->address)) : longest_entry_padding / 2;
   const LinkAddress past_padding = symbol->address + padding;
   return (*info)->unit_offset_at(address < past_padding && symbol->holds(past_padding) ? past_padding : address);
