@@ -2,7 +2,7 @@
 #include "probeline/symbolize.h"
 #include "resolve/frames.h"
 #include "session/anchors.h"
-#include "symbolize/batch.h"
+#include "symbolize/address_batch.h"
 #include "symbolize/text_frames.h"
 
 namespace probeline {

@@ -1,4 +1,4 @@
-// From one invocation in a log to the decisions that led to something in it.
+// For --why: from one invocation in a log to the decisions that led to something in it. Oopses are in explain/.
 #pragma once
 
 #include "calls/call_log.h"

@@ -1,4 +1,5 @@
-// Chooses callees to probe before any call has shown that they matter.
+// Chooses callees to probe before any call has shown that they matter. investigation.cc says how many probes it may
+// spend.
 #pragma once
 
 #include "calls/follower.h"

@@ -1,5 +1,6 @@
 // Where the kernel is certain to refuse a probe. It answers "Invalid argument" to all of these; the image has the
 // tables that it decides by. And one place where it takes a probe, and dies of it.
+// kernel_tables.cc reads the tables, and `can_step` in arch/ judges single instructions.
 #pragma once
 
 #include <optional>

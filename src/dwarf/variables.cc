@@ -84,6 +84,7 @@ class LocalsReader {
       if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter) {
         Variable variable = source_.read(child);
         variable.block = block;
+        locals_.has_unnamed_parameter |= variable.is_parameter && variable.name.empty();
         const bool is_new = seen_.insert(origin_of(child).addr).second;
         if (!variable.name.empty() && (is_new || dwarf_hasattr(&child, DW_AT_location) != 0))
           locals_.variables.push_back(variable);

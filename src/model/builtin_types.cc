@@ -12,7 +12,6 @@ struct Builtin {
   bool is_signed;
 };
 
-// `char` is unsigned on arm64 and in newer kernels, and signed elsewhere; it is mostly asked for as `char *`.
 constexpr auto builtins = std::to_array<Builtin>({{"s8", 1, true},
                                                   {"u8", 1, false},
                                                   {"s16", 2, true},

@@ -75,6 +75,7 @@ struct Locals {
   Variable function;  ///< Its type is what it returns, and its location the frame base.
   std::vector<Variable> variables;
   std::vector<Block> blocks;
+  bool has_unnamed_parameter = false;  ///< It is not among the variables.
 };
 
 }  // namespace probeline

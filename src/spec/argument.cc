@@ -15,7 +15,13 @@ constexpr std::size_t longest_expression = 1024;
 std::string default_name(const Argument& argument) {
   if (argument.kind == Argument::Kind::raw)
     return argument.expression.substr(is_identifier(argument.expression.substr(1)) ? 1 : 0);
-  if (std::string member = argument.syntax.last_member(); !member.empty()) return member;
+  // A condition or a key that says `count` must not get `count >> 12`.
+  const Syntax& syntax = argument.syntax;
+  if (syntax.is_calculated())
+    return fmt::format("{}_expr", default_name({.kind = argument.kind,
+                                                .variable = syntax.operands.front().variable(),
+                                                .syntax = syntax.operands.front().without_calculation()}));
+  if (std::string member = syntax.last_member(); !member.empty()) return member;
   if (argument.variable.empty() || argument.variable == "$retval")
     return argument.variable.empty() ? "value" : "retval";
   if (argument.type.empty() || !argument.syntax.operands.empty()) return argument.variable;

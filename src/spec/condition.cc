@@ -73,7 +73,9 @@ std::size_t end_of_term(std::string_view text) {
     if (depth == 0 && !is_pair && (starts_word || contains(wants_operand ? "=!<>|)" : "=!<>|)&^", sign))) break;
     depth += contains("([", sign) ? 1 : contains(")]", sign) ? -1 : 0;
     // A cast's operand follows its parenthesis.
-    wants_operand = is_pair || contains("+-*/%&~", sign) || (sign == ")" && !trim(rest.substr(1)).starts_with('&'));
+    wants_operand =
+        is_pair || contains("+-*/%&~", sign) ||
+        (sign == ")" && (trim(text.substr(0, end)).ends_with('*') || !trim(rest.substr(1)).starts_with('&')));
     end += is_pair ? 1 : 0;
   }
   return end;

@@ -211,7 +211,9 @@ Result<void> parse_event_name(std::string_view name, Spec& spec) {
 
 /// An argument may have spaces inside its parentheses and brackets, and behind a cast.
 std::size_t end_of_argument(std::string_view text, std::string_view separators) {
-  const std::string marks = fmt::format("()[]{}", separators);
+  // In tracefs's own syntax, a bracket may be inside a string.
+  const bool has_string = contains(before_any(text, separators), "\"");
+  const std::string marks = fmt::format("{}{}", has_string ? "" : "()[]", separators);
   std::size_t end = 0;
   for (int depth = 0; (end += std::min(find_mark(text.substr(end), marks), text.size())) < text.size(); ++end) {
     const std::string_view mark = text.substr(end, 1);

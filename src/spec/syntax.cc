@@ -144,7 +144,8 @@ class SyntaxParser {
   Result<Syntax> primary() {
     if (take("$retval")) return Syntax{Kind::name, "$retval"};
     const std::string_view word = take_word();
-    if (const auto number = parse_number(word)) return Syntax{Kind::number, "", *number};
+    if (const auto number = parse_number(word.substr(0, word.find_last_not_of("uUlL") + 1)))
+      return Syntax{Kind::number, to_lower(word), *number};
     if (!word.empty() && !is_identifier(word))
       return semantic_error("In '{}', {} is neither a name nor a number.", whole_, word);
     if (!take("(")) {
@@ -161,6 +162,11 @@ class SyntaxParser {
 };
 
 }  // namespace
+
+bool Syntax::is_calculated() const {
+  return kind == Kind::binary || kind == Kind::cast || kind == Kind::container ||
+         (kind == Kind::call && text != "READ_ONCE") || (kind == Kind::unary && contains("-~", text));
+}
 
 std::string Syntax::variable() const {
   std::string found = kind == Kind::name ? text : "";

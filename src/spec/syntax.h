@@ -13,7 +13,7 @@ namespace probeline {
 struct Syntax {
   enum class Kind {
     name,       ///< `text` is a variable, an enumerator or `$retval`.
-    number,     ///< `number`
+    number,     ///< `number`, spelled as `text`.
     member,     ///< `.text` or `->text`; the type decides which is meant.
     index,      ///< `a[b]`
     unary,      ///< `text` is one of `* & - ~`.
@@ -29,6 +29,9 @@ struct Syntax {
   std::vector<Syntax> operands;
 
   bool is_address() const { return kind == Kind::unary && text == "&"; }
+  /// Whether it is another value than the variable or member that it starts with.
+  bool is_calculated() const;
+  const Syntax& without_calculation() const { return is_calculated() ? operands.front().without_calculation() : *this; }
   /// The first variable that it names, if any.
   std::string variable() const;
   /// The member that it ends with, behind any index, cast or star.

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "trace/reading.h"
-#include "trace/record.h"
+#include "trace/ring_record.h"
 #include "trace/tracer.h"
 
 namespace probeline {

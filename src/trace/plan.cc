@@ -152,6 +152,9 @@ Result<Reading> read_term(const TracedSite& traced, const Argument& term) {
     return plan_raw_reading(*traced.image, traced.site, {.expression = "$retval", .type = term.type});
   }
   if (term.kind == Argument::Kind::raw) return read_raw(traced, term);
+  if (traced.hook.is_return && (term.text == "pid" || term.text == "tid" || term.text == "cpu" || term.text == "comm"))
+    return fail(ErrorKind::not_found, "At a return, {} is the task's, unless the spec has a parameter of that name.",
+                term.text);
   return plan_reading(TRY(TRY(VariablesAt::open(*traced.image, traced.site, traced.vantage)).fetch(term)), term,
                       traced.image);
 }

@@ -13,7 +13,7 @@
 #include "probeline/trace.h"
 #include "trace/child.h"
 #include "trace/image_watch.h"
-#include "trace/record.h"
+#include "trace/ring_record.h"
 #include "trace/task_filter.h"
 
 namespace probeline {

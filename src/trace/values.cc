@@ -8,8 +8,8 @@
 #include "base/errno_names.h"
 #include "base/text.h"
 #include "trace/reading.h"
-#include "trace/record.h"
 #include "trace/renderings.h"
+#include "trace/ring_record.h"
 
 namespace probeline {
 namespace {

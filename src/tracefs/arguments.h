@@ -7,7 +7,7 @@
 #include "resolve/markers.h"
 #include "session/workspace.h"
 #include "tracefs/fetch_text.h"
-#include "tracefs/locations.h"
+#include "tracefs/site_text.h"
 
 namespace probeline {
 

@@ -7,8 +7,8 @@
 #include "spec/event_name.h"
 #include "tracefs/arguments.h"
 #include "tracefs/event_names.h"
-#include "tracefs/locations.h"
 #include "tracefs/probe_cache.h"
+#include "tracefs/site_text.h"
 
 namespace probeline {
 namespace {

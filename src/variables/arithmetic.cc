@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "base/text.h"
+
 namespace probeline {
 namespace {
 
@@ -58,8 +60,11 @@ Result<Fetch> calculate_with_pointer(std::string_view sign, const Fetch& pointer
 
 }  // namespace
 
-Fetch literal(std::uint64_t number) {
-  return computed(integer_type(number <= INT32_MAX ? 4 : 8, number <= INT64_MAX), constant(number));
+Fetch literal(std::uint64_t number, std::string_view spelling) {
+  const bool is_unsigned = contains(spelling, "u");
+  const bool fits_32_bits = number <= (is_unsigned || spelling.starts_with('0') ? UINT32_MAX : INT32_MAX);
+  const std::uint64_t size = fits_32_bits && !contains(spelling, "l") ? 4 : 8;
+  return computed(integer_type(size, !is_unsigned && number >> (8 * size - 1) == 0), constant(number));
 }
 
 Result<Fetch> convert(const Fetch& value, const Type& type) {
@@ -79,6 +84,9 @@ Result<Fetch> calculate(std::string_view sign, const Fetch& left, const Fetch& r
   const Type type = is_pointer(a.type) || is_pointer(b.type) ? integer_type(8, false)
                     : is_shift                               ? a.type
                                                              : common_type(a.type, b.type);
+  if (const auto count = constant_in(value_of(b).value_or(nullptr)); is_shift && count && *count >= 8 * type.size())
+    return fail(ErrorKind::invalid, "A shift by {} is too far for {} bits. For 64, write 1UL or cast to u64.",
+                static_cast<std::int64_t>(*count), 8 * type.size());
   return of_both(type, TRY(convert(a, type)), TRY(convert(b, type)),
                  [&](const Expression& x, const Expression& y) { return apply(sign, x, y, type.is_signed()); });
 }

@@ -8,7 +8,7 @@
 namespace probeline {
 
 /// With the type that C gives such a constant.
-Fetch literal(std::uint64_t number);
+Fetch literal(std::uint64_t number, std::string_view spelling = "");
 /// Of a scalar, or of an array, which stands for its address.
 Result<Fetch> convert(const Fetch& value, const Type& type);
 /// `sign` is one of `+ - * / % << >> & | ^`.

@@ -32,6 +32,8 @@ Result<std::optional<Type>> Declarations::find_type(const TypeName& name) const 
 }
 
 Result<Type> Declarations::type_spelled(std::string_view spelling) const {
+  // Whether `char` has a sign depends on the processor and the compiler's flags.
+  if (const auto own = spelling == "char" ? find_type({spelling}).value_or(std::nullopt) : std::nullopt) return *own;
   if (const Type builtin = builtin_type(spelling); builtin.is_scalar() || spelling == "void") return builtin;
   std::string_view name = spelling;
   const bool is_tag =

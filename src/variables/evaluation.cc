@@ -34,10 +34,20 @@ class Evaluation {
   Evaluation(const Argument& argument, const VariableFinder& find, const Declarations& declarations)
       : argument_(argument), find_(find), declarations_(declarations) {}
 
+  // A signed division uses its operands several times, so a chain of them grows exponentially.
   Result<Fetch> of(const Syntax& syntax) {
+    constexpr std::uint64_t heaviest = 4096;
+    const Fetch fetch = TRY(of_node(syntax));
+    if (const Expression& expression = fetch.storage.front().expression; expression && expression->weight > heaviest)
+      return fail(ErrorKind::invalid, "'{}' takes too long a computation.", argument_.expression);
+    return fetch;
+  }
+
+ private:
+  Result<Fetch> of_node(const Syntax& syntax) {
     using enum Syntax::Kind;
     if (syntax.kind == name) return named(syntax.text);
-    if (syntax.kind == number) return literal(syntax.number);
+    if (syntax.kind == number) return literal(syntax.number, syntax.text);
     const Fetch first = TRY(of(syntax.operands.front()));
     switch (syntax.kind) {
       case member:
@@ -57,7 +67,6 @@ class Evaluation {
     }
   }
 
- private:
   Result<Fetch> in_context(Result<Fetch> fetch) const {
     return fetch ? std::move(fetch)
                  : fail(fetch.error(), "{}", fetch.error(), advice("In '{}'.", argument_.expression));
@@ -67,7 +76,8 @@ class Evaluation {
     auto variable = find_(name);
     const auto value =
         !variable && variable.error().kind == ErrorKind::not_found ? declarations_.enumerator(name) : std::nullopt;
-    return value ? computed(integer_type(8, true), constant(*value)) : std::move(variable);
+    return value ? computed(integer_type(*value + (1U << 31) <= UINT32_MAX ? 4 : 8, true), constant(*value))
+                 : std::move(variable);
   }
 
   /// The same with a pointer to its definition, where this source file has only declared its target.

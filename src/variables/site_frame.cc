@@ -150,10 +150,18 @@ Result<Expression> SiteFrame::register_at_entry(std::uint64_t dwarf_number) cons
   return now;
 }
 
-// A call is known by its frame's address, and a goroutine's frames move.
+// A call is known by its frame's address, and a goroutine's frames move. A loop through the entry would overwrite what
+// was kept there; the kernel's functions have ftrace's hook before any loop.
 bool SiteFrame::can_catch(std::uint64_t dwarf_number) const {
-  return catches_entry_values && std::ranges::count(image_.arch->argument_registers, dwarf_number) != 0 &&
-         !is_go_function(image_, *position_.symbol);
+  if (!catches_entry_values || std::ranges::count(image_.arch->argument_registers, dwarf_number) == 0) return false;
+  if (image_.is_in_kernel()) return true;
+  if (position_.real == none || is_go_function(image_, *position_.symbol)) return false;
+  const LinkAddress entry = position_.unit->scopes[position_.real].entry;
+  return std::ranges::none_of(position_.unit->ranges_of(position_.real), [&](const Range& range) {
+    return std::ranges::any_of(decode_range(image_, range), [&](const PlacedInstruction& one) {
+      return one.instruction.target == entry && one.instruction.flow != Instruction::Flow::call;
+    });
+  });
 }
 
 Result<Expression> SiteFrame::call_frame_address() {

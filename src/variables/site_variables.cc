@@ -114,7 +114,11 @@ Storage VariablesAt::seen_from_afar(const Variable& variable, Storage storage) {
 
 // Unoptimized code describes its parameters where the prologue will put them, and keeps to the calling convention.
 std::optional<Storage> VariablesAt::by_convention(const Variable& parameter) {
-  auto registers = is_before_prologue() ? image_->arch->argument_registers : std::span<const unsigned>();
+  // The room for a structure that it returns may be passed first.
+  if (!is_before_prologue() || levels_.front().locals->has_unnamed_parameter ||
+      levels_.front().locals->function.type().kind() == Type::Kind::record)
+    return std::nullopt;
+  auto registers = image_->arch->argument_registers;
   for (const Variable& other : levels_.front().locals->variables) {
     if (!other.is_parameter) continue;
     const Type type = other.type();

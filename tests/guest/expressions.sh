@@ -48,6 +48,8 @@ test_files() {
   check_match "a file's name and a device" "$(arguments)" '^file=0x[0-9a-f]+\("zero"\) i_rdev=1:5 read=read_zero$'
   in_kernel read 'vfs_read%return count buf:x64 $retval' --if 'count == 37 && $retval == count'
   check_match "the arguments at a return" "$(arguments)" '^count=37 buf_x64=0x[0-9a-f]+ retval=37$'
+  attempt probe --trace 'kill_something_info%return $retval' --if 'pid != 0' -- sh -c 'kill -0 0'
+  check_values "at a return, pid is the task's and not a parameter" retval=0
   in_kernel read 'vfs_read running=runqueues.curr->comm long=current->nsproxy->mnt_ns->root->mnt.mnt_root->d_sb->s_root->d_parent->d_parent->d_name.name' --if 'count == 37'
   check_values "a per-CPU variable, other files' structures and a long fetch" 'running="known_kernel_va" long="/"'
 }

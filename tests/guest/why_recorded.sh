@@ -6,21 +6,27 @@
 source "$library/known_failures.sh"
 
 prepare() {
-  build_failing_calls
-  awk -v only="^(${WHY_ONLY:-.*})\$" '$2 ~ only' expectations >chosen
-  mv chosen expectations
+  local cases=$repository/testdata/why/failing_calls.c file
+  gcc -O1 -rdynamic -o failing_calls "$cases"
+  awk -v only="^(${WHY_ONLY:-.*})\$" '/^\/\/ [^ ]*\.c$/ { file = $2; sub(".*@", "", file) }
+    /^void in_/ && (name = substr($2, 4, index($2, "(") - 4)) ~ only { print name, file }' "$cases" >functions
+  while read -r _ file; do install -D -m 644 "$(kernel_folder source)/$file" "source/$file"; done <functions
+  bring_jq
   allow_seconds 900
 }
 
 run() {
   local function file depth
   load_tun
-  for function in $(cut -f2 expectations | uniq); do
-    file=$(awk -v name="$function" '$2 == name { print $3; exit }' expectations)
+  # A later kernel has renamed or inlined some.
+  awk 'NR == FNR { has[$3]; next } $1 in has' /proc/kallsyms functions >present
+  note "$(wc -l <present) of $(wc -l <functions) functions are in this kernel"
+  for function in $(cut -d' ' -f1 present | uniq); do
+    file=$(awk -v name="$function" '$1 == name { print $2 }' present)
     explain_into live -s source --depth 0 --why "$function@$file" -- ./failing_calls "$function"
   done
   hide_debug_files
-  for function in $(cut -f2 expectations | uniq); do
+  for function in $(cut -d' ' -f1 present | uniq); do
     # Without a file, a system call's name means the call, and the function lies further down.
     depth=0
     ! grep -q " __x64_sys_$function\$" /proc/kallsyms || depth=2

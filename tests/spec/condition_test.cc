@@ -30,6 +30,8 @@ TEST(Condition, AndBindsTighterThanOr) {
 TEST(Condition, AnArrowIsNoComparison) {
   const Condition condition = parse_condition("file->f_pos>=4").value();
   EXPECT_EQ(condition.left.argument.text, "file->f_pos");
+  EXPECT_EQ(parse_condition("*(u32 *)&sk->a == 1").value().left.argument.text, "*(u32 *)&sk->a");
+  EXPECT_EQ(parse_condition("(a & 3) * 2 & 4").value().left.argument.text, "(a & 3) * 2");
   EXPECT_EQ(condition.relation, Relation::greater_or_equal);
   EXPECT_EQ(condition.right.number, 4U);
 }

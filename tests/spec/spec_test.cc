@@ -150,6 +150,8 @@ TEST(Spec, ALiveOneHasTracepointsAndSpacesInsideArguments) {
   EXPECT_EQ(spec.place.kind, Kind::tracepoint);
   EXPECT_EQ(spec.arguments.size(), 3U);
   EXPECT_TRUE(parse_spec("f%return count", Dialect::live));
+  EXPECT_EQ(parse_spec(R"(f a=\"[" b=%di)").value().arguments.size(), 2U);
+  EXPECT_EQ(default_name(parse_argument("count>>12").value()), "count_expr");
   EXPECT_EQ(parse_spec("main.scale:+3").value().place.function, "main.scale");
 }
 

@@ -1,4 +1,4 @@
-#include "trace/record.h"
+#include "trace/ring_record.h"
 
 #include "base/cursor.h"
 

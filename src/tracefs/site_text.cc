@@ -1,4 +1,4 @@
-#include "tracefs/locations.h"
+#include "tracefs/site_text.h"
 
 namespace probeline {
 namespace {

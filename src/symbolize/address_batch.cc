@@ -1,4 +1,4 @@
-#include "symbolize/batch.h"
+#include "symbolize/address_batch.h"
 
 #include "base/parallel.h"
 #include "base/radix_sort.h"
