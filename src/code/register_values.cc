@@ -131,7 +131,8 @@ RegisterValues::State RegisterValues::after(std::uint32_t step, std::int64_t& lo
     if ((written >> number & 1) != 0) next.registers[number] = {term_of(ValueTerm::Kind::made, number, step)};
   }
   if (is_call) next.slots.erase(next.slots.lower_bound(lowest_shared_slot_), next.slots.end());
-  for (std::uint8_t number = 0; number < transfer.accesses.size(); ++number) access_memory(step, number, next);
+  for (std::size_t number = 0; number < transfer.accesses.size(); ++number)
+    access_memory(step, static_cast<std::uint8_t>(number), next);
   if (const auto& assignment = transfer.assignment) {
     const SymbolicAddress sum = evaluate(step, assignment->sum);
     SymbolicValue& value = next.registers.at(assignment->to) =

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/report.h"
 #include "image/boot_image.h"
 #include "image/kernel_memory.h"
 #include "image/notes.h"

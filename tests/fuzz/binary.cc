@@ -1,10 +1,10 @@
 // The parsers of images and of the index.
 #include <dwarf.h>
 #include <elf.h>
-
-#include <cstring>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include <cstring>
 
 #include "base/cache.h"
 #include "base/cursor.h"
@@ -14,8 +14,8 @@
 #include "fuzz/targets.h"
 #include "image/elf_symbols.h"
 #include "image/notes.h"
-#include "record/file.h"
 #include "probeline/recording.h"
+#include "record/file.h"
 
 namespace probeline::fuzz {
 namespace {

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "cli/json.h"
+#include "explain/code_bytes.h"
 #include "fuzz/targets.h"
 #include "image/kallsyms.h"
 #include "probeline/probes.h"
@@ -18,7 +19,6 @@
 #include "stack/jit_map.h"
 #include "symbolize/log_text.h"
 #include "tracefs/fetch_text.h"
-#include "explain/code_bytes.h"
 
 namespace probeline::fuzz {
 namespace {
@@ -147,9 +147,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using Run = void (*)(std::string_view);
   static const Run chosen = [] {
     const std::pair<std::string_view, Run> targets[] = {
-        {"specs", fuzz::specs}, {"filters", fuzz::filters}, {"tracefs", fuzz::tracefs}, {"traces", fuzz::traces},
-        {"apply", fuzz::apply}, {"elf", fuzz::elf},         {"dwarf", fuzz::dwarf},     {"locations", fuzz::locations},
-        {"index", fuzz::index}, {"stores", fuzz::stores}, {"recordings", fuzz::recordings}};
+        {"specs", fuzz::specs},   {"filters", fuzz::filters},      {"tracefs", fuzz::tracefs},
+        {"traces", fuzz::traces}, {"apply", fuzz::apply},          {"elf", fuzz::elf},
+        {"dwarf", fuzz::dwarf},   {"locations", fuzz::locations},  {"index", fuzz::index},
+        {"stores", fuzz::stores}, {"recordings", fuzz::recordings}};
     for (const auto& [name, run] : targets) {
       if (name == environment("FUZZ_TARGET")) return run;
     }

@@ -35,7 +35,7 @@ record() {
 points() { sed 's/^ *//; s/  */ /g' <<<"${out?}"; }
 
 # send_home FILE...: for the suite's `conclude`. Only once in a suite.
-send_home() { tar -czf - "$@" | base64 | sed "s/^/@$suite /"; }
+send_home() { tar -czf - "$@" | base64 | sed "s/^/@${suite:?} /"; }
 
 # As on a host without the debug package. The index would remember it.
 hide_debug_files() { mount -t tmpfs none /usr/lib/debug && export XDG_CACHE_HOME=$PWD/cache; }
