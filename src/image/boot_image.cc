@@ -71,6 +71,20 @@ LinkAddress relocate(std::vector<std::uint8_t>& image, const Arch& arch) {
   return usual;
 }
 
+/// Up to Linux 6.3, a kernel without CONFIG_KALLSYMS_ALL has no symbol for its BTF, so that is found by its header.
+std::optional<Section> btf_by_magic(Bytes image, LinkAddress base) {
+  const std::size_t offset = as_text(image).rfind("\x9f\xeb\x01\x00\x18\x00\x00\x00\x00\x00\x00\x00"sv);
+  if (offset == std::string_view::npos) return std::nullopt;
+  const auto words = Cursor(image, offset).read<std::array<std::uint32_t, 6>>();
+  return Section{".BTF", SHT_PROGBITS, SHF_ALLOC, base + offset, 0, std::uint64_t{words[1]} + words[4] + words[5]};
+}
+
+/// The kernel's own comes last, behind those of the vDSO and of firmware that it holds.
+std::string build_id_in(Bytes constants) {
+  const std::size_t note = as_text(constants).rfind("\x04\x00\x00\x00\x14\x00\x00\x00\x03\x00\x00\x00GNU\x00"sv);
+  return note == std::string_view::npos ? "" : to_hex(Cursor(constants, note + 16).bytes(20));
+}
+
 Result<ElfFile::Shared> open_flat_image(const std::string& path, Bytes file) {
   const Arch& arch = *find_arch(EM_AARCH64);
   std::vector<std::uint8_t> image(file.begin(), file.end());
@@ -78,11 +92,15 @@ Result<ElfFile::Shared> open_flat_image(const std::string& path, Bytes file) {
   const auto kallsyms = Kallsyms::decode(image, base);
   if (!kallsyms) return fail(ErrorKind::no_data, "The symbols of {} cannot be found in it.", path);
   std::vector<Section> sections = sections_by_symbols(*kallsyms);
+  const Range between_texts = kallsyms->between("_etext", "_sinittext");
+  const Bytes constants = Cursor(image, between_texts.low - base).bytes(between_texts.high - between_texts.low);
+  if (std::ranges::count(sections, ".rodata", &Section::name) == 0) {
+    sections.push_back({".rodata", SHT_PROGBITS, SHF_ALLOC, between_texts.low, 0, constants.size()});
+    if (auto btf = btf_by_magic(constants, between_texts.low)) sections.push_back(std::move(*btf));
+  }
   sections.push_back({".image", SHT_PROGBITS, SHF_ALLOC, base, 0, image.size()});
   for (Section& section : sections) section.offset = section.address - base;
-  const Range notes = kallsyms->between("__start_notes", "__stop_notes");
-  std::string build_id =
-      build_id_in_notes(Cursor(image, notes.low - base).bytes(notes.high - notes.low), 4).value_or("");
+  std::string build_id = build_id_in(constants);
   return ElfFile::from_sections(path, arch, std::move(build_id), Buffer(std::move(image)), std::move(sections));
 }
 
@@ -97,7 +115,8 @@ Result<ElfFile::Shared> open_kernel_file(const std::string& path) {
   return payload ? ElfFile::from_bytes(path, *kernel) : ElfFile::open(path);
 }
 
-// Without CONFIG_KALLSYMS_ALL, only the symbols of code are there, and those that start with __start_ and __stop_.
+// Without CONFIG_KALLSYMS_ALL, only the symbols of code are there, and from Linux 6.4 on those that start with
+// __start_ and __stop_.
 std::vector<Section> sections_by_symbols(const Kallsyms& kallsyms) {
   std::vector<Section> sections;
   const auto add = [&](const char* name, std::string_view start, std::string_view end, std::uint64_t flags = 0) {

@@ -1,6 +1,7 @@
 // tracefs's own syntax for arguments, so that a spec means the same to --add and --trace.
 #include "base/text.h"
 #include "dwarf/variables.h"
+#include "image/runtimes.h"
 #include "trace/reading.h"
 #include "trace/renderings.h"
 #include "variables/site_frame.h"
@@ -78,8 +79,9 @@ Reading plan_return_value(OpenImage& image, const ResolvedSite& site) {
   reading.is_untyped = true;
   const Position& position = site.position;
   const auto locals = image.locals(position, position.real);
-  // Assembly has an entry without a type.
-  if (locals && (position.real == none || position.unit->function_of(position.real).declaration.line != 0)) {
+  // Assembly has an entry without a type, and Go describes its results as parameters.
+  if (locals && !is_go_function(image, *position.symbol) &&
+      (position.real == none || position.unit->function_of(position.real).declaration.line != 0)) {
     const Type type = (*locals)->function.type();
     if (type.kind() == Type::Kind::nothing)
       return missing_reading("", make_error(ErrorKind::optimized_out, "the function returns nothing"));

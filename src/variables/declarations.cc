@@ -1,5 +1,7 @@
 #include "variables/declarations.h"
 
+#include <map>
+
 #include "base/text.h"
 #include "btf/parameters.h"
 #include "dwarf/debug_info.h"
@@ -15,6 +17,13 @@ Failure ambiguous(const TypeName& name, std::size_t count, const Image& image) {
       image.name, count, name.name);
 }
 
+std::string layout_of(const Type& type) {
+  std::string layout = fmt::format("{} {}", type.size(), type.is_signed());
+  for (const Member& member : type.members())
+    layout += fmt::format(" {} {} {};", member.type.name(), member.name, member.bit_offset);
+  return layout;
+}
+
 }  // namespace
 
 Result<std::optional<Type>> Declarations::find_type(const TypeName& name) const {
@@ -25,9 +34,13 @@ Result<std::optional<Type>> Declarations::find_type(const TypeName& name) const 
   }
   VariableReader& reader = *TRY(image_->variables());
   if (auto own = unit_offset_ ? TRY(reader.type_named(*unit_offset_, name)) : std::nullopt) return own;
-  const auto& definitions = TRY(image_->dwarf())->definitions_of(name);
-  if (definitions.size() > 1) return ambiguous(name, definitions.size(), *image_);
-  if (definitions.size() == 1) return reader.type_named(definitions.begin()->second.front(), name);
+  // GCC may give a type the line of a declaration before its definition.
+  std::map<std::string, Type> by_layout;
+  for (const auto& [line, units] : TRY(image_->dwarf())->definitions_of(name)) {
+    if (const auto type = TRY(reader.type_named(units.front(), name))) by_layout.emplace(layout_of(*type), *type);
+  }
+  if (by_layout.size() > 1) return ambiguous(name, by_layout.size(), *image_);
+  if (by_layout.size() == 1) return by_layout.begin()->second;
   return image_->kernel() == nullptr ? std::nullopt : TRY(Declarations(*image_->kernel(), {}).find_type(name));
 }
 

@@ -80,7 +80,7 @@ resaved() {
     syslog) sed 's/^/Dec 29 03:14:00 node1 kernel: /' ;;
     levels) sed 's/^\(\[[^]]*\]\)/node1: kern: warning: \1:/' ;;
     logcat) sed 's/^\[[^]]*\]/12-29 03:14:00.123     0     0 W Kernel  :/' ;;
-    quoted) fold -s -w 30 | sed 's/^/> /' ;;
+    quoted) fmt -s -w 40 | sed 's/^/> /' ;;
     joined) sed 's/^\[[^]]*\]//' | tr '\n' ' ' ;;
     escaped) sed 's/^\[[^]]*\]//; s/$/#012/' | tr -d '\n' ;;
     JSON) jq -Rsc '{message: .}' ;;

@@ -21,7 +21,8 @@ for kernel in 5.10-amd64 6.1-amd64 7.3-amd64 6.1-arm64 6.12-arm64 6.12-amd64; do
   probe -D start_kernel
   expect_contains "$kernel: init text is refused ahead" "$err" "init text"
   probe -D sched_clock_cpu
-  [[ $kernel == 5.10-* ]] || expect_contains "$kernel: and so is a notrace function" "$err" notrace
+  # That function is not notrace in 5.10, and the boot image of 6.1 for arm64 does not mark ftrace's table.
+  [[ $kernel == 5.10-* || $kernel == 6.1-arm64 ]] || expect_contains "$kernel: and so is a notrace function" "$err" notrace
 done
 
 probe -V tcp_setsockopt
@@ -30,20 +31,20 @@ probe -D 'tcp_setsockopt optlen'
 expect_contains "what follows a structure by value is refused" "$err" "sockptr_t is passed by value"
 probe -D 'vfs_read ret'
 expect_contains "a local takes DWARF" "$err" "BTF knows only parameters"
-probe -D 'vfs_read+5 count'
+probe -D 'vfs_read+9 count'
 expect_contains "so does the middle of a function" "$err" "only at its entry"
 probe -D "$(nm "$image" | awk '$2 == "t" && $3 ~ /^tcp_.*\.isra\.0$/ && !seen++ { print $3 }') sk"
 expect_contains "a clone is refused" "$err" "it is a clone"
 probe -D 'm_show m'
 expect_contains "so is a name of several functions" "$err" "several functions have this name"
 probe -m "$(find "$folder/lib/modules" -name 'tun.ko*')" --debug-dir /nonexistent -D 'tun_chr_open file->f_flags'
-expect_match "a module's BTF goes on from the kernel's" "$out" 'f_flags=\+[0-9]+\(%si\):u32$'
+expect_match "a module's BTF goes on from the kernel's" "$out" 'f_flags=\+[0-9]+\(%si\):x32$'
 
 # repack_bzimage COMPRESSOR...: the same kernel with another payload, and its size behind that as the build leaves it.
 repack_bzimage() {
   local start
   start=$((($(od -An -tu1 -j497 -N1 original) + 1) * 512 + $(od -An -tu4 -j584 -N4 original)))
-  [[ -f unpacked ]] || tail -c +$((start + 1)) original | head -c $(($(od -An -tu4 -j588 -N4 original) - 4)) | zstd -dq >unpacked
+  [[ -f unpacked ]] || head -c $((start + $(od -An -tu4 -j588 -N4 original) - 4)) original | tail -c +$((start + 1)) | zstd -dq >unpacked
   { head -c $start original && "$@" <unpacked && { [[ $1 == gzip ]] || printf size; }; } >vmlinuz
   set_bytes vmlinuz 588 4 $(($(stat -c %s vmlinuz) - start))
 }

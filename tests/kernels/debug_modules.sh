@@ -38,6 +38,6 @@ for kernel in 6.12-amd64 6.12-arm64 6.1-amd64; do
   run "$PROBE" -k "$folder/vmlinux" -m af_key -D pfkey_sendmsg:3
   expect_error "$kernel: its lines need the package" 195 "$(build_id_of af_key.ko)" "linux-image-$release-dbg"
 
-  run "$PROBE" -k "$folder/vmlinuz" -D vfs_read
-  expect_match "$kernel: the boot image is no vmlinux" "$status '$out' $err" "^[12].. '' .*debug package"
+  run "$PROBE" -k "$folder/vmlinuz" --build-id
+  expect_out "$kernel: the boot image has the kernel's build-id" "$(build_id_of "$folder/vmlinux")"
 done
