@@ -168,7 +168,8 @@ const std::map<std::uint64_t, std::vector<std::uint64_t>>& DebugInfo::definition
   const std::vector<std::uint64_t>& offsets = file_->unit_offsets();
   std::vector<std::optional<std::uint64_t>> lines(is_new ? offsets.size() : 0);
   parallel_for(lines.size(), [&](std::size_t index) {
-    lines[index] = scan_for_type(*file_, offsets[index], name).value_or(std::nullopt);
+    // The kernel's Rust has stand-ins for the structures of its C.
+    lines[index] = scan_for_type(*file_, offsets[index], name, image_.is_in_kernel()).value_or(std::nullopt);
   });
   for (std::size_t index = 0; index < lines.size(); ++index) {
     if (lines[index]) known->second[*lines[index]].push_back(offsets[index]);

@@ -209,9 +209,11 @@ bool defines_type(int tag, const TypeName& name) {
          tag == DW_TAG_enumeration_type;
 }
 
-Result<std::optional<std::uint64_t>> scan_for_type(const DwarfFile& file, std::uint64_t offset, const TypeName& name) {
+Result<std::optional<std::uint64_t>> scan_for_type(const DwarfFile& file, std::uint64_t offset, const TypeName& name,
+                                                   bool only_in_c) {
   const UnitReader unit = TRY(UnitReader::open(file, offset, UnitReader::Extent::whole));
   std::optional<std::uint64_t> line;
+  if (only_in_c && !unit.is_c()) return line;
   TRY(unit.walk<UnitReader::Children::skip>(
       [&](const Abbreviation& abbreviation) { return defines_type(abbreviation.tag, name); },
       [&](const Die& die) {

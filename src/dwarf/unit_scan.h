@@ -29,7 +29,8 @@ Result<void> scan_file_names(const DwarfFile& file, std::uint64_t offset, const 
 /// Whether an entry with this tag is of the kind that the name means.
 bool defines_type(int tag, const TypeName& name);
 /// The line at which the unit defines a type outside functions, if it does.
-Result<std::optional<std::uint64_t>> scan_for_type(const DwarfFile& file, std::uint64_t offset, const TypeName& name);
+Result<std::optional<std::uint64_t>> scan_for_type(const DwarfFile& file, std::uint64_t offset, const TypeName& name,
+                                                   bool only_in_c);
 
 /// A function's own name, without scopes, template arguments and parameters: `f` of `n::W<int>::f<char>(int)`.
 std::string_view search_key(std::string_view name);

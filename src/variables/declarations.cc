@@ -34,7 +34,7 @@ Result<std::optional<Type>> Declarations::find_type(const TypeName& name) const 
   }
   VariableReader& reader = *TRY(image_->variables());
   if (auto own = unit_offset_ ? TRY(reader.type_named(*unit_offset_, name)) : std::nullopt) return own;
-  // GCC may give a type the line of a declaration before its definition.
+  // Copies of one definition may stand in several places.
   std::map<std::string, Type> by_layout;
   for (const auto& [line, units] : TRY(image_->dwarf())->definitions_of(name)) {
     if (const auto type = TRY(reader.type_named(units.front(), name))) by_layout.emplace(layout_of(*type), *type);
