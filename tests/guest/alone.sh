@@ -4,18 +4,22 @@
 # shellcheck source=tests/guest/lib/traced.sh
 source "$library/traced.sh"
 
-prepare() {
+prepare() { :; }
+
+# The first line of the body that starts in one place, with the variable at hand.
+first_plain_line() {
   local line
-  # The first line of the body that starts in one place, with the variable at hand.
   for line in {2..9}; do
-    [[ $(probe -q -k "$(vmlinux)" -D "ksys_write:+$line count" | wc -l) != 1 ]] || break
+    [[ $(probe -q -D "ksys_write:+$line count" | wc -l) != 1 ]] || break
   done
-  remember line
+  echo "$line"
 }
 
 write_seven() { echo sample >/dev/null; }
 
 run() {
+  local line
+  line=$(first_plain_line)
   # Where several lines start at one address, the name of the event says which was meant.
   local spec="ksys_write:+$line count" event=ksys_write_L$line
   attempt probe --add "$event=$spec"

@@ -1,8 +1,6 @@
 # shellcheck shell=bash disable=SC2154,SC2016
 # Each kind of expression and rendering, entry values and tracepoints, against values that the programs are known to cause.
 
-# shellcheck source=tests/guest/lib/known_failures.sh
-source "$library/known_failures.sh"
 # shellcheck source=tests/guest/lib/traced.sh
 source "$library/traced.sh"
 
@@ -15,7 +13,6 @@ prepare() {
   remember forgotten
   mkdir source
   (cd "$(kernel_folder source)" && cp --parents -t "$OLDPWD/source" include/net/{sock,inet_sock}.h)
-  bring_jq
 }
 
 # in_kernel DEED SPEC [OPTION...]
@@ -27,8 +24,7 @@ test_network() {
   in_kernel connect 'tcp_connect sk->sk_daddr sk->sk_dport sk->sk_state ((struct tcp_sock *)sk)->snd_cwnd sk->sk_prot->connect'
   check_values "member macros, a cast, an address, a port and a function" "sk_daddr=127.0.0.1 sk_dport=7001 sk_state=2 snd_cwnd=10 connect=tcp_v4_connect"
   in_kernel connect 'tcp_connect sk->sk_daddr sk->sk_dport' --format=json
-  check_equal "in JSON the numbers stay" "$(query '.[0] | [.args, .args_text]')" \
-    '[{"sk_daddr":16777343,"sk_dport":22811},{"sk_daddr":"127.0.0.1","sk_dport":"7001"}]'
+  check_contains "in JSON the numbers stay" "$out" '"args":{"sk_daddr":16777343,"sk_dport":22811},"args_text":{"sk_daddr":"127.0.0.1","sk_dport":"7001"}'
   in_kernel connect 'tcp_connect port=ntohs(sk->sk_dport)' --if 'sk->sk_daddr == 127.0.0.1 && ntohs(sk->sk_dport) % 1000 == 1 && sk->sk_state == TCP_SYN_SENT'
   check_values "a condition with an address, arithmetic and an enumerator" port=7001
   in_kernel connect6 'tcp_connect sk->sk_v6_daddr'
@@ -48,8 +44,8 @@ test_files() {
   check_match "a file's name and a device" "$(arguments)" '^file=0x[0-9a-f]+\("zero"\) i_rdev=1:5 read=read_zero$'
   in_kernel read 'vfs_read%return count buf:x64 $retval' --if 'count == 37 && $retval == count'
   check_match "the arguments at a return" "$(arguments)" '^count=37 buf_x64=0x[0-9a-f]+ retval=37$'
-  attempt probe --trace 'kill_something_info%return $retval' --if 'pid != 0' -- sh -c 'kill -0 0'
-  check_values "at a return, pid is the task's and not a parameter" retval=0
+  attempt probe --trace 'kernel_clone%return args->exit_signal' --if 'pid > 1' -- sh -c '(:); :'
+  check_values "at a return, pid is the task's and not the function's" exit_signal=17
   in_kernel read 'vfs_read running=runqueues.curr->comm long=current->nsproxy->mnt_ns->root->mnt.mnt_root->d_sb->s_root->d_parent->d_parent->d_name.name' --if 'count == 37'
   check_values "a per-CPU variable, other files' structures and a long fetch" 'running="known_kernel_va" long="/"'
 }
