@@ -51,7 +51,7 @@ void specs(std::string_view input) {
     for (const Argument& argument : spec->arguments) default_name(argument);
   } else {
     require(spec.error().code == EINVAL, "a bad spec is EINVAL");
-    require(!contains_any(spec.error().message, "\r\n"), "a spec cannot break the line of its error");
+    require(!contains_any(spec.error().cause, "\r\n"), "a spec cannot break the line of its error");
   }
   if (const auto range = parse_line_range(input))
     require(range->end.value_or(range->start) >= range->start, "a range of lines runs forward");
