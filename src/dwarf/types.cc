@@ -123,6 +123,11 @@ TypeEntry DwarfTypes::entry(TypeId type) {
 }
 
 std::vector<MemberEntry> DwarfTypes::members(TypeId record) {
+  if (!members_.contains(record)) members_.emplace(record, read_members(record));
+  return members_.at(record);
+}
+
+std::vector<MemberEntry> DwarfTypes::read_members(TypeId record) {
   std::vector<MemberEntry> members;
   each_child(known_[record - 1].die, [&](Dwarf_Die child, int tag) {
     const auto bytes = tag == DW_TAG_member || tag == DW_TAG_inheritance ? byte_offset_of(child) : std::nullopt;

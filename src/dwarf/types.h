@@ -33,10 +33,12 @@ class DwarfTypes : public TypeReader {
   TypeId id_of(Dwarf_Die type, unsigned dimension);
   TypeId id_of_type(Dwarf_Die owner);
   TypeEntry read_entry(Dwarf_Die die, unsigned dimension);
+  std::vector<MemberEntry> read_members(TypeId record);
 
   FileOf file_of_;
   std::vector<Known> known_;  ///< By id, from 1.
   std::map<std::pair<const void*, unsigned>, TypeId> ids_;
+  std::map<TypeId, std::vector<MemberEntry>> members_;
 };
 
 }  // namespace probeline

@@ -49,15 +49,17 @@ class Descent {
                     int depth) {
     for (const Member& member : record.type.members()) {
       const std::uint64_t start = member.bit_offset / 8;
-      const Designator inner{fmt::format("{}.{}", record.text, member.name), member.type, record.type, start};
+      const auto inner = [&] {
+        return Designator{fmt::format("{}.{}", record.text, member.name), member.type, record.type, start};
+      };
       const bool is_open_ended = member.type.kind() == Type::Kind::array && member.type.length().value_or(0) <= 1 &&
                                  start + member.type.size() + 8 > record.type.size();
       if (member.bit_size != 0) {
         const bool overlaps =
             member.bit_offset < 8 * (offset + size_) && 8 * offset < member.bit_offset + member.bit_size;
-        if (overlaps && !index && found.size() < most_designators) found.push_back(inner);
+        if (overlaps && !index && found.size() < most_designators) found.push_back(inner());
       } else if (offset >= start && (offset - start < member.type.size() || is_open_ended)) {
-        into(inner, offset - start, index, depth + 1);
+        into(inner(), offset - start, index, depth + 1);
       }
     }
   }
