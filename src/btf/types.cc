@@ -72,6 +72,7 @@ std::optional<std::uint64_t> BtfTypes::enumerator_named(std::string_view name) {
 std::vector<BtfTypes::Prototype> BtfTypes::prototypes(std::string_view name) {
   const btf* base = btf__base_btf(btf_);
   std::uint32_t run = 0;
+  if (functions_.empty()) functions_.reserve(btf__type_cnt(btf_) - (base != nullptr ? btf__type_cnt(base) : 0));
   for (TypeId id = !functions_.empty() ? none
                    : base != nullptr   ? btf__type_cnt(base)
                                        : 1;

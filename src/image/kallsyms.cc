@@ -5,9 +5,13 @@
 namespace probeline {
 namespace {
 
+// A call for each character would be a sixth of the time to the first hit.
 std::string_view consume_word(std::string_view& text) {
-  consume_while(text, is_space);
-  return consume_while(text, [](char c) { return !is_space(c); });
+  const auto is_gap = [](char c) { return static_cast<unsigned char>(c) <= ' '; };
+  const auto* const first = std::ranges::find_if_not(text, is_gap);
+  const auto* const last = std::find_if(first, text.end(), is_gap);
+  text = {last, text.end()};
+  return {first, last};
 }
 
 }  // namespace
@@ -15,7 +19,9 @@ std::string_view consume_word(std::string_view& text) {
 Result<Kallsyms> Kallsyms::read(const std::string& path) {
   Kallsyms kallsyms;
   kallsyms.text_ = std::make_shared<const std::string>(TRY(read_file(path)));
-  for (std::string_view line : split_lines(*kallsyms.text_)) {
+  const std::vector<std::string_view> lines = split_lines(*kallsyms.text_);
+  kallsyms.entries_.reserve(lines.size());
+  for (std::string_view line : lines) {
     const auto address = parse_hex(consume_word(line));
     const std::string_view type = consume_word(line);
     const std::string_view name = consume_word(line);
@@ -27,7 +33,10 @@ Result<Kallsyms> Kallsyms::read(const std::string& path) {
   }
   if (kallsyms.entries_.empty())
     return fail(ErrorKind::invalid, "{} has no lines of the form ADDRESS TYPE NAME, as kallsyms has.", path);
-  std::ranges::stable_sort(kallsyms.entries_, {}, &Entry::address);
+  // Only the symbols of modules are out of order.
+  const auto rest = std::ranges::is_sorted_until(kallsyms.entries_, {}, &Entry::address);
+  std::ranges::stable_sort(rest, kallsyms.entries_.end(), {}, &Entry::address);
+  std::ranges::inplace_merge(kallsyms.entries_, rest, {}, &Entry::address);
   return kallsyms;
 }
 
