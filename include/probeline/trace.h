@@ -34,6 +34,7 @@ struct TraceSummary {
   std::optional<int> exit_status;        ///< Of the command, as a shell gives it; missing if the trace ended it.
   std::vector<std::string> blind_spots;  ///< Why yet other hits are missing. Each was a warning when it was noticed.
   std::optional<Error> recording_error;  ///< Why the recording ends early. The trace went on without it.
+  bool lacks_end = false;                ///< Of a recording that is cut short. Then `lost` and `missed` are unknown.
 };
 
 struct Value {

@@ -24,8 +24,9 @@ class Report {
     if (summary_) return *summary_;
     TraceSummary summary{
         .hits = results_,
-        .blind_spots = {
-            compose("{} is cut short: what came later is missing, and so is the count of what was lost.", path)}};
+        .blind_spots = {compose("{} is cut short: what came later is missing, and so is the count of what was lost.",
+                                path)},
+        .lacks_end = true};
     warn(workspace_.options(), "{}", summary.blind_spots.front());
     return summary;
   }

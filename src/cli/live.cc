@@ -25,10 +25,12 @@ Result<void> report_end(const Context& context, const TraceSummary& summary, std
     for (const std::string& blind_spot : summary.blind_spots) context.console.insist(blind_spot);
   }
   const std::string text =
-      fmt::format("{}, {} lost, {}.{}", counted(summary.hits, noun), summary.lost,
-                  summary.missed ? fmt::format("{} missed by the kernel", *summary.missed)
-                                 : "and this kernel does not count the probes that it misses",
-                  summary.blind_spots.empty() ? "" : " Others were out of sight, as was said above.");
+      summary.lacks_end
+          ? fmt::format("{} before the recording ends.", counted(summary.hits, noun))
+          : fmt::format("{}, {} lost, {}.{}", counted(summary.hits, noun), summary.lost,
+                        summary.missed ? fmt::format("{} missed by the kernel", *summary.missed)
+                                       : "and this kernel does not count the probes that it misses",
+                        summary.blind_spots.empty() ? "" : " Others were out of sight, as was said above.");
   const bool is_short = summary.lost != 0 || summary.missed.value_or(0) != 0 || !summary.blind_spots.empty();
   is_short ? context.console.insist(text) : context.console.say(text);
   context.exit_status = summary.exit_status.value_or(0);

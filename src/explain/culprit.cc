@@ -174,7 +174,7 @@ class CulpritFinder {
     add_candidates(objects);
     doubt(has_index ? "The address is a pointer plus an index, and either can be the bad one."
           : number  ? "The pointer looks like any other, and the access may have run past its end."
-                    : "The report has neither the registers nor the address, so the pointer's value is unknown.");
+                    : "Neither the pointer's register nor the address can be read from the report.");
   }
 
   /// The compiler has put a call before the access, with the address as its first argument.

@@ -23,6 +23,11 @@ class ReportExplainer {
   bool explain() {
     if (report_.stray_target) add_caller_of_stray();
     CrashStack stack = stack_of(report_.stack);
+    if (report_.lacks_first_frame) {
+      stack.known = 0;
+      explanation_.frames.push_back({{"an unknown function"}});
+      explanation_.caveats.emplace_back("The line that names the instruction is missing or damaged.");
+    }
     if (stack.known != 0 && !report_.stray_target && !report_.code.empty() &&
         !matches_code(report_, stack.frames.front())) {
       OpenImage& image = stack.frames.front().code().image();

@@ -99,7 +99,9 @@ class ReportParser {
     const bool is_address = is_after(place, {"address:"}) || is_after(place, {"virtual", "address"}) ||
                             is_after(place, {"non-canonical", "address"}) || is_after(place, {"at", "addr"}) ||
                             is_after(place, {"request", "at"}) || is_after(place, {"dereference", "at"});
-    if (is_address && !report_.address && !has_registers_) report_.address = number_in(word);
+    // A line may have been cut inside the number.
+    const bool is_whole = word.size() >= 16 || word.starts_with("0x");
+    if (is_address && is_whole && !report_.address && !has_registers_) report_.address = number_in(word);
     if (is_after(place, {"of", "size"}) && report_.access_size == 0)
       report_.access_size = static_cast<unsigned>(std::min<std::uint64_t>(parse_decimal(word).value_or(0), 1 << 20));
     if (report_.operation != none) return;
@@ -193,6 +195,7 @@ class ReportParser {
       if (list == &report_.stack && !frame.is_reliable && list->empty()) report_.guesses.push_back(frame);
       if (list != nullptr && frame.is_reliable && !is_after(place, {"lr", ":"})) list->push_back(frame);
     }
+    report_.lacks_first_frame = !first && !report_.stray_target && !report_.stack.empty() && report_.kind <= Kind::bug;
     if (!first) return;
     // What comes before its repeat is the reporting itself, or the interrupt that noticed.
     const auto repeat = std::ranges::find_if(report_.stack, [&](const TextFrame& frame) {
@@ -214,12 +217,17 @@ std::vector<ReportWords> find_reports(std::span<const LogWord> words, bool may_b
   constexpr std::size_t most_words = 20000;
   std::vector<ReportWords> reports;
   bool is_open = false;
-  bool has_counter = false;
+  bool has_counter = false, has_trace = false;
+  bool awaits_trace = false;  // Registers come before their stack, so a second dump of them is another report's.
   for (std::size_t place = 0; place < words.size(); ++place) {
     const bool is_counter = is_oops_counter(words[place].text);
     // After its end mark, a later oops prints the first one's registers again.
-    const bool starts = opening_at(words, place) != nullptr || (is_counter && (!is_open || has_counter)) ||
-                        (may_be_bare && reports.empty() && starts_registers(words, place));
+    const bool starts =
+        opening_at(words, place) != nullptr || (is_counter && (!is_open || has_counter)) ||
+        (((may_be_bare && reports.empty()) || (is_open && awaits_trace)) && starts_registers(words, place));
+    awaits_trace =
+        starts_registers(words, place) ? starts || !has_trace : awaits_trace && !starts && words[place].text != "Call";
+    has_trace = !starts && (has_trace || words[place].text == "Call");
     if (starts && is_open) reports.back().has_ended = true;
     if (starts) std::tie(is_open, has_counter) = std::pair(true, false);
     if (starts) reports.push_back({place, place, false});

@@ -99,7 +99,8 @@ void find_condition(const CrashFrame& frame, Explanation& explanation) {
 void find_wait(const CrashStack& stack, Explanation& explanation) {
   const auto frames = std::span(stack.frames).first(stack.known);
   const auto waiter = std::ranges::find_if_not(frames, is_how_to_wait);
-  if (waiter == frames.end()) return;
+  if (waiter == frames.end())
+    return void(explanation.caveats.emplace_back("The frame that waits is missing, or in no image that is at hand."));
   // A helper from a header, such as `inode_lock`, is part of the line that calls it.
   const std::vector<ExplainedFrame> all = waiter->explained();
   explanation.waits_at =

@@ -51,20 +51,37 @@ char consume_character(std::string_view& text) {
   return character == '\0' ? ' ' : character;
 }
 
+bool is_continued(const std::vector<std::string_view>& lines, std::size_t number) {
+  return number + 1 < lines.size() && !lines[number + 1].empty() && stamp_size(lines[number + 1]) == 0;
+}
+
+/// The width at which a terminal has cut the lines, even inside words; else 0. Only the lines' times can show that:
+/// each line that a line without one follows is equally long, but for the log's last.
+std::size_t width_of_cuts(const std::vector<std::string_view>& lines) {
+  std::vector<std::size_t> widths;
+  for (std::size_t number = 0; number < lines.size(); ++number) {
+    if (stamp_size(lines[number]) != 0 && is_continued(lines, number)) widths.push_back(lines[number].size());
+  }
+  const bool is_even = widths.size() >= 3 && std::ranges::count(widths, widths.front()) + 1 >= std::ssize(widths);
+  return is_even ? widths.front() : 0;
+}
+
 }  // namespace
 
 std::string take_off_transport(const std::vector<std::string_view>& pasted) {
   std::string plain;
   std::string line;
-  for (const std::string_view& whole : pasted) {
+  const std::size_t width = width_of_cuts(pasted);
+  for (std::size_t number = 0; const std::string_view& whole : pasted) {
+    const bool is_cut = is_continued(pasted, number++) && width != 0 && whole.size() == width;
     std::string_view rest = whole;
     if (trim(rest).starts_with('>')) consume_while(rest, [](char c) { return c == '>' || is_space(c); });
-    const bool goes_on = rest.ends_with('=') && !rest.ends_with("==") && &whole != &pasted.back();
-    rest.remove_suffix(goes_on ? 1 : 0);
+    const bool is_soft_break = !is_cut && rest.ends_with('=') && !rest.ends_with("==") && &whole != &pasted.back();
+    rest.remove_suffix(is_soft_break ? 1 : 0);
     while (!rest.empty()) {
       if (const char character = consume_character(rest); character != '\0') line += character;
     }
-    plain.append(goes_on ? "" : std::exchange(line, "")).push_back('\n');
+    plain.append(is_cut || is_soft_break ? "" : std::exchange(line, "")).push_back('\n');
   }
   return plain;
 }

@@ -8,7 +8,8 @@
 
 namespace probeline {
 
-/// A line for each of `pasted`, with a line feed behind it. Where mail has cut a line, it is whole in the last part.
+/// A line for each of `pasted`, with a line feed behind it. Where mail or a terminal has cut a line, it is whole in the
+/// last part.
 std::string take_off_transport(const std::vector<std::string_view>& pasted);
 
 /// People wrap lines and join them, so the grammar goes by words.

@@ -21,6 +21,9 @@ size=$(stat -c %s "$samples/v1-values.rec")
 head -c $((size - 3)) "$samples/v1-values.rec" >cut.rec
 report cut.rec
 expect_match "one that is cut short is read up to there" "$status $out $err" '^0 .*optname=4.*is cut short'
+head -c 3000 "$samples/v1-why.rec" >cut.rec
+report cut.rec
+expect_lacks "and claims nothing of the rest" "$err" "No call"
 cp "$samples/v1-values.rec" damaged.rec && set_bytes damaged.rec 60 4 0x55555555
 report damaged.rec
 expect_match "a damaged one is named" "$status '$out' $err" "^[12].. '' .*damaged.rec.*damaged"

@@ -81,6 +81,7 @@ resaved() {
     levels) sed 's/^\(\[[^]]*\]\)/node1: kern: warning: \1:/' ;;
     logcat) sed 's/^\[[^]]*\]/12-29 03:14:00.123     0     0 W Kernel  :/' ;;
     quoted) fmt -s -w 40 | sed 's/^/> /' ;;
+    cut) fold -w 76 ;;
     joined) sed 's/^\[[^]]*\]//' | tr '\n' ' ' ;;
     escaped) sed 's/^\[[^]]*\]//; s/$/#012/' | tr -d '\n' ;;
     JSON) jq -Rsc '{message: .}' ;;
@@ -92,11 +93,14 @@ check_shapes() {
   local shape plain story='[.kind, .access, .culprit, [.frames[] | [.function, .line, .variables]]]'
   explain_log path_reference
   plain=$(jq -c "$story" <<<"$out")
-  for shape in CRLF syslog levels logcat quoted joined escaped JSON mail; do
+  for shape in CRLF syslog levels logcat quoted cut joined escaped JSON mail; do
     resaved $shape <logs/path_reference >logs/resaved
     explain_log resaved
     check_equal "a log has the same story: $shape" "$(jq -c "$story" <<<"$out")" "$plain"
   done
+  sed '/RIP: 0010\| pc : /d' logs/socket_of_sock >logs/headless
+  explain_log headless
+  check_equal "without its instruction, no caller is blamed" "$(jq -c '[.culprit, .frames[0].line]' <<<"$out")" '[null,0]'
   sed -E '/Code:/ s/[<(][0-9a-f]{2}/&@/; s/([<(])..@/\1ee/' logs/path_reference >logs/other_code
   explain_log other_code
   check_match "other Code: bytes are another build" "$status $(jq -c '[.culprit, .caveats]' <<<"$out")" '^234 \[null,.*Code: line'
