@@ -35,7 +35,7 @@ static int read_pipe(void) {
 }
 
 static int sync_large_file(void) {
-  static char block[64 << 20];
+  static char block[8 << 20];
   const int file = open("large", O_WRONLY | O_CREAT | O_TRUNC, 0600);
   return write(file, block, sizeof block) < 0 || fsync(file);
 }

@@ -15,6 +15,7 @@ prepare() {
   local same_line
   same_line=$(line_number fs/file.c ksys_dup3 'oldfd == newfd')
   remember same_line
+  slow_down_disk $((4 << 20))
   allow_seconds 240
 }
 
@@ -52,8 +53,11 @@ test_slow_calls() {
   check_equal "one slow read among quick ones is picked" "$(query length)" 1
   check_answer "and traced to its wait" 'pipe_read|anon_pipe_read' 'wait_event'
   check_equal "with figures that add up" "$(query '.[0].chain | map(.duration_ns) | . == (sort | reverse) and .[-1] > 150e6')" true
-  why fsync --slower-than 20ms -- ./everyday fsync
+  # Then only the file's data is left to wait for.
+  : >large && sync
+  why fsync --slower-than 500ms -- ./everyday fsync
   check_equal "a slow fsync goes down into the file system" "$(query '.[0].chain | any(.function == "ext4_sync_file") and length > 3')" true
+  check_answer "and to its wait for the disk" folio_wait_bit_common io_schedule
   attempt probe --format=json -x ./calls --why shrink --slower-than 90ms -- ./calls shrink
   check_answer "in a program" 'sleep_ms' nanosleep
 }

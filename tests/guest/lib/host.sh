@@ -12,6 +12,8 @@ bring() { printf '%s\n' "$@" >>"$stage/paths"; }
 allow_seconds() { echo "+ $1" >>"$stage/extra-seconds"; }
 
 use_two_cpus() { echo 2 >"$stage/cpus"; }
+# slow_down_disk BYTES: so many are written in a second.
+slow_down_disk() { echo "$1" >"$stage/write-rate"; }
 
 # remember VARIABLE...: give the suite's `run` these values.
 remember() { for variable in "$@"; do printf '%s=%q\n' "$variable" "${!variable}"; done >>remembered; }
