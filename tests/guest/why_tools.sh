@@ -40,7 +40,7 @@ test_everyday() {
   why mount --rerun -- tools/mount -t tmpfs -o colour=red none mounted
   check_answer "a mount option" vfs_parse_fs_param_source 'param->key'
   why --rerun -- tools/sysctl -w vm.swappiness=999
-  check_answer "a sysctl" 'do_proc_dointvec_minmax_conv' 'param->m'
+  check_answer "a sysctl" 'do_proc_dointvec_minmax_conv|proc_int_conv' '(param->m|tbl->extra2)'
   check_equal "with both numbers" "$(query '.[-1].chain[-1].path[-1] | [.variables[], .compared[]] | contains([200, 999])')" true
   tools/ip addr add 10.9.9.9/8 dev lo
   why --rerun -- tools/ip addr add 10.9.9.9/8 dev lo
