@@ -76,7 +76,7 @@ std::string take_off_transport(const std::vector<std::string_view>& pasted) {
     const bool is_cut = is_continued(pasted, number++) && width != 0 && whole.size() == width;
     std::string_view rest = whole;
     if (trim(rest).starts_with('>')) consume_while(rest, [](char c) { return c == '>' || is_space(c); });
-    const bool is_soft_break = !is_cut && rest.ends_with('=') && !rest.ends_with("==") && &whole != &pasted.back();
+    const bool is_soft_break = rest.ends_with('=') && !rest.ends_with("==") && &whole != &pasted.back();
     rest.remove_suffix(is_soft_break ? 1 : 0);
     while (!rest.empty()) {
       if (const char character = consume_character(rest); character != '\0') line += character;
