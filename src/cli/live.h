@@ -32,7 +32,7 @@ class WhyPrinter {
   explicit WhyPrinter(const Context& context) : context_(context) {}
   void print(const std::vector<FailedCalls>& failures);
   void print(const Call& call);
-  void finish();
+  void finish(const TraceSummary& summary);
 
  private:
   const Context& context_;

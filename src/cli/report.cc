@@ -51,7 +51,7 @@ Result<void> run_report(const Context& context) {
       .on_coverage = [&](const Coverage& coverage) { print_coverage(recorded, coverage); }};
   const TraceSummary summary = TRY(report(context.session, context.command.requests.front().spec, reporter));
   for (const auto& [line, count] : folded) context.console.print(fmt::format("{} {}", line, count));
-  if (command.action == Action::why && !summary.lacks_end) why.finish();
+  if (command.action == Action::why) why.finish(summary);
   return report_end(recorded, summary, noun_for(command.action));
 }
 

@@ -211,13 +211,14 @@ void WhyPrinter::print(const Call& call) {
   print_call(context_, call);
 }
 
-void WhyPrinter::finish() {
+void WhyPrinter::finish(const TraceSummary& summary) {
   const Command& command = context_.command;
   Console& console = context_.console;
   if (calls_ > paths_.size() && !context_.is_json()) {
     console.print("Calls for each path above:");
     for (const auto& [number, path] : paths_) console.print(fmt::format("{:9}  {}", path.first, path.second));
   }
+  if (summary.lacks_end) return;  // What is missing may be in the part that was lost.
   if (calls_ == 0 && last_failure_ && !last_failure_->system_call.empty())
     console.say(fmt::format("The last one was over before it could be watched. {}: {}",
                             command.scope.command.empty() || command.rerun ? "Wait for it with" : "Add --rerun, or run",
@@ -239,7 +240,7 @@ Result<void> run_why(const Context& context) {
   const auto on_call = [&](const Call& call) { printer.print(call); };
   const TraceSummary summary =
       TRY(explain_calls(context.session, subject, scope_of(context), on_call, why, command.probe));
-  printer.finish();
+  printer.finish(summary);
   return report_end(context, summary, "matching call");
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "image/host.h"
 
 namespace probeline {
 namespace {
@@ -30,7 +31,7 @@ Failure no_such_tracepoint(Workspace& workspace, const Place& place) {
 Result<ImageSites> find_tracepoint(Workspace& workspace, const Target& target, const Spec& spec,
                                    const TraceScope& scope) {
   // A tracepoint's name is unique, so its group matters only in that it is not another.
-  const std::string events = "/sys/kernel/tracing/events";
+  const std::string events = tracefs_mount_point() + "/events";
   const bool is_listed =
       !file_status(events) || file_status(fmt::format("{}/{}/{}", events, spec.place.provider, spec.place.function));
   const Spec iterator{.place = {.function = std::string(iterator_prefix) + spec.place.function}};
