@@ -69,6 +69,7 @@ struct Arch {
   FlagBits flags;
   std::span<const unsigned> argument_registers;
   unsigned return_register;
+  unsigned second_return_register;  ///< For the rest of a result that takes two.
   unsigned stack_pointer;
   unsigned frame_pointer;
   std::uint32_t preserved_registers;            ///< A bit for each that a call leaves as it was.

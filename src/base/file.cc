@@ -75,6 +75,13 @@ Result<void> replace_file(const std::string& path, std::string_view contents) {
   return failure;
 }
 
+Result<Descriptor> file_in_memory(std::string_view bytes, std::string_view origin) {
+  Descriptor file(memfd_create("probeline", MFD_CLOEXEC));
+  if (!file || write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes))
+    return fail_errno("copy a part of", origin);
+  return file;
+}
+
 Result<MappedFile> map_file(const std::string& path) {
   const Descriptor file = TRY(open_file(path, O_RDONLY | O_NONBLOCK));  // Opening a FIFO would wait.
   MappedFile mapped{};

@@ -47,6 +47,8 @@ Result<std::string> read_file(const std::string& path);
 Result<std::string> read_to_end(const Descriptor& file, const std::string& path);
 /// Replaces a file so that readers see all of the old one or all of the new.
 Result<void> replace_file(const std::string& path, std::string_view contents);
+/// For a library that reads only from files. `origin` is what an error calls the place that the bytes come from.
+Result<Descriptor> file_in_memory(std::string_view bytes, std::string_view origin);
 
 struct MappedFile {
   Buffer bytes;

@@ -9,16 +9,17 @@ namespace probeline::bpf {
 
 namespace {
 
-std::optional<std::uint64_t> thread_pointer_offset() {
+std::optional<std::uint64_t> read_thread_pointer_offset() {
   const auto types = BtfTypes::of_running_kernel();
-  Member found{.type = types ? (*types)->structure("task_struct") : Type()};
-  for (const std::string_view name : {std::string_view("thread"), host_arch().thread_pointer_member}) {
-    const std::vector<Member> members = found.type.members();
-    const auto member = std::ranges::find(members, name, &Member::name);
-    if (member == members.end()) return std::nullopt;
-    found = {name, member->type, found.bit_offset + member->bit_offset};
-  }
-  return found.bit_offset / 8;
+  const auto thread = types ? (*types)->structure("task_struct").member("thread") : std::nullopt;
+  const auto pointer = thread ? thread->type.member(host_arch().thread_pointer_member) : std::nullopt;
+  return thread && pointer ? std::optional((thread->bit_offset + pointer->bit_offset) / 8) : std::nullopt;
+}
+
+/// Read once, so that a program is built with the offset that its check saw.
+std::optional<std::uint64_t> thread_pointer_offset() {
+  static const std::optional<std::uint64_t> offset = read_thread_pointer_offset();
+  return offset;
 }
 
 }  // namespace

@@ -1,11 +1,10 @@
 #include "btf/types.h"
 
 #include <bpf/btf.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <set>
 
+#include "base/file.h"
 #include "base/flat_array.h"
 
 namespace probeline {
@@ -24,8 +23,7 @@ Result<std::unique_ptr<BtfTypes>> BtfTypes::parse(Bytes bytes, std::string_view 
     types->btf_ = btf__new(bytes.data(), count_of(bytes));
   } else {
     // Before version 1.4, libbpf takes split BTF only from a file.
-    const Descriptor file(memfd_create("btf", MFD_CLOEXEC));
-    if (write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes)) return fail_errno("copy the BTF of", name);
+    const Descriptor file = TRY(file_in_memory(as_text(bytes), name));
     types->btf_ = btf__parse_raw_split(fmt::format("/proc/self/fd/{}", file.get()).c_str(), base->btf_);
   }
   if (types->btf_ == nullptr) return fail(ErrorKind::damaged, "libbpf cannot read the BTF of {}.", name);

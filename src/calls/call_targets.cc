@@ -19,8 +19,7 @@ bool has_shape_of(const Image& image, const Symbol& data, std::uint64_t size, co
     return false;
   return std::ranges::all_of(members, [&](const Member& member) {
     const LinkAddress slot = data.address + member.bit_offset / 8;
-    const bool wants_function =
-        member.type.kind() == Type::Kind::pointer && member.type.target().kind() == Type::Kind::function;
+    const bool wants_function = member.type.is_pointer() && member.type.target().kind() == Type::Kind::function;
     return image.binary->pointer_at(slot).value == 0 || wants_function == (function_stored_at(image, slot) != nullptr);
   });
 }

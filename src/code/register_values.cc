@@ -5,8 +5,6 @@
 namespace probeline {
 namespace {
 
-constexpr unsigned second_result_register = 1;  // rdx, and x1.
-
 ValueTerm term_of(ValueTerm::Kind kind, unsigned number, std::uint32_t step = 0) {
   return {kind, static_cast<std::uint8_t>(number), step};
 }
@@ -42,7 +40,8 @@ RegisterValues::RegisterValues(const Image& image, const FlowGraph& flow)
   for (const Step& step : flow.steps)
     transfers_.push_back(image.arch->transfer(image.bytes_at(step.address), step.address));
   if (flow.steps.empty()) return;
-  in_use_ = registers_in_use(flow, transfers_, 1U << image.arch->return_register | 1U << second_result_register);
+  in_use_ =
+      registers_in_use(flow, transfers_, 1U << image.arch->return_register | 1U << image.arch->second_return_register);
   std::vector<bool> is_due(flow.steps.size());
   is_due[0] = true;
   for (unsigned pass = 0; std::find(is_due.begin(), is_due.end(), true) != is_due.end(); ++pass) {

@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -46,13 +45,6 @@ std::string elf_file_of(const ElfFile& origin, const Libdw::Sections& sections, 
   return file + contents + names;
 }
 
-Result<Descriptor> file_in_memory(const std::string& bytes, const ElfFile& origin) {
-  Descriptor file(memfd_create("sections", MFD_CLOEXEC));
-  if (!file || write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes))
-    return fail_errno("prepare", origin.path());
-  return file;
-}
-
 /// libdw looks for DWARF 5's references to a supplementary file in the file itself, and knows only dwz's older form.
 std::optional<Dwarf_Die> target_of(Dwarf_Attribute reference) {
   if (reference.form == DW_FORM_ref_sup4) reference.form = DW_FORM_GNU_ref_alt;
@@ -87,7 +79,7 @@ Result<std::shared_ptr<Libdw>> Libdw::open(const ElfFile& origin, Sections secti
   std::erase_if(sections, [](const auto& section) { return section.second.empty(); });
   auto self = std::make_shared<Libdw>();
   self->sections_ = std::move(sections);
-  self->file_ = TRY(file_in_memory(elf_file_of(origin, self->sections_, true), origin));
+  self->file_ = TRY(file_in_memory(elf_file_of(origin, self->sections_, true), origin.path()));
   elf_version(EV_CURRENT);
   self->elf_.reset(elf_begin(self->file_.get(), ELF_C_READ_MMAP, nullptr));
   for (std::size_t index = 1; const auto& [name, bytes] : self->sections_) {
@@ -104,7 +96,7 @@ Result<std::shared_ptr<Libdw>> Libdw::open(const ElfFile& origin, Sections secti
 Result<Descriptor> Libdw::file_of_its_own(const ElfFile& split_unit) {
   Sections sections;
   for (const Section& section : split_unit.sections()) sections[section.name] = split_unit.raw(section);
-  return file_in_memory(elf_file_of(split_unit, sections, false), split_unit);
+  return file_in_memory(elf_file_of(split_unit, sections, false), split_unit.path());
 }
 
 void Libdw::set_alternate(std::shared_ptr<Libdw> alternate) {

@@ -233,9 +233,8 @@ class CulpritFinder {
 
   void conclude(std::optional<std::uint64_t> number, const Type& type, bool is_divisor) {
     const BadValue judged = is_divisor ? BadValue{"0", "zero"}
-                            : number
-                                ? judge_pointer(*number, type.kind() == Type::Kind::pointer ? type.target() : Type())
-                                : BadValue{.is_plainly_bad = false};
+                            : number   ? judge_pointer(*number, type.is_pointer() ? type.target() : Type())
+                                       : BadValue{.is_plainly_bad = false};
     std::tie(culprit_.value_text, culprit_.meaning) = std::tie(judged.text, judged.meaning);
     if (judged.is_plainly_bad || (report_.kind != Kind::kasan && report_.kind != Kind::kfence)) return;
     culprit_.meaning = contains(report_.title, "after-free")

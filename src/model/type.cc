@@ -98,6 +98,13 @@ std::vector<Member> Type::members_with(bool has_vtable_slot) const {
 std::vector<Member> Type::members() const { return members_with(false); }
 std::vector<Member> Type::virtual_bases() const { return members_with(true); }
 
+std::optional<Member> Type::member(std::string_view name) const {
+  for (const Member& member : members()) {
+    if (member.name == name) return member;
+  }
+  return std::nullopt;
+}
+
 Enumerators Type::enumerators() const {
   return kind() == Kind::enumeration ? reader_->enumerators(plain_id_) : Enumerators();
 }

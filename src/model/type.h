@@ -72,6 +72,7 @@ class Type {
   /// Never `alias`.
   Kind kind() const { return pointers_added_ != 0 ? Kind::pointer : plain_.kind; }
   bool is_scalar() const { return kind() != Kind::nothing && kind() < Kind::array; }
+  bool is_pointer() const { return kind() == Kind::pointer; }
   bool is_signed() const { return pointers_added_ == 0 && plain_.is_signed; }
   bool is_character() const { return kind() == Kind::integer && size() == 1; }
   /// In bytes; 0 if unknown.
@@ -95,6 +96,7 @@ class Type {
   bool is_incomplete() const { return kind() == Kind::record && plain_.is_incomplete; }
   /// With those of anonymous members and base classes, which come last.
   std::vector<Member> members() const;
+  std::optional<Member> member(std::string_view name) const;
   /// They have no fixed place, so `members` leaves them out. Each has the offset of the class that inherits it.
   std::vector<Member> virtual_bases() const;
   Enumerators enumerators() const;

@@ -19,7 +19,7 @@ Reading planned(Shape shape, const Result<Expression>& expression, std::uint64_t
 
 /// `u8 *` and the like point to bytes that are no text.
 bool is_text(const Type& type) {
-  return (type.kind() == Type::Kind::pointer || type.kind() == Type::Kind::array) && type.target().is_character() &&
+  return (type.is_pointer() || type.kind() == Type::Kind::array) && type.target().is_character() &&
          type.target().name().ends_with("char");
 }
 
@@ -54,7 +54,7 @@ Reading plan_part(const Fetch& fetch, std::string_view name, OpenImage* image, i
   Reading part = plan_typed(fetch, image, scalars_left, depth);
   std::tie(part.name, part.image) = std::pair(name, image);
   // Inside a structure, a pointer is not followed.
-  if (fetch.type.kind() == Type::Kind::pointer && fetch.type.target().kind() != Type::Kind::function) return part;
+  if (fetch.type.is_pointer() && fetch.type.target().kind() != Type::Kind::function) return part;
   const auto chosen = choose_rendering(part, fetch, name, "");
   return chosen ? part : missing_reading(part.name, chosen.error());
 }

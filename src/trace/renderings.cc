@@ -33,8 +33,7 @@ namespace {
 using Extras = Result<std::vector<Reading>>;
 using Flags = std::vector<std::pair<std::string, std::uint64_t>>;
 
-bool is_pointer(const Type& type) { return type.kind() == Type::Kind::pointer; }
-bool points_to(const Type& type, std::string_view tag) { return is_pointer(type) && type.target().tag() == tag; }
+bool points_to(const Type& type, std::string_view tag) { return type.is_pointer() && type.target().tag() == tag; }
 bool has_any(std::string_view name, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(words, [&](std::string_view word) { return contains(name, word); });
 }
@@ -42,8 +41,8 @@ bool has_any(std::string_view name, std::initializer_list<std::string_view> word
 /// Of the value itself or, for a pointer, of what it points to, as words.
 template <std::uint64_t size>
 Extras bytes_of(const Fetch& fetch, OpenImage* /*image*/) {
-  Fetch whole = is_pointer(fetch.type) ? pointed_to(fetch, 0, false) : fetch;
-  if (!is_pointer(fetch.type) && fetch.type.size() != 0 && fetch.type.size() < size)
+  Fetch whole = fetch.type.is_pointer() ? pointed_to(fetch, 0, false) : fetch;
+  if (!fetch.type.is_pointer() && fetch.type.size() != 0 && fetch.type.size() < size)
     return fail(ErrorKind::invalid, "{} is too small for an address of {} bytes.", fetch.type.name(), size);
   std::vector<Reading> words;
   for (std::uint64_t done = 0; done < size; done += 8, whole.bit_offset += 64) {
@@ -170,10 +169,9 @@ Extras name_of_file(const Fetch& fetch, OpenImage* /*image*/) {
       points_to(fetch.type, "file") ? std::vector{"f_path", "dentry", "d_name", "name"} : std::vector{"d_name", "name"};
   Fetch part = fetch;
   for (const std::string_view name : path) {
-    if (is_pointer(part.type)) part = pointed_to(part, 0, false);
-    const std::vector<Member> members = part.type.members();
-    const auto member = std::ranges::find(members, name, &Member::name);
-    if (member == members.end()) return {};
+    if (part.type.is_pointer()) part = pointed_to(part, 0, false);
+    const auto member = part.type.member(name);
+    if (!member) return {};
     part = member_of(part, *member);
   }
   const auto address = value_of(part);
@@ -191,7 +189,7 @@ std::string show_file(const Shown& value) {
 // The first that suits is taken. Nothing but its name tells an IPv4 address from another `__be32`.
 // clang-format off
 constexpr auto renderings = std::to_array<Rendering>({
-  {"symbol", [](const Type& type, std::string_view) { return is_pointer(type) && type.target().kind() == Type::Kind::function; }, show_symbol, load_bias},
+  {"symbol", [](const Type& type, std::string_view) { return type.is_pointer() && type.target().kind() == Type::Kind::function; }, show_symbol, load_bias},
   {"ipv4", [](const Type& type, std::string_view name) { return type.tag() == "in_addr" || type.is_called("in_addr_t") || (type.is_called("__be32") && has_any(name, {"addr", "_gw", "ip"})); }, show_address<AF_INET>, ipv4_extras},
   {"ipv6", [](const Type& type, std::string_view) { return type.tag() == "in6_addr"; }, show_address<AF_INET6>, bytes_of<16>},
   {"mac", [](const Type& type, std::string_view name) { return type.length() == 6U && type.size() == 6 && has_any(name, {"addr", "mac", "h_dest", "h_source"}); }, show_mac, bytes_of<6>},

@@ -19,10 +19,9 @@ std::optional<Layout> read_layout() {
   if (!types) return std::nullopt;
   bool is_whole = true;
   const auto offset = [&](const char* record, std::string_view name) {
-    const std::vector<Member> members = (*types)->structure(record).members();
-    const auto member = std::ranges::find(members, name, &Member::name);
-    is_whole = is_whole && member != members.end();
-    return is_whole ? static_cast<std::int32_t>(member->bit_offset / 8) : 0;
+    const auto member = (*types)->structure(record).member(name);
+    is_whole = is_whole && member;
+    return member ? static_cast<std::int32_t>(member->bit_offset / 8) : 0;
   };
   Layout layout{offset("task_struct", "group_leader"),
                 offset("task_struct", "thread_pid"),

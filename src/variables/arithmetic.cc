@@ -7,8 +7,6 @@
 namespace probeline {
 namespace {
 
-bool is_pointer(const Type& type) { return type.kind() == Type::Kind::pointer; }
-
 /// An array stands for a pointer to its start, and what is narrower than an `int` becomes one.
 Result<Fetch> promoted(const Fetch& value) {
   const Type& type = value.type;
@@ -18,7 +16,7 @@ Result<Fetch> promoted(const Fetch& value) {
   if (!type.is_scalar() || type.kind() == Type::Kind::floating || type.size() > 8)
     return fail(ErrorKind::invalid, "Only integers and pointers can be cast or calculated with, which {} is not.",
                 type.name());
-  if (is_pointer(type)) return value;
+  if (type.is_pointer()) return value;
   return computed(value.bit_size() < 32 ? integer_type(4, true) : integer_type(type.size(), type.is_signed()),
                   value_of(value));
 }
@@ -49,7 +47,7 @@ Result<Fetch> calculate_with_pointer(std::string_view sign, const Fetch& pointer
   const Type target = pointer.type.target();
   if (target.is_incomplete()) return fail(ErrorKind::invalid, "The size of {} is unknown here.", target.name());
   const Expression size = constant(std::max<std::uint64_t>(target.size(), 1));  // As in GNU C, for `void *`.
-  if (is_pointer(other.type))
+  if (other.type.is_pointer())
     return of_both(integer_type(8, true), pointer, other, [&](const Expression& a, const Expression& b) {
       return divide_signed(apply("-", a, b, false), size);
     });
@@ -77,13 +75,13 @@ Result<Fetch> convert(const Fetch& value, const Type& type) {
 
 Result<Fetch> calculate(std::string_view sign, const Fetch& left, const Fetch& right) {
   const Fetch a = TRY(promoted(left)), b = TRY(promoted(right));
-  if (sign == "+" && is_pointer(b.type) && !is_pointer(a.type)) return calculate_with_pointer(sign, b, a);
-  if (is_pointer(a.type) && (sign == "-" || (sign == "+" && !is_pointer(b.type))))
+  if (sign == "+" && b.type.is_pointer() && !a.type.is_pointer()) return calculate_with_pointer(sign, b, a);
+  if (a.type.is_pointer() && (sign == "-" || (sign == "+" && !b.type.is_pointer())))
     return calculate_with_pointer(sign, a, b);
   const bool is_shift = sign == "<<" || sign == ">>";
-  const Type type = is_pointer(a.type) || is_pointer(b.type) ? integer_type(8, false)
-                    : is_shift                               ? a.type
-                                                             : common_type(a.type, b.type);
+  const Type type = a.type.is_pointer() || b.type.is_pointer() ? integer_type(8, false)
+                    : is_shift                                 ? a.type
+                                                               : common_type(a.type, b.type);
   if (const auto count = constant_in(value_of(b).value_or(nullptr)); is_shift && count && *count >= 8 * type.size())
     return fail(ErrorKind::invalid, "A shift by {} is too far for {} bits. For 64, write 1UL or cast to u64.",
                 static_cast<std::int64_t>(*count), 8 * type.size());

@@ -17,7 +17,7 @@ std::string similar_members(const Type& record, const std::string& name) {
   for (const Member& member : record.members()) {
     all.emplace_back(member.name);
     similar.consider(member.name);
-    const bool is_pointer = member.type.kind() == Type::Kind::pointer;
+    const bool is_pointer = member.type.is_pointer();
     for (const Member& inner : (is_pointer ? member.type.target() : member.type).members()) {
       const std::string path = fmt::format("{}{}{}", member.name, is_pointer ? "->" : ".", inner.name);
       if (!is_pointer || inner.name == name) similar.consider(inner.name, path);
@@ -82,7 +82,7 @@ class Evaluation {
 
   /// The same with a pointer to its definition, where this source file has only declared its target.
   Result<Fetch> with_whole_target(Fetch pointer) const {
-    if (pointer.type.kind() == Type::Kind::pointer && pointer.type.target().is_incomplete())
+    if (pointer.type.is_pointer() && pointer.type.target().is_incomplete())
       pointer.type = TRY(declarations_.completed(pointer.type.target())).pointer();
     return pointer;
   }
@@ -97,9 +97,7 @@ class Evaluation {
   }
 
   std::optional<Fetch> find_member(const Fetch& record, const std::string& name) {
-    for (const Member& member : record.type.members()) {
-      if (member.name == name) return member_of(record, member);
-    }
+    if (const auto member = record.type.member(name)) return member_of(record, *member);
     // Both can be circular: `#define a a`, and the bases of a damaged class.
     if (++detours_ > deepest_nesting) return std::nullopt;
     for (const Member& base : record.type.virtual_bases()) {
@@ -112,7 +110,7 @@ class Evaluation {
   }
 
   Result<Fetch> take_member(Fetch fetch, const std::string& name) {
-    if (fetch.type.kind() == Type::Kind::pointer) fetch = pointed_to(fetch, 0, argument_.reads_user_memory);
+    if (fetch.type.is_pointer()) fetch = pointed_to(fetch, 0, argument_.reads_user_memory);
     if (fetch.type.kind() == Type::Kind::array) fetch = element_of(fetch, 0);
     if (fetch.type.kind() != Type::Kind::record)
       return fail(ErrorKind::invalid, "In '{}', {} is no structure or union, so it has no member {}.",
@@ -189,7 +187,7 @@ class Evaluation {
       if (call.text == name) return in_context(with_bytes_swapped(fetch, size));
     }
     if (call.text == "READ_ONCE") return fetch;
-    if (call.text != "this_cpu_ptr" || fetch.type.kind() != Type::Kind::pointer)
+    if (call.text != "this_cpu_ptr" || !fetch.type.is_pointer())
       return fail(ErrorKind::invalid,
                   "In '{}', {}() cannot be worked out: a probe calls nothing. It knows container_of, list_entry, "
                   "this_cpu_ptr of a pointer, READ_ONCE, ntohs and its kin.",

@@ -134,7 +134,7 @@ void ValueNames::add_stored_copies(ValueTerm term, int depth, std::vector<Base>&
       for (Object& object : objects_of(step, access, depth + 1)) {
         object.cost += cost_of_load;
         object.value = {term};
-        if (object.type.kind() == Type::Kind::pointer) bases.push_back({std::move(object)});
+        if (object.type.is_pointer()) bases.push_back({std::move(object)});
       }
     }
   }
@@ -185,9 +185,9 @@ std::vector<ValueNames::Base> ValueNames::bases_of(const SymbolicAddress& addres
     }
     const std::vector<Base> numbers = bases_of(index, depth + 2);
     for (Base& one : bases_of(base, depth)) {
-      if (!one.is_address && one.type.kind() != Type::Kind::pointer) continue;
+      if (!one.is_address && !one.type.is_pointer()) continue;
       const auto named = std::ranges::find_if(numbers, [&](const Base& number) {
-        return !number.is_address && !number.index && number.offset == 0 && number.type.kind() != Type::Kind::pointer &&
+        return !number.is_address && !number.index && number.offset == 0 && !number.type.is_pointer() &&
                (number.scope == one.scope || one.scope == none);
       });
       one.index = one.index ? VariableIndex{"", std::gcd(one.index->scale, scale)}
@@ -201,7 +201,7 @@ std::vector<ValueNames::Base> ValueNames::bases_of(const SymbolicAddress& addres
 }
 
 void ValueNames::add_objects(const Base& base, std::uint64_t size, std::vector<Object>& objects) {
-  if (!base.is_address && base.type.kind() != Type::Kind::pointer) return;
+  if (!base.is_address && !base.type.is_pointer()) return;
   const Type target = base.is_address ? base.type : base.type.target();
   const auto stride = static_cast<std::int64_t>(target.size());
   const std::string operand = as_operand(base.text);

@@ -46,6 +46,8 @@ TEST(Type, HasTheMembersOfItsAnonymousOnes) {
   ASSERT_EQ(members.size(), 2U);
   EXPECT_EQ(members[1].name, "inner");
   EXPECT_EQ(members[1].bit_offset, 40U);
+  EXPECT_EQ(Type(reader, 5).member("inner").value_or(Member{}).bit_offset, 40U);
+  EXPECT_FALSE(Type(reader, 5).member("outer"));
 }
 
 }  // namespace
