@@ -40,7 +40,7 @@ test_instructions() {
     "$(query '.[0] | [.args.optname, (.chain[-1] | .function, .cause, .path[-1].point), any(.chain[]; .function == "do_tcp_setsockopt" and .args.optname == 4)]')" \
     '^\[4,"(tcp_sock_set_keepidle_locked|do_tcp_setsockopt)","branch","[a-z_]+\+[0-9]+",true\]$'
   attempt probe --record twice.rec --why do_tcp_setsockopt --returns EINVAL -- sh -c './set_option 40000; ./set_option 40000'
-  truncate -s -3 twice.rec
+  truncate -s $(($(wc -c <twice.rec) - 3)) twice.rec
   attempt probe --report twice.rec
   check_match "a recording that is cut short still counts its paths" "$out $err" 'Calls for each path above:.* 2  -EINVAL.*is cut short'
   attempt probe --record steps.rec --steps tcp_setsockopt -- ./set_option 7
