@@ -5,6 +5,7 @@ __attribute__((noreturn)) void abort(void);
 int lower(void);
 extern volatile int busy;
 
+// Clang 19 makes a table on arm64 only for thirteen cases or more.
 int table(int key) {
   switch (key) {
     case 0:
@@ -29,6 +30,10 @@ int table(int key) {
       return delta(), alpha(), 1;
     case 11:
       return zeta(), alpha(), 2;
+    case 12:
+      return epsilon(), alpha(), 3;
+    case 13:
+      return gamma(), beta(), 4;
   }
   return -22;
 }
@@ -73,7 +78,9 @@ int passes_on(void) {
 }
 
 int tail_calls(void) { return alpha(), lower(); }
-int selects(int number, int other) { return number > 7 ? -22 : other; }
+// GCC 14 takes a negative result to be unlikely, and would branch.
+int selects(int number, int other) { return __builtin_expect_with_probability(number > 7, 1, 0.5) ? -22 : other; }
+
 int loads(void) { return alpha(), busy; }
 
 int always_fails(void) {

@@ -88,9 +88,10 @@ class Flow : public testing::TestWithParam<std::string> {
 
 TEST_P(Flow, AJumpTableLeadsToEachCaseAndNowhereElse) {
   open("table");
-  EXPECT_TRUE(std::ranges::any_of(graph_.steps, [](const Step& step) { return step.next.size() >= 11; }));
-  EXPECT_THAT(path_names(), ElementsAre("", "alpha", "alpha beta", "beta", "beta alpha", "delta", "delta alpha",
-                                        "epsilon", "gamma", "gamma alpha", "zeta", "zeta alpha"));
+  EXPECT_TRUE(std::ranges::any_of(graph_.steps, [](const Step& step) { return step.next.size() >= 13; }));
+  EXPECT_THAT(path_names(),
+              ElementsAre("", "alpha", "alpha beta", "beta", "beta alpha", "delta", "delta alpha", "epsilon",
+                          "epsilon alpha", "gamma", "gamma alpha", "gamma beta", "zeta", "zeta alpha"));
   EXPECT_THAT(graph_.blind, ElementsAre());
   EXPECT_EQ(origin("delta", 43), std::pair(Kind::branch, std::string()));
 }

@@ -13,8 +13,8 @@ for spec in main.scale:3 main.scale:+3 scale.go:7; do
 done
 probe -L main.scale
 expect_contains "Go: -L" "$out" "fill(&steps, value)"
-probe -D 'main.scale:3 steps[0]'
-expect_match "Go: a local on the stack" "$out" 'steps=\+[0-9]+\(%sp\):s64$'
+probe -D 'main.scale:3 factor'
+expect_match "Go: a parameter that the call has moved to the stack" "$out" 'factor=\+[0-9]+\(%sp\):s64$'
 
 image=$(fixture folded) target=(-x "$image")
 expect_equal "the linker has folded two functions" "$(symbol_offset "$image" area)" "$(symbol_offset "$image" price)"

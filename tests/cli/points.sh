@@ -90,6 +90,9 @@ target=(-k no_dwarf)
 expect_point "without DWARF, symbol and bytes" "p:probe/e $(from_text "$last")" "read_file+$((last - address[read_file]))"
 
 use_kernel "$(fixture vmlinux-gcc-arm64-5)"
+# GCC 12's rows start after the function's two NOPs, which then belong to its entry. GCC 14's start before them.
+expected=(read_file read_file read_file)
+! grep -q "^${address[read_file]} " rows || expected=(read_file read_file+4 read_file:+1)
 for offset in 0 4 8; do
-  expect_point "arm64: +$offset is still the entry" "p:probe/e read_file+$offset" read_file@fs/read.c
+  expect_point "arm64: +$offset, among the NOPs" "p:probe/e read_file+$offset" "${expected[offset / 4]}@fs/read.c"
 done

@@ -99,10 +99,12 @@ stack_of() {
   run "$PROBE" --stacks "$server" --format=json
 }
 DEPTH='"\([.stack[] | select(.function == "descend")] | length) \(.stack_error)"'
-stack_of 4090 1
-expect_json "a stack of nearly 4,096 frames is whole" "$DEPTH" "4090 null"
+# The C library's own frames differ in number between its versions.
+stack_of 4080 1
+expect_json "a stack of nearly 4,096 frames is whole" "$DEPTH" "4080 null"
 stack_of 4100 1
-expect_json "a deeper one is cut, with a note" "$DEPTH" "4095 the stack has over 4096 frames"
+expect_json "a deeper one is cut, with a note" \
+  '"\([.stack[] | select(.kind != "kernel" and (.inlined | not))] | length) \(.stack_error)"' "4096 the stack has over 4096 frames"
 stack_of 8 1000000
 expect_json "a stack of nearly 8 MiB is whole" "$DEPTH" "8 null"
 stack_of 10 1000000
