@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "text.h"
 
@@ -135,9 +136,15 @@ Expected expected_point(const Facts& facts, Address address) {
 }
 
 std::vector<const Scope*> scope_chain(const Body& body, Address address) {
+  // GCC 10 writes an empty range at a unit's start as the end of the list, so only its children place such an instance.
+  std::set<const Scope*> holders;
+  for (const Scope& scope : body) {
+    if (!holds(scope, address)) continue;
+    for (const Scope* outer = &scope; outer != nullptr; outer = outer->parent) holders.insert(outer);
+  }
   std::vector<const Scope*> chain{&body.front()};
   for (const Scope& scope : body) {
-    if (scope.parent == chain.back() && holds(scope, address)) chain.push_back(&scope);
+    if (scope.parent == chain.back() && holders.contains(&scope)) chain.push_back(&scope);
   }
   return chain;
 }
