@@ -72,6 +72,16 @@ std::vector<std::uint32_t> run_of(const FlowGraph& flow, Edge edge) {
   return run;
 }
 
+std::vector<std::uint32_t> run_past_calls(const FlowGraph& flow, Edge edge) {
+  std::vector<std::uint32_t> run = run_of(flow, edge);
+  while (!run.empty()) {
+    const std::vector<std::uint32_t>& next = flow.steps[run.back()].next;
+    if (next.size() != 1 || next.front() == run.front() || !is_entered_only_from(flow, next.front(), run.back())) break;
+    run.push_back(next.front());
+  }
+  return run;
+}
+
 std::optional<EdgeProbe> nearest_probe(const MappedFunction& function, Edge edge) {
   const FlowGraph& flow = function.flow();
   std::vector<std::uint32_t> run = run_of(flow, edge);

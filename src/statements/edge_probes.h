@@ -24,6 +24,9 @@ bool can_probe(const MappedFunction& function, std::uint32_t step);
 /// The run that an edge is in or next to; empty for one from a branch or a call to a join.
 std::vector<std::uint32_t> run_of(const FlowGraph& flow, Edge edge);
 
+/// The same, and on past calls, up to the next branch or join.
+std::vector<std::uint32_t> run_past_calls(const FlowGraph& flow, Edge edge);
+
 /// As close to the edge as can be, for the sake of variables. Nothing if no probe can see it.
 std::optional<EdgeProbe> nearest_probe(const MappedFunction& function, Edge edge);
 /// On a branch if that will do, so that a function's edges take few probes.

@@ -81,8 +81,8 @@ class SiteMapper {
     std::ranges::copy_if(sites_, std::back_inserter(rows), is_own_row);
     std::erase_if(sites_, is_own_row);
     for (const auto& [edge, probe] : found.probes) {
-      // At a row, the compiler itself says what the variables are.
-      const std::vector<std::uint32_t> run = run_of(instance.code->flow(), edge);
+      // At a row, the compiler itself says what the variables are. Ahead of a call before it, they may not be set yet.
+      const std::vector<std::uint32_t> run = run_past_calls(instance.code->flow(), edge);
       const auto row = std::ranges::find_if(rows, [&](const ResolvedSite& site) {
         const std::uint32_t step = instance.code->flow().step_at(site.address());
         return std::ranges::count(run, step) != 0 && can_probe(*instance.code, step);

@@ -28,6 +28,8 @@ list_rows() {
 
 prepare() {
   build_known_values "${programs[*]}" "${modules[*]}"
+  # Clang leaves some lines without a row. Only the source places those, so the guest needs it as the host has it.
+  mkdir source && cp "$repository"/testdata/values/*.[ch] source
   for target in "${targets[@]}"; do list_rows "$target"; done
 }
 
@@ -41,7 +43,7 @@ trace_rows() {
     $2 != point { point = $2; printf "%s--trace=%s", (NR > 1 ? "\n" : ""), point }
     { printf " v%d=%s", NR, $3 }' "$target.rows")
   export -f run_cases
-  attempt probe -q "$(target_option "$target")" "./$target" "${options[@]}" -- bash -c "run_cases $target"
+  attempt probe -q -s source "$(target_option "$target")" "./$target" "${options[@]}" -- bash -c "run_cases $target"
 }
 
 check_target() {
