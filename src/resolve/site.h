@@ -24,6 +24,7 @@ struct ResolvedSite {
   std::optional<Passage> passage = {};
   /// Variables that statements around the site assign, in an order that the compiler was free to change.
   std::vector<std::string> unsettled = {};
+  bool precedes_entry = false;  ///< It runs as often as the entry of its inlined copy, but earlier.
 
   LinkAddress address() const { return position.address; }
   std::string function_name() const { return position.function_name(scope); }

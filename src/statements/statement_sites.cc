@@ -129,6 +129,10 @@ ResolvedSite site_on_edge(const Instance& instance, std::uint32_t statement, Edg
                     .view = Row::last_view - 1,
                     .is_entry = statement == SourceGraph::header && probe.step == 0,
                     .passage = passage_of(function, probe)};
+  const std::vector<std::uint32_t> ahead = run_past_calls(function.flow(), edge);
+  const auto entry = std::ranges::find(ahead, function.flow().step_at(function.unit().scopes[instance.scope].entry));
+  site.precedes_entry = entry != ahead.end() && std::ranges::find(ahead, probe.step) < entry &&
+                        function.unit().scopes[instance.scope].is_inlined();
   const std::vector<std::uint32_t> run = run_of(function.flow(), edge);
   for (const auto& [other, statements] : function.map_of(instance.scope)->passed) {
     const bool is_near =

@@ -72,6 +72,9 @@ Fetch VariablesAt::fetch_local(const Level& level, const Variable& variable) {
     fetch.storage = missing_storage(
         make_error(ErrorKind::optimized_out,
                    "the line has no instruction of its own, and a statement next to it changes the variable"));
+  if (level.scope == site_->scope && site_->precedes_entry && variable.is_parameter && !variable.locations().is_list &&
+      !fetch.storage.empty() && fetch.storage.front().kind == Piece::Kind::memory)
+    fetch.storage = missing_storage(make_error(ErrorKind::optimized_out, "the inlined call has not stored it yet"));
   if (level.scope == site_->position.real && frame_.awaits_prologue(variable, fetch.storage))
     fetch.storage =
         missing_storage(make_error(ErrorKind::optimized_out, "the function's prologue has not stored it yet"));

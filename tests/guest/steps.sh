@@ -9,6 +9,8 @@ source "$library/traced.sh"
 prepare() {
   build_failing_calls
   build_calls
+  mkdir unoptimized && cp "$repository/testdata/live/inlined.c" unoptimized
+  compile gcc -O0 -o inlined unoptimized/inlined.c
   local mode_line tun_line
   mode_line=$(line_number fs/read_write.c vfs_read '& FMODE_READ')
   tun_line=$(line_number drivers/net/tun.c tun_chr_write_iter 'return -EBADFD')
@@ -51,6 +53,8 @@ test_cover() {
   check_equal "and so does --max-hits" "$(count_of "$(marked 'shrink counts')") $(count_of "$(marked 'shrink returns')")" "0 1"
   attempt probe --format=json -x ./calls --cover only_inlined -- ./calls statements
   check_equal "an inlined function is counted" "$(query 'map(.count)')" "[2]"
+  attempt probe --format=json -s unoptimized -x ./inlined --cover doubled --if 'number == 7' -- ./inlined
+  check_match "--if does not read an inlined parameter before it is stored" "$err" 'has not stored it yet'
 
   attempt probe --format=json -s source --cover vfs_read -- ./failing_calls vfs_read vfs_read vfs_read
   check_equal "so is a return in the kernel" "$(count_of $((mode_line + 1))) $(count_of $((mode_line + 3)))" "3 0"
