@@ -73,6 +73,16 @@ void Assembler::call_on_map(bpf_func_id helper, int map, std::int64_t key) {
   call(helper);
 }
 
+void Assembler::read_kernel(Register base, std::int64_t offset, std::uint64_t size) {
+  const StackSlot loaded = reserve(8);
+  point(r3, base, offset);
+  store_number(frame, loaded, 0);
+  point(r1, frame, loaded);
+  set(r2, size);
+  call(BPF_FUNC_probe_read_kernel);
+  load(r0, frame, loaded);
+}
+
 void Assembler::leave() {
   set(r0, 0);
   emit(BPF_JMP | BPF_EXIT, r0, r0, 0, 0);

@@ -79,6 +79,8 @@ class Assembler {
   void call(bpf_func_id helper) { emit(BPF_JMP | BPF_CALL, r0, r0, 0, static_cast<std::int32_t>(helper)); }
   /// A helper that takes a map and the key at `frame + key`. An update takes its value in r3 and its flags in r4.
   void call_on_map(bpf_func_id helper, int map, std::int64_t key);
+  /// `r0 = *(base + offset)` in the kernel's memory, or 0 if that cannot be read. It takes r1 to r5.
+  void read_kernel(Register base, std::int64_t offset, std::uint64_t size = 8);
   void leave();
 
   Label label();

@@ -34,22 +34,11 @@ std::optional<Layout> read_layout() {
   return layout;
 }
 
-/// `r0 = *(base + offset)`, or 0 if that cannot be read.
-void emit_read(Assembler& program, Register base, std::int32_t offset, std::uint64_t size) {
-  const StackSlot loaded = program.reserve(8);
-  program.point(r3, base, offset);
-  program.store_number(frame, loaded, 0);
-  program.point(r1, frame, loaded);
-  program.set(r2, size);
-  program.call(BPF_FUNC_probe_read_kernel);
-  program.load(r0, frame, loaded);
-}
-
 /// Leaves the `struct pid` of the current thread or process in `also_saved`.
 void emit_pid(Assembler& program, const Layout& layout, bool of_process) {
   program.call(BPF_FUNC_get_current_task);
-  if (of_process) emit_read(program, r0, layout.group_leader, 8);
-  emit_read(program, r0, layout.thread_pid, 8);
+  if (of_process) program.read_kernel(r0, layout.group_leader);
+  program.read_kernel(r0, layout.thread_pid);
   program.move(also_saved, r0);
 }
 
@@ -59,7 +48,7 @@ Result<std::uint64_t> read_from_own_pid(const Layout& layout, std::int32_t offse
   const Descriptor result = TRY(create_variable(8));
   Assembler program;
   emit_pid(program, layout, false);
-  emit_read(program, also_saved, offset, size);
+  program.read_kernel(also_saved, offset, size);
   program.set_map_value(r1, result.get());
   program.store(r1, 0, r0);
   program.leave();
@@ -104,12 +93,12 @@ void TaskIds::emit(SiteProgram& program) const {
   program.jump_if(BPF_JEQ, r0, 0, done);
   for (const bool of_process : {false, true}) {
     emit_pid(program, *layout_, of_process);
-    emit_read(program, also_saved, layout_->level, 4);
+    program.read_kernel(also_saved, layout_->level, 4);
     program.jump_if(BPF_JLT, r0, layout_->own_level, done);
-    emit_read(program, also_saved, own_entry(*layout_) + layout_->owner, 8);
+    program.read_kernel(also_saved, own_entry(*layout_) + layout_->owner);
     program.set(r1, layout_->own_namespace);
     program.jump_if_register(BPF_JNE, r0, r1, done);
-    emit_read(program, also_saved, own_entry(*layout_) + layout_->number, 4);
+    program.read_kernel(also_saved, own_entry(*layout_) + layout_->number, 4);
     program.store(frame, of_process ? program.pid_slot() : program.tid_slot(), r0, BPF_W);
   }
   program.place(done);
