@@ -62,7 +62,7 @@ Result<TraceSummary> run_probes(Workspace& workspace, const std::vector<ParsedRe
   if (grouping != nullptr && !options.stack && scope.max_hits == 0)
     counter = TRY(HitCounter::create(*tracer, *grouping));
   EdgeTests edges;
-  EntryValues entries = TRY(EntryValues::create());
+  EntryValues entries;
   const ProgramWriter writer{workspace, *tracer, edges, entries, condition, options.stack, grouping, counter};
   const auto returns = TRY(attach_all(*tracer, scope, writer, traced, probe_options.allow_missing));
 

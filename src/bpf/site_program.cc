@@ -140,7 +140,7 @@ void SiteProgram::keep_entry_values() {
   emit_entry_key(key);
   point(r3, frame, values);
   set(r4, BPF_ANY);
-  call_on_map(BPF_FUNC_map_update_elem, entry_map_, key);
+  call_on_map(BPF_FUNC_map_update_elem, entry_map_(), key);
 }
 
 void SiteProgram::evaluate_at_entry(const Node& node, Label on_fault) {
@@ -149,20 +149,16 @@ void SiteProgram::evaluate_at_entry(const Node& node, Label on_fault) {
   evaluate(node.left, on_fault);
   const StackSlot key = reserve(entry_key_size);
   emit_entry_key(key);
-  call_on_map(BPF_FUNC_map_lookup_elem, entry_map_, key);
+  call_on_map(BPF_FUNC_map_lookup_elem, entry_map_(), key);
   jump_if(BPF_JEQ, r0, 0, on_fault);
   load(r0, r0, 8 * (std::ranges::find(registers, node.number) - registers.begin()));
 }
 
+/// It is 0 until the loader has set up the thread's storage.
 void SiteProgram::evaluate_thread_pointer(Label on_fault) {
-  const StackSlot loaded = reserve(8);
   call(BPF_FUNC_get_current_task);
-  point(r3, r0, static_cast<std::int64_t>(thread_pointer_offset().value_or(0)));
-  point(r1, frame, loaded);
-  set(r2, 8);
-  call(BPF_FUNC_probe_read_kernel);
-  jump_if(BPF_JSLT, r0, 0, on_fault);
-  load(r0, frame, loaded);
+  read_kernel(r0, static_cast<std::int64_t>(thread_pointer_offset().value_or(0)));
+  jump_if(BPF_JEQ, r0, 0, on_fault);
 }
 
 /// `r0 = r0 OPERATION r1`

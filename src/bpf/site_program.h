@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <tuple>
 
 #include "bpf/assembler.h"
 #include "image/image.h"
@@ -26,9 +25,10 @@ class SiteProgram : public Assembler {
   /// For a probe on a return instruction: the stack pointer reads as it will behind it.
   void see_past_return() { is_on_return_instruction_ = true; }
   bool is_on_return_instruction() const { return is_on_return_instruction_; }
-  /// For `Operation::at_entry`: the map of what the entries kept, and the number that the function has in it.
-  void share_entry_values(int map, std::uint32_t function) {
-    std::tie(entry_map_, function_) = std::pair(map, function);
+  /// For `Operation::at_entry`: what gives the map that the entries fill, and the number that the function has in it.
+  void share_entry_values(std::function<int()> map, std::uint32_t function) {
+    entry_map_ = std::move(map);
+    function_ = function;
   }
   bool takes_entry_values() const { return takes_entry_values_; }
   /// For the program at that entry.
@@ -62,7 +62,7 @@ class SiteProgram : public Assembler {
   Placer placer_;
   bool is_on_return_instruction_ = false;
   bool pages_in_ = true;
-  int entry_map_ = -1;
+  std::function<int()> entry_map_ = [] { return -1; };
   std::uint32_t function_ = 0;
   bool takes_entry_values_ = false;
 };

@@ -6,12 +6,12 @@
 namespace probeline {
 
 // Nothing is removed at a return, which would take a third probe: a later call in the same place overwrites the entry.
-Result<EntryValues> EntryValues::create() {
+int EntryValues::map() {
   constexpr std::size_t most_calls = 16384;
-  EntryValues values;
-  values.map_ = TRY(bpf::create_map(BPF_MAP_TYPE_LRU_HASH, bpf::SiteProgram::entry_key_size,
-                                    8 * host_arch().argument_registers.size(), most_calls));
-  return values;
+  if (!map_)
+    map_ = bpf::create_map(BPF_MAP_TYPE_LRU_HASH, bpf::SiteProgram::entry_key_size,
+                           8 * host_arch().argument_registers.size(), most_calls);
+  return map_ ? map_->get() : -1;
 }
 
 /// A `.cold` part has a symbol of its own, but no entry.
@@ -24,11 +24,14 @@ Position EntryValues::entry_of(OpenImage& image, const Position& position) {
 void EntryValues::offer(bpf::SiteProgram& program, OpenImage& image, const Position& position) {
   if (!functions_.contains(position.symbol))
     functions_.emplace(position.symbol, Function{&image, entry_of(image, position), count_of(functions_)});
-  program.share_entry_values(map_.get(), functions_.at(position.symbol).number);
+  program.share_entry_values([this] { return map(); }, functions_.at(position.symbol).number);
 }
 
-void EntryValues::note_use(const bpf::SiteProgram& program, const Position& position) {
-  functions_.at(position.symbol).is_used |= program.takes_entry_values();
+Result<void> EntryValues::note_use(const bpf::SiteProgram& program, const Position& position) {
+  if (!program.takes_entry_values()) return {};
+  if (!map_) return fail(map_.error());
+  functions_.at(position.symbol).is_used = true;
+  return {};
 }
 
 Result<std::vector<bpf::SiteProbe>> EntryValues::probes(Workspace& workspace) const {
@@ -36,7 +39,7 @@ Result<std::vector<bpf::SiteProbe>> EntryValues::probes(Workspace& workspace) co
   for (const auto& [symbol, function] : functions_) {
     if (!function.is_used) continue;
     bpf::SiteProgram program = program_at(workspace, *function.image, function.entry.address);
-    program.share_entry_values(map_.get(), function.number);
+    program.share_entry_values([this] { return map_->get(); }, function.number);
     program.keep_entry_values();
     program.leave();
     probes.push_back({TRY(hook_at(*function.image, function.entry)), std::move(program)});

@@ -12,11 +12,9 @@ namespace probeline {
 
 class EntryValues {
  public:
-  static Result<EntryValues> create();
-
   /// Before a site's program is written, and after.
   void offer(bpf::SiteProgram& program, OpenImage& image, const Position& position);
-  void note_use(const bpf::SiteProgram& program, const Position& position);
+  Result<void> note_use(const bpf::SiteProgram& program, const Position& position);
   /// At the entry of each function whose values are used. Attach them last: an entry may be a return instruction, and
   /// the kernel runs its latest probe first.
   Result<std::vector<bpf::SiteProbe>> probes(Workspace& workspace) const;
@@ -29,8 +27,9 @@ class EntryValues {
     bool is_used = false;
   };
   static Position entry_of(OpenImage& image, const Position& position);
+  int map();
 
-  Descriptor map_;
+  Result<Descriptor> map_ = fail(Error());  ///< It takes 2 MB of the kernel's memory, so it is made when first used.
   std::map<const Symbol*, Function> functions_;  ///< By the symbol of a site.
 };
 

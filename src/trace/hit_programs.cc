@@ -40,8 +40,7 @@ Result<void> ProgramWriter::emit_hit(bpf::SiteProgram& program, TracedSite& trac
     if (traced.stack) traced.stack->emit(program, !traced.is_tracepoint());
     Tracer::emit_submit(program);
   }
-  entries.note_use(program, traced.site.position);
-  return {};
+  return entries.note_use(program, traced.site.position);
 }
 
 Result<Programs> write_programs(const ProgramWriter& writer, std::vector<TracedSite>& traced, bool allow_missing) {
