@@ -42,6 +42,15 @@ std::optional<Edge> only_edge_into(const FlowGraph& flow, std::uint32_t step) {
   return Edge{flow.steps[step].previous.front(), step};
 }
 
+/// Adds the steps behind a run's last one, up to a join or a step that `goes_on` denies.
+void extend(const FlowGraph& flow, std::vector<std::uint32_t>& run, bool (*goes_on)(const Step&)) {
+  while (!run.empty() && goes_on(flow.steps[run.back()])) {
+    const std::uint32_t next = flow.steps[run.back()].next.front();
+    if (next == run.front() || !is_entered_only_from(flow, next, run.back())) break;
+    run.push_back(next);
+  }
+}
+
 }  // namespace
 
 bool can_probe(const MappedFunction& function, std::uint32_t step) {
@@ -64,21 +73,13 @@ std::vector<std::uint32_t> run_of(const FlowGraph& flow, Edge edge) {
        into && goes_straight_on(flow.steps[into->from]) && into->from != anchor; into = only_edge_into(flow, first))
     first = into->from;
   std::vector<std::uint32_t> run{first};
-  for (const Step* last = &flow.steps[first];
-       goes_straight_on(*last) && is_entered_only_from(flow, last->next.front(), run.back()) &&
-       last->next.front() != first;
-       last = &flow.steps[run.back()])
-    run.push_back(last->next.front());
+  extend(flow, run, goes_straight_on);
   return run;
 }
 
 std::vector<std::uint32_t> run_past_calls(const FlowGraph& flow, Edge edge) {
   std::vector<std::uint32_t> run = run_of(flow, edge);
-  while (!run.empty()) {
-    const std::vector<std::uint32_t>& next = flow.steps[run.back()].next;
-    if (next.size() != 1 || next.front() == run.front() || !is_entered_only_from(flow, next.front(), run.back())) break;
-    run.push_back(next.front());
-  }
+  extend(flow, run, [](const Step& step) { return step.next.size() == 1; });
   return run;
 }
 

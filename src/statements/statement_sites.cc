@@ -38,6 +38,15 @@ LineProbes probes_of_line(const Instance& instance, std::uint32_t line) {
   return found;
 }
 
+/// Without optimization, the edge into a copy's header comes before the code that stores its parameters.
+bool precedes_inlined_entry(const Instance& instance, Edge edge, const EdgeProbe& probe) {
+  const Scope& scope = instance.code->unit().scopes[instance.scope];
+  if (!scope.is_inlined()) return false;
+  const std::vector<std::uint32_t> ahead = run_past_calls(instance.code->flow(), edge);
+  const auto entry = std::ranges::find(ahead, instance.code->flow().step_at(scope.entry));
+  return entry != ahead.end() && std::ranges::find(ahead, probe.step) < entry;
+}
+
 /// The functions that may have the line.
 std::vector<Selection> select_owners(OpenImage& image, const Place& place) {
   auto selections = (place.function.empty() ? select_files(image, place.file)
@@ -129,10 +138,7 @@ ResolvedSite site_on_edge(const Instance& instance, std::uint32_t statement, Edg
                     .view = Row::last_view - 1,
                     .is_entry = statement == SourceGraph::header && probe.step == 0,
                     .passage = passage_of(function, probe)};
-  const std::vector<std::uint32_t> ahead = run_past_calls(function.flow(), edge);
-  const auto entry = std::ranges::find(ahead, function.flow().step_at(function.unit().scopes[instance.scope].entry));
-  site.precedes_entry = entry != ahead.end() && std::ranges::find(ahead, probe.step) < entry &&
-                        function.unit().scopes[instance.scope].is_inlined();
+  site.precedes_entry = precedes_inlined_entry(instance, edge, probe);
   const std::vector<std::uint32_t> run = run_of(function.flow(), edge);
   for (const auto& [other, statements] : function.map_of(instance.scope)->passed) {
     const bool is_near =

@@ -4,6 +4,7 @@
 #include "resolve/points.h"
 #include "session/live_sites.h"
 #include "trace/hooks.h"
+#include "trace/tally.h"
 #include "trace/tracepoints.h"
 #include "tracefs/event_names.h"
 #include "variables/columns.h"
@@ -152,7 +153,7 @@ Result<Reading> read_term(const TracedSite& traced, const Argument& term) {
     return plan_raw_reading(*traced.image, traced.site, {.expression = "$retval", .type = term.type});
   }
   if (term.kind == Argument::Kind::raw) return read_raw(traced, term);
-  if (traced.hook.is_return && (term.text == "pid" || term.text == "tid" || term.text == "cpu" || term.text == "comm"))
+  if (traced.hook.is_return && is_key_of_task(term.text))
     return fail(ErrorKind::not_found, "At a return, {} is the task's, unless the spec has a parameter of that name.",
                 term.text);
   return plan_reading(TRY(TRY(VariablesAt::open(*traced.image, traced.site, traced.vantage)).fetch(term)), term,

@@ -22,9 +22,8 @@ std::vector<std::string> identity_of(const std::vector<Value>& keys, const std::
 
 }  // namespace
 
-bool is_key_of_every_hit(std::string_view key) {
-  return key == "comm" || key == "pid" || key == "tid" || key == "cpu" || key == "event" || key == "point";
-}
+bool is_key_of_task(std::string_view key) { return key == "comm" || key == "pid" || key == "tid" || key == "cpu"; }
+bool is_key_of_every_hit(std::string_view key) { return is_key_of_task(key) || key == "event" || key == "point"; }
 
 Value key_of(const Hit& hit, const std::string& name) {
   const auto argument = std::ranges::find(hit.arguments, name, &Value::name);

@@ -7,6 +7,7 @@
 
 namespace probeline {
 
+bool is_key_of_task(std::string_view key);
 bool is_key_of_every_hit(std::string_view key);
 /// An argument, or something that every hit has.
 Value key_of(const Hit& hit, const std::string& name);

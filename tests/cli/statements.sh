@@ -36,21 +36,12 @@ rm checks.c
 probe --format=json -L check
 expect_equal "without the source, only probeable lines are traceable" "$(listed traceable)" "$(listed probeable)"
 
-cat >inlined.c <<'C'
-int work(int);
-static inline __attribute__((always_inline)) int first(const int* number) {
-  __asm__ volatile("nop");
-  return *number;
-}
-int caller(void) {
-  int number = work(1);
-  return first(&number);
-}
-C
-gcc -g -O0 -o inlined inlined.c main.c
-run "$PROBE" -x ./inlined --format=json -V inlined.c:3
+cp "$TESTDATA/live/inlined.c" .
+gcc -g -O0 -o inlined inlined.c
+line=$(grep -n nop inlined.c | cut -d: -f1)
+run "$PROBE" -x ./inlined --format=json -V "inlined.c:$line"
 expect_equal "an inlined line stays at its row, behind the calls that set its variables" "$(jq -r .address <<<"$out")" \
-  "$(readelf --debug-dump=decodedline inlined | awk '$1 == "inlined.c" && $2 == 3 { print $3 }')"
+  "$(readelf --debug-dump=decodedline inlined | awk -v line="$line" '$1 == "inlined.c" && $2 == line { print $3 }')"
 
 for words in '--why f --slower-than 5' '--steps f --depth -1' '--cover f --rerun'; do
   # shellcheck disable=SC2086
