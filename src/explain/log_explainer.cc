@@ -1,5 +1,7 @@
 #include "explain/log_explainer.h"
 
+#include <elf.h>
+
 #include "explain/code_bytes.h"
 #include "explain/statements.h"
 
@@ -139,6 +141,9 @@ class ReportExplainer {
     const CrashFrame& top = stack.frames.front();
     if (report_.kind == Kind::warning || report_.kind == Kind::bug) find_condition(top, explanation_);
     if (report_.kind == Kind::hung_task || report_.kind == Kind::lockup) find_wait(stack, explanation_);
+    if (report_.is_seen_by_other_cpu && report_.arch == find_arch(EM_AARCH64))
+      explanation_.caveats.emplace_back(
+          "Without NMIs, an arm64 CPU shows its stack only once it takes interrupts again, so it may have moved on.");
     const bool is_about_free = report_.kind >= Kind::kasan && report_.operation == Explanation::Operation::none;
     if (!is_fault(report_.kind) || is_about_free) return;
     if (top.step() != none) return find_culprit(report_, stack, explanation_);

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 
@@ -11,6 +12,8 @@ namespace {
 
 using Kind = Explanation::Kind;
 using Words = std::span<const LogWord>;
+
+constexpr std::string_view rcu_stall = "RCU stall";
 
 struct Opening {
   std::string_view words;
@@ -40,7 +43,9 @@ const Opening* opening_at(Words words, std::size_t place) {
       {"INFO: task * * blocked", Kind::hung_task, "Hung task"},
       {"BUG: soft lockup", Kind::lockup, "Soft lockup"},
       {"detected hard LOCKUP", Kind::lockup, "Hard lockup"},
-      {"self-detected stall on", Kind::lockup, "RCU stall"},
+      {"self-detected stall on", Kind::lockup, rcu_stall},
+      {"detected stalls on", Kind::lockup, rcu_stall},
+      {"detected expedited stalls", Kind::lockup, rcu_stall},
   });
   const auto* const found = std::ranges::find_if(openings, [&](const Opening& opening) {
     std::string_view rest = opening.words;
@@ -65,12 +70,36 @@ std::optional<std::uint64_t> number_in(std::string_view word) {
   return parse_hex(word.substr(word.find(':') + 1));  // It may have a segment before it.
 }
 
+/// A stall lists the CPUs that it is about, as `1-...0:`. Their stacks may come behind those of RCU's own thread and of
+/// other CPUs. One that lists none is about the first task that it shows.
+Words stalled_part(Words words) {
+  const auto starts_cpu = [&](std::size_t place) {
+    return follows(words, place, {"CPU:"}) || follows(words, place, {"dump", "for", "CPU"});
+  };
+  const auto from = [&](std::size_t first) {
+    std::size_t end = first + 1;
+    while (end < words.size() && !starts_cpu(end) && !follows(words, end, {"stack", "dump:"})) ++end;
+    return words.subspan(first, end - first);
+  };
+  std::set<std::string_view> stalled;
+  for (std::size_t place = 0; place < words.size(); ++place) {
+    const std::string_view word = words[place].text;
+    if (contains(word, "-...")) stalled.insert(before_any(word, "-"));
+    if (starts_cpu(place) && stalled.contains(before_any(word, ":"))) return from(place);
+  }
+  return from(0);
+}
+
 class ReportParser {
  public:
   explicit ReportParser(Words words) : words_(words) {}
 
   LoggedReport parse() {
     const Opening* opening = opening_at(words_, 0);
+    if (opening != nullptr && opening->title == rcu_stall) {
+      report_.is_seen_by_other_cpu = !opening->words.starts_with("self");
+      words_ = stalled_part(words_);
+    }
     report_.kind = opening != nullptr ? opening->kind : Kind::oops;
     report_.title = opening != nullptr ? opening->title : "Oops";
     if (report_.kind == Kind::kasan || report_.kind == Kind::kfence) {
@@ -220,6 +249,8 @@ std::vector<ReportWords> find_reports(std::span<const LogWord> words, bool may_b
   bool has_counter = false, has_trace = false;
   bool awaits_trace = false;  // Registers come before their stack, so a second dump of them is another report's.
   for (std::size_t place = 0; place < words.size(); ++place) {
+    // The registers of a CPU that was only asked where it is are no oops.
+    may_be_bare = may_be_bare && !follows(words, place, {"NMI", "backtrace"});
     const bool is_counter = is_oops_counter(words[place].text);
     // After its end mark, a later oops prints the first one's registers again.
     const bool starts =

@@ -24,6 +24,7 @@ struct LoggedReport {
   std::vector<TextFrame> guesses;  ///< Those of them that come before the first of its other frames.
   std::vector<TextFrame> allocation, release;
   bool lacks_first_frame = false;  ///< Then the stack starts at some caller, whose registers those are not.
+  bool is_seen_by_other_cpu = false;
   std::vector<std::uint8_t> code;
   std::size_t code_offset = 0;  ///< Of the instruction.
 };

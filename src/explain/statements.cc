@@ -67,8 +67,9 @@ bool is_how_to_wait(const CrashFrame& frame) {
         .holds(frame.site().address());
   };
   const Position& position = frame.site().position;
-  return is_between("__sched_text_start", "__sched_text_end") || is_between("__lock_text_start", "__lock_text_end") ||
-         position.symbol_name.starts_with("__switch_to") ||
+  const bool is_trampoline = position.symbol_name.starts_with("__SCT__");
+  return is_trampoline || is_between("__sched_text_start", "__sched_text_end") ||
+         is_between("__lock_text_start", "__lock_text_end") || position.symbol_name.starts_with("__switch_to") ||
          is_in_any(position.unit ? position.unit->path(position.file()) : "",
                    {"kernel/locking/", "kernel/sched/wait", "kernel/sched/completion"});
 }
@@ -98,7 +99,12 @@ void find_condition(const CrashFrame& frame, Explanation& explanation) {
 
 void find_wait(const CrashStack& stack, Explanation& explanation) {
   const auto frames = std::span(stack.frames).first(stack.known);
-  const auto waiter = std::ranges::find_if_not(frames, is_how_to_wait);
+  // Whatever a spinlock's slow path calls, such as a hypervisor's halt, is a way to wait too.
+  const auto slow_path = std::ranges::find_if(frames, [](const CrashFrame& frame) {
+    return contains(frame.site().position.symbol_name, "queued_spin_lock_slowpath");
+  });
+  const auto waiter =
+      std::find_if_not(slow_path == frames.end() ? frames.begin() : slow_path, frames.end(), is_how_to_wait);
   if (waiter == frames.end())
     return void(explanation.caveats.emplace_back("The frame that waits is missing, or in no image that is at hand."));
   // A helper from a header, such as `inode_lock`, is part of the line that calls it.

@@ -30,10 +30,10 @@ std::size_t stamp_size(std::string_view text) {
 /// Takes what stands for one character off the front, and gives that. 0 is for none at all.
 char consume_character(std::string_view& text) {
   constexpr auto escapes = std::to_array<std::pair<std::string_view, char>>(
-      {{"\xc2\xa0", ' '}, {"#012", ' '},    {"#011", ' '},    {"#015", ' '},    {"\\n", ' '},
-       {"\\r", ' '},      {"\\t", ' '},     {"\\/", '/'},     {"\\\"", ' '},    {"\\u003c", '<'},
-       {"\\u003e", '>'},  {"\\u003C", '<'}, {"\\u003E", '>'}, {"\\u002B", '+'}, {"&lt;", '<'},
-       {"&gt;", '>'},     {"=3D", '='},     {"=20 ", ' '},    {"\"", ' '},      {";", ' '}});
+      {{"\xc2\xa0", ' '}, {"#012", ' '},    {"#011", ' '},    {"#015", ' '}, {"\\n", ' '},     {"\\r", ' '},
+       {"\\t", ' '},      {"\\x09", ' '},   {"\\/", '/'},     {"\\\"", ' '}, {"\\u003c", '<'}, {"\\u003e", '>'},
+       {"\\u003C", '<'},  {"\\u003E", '>'}, {"\\u002B", '+'}, {"&lt;", '<'}, {"&gt;", '>'},    {"=3D", '='},
+       {"=20 ", ' '},     {"\"", ' '},      {";", ' '}});
   if (text == "=20" || text == "=09") return text = "", ' ';
   if (consume(text, "\033[")) {
     consume_while(text, [](char c) { return is_digit(c) || c == ';'; });
@@ -55,12 +55,19 @@ bool is_continued(const std::vector<std::string_view>& lines, std::size_t number
   return number + 1 < lines.size() && !lines[number + 1].empty() && stamp_size(lines[number + 1]) == 0;
 }
 
+/// RCU's reports have tabs.
+std::size_t columns_of(std::string_view line) {
+  std::size_t columns = 0;
+  for (const char character : line) columns += character == '\t' ? 8 - columns % 8 : 1;
+  return columns;
+}
+
 /// The width at which a terminal has cut the lines, even inside words; else 0. Only the lines' times can show that:
 /// each line that a line without one follows is equally long, but for the log's last.
 std::size_t width_of_cuts(const std::vector<std::string_view>& lines) {
   std::vector<std::size_t> widths;
   for (std::size_t number = 0; number < lines.size(); ++number) {
-    if (stamp_size(lines[number]) != 0 && is_continued(lines, number)) widths.push_back(lines[number].size());
+    if (stamp_size(lines[number]) != 0 && is_continued(lines, number)) widths.push_back(columns_of(lines[number]));
   }
   const bool is_even = widths.size() >= 3 && std::ranges::count(widths, widths.front()) + 1 >= std::ssize(widths);
   return is_even ? widths.front() : 0;
@@ -73,7 +80,7 @@ std::string take_off_transport(const std::vector<std::string_view>& pasted) {
   std::string line;
   const std::size_t width = width_of_cuts(pasted);
   for (std::size_t number = 0; const std::string_view& whole : pasted) {
-    const bool is_cut = is_continued(pasted, number++) && width != 0 && whole.size() == width;
+    const bool is_cut = is_continued(pasted, number++) && width != 0 && columns_of(whole) == width;
     std::string_view rest = whole;
     if (trim(rest).starts_with('>')) consume_while(rest, [](char c) { return c == '>' || is_space(c); });
     const bool is_soft_break = rest.ends_with('=') && !rest.ends_with("==") && &whole != &pasted.back();

@@ -1,18 +1,11 @@
 # shellcheck shell=bash disable=SC2154
 # Real oopses, each with one known cause: testdata/oops is loaded in the guest, and the host explains what it logged.
 
+# shellcheck source=tests/guest/lib/oops_module.sh
+source "$library/oops_module.sh"
+
 prepare() {
-  local headers=headers make=(make)
-  [[ $kernel_name == *-amd64 ]] || headers=arm64-headers make+=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
-  headers=$(kernel_folder $headers)
-  # Its build tools need a newer C library and compiler than Debian 12 has.
-  if [[ $kernel_name == 7.* ]]; then
-    "$repository/scripts/in-debian-13" scripts/packages modules >/dev/null
-    make=(env "PROBELINE_SHARED=$headers:$PWD" "$repository/scripts/in-debian-13" make)
-  fi
-  mkdir module logs
-  "${make[@]}" -s -C "$PWD/module" -f "$repository/testdata/oops/Makefile" HEADERS="$headers/build" >make.log 2>&1 ||
-    { tail -n 30 make.log && false; }
+  build_oops_module
   sed -n 's/^CASE(\([a-z_0-9]*\), "\(.\+\)", "\([^"]*\)").*/\1\t\2\t\3/p' module/faults.c | sed 's/^/fitted\t/' >cases
   sed -n 's/^CASE(\([a-z_0-9]*\), "\(.\+\)", "\([^"]*\)").*/\1\t\2\t\3/p' module/later_faults.c | sed 's/^/later\t/' >>cases
   sed -i 's/\\\\/\\/g' cases
@@ -21,18 +14,9 @@ prepare() {
   allow_seconds 200
 }
 
-# provoke CASE: the shell that asks for it is killed.
-provoke() {
-  { sh -c "echo $1 >/proc/probeline_oops"; } 2>/dev/null || true
-  dmesg -c >"logs/$1"
-}
-
 run() {
   local name kfence=/sys/module/kfence/parameters/sample_interval
-  echo 0 >/proc/sys/kernel/panic_on_oops
-  echo 1 >/proc/sys/kernel/printk
-  insmod module/oopses.ko
-  dmesg -c >/dev/null
+  load_oops_module
   # The kernel looks for hung tasks only until its first oops.
   echo 1 >/proc/sys/kernel/hung_task_timeout_secs
   sh -c 'echo hung_task >/proc/probeline_oops' >/dev/null 2>&1 &
@@ -43,8 +27,6 @@ run() {
   if [[ -f $kfence ]]; then echo 1 >$kfence && provoke use_after_free && echo 0 >$kfence; fi
   send_home logs
 }
-
-explain_log() { attempt probe -k "$(vmlinux)" -s "$sources" -m module/oopses.ko --format=json --explain "logs/$1"; }
 
 # verdict BROKEN MEANING: of the last log. A name may be that of the value or of where it was loaded from.
 verdict() {
@@ -71,33 +53,8 @@ judge_faults() {
   check_equal "each has a report, and no culprit is wrong" "$(grep -E $'\t(wrong|missing)\t' verdicts || true)" ""
 }
 
-marked() { grep -n "// $1\$" module/reports.c | cut -d: -f1; }
-
-# resaved SHAPE: a log from stdin, as people and their tools pass one on.
-resaved() {
-  case $1 in
-    CRLF) sed 's/$/\r/' ;;
-    syslog) sed 's/^/Dec 29 03:14:00 node1 kernel: /' ;;
-    levels) sed 's/^\(\[[^]]*\]\)/node1: kern: warning: \1:/' ;;
-    logcat) sed 's/^\[[^]]*\]/12-29 03:14:00.123     0     0 W Kernel  :/' ;;
-    quoted) fmt -s -w 40 | sed 's/^/> /' ;;
-    cut) fold -w 76 ;;
-    joined) sed 's/^\[[^]]*\]//' | tr '\n' ' ' ;;
-    escaped) sed 's/^\[[^]]*\]//; s/$/#012/' | tr -d '\n' ;;
-    JSON) jq -Rsc '{message: .}' ;;
-    mail) echo $'Content-Transfer-Encoding: quoted-printable\n' && sed 's/=/=3D/g; s/\(.\{41\}\)\(.\)/\1=\n\2/g' ;;
-  esac
-}
-
 check_shapes() {
-  local shape plain story='[.kind, .access, .culprit, [.frames[] | [.function, .line, .variables]]]'
-  explain_log path_reference
-  plain=$(jq -c "$story" <<<"$out")
-  for shape in CRLF syslog levels logcat quoted cut joined escaped JSON mail; do
-    resaved $shape <logs/path_reference >logs/resaved
-    explain_log resaved
-    check_equal "a log has the same story: $shape" "$(jq -c "$story" <<<"$out")" "$plain"
-  done
+  check_any_shape path_reference
   sed '/RIP: 0010\| pc : /d' logs/socket_of_sock >logs/headless
   explain_log headless
   check_equal "without its instruction, no caller is blamed" "$(jq -c '[.culprit, .frames[0].line]' <<<"$out")" '[null,0]'
@@ -107,7 +64,6 @@ check_shapes() {
 }
 
 conclude() {
-  sources=$(kernel_folder source)
   judge_faults
   check_shapes
   explain_log warning
