@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/errno_names.h"
 #include "resolve/frames.h"
 #include "statements/c_expressions.h"
 #include "statements/row_decisions.h"
@@ -87,6 +88,39 @@ std::uint32_t likeliest_of(const MappedFunction& function, const ResolvedSite& s
   return std::ranges::count(lines, site.source.line) != 0 ? site.source.line : lines.front();
 }
 
+/// Whether a line has a test that leads straight to an error, as in `if (len < 0) return -EINVAL;`.
+bool tests_for_error(const SourceGraph& source, std::uint32_t line) {
+  const auto is_error = [](const Token& token) { return token.text.starts_with('E') && errno_by_name(token.text); };
+  const auto names_error = [&](std::uint32_t arm) {
+    return source[arm].kind == Statement::Kind::return_ && std::ranges::any_of(source[arm].tokens, is_error);
+  };
+  for (std::uint32_t index = 0; index < source.size(); ++index) {
+    const Statement& test = source[index];
+    if (test.decides() && test.line <= line && line <= test.last.line && std::ranges::any_of(test.next, names_error))
+      return true;
+  }
+  return false;
+}
+
+/// A helper from a header is part of the line that calls it, except where it makes an error itself: that one line would
+/// stand for all the helper's ways to fail.
+ResolvedSite site_of_decision(MappedFunction& function, std::uint32_t step) {
+  const ResolvedSite own = site_of_step(function, step);
+  if (own.scope == none) return own;
+  const Unit& unit = function.unit();
+  ResolvedSite site = own;
+  site.scope = own.position.innermost();
+  site.source = line_at(own.position, site.scope);
+  for (; site.scope != own.scope; site.scope = unit.scopes[site.scope].parent) {
+    const SourceGraph* source = function.source_of(site.scope);
+    if (source != nullptr && unit.function_of(site.scope).owns(site.source) &&
+        tests_for_error(*source, site.source.line))
+      return site;
+    site.source = unit.scopes[site.scope].call;
+  }
+  return own;
+}
+
 }  // namespace
 
 ResolvedSite site_in_own_file(const Position& position) {
@@ -105,7 +139,7 @@ ResolvedSite site_in_own_file(const Position& position) {
 }
 
 DecisionLines lines_of_decision(MappedFunction& function, std::uint32_t step) {
-  DecisionLines decision{site_of_step(function, step)};
+  DecisionLines decision{site_of_decision(function, step)};
   ResolvedSite& site = decision.site;
   if (site.scope == none) return decision;
 

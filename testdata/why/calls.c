@@ -8,6 +8,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "helpers.h"
+
 #define WHOLE __attribute__((noipa))
 
 static volatile int sink;
@@ -54,6 +56,14 @@ WHOLE int spin(int rounds) {
   for (int round = 0; round < rounds; ++round) sink = 0;
   if (sink != 1)  // after the loop
     return -EAGAIN;
+  return sched_yield();
+}
+
+WHOLE int resize(int length) {
+  const int error = take_length(length);
+  if (error) return error;
+  if (is_reserved(length))  // reserved
+    return -EBUSY;
   return sched_yield();
 }
 
@@ -119,6 +129,7 @@ static void run_scene(const char* scene) {
   if (!strcmp(scene, "descend")) descend(5);
   if (!strcmp(scene, "meet")) run_threads(meet_often, 4);
   if (!strcmp(scene, "spin")) spin(70000);
+  if (!strcmp(scene, "resize")) resize(-1), resize(101), resize(7);
   if (!strcmp(scene, "look_up")) look_up(1), look_up(10);
   if (!strcmp(scene, "naps")) nap(200, 20), nap(200, 20), nap(200, 20), nap(200, -1);
   if (!strcmp(scene, "overlapping_naps")) run_threads(nap_once, 2);

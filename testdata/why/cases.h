@@ -12,6 +12,8 @@
 // Where NAME is a system call, each case says where its line is, and whether an indirect call leads there:
 //
 //   FAILS(EINVAL, listen(unbound, 1));  // by pointer in unix_listen@net/unix/af_unix.c at: u->addr
+//
+// If that differs between kernels, it is `in OLD or NEW@OLD_FILE,NEW_FILE`: the last file that has the line counts.
 #pragma once
 
 #include <errno.h>

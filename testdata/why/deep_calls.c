@@ -240,7 +240,7 @@ void in_getsockopt(void) {
   int value = 0;
   socklen_t negative = -1;
   FAILS(EINVAL, getsockopt(tcp(), SOL_TCP, TCP_NODELAY, &value, &negative));  // by pointer in do_tcp_getsockopt@net/ipv4/tcp.c at: len < 0
-  FAILS(EINVAL, getsockopt(udp(), SOL_UDP, UDP_CORK, &value, &negative));  // by pointer in udp_lib_getsockopt@net/ipv4/udp.c at: len < 0
+  FAILS(EINVAL, getsockopt(udp(), SOL_UDP, UDP_CORK, &value, &negative));  // by pointer in udp_lib_getsockopt or sockopt_init_user@net/ipv4/udp.c,include/linux/net.h at: len < 0
   FAILS(EINVAL, getsockopt(tcp(), SOL_SOCKET, SO_TYPE, &value, &negative));  // in sk_getsockopt@net/core/sock.c at: len < 0
 }
 

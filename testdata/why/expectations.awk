@@ -15,7 +15,11 @@ BEGIN { OFS = "\t" }
     if (marker ~ /^by pointer/) callee = "by pointer"
   }
   ends = split(text, texts, / \.\. /)
-  start = find(root "/" file, texts[1]) ? first : 0
+  start = 0
+  for (count = split(file, files, ","); count && !start; count--) {
+    file = files[count]
+    if (find(root "/" file, texts[1])) start = first
+  }
   if (!start || !find(root "/" file, texts[ends])) {
     print FILENAME ":" FNR ": " (inlined ? inlined : name) " has no line with " text >"/dev/stderr"
     failed = 1

@@ -77,6 +77,11 @@ test_other_calls() {
     "[[$(marked 'after the loop'),true]]"
   why_in_calls look_up --returns 0
   check_equal "a null pointer is explained" "$(query 'map([.args.key, .path[-1].line])')" "[[10,$(marked 'no such key')]]"
+  why_in_calls resize
+  check_equal "a header's helper has its own line for the errors that it makes, and else that of its call" \
+    "$(query 'map(.path[-1] | [.function, .line, .variables.length])')" \
+    "$(printf '[["take_length",%s,-1],["take_length",%s,101],["resize",%s,7]]' \
+      "$(marked negative helpers.h)" "$(marked 'too long' helpers.h)" "$(marked reserved)")"
 }
 
 test_other_builds() {

@@ -22,22 +22,22 @@ build_failing_calls() {
   cut -f3 expectations | sort -u | while read -r file; do install -D -m 644 "$tree/$file" "source/$file"; done
 }
 
-# Makes a folder `source` with the C files of the kernel's core.
+# Makes a folder `source` with the C files and headers of the kernel's core.
 bring_core_source() {
   mkdir -p source
-  (cd "$(kernel_folder source)" && cp --parents -t "$OLDPWD/source" {fs,fs/{ext4,proc,notify/inotify,jbd2},ipc,lib,mm,security,kernel,kernel/{futex,sched,time},net,net/{core,ipv4,netlink,unix}}/*.c)
+  (cd "$(kernel_folder source)" && cp --parents -t "$OLDPWD/source" {fs,fs/{ext4,proc,notify/inotify,jbd2},ipc,lib,mm,security,kernel,kernel/{futex,sched,time},net,net/{core,ipv4,netlink,unix}}/*.c include/{linux,net}/*.h)
 }
 
 build_calls() {
-  cp "$repository/testdata/why/calls.c" .
+  cp "$repository/testdata/why/"{calls.c,helpers.h} .
   gcc -g -O2 -pthread -o calls calls.c
   bring_jq
 }
 
 # In the guest.
 
-# marked COMMENT: the number of the line of calls.c that ends in this comment.
-marked() { grep -n "// $1\$" calls.c | cut -d: -f1; }
+# marked COMMENT [FILE]: the number of the line of calls.c, or of that file, that ends in this comment.
+marked() { grep -n "// $1\$" "${2:-calls.c}" | cut -d: -f1; }
 
 # explain_into FILE PROBE_ARGUMENT...: add the calls that probe reports to FILE.
 explain_into() {
