@@ -102,40 +102,36 @@ bool tests_for_error(const SourceGraph& source, std::uint32_t line) {
   return false;
 }
 
-/// A helper from a header is part of the line that calls it, except where it makes an error itself: that one line would
-/// stand for all the helper's ways to fail.
-ResolvedSite site_of_decision(MappedFunction& function, std::uint32_t step) {
-  const ResolvedSite own = site_of_step(function, step);
-  if (own.scope == none) return own;
-  const Unit& unit = function.unit();
-  ResolvedSite site = own;
-  site.scope = own.position.innermost();
-  site.source = line_at(own.position, site.scope);
-  for (; site.scope != own.scope; site.scope = unit.scopes[site.scope].parent) {
-    const SourceGraph* source = function.source_of(site.scope);
-    if (source != nullptr && unit.function_of(site.scope).owns(site.source) &&
-        tests_for_error(*source, site.source.line))
-      return site;
-    site.source = unit.scopes[site.scope].call;
-  }
-  return own;
-}
-
-}  // namespace
-
-ResolvedSite site_in_own_file(const Position& position) {
+/// As `site_in_own_file`, but it stops at a line of a header's helper if `stands_alone` says so.
+ResolvedSite innermost_site(const Position& position, const auto& stands_alone) {
   // The view is that of the instruction, and still counts as a line's for looking names up.
   ResolvedSite site{.position = position, .view = Row::last_view - 1};
   if (position.real == none) return site;
   const Unit& unit = *position.unit;
   site.scope = position.innermost();
   site.source = line_at(position, site.scope);
-  while (site.scope != position.real && (unit.function_of(site.scope).declaration.file != position.file() ||
-                                         !unit.function_of(site.scope).owns(site.source))) {
+  while (site.scope != position.real) {
+    const Function& function = unit.function_of(site.scope);
+    if (function.owns(site.source) && (function.declaration.file == position.file() || stands_alone(site))) break;
     site.source = unit.scopes[site.scope].call;
     site.scope = unit.scopes[site.scope].parent;
   }
   return site;
+}
+
+/// A helper from a header is part of the line that calls it, except where it makes an error itself: that one line would
+/// stand for all the helper's ways to fail.
+ResolvedSite site_of_decision(MappedFunction& function, std::uint32_t step) {
+  return innermost_site(function.position_of(step), [&](const ResolvedSite& site) {
+    const SourceGraph* source = function.source_of(site.scope);
+    return source != nullptr && tests_for_error(*source, site.source.line);
+  });
+}
+
+}  // namespace
+
+ResolvedSite site_in_own_file(const Position& position) {
+  return innermost_site(position, [](const ResolvedSite&) { return false; });
 }
 
 DecisionLines lines_of_decision(MappedFunction& function, std::uint32_t step) {
