@@ -43,6 +43,7 @@ struct KernelRules {
   bool refuses_ftrace_sites = false;
   bool refuses_fault_fixups = false;  ///< The instructions in its exception table.
   bool hooks_with_two_nops = false;   ///< ftrace's table lists the first, and its call replaces the second.
+  bool lacks_nmi = false;             ///< By default, so a CPU with interrupts off cannot be asked for its stack.
   /// A probed call returns this far behind its start, however long it is. One through r8 to r15 has a prefix.
   std::uint8_t emulated_call_size = 0;
   std::uint8_t probe_overshoot = 0;      ///< A kprobe's handler sees the instruction pointer this far past the probe.

@@ -1,7 +1,5 @@
 #include "explain/log_explainer.h"
 
-#include <elf.h>
-
 #include "explain/code_bytes.h"
 #include "explain/statements.h"
 
@@ -141,7 +139,7 @@ class ReportExplainer {
     const CrashFrame& top = stack.frames.front();
     if (report_.kind == Kind::warning || report_.kind == Kind::bug) find_condition(top, explanation_);
     if (report_.kind == Kind::hung_task || report_.kind == Kind::lockup) find_wait(stack, explanation_);
-    if (report_.is_seen_by_other_cpu && report_.arch == find_arch(EM_AARCH64))
+    if (report_.is_seen_by_other_cpu && report_.arch != nullptr && report_.arch->kernel.lacks_nmi)
       explanation_.caveats.emplace_back(
           "Without NMIs, an arm64 CPU shows its stack only once it takes interrupts again, so it may have moved on.");
     const bool is_about_free = report_.kind >= Kind::kasan && report_.operation == Explanation::Operation::none;
