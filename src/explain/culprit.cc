@@ -82,12 +82,13 @@ class CulpritFinder {
     if (!fitting.empty() && (fitting.size() == 1 || fitting[0].address.base == fitting[1].address.base))
       return find_pointer(fitting.front());
     for (const MemoryAccess& access : transfer.accesses) add_candidates(objects_of(access));
-    if (transfer.accesses.empty() && report_.kind == Kind::oops)
-      return doubt("No heading says what went wrong, and the instruction there touches no memory.");
-    doubt(transfer.accesses.empty() ? "The instruction there touches no memory, so the report and the image disagree."
-          : fitting.empty() ? "The registers do not lead that instruction to the report's address, so they or the "
-                              "image are not those of this fault."
-                            : "The instruction touches two places, and the report does not tell which failed.");
+    if (transfer.accesses.empty())
+      return doubt(report_.kind == Kind::oops
+                       ? "No heading says what went wrong, and the instruction there touches no memory."
+                       : "The instruction there touches no memory, so the report and the image disagree.");
+    doubt(fitting.empty() ? "The registers do not lead that instruction to the report's address, so they or the "
+                            "image are not those of this fault."
+                          : "The instruction touches two places, and the report does not tell which failed.");
   }
 
  private:
