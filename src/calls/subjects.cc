@@ -2,6 +2,7 @@
 
 #include "calls/failure_watch.h"
 #include "calls/roots.h"
+#include "calls/system_call_arguments.h"
 #include "calls/system_calls.h"
 #include "calls/time_chain.h"
 #include "session/live_sites.h"
@@ -89,7 +90,8 @@ Result<std::vector<Subject>> about_system_call(OpenImage& kernel, Follower& foll
   FollowedFunction* function = entry ? follower.function_at(kernel, *entry) : nullptr;
   if (function == nullptr) return fail(ErrorKind::not_found, "The entry of {} cannot be found.", name);
   TRY(function->check());
-  function->arguments = plan_system_call_arguments(*function);
+  function->arguments = plan_system_call_arguments(kernel, function->entry.position,
+                                                   read_register(kernel.arch->argument_registers.front()));
   function->result = *plan_cast(read_register(kernel.arch->return_register), "s64");
   function->result.is_return_value = true;
   std::vector subjects{about_function(*function, wanted)};

@@ -12,7 +12,4 @@ std::string system_call_name(const OpenImage& kernel, LinkAddress entry);
 /// "Did you mean ...?", or nothing.
 std::string similar_system_calls(const OpenImage& kernel, std::string_view name);
 
-/// In place of its one parameter, the saved registers.
-std::vector<Reading> plan_system_call_arguments(const FollowedFunction& entry);
-
 }  // namespace probeline

@@ -1,0 +1,12 @@
+// The arguments of a system call, by the names and types that the kernel declares.
+#pragma once
+
+#include "trace/reading.h"
+
+namespace probeline {
+
+/// `entry` is the start of the kernel's function for the call. `saved_registers` points to the task's `pt_regs`.
+std::vector<Reading> plan_system_call_arguments(OpenImage& kernel, const Position& entry,
+                                                const Expression& saved_registers);
+
+}  // namespace probeline
