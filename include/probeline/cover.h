@@ -10,6 +10,13 @@ struct CoveredLine {
   std::optional<std::string> source;   ///< Missing if it is not at hand.
   bool has_code = false;               ///< False for a comment, say, and for a line that only continues a test.
   std::optional<std::uint64_t> count;  ///< Missing without code, and where it cannot be known.
+  std::uint64_t at_least = 0;          ///< Where hits were missed, and so there is no count: those that were seen.
+
+  /// Nothing without code, and where it cannot be known.
+  std::optional<bool> ran() const {
+    if (at_least != 0) return true;
+    return count ? std::optional(*count != 0) : std::nullopt;
+  }
 };
 
 struct CoveredFunction {

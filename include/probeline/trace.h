@@ -27,14 +27,33 @@ struct TraceScope {
   std::vector<std::string> description;  ///< The caller's own words, which the recording keeps.
 };
 
+/// The hits that were lost for one reason.
+struct Loss {
+  std::string cause;  ///< Such as "the ring buffer was full".
+  std::uint64_t count = 0;
+};
+
+/// What became of the calls that were watched, besides those that were reported.
+struct CallAccount {
+  std::uint64_t pending = 0;  ///< They had not returned when the trace ended.
+  /// Why a wanted call may have gone unreported, in sentences. Only if there is none were all of them seen.
+  std::vector<std::string> gaps;
+  bool has_earlier_calls = false;  ///< It also covers the calls that were under way when the trace began.
+};
+
 struct TraceSummary {
   std::uint64_t hits = 0;
-  std::uint64_t lost = 0;                ///< For lack of room, while they came faster than they were read.
-  std::optional<std::uint64_t> missed;   ///< Probes that the kernel skipped. Before Linux 6.7 it does not tell.
+  std::uint64_t lost = 0;                ///< `losses` has the causes.
+  std::optional<std::uint64_t> missed;   ///< Probes that the kernel skipped. Before Linux 6.7 it may not tell.
   std::optional<int> exit_status;        ///< Of the command, as a shell gives it; missing if the trace ended it.
   std::vector<std::string> blind_spots;  ///< Why yet other hits are missing. Each was a warning when it was noticed.
   std::optional<Error> recording_error;  ///< Why the recording ends early. The trace went on without it.
   bool lacks_end = false;                ///< Of a recording that is cut short. Then `lost` and `missed` are unknown.
+  std::vector<Loss> losses;
+  std::optional<CallAccount> calls;  ///< Only `explain_calls` keeps one.
+
+  /// Whether every hit is known to have been seen.
+  bool is_whole() const { return lost == 0 && missed == 0U && blind_spots.empty() && !lacks_end; }
 };
 
 struct Value {

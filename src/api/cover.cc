@@ -10,7 +10,7 @@
 namespace probeline {
 namespace {
 
-CoveredFunction with_counts(const SourceFunction& function, const EdgeCounters& counters) {
+CoveredFunction with_counts(const SourceFunction& function, const EdgeCounters& counters, bool saw_all_hits) {
   CoveredFunction covered{function.name, function.file};
   const auto text = function.source == nullptr ? fail(Error())
                                                : function.instances.front().code->image().sources().find(function.path);
@@ -20,7 +20,8 @@ CoveredFunction with_counts(const SourceFunction& function, const EdgeCounters& 
   for (std::uint32_t number = function.first_line; number <= last; ++number) {
     CoveredLine line{.line = number, .has_code = counts.contains(number)};
     if (text) line.source = (*text)->line(number);
-    if (line.has_code) line.count = counts.at(number);
+    if (line.has_code && saw_all_hits) line.count = counts.at(number);
+    if (line.has_code && !saw_all_hits) line.at_least = counts.at(number).value_or(0);
     if (text || line.has_code) covered.lines.push_back(std::move(line));
   }
   return covered;
@@ -62,7 +63,8 @@ Result<Coverage> cover(Session& session, const std::vector<Request>& functions, 
   Coverage coverage{TRY(tracer->run_and_finish({.count = count}))};
   TRY(counters.read());
   coverage.summary.hits = counters.calls();
-  for (const SourceFunction& function : found) coverage.functions.push_back(with_counts(function, counters));
+  for (const SourceFunction& function : found)
+    coverage.functions.push_back(with_counts(function, counters, coverage.summary.is_whole()));
   if (recorder) recorder->finish_with(coverage);
   return coverage;
 }

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "arch/effect.h"
+#include "arch/system_calls.h"
 #include "arch/transfer.h"
 #include "base/flat_array.h"
 #include "probeline/address.h"
@@ -34,11 +35,7 @@ struct RelocationKind {
 
 /// Where the kernel's port to a processor differs from the others.
 struct KernelRules {
-  std::string_view system_call_prefix;
-  std::array<unsigned, 6> system_call_registers{};
-  std::uint16_t saved_system_call = 0;  ///< Where pt_regs has its number.
-  std::uint16_t saved_mode = 0;         ///< Where pt_regs has the word whose bit 4 tells 32-bit programs from others,
-  bool mode_bit_if_native = false;      ///< and that bit for the others.
+  const SystemCallRules* system_calls = nullptr;
   bool blacklists_irq_entry = false;
   bool refuses_ftrace_sites = false;
   bool refuses_fault_fixups = false;  ///< The instructions in its exception table.

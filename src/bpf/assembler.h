@@ -51,6 +51,8 @@ class Assembler {
   void set_map(Register to, int map);
   /// The address of the value of an array of one element.
   void set_map_value(Register to, int map, std::uint32_t offset = 0);
+  /// The address of one of the kernel's variables, by its id in the kernel's BTF.
+  void set_kernel_variable(Register to, std::uint32_t id) { set_wide(to, Register{BPF_PSEUDO_BTF_ID}, id); }
 
   /// `operation` is BPF_ADD and the like.
   void compute(std::uint8_t operation, Register to, Register from) {

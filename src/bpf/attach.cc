@@ -135,6 +135,11 @@ Result<Attachment> Attacher::attach_together(std::span<const Hook> hooks, const 
   return linked(std::move(attachment));
 }
 
+void Attacher::start_audit(Attachment& attachment, MissAudit audit) const {
+  audit.start(***temporary_events_, attachment.tracefs_event);
+  attachment.audit = std::move(audit);
+}
+
 void Attacher::detach(Attachment attachment) const {
   const std::string event = std::exchange(attachment, {}).tracefs_event;
   if (!event.empty()) (**temporary_events_)->remove(event);
@@ -142,7 +147,7 @@ void Attacher::detach(Attachment attachment) const {
 
 std::optional<std::uint64_t> Attacher::skipped_returns(const Attachment& attachment) const {
   if (attachment.hook.is_user || !attachment.hook.is_return || attachment.tracefs_event.empty()) return std::nullopt;
-  return (**temporary_events_)->misses_of(attachment.tracefs_event);
+  return (**temporary_events_)->profile_of(attachment.tracefs_event).misses;
 }
 
 Result<Attachment> attach_to_tracepoint(const char* name, const Assembler& code) {
@@ -167,10 +172,16 @@ Result<std::vector<Attachment>> attach_to_timers(std::uint64_t period_ns, const 
 }
 
 std::optional<std::uint64_t> Attacher::missed(const Attachment& attachment) const {
+  if (attachment.audit) {
+    const TemporaryEvents& events = ***temporary_events_;
+    const auto skipped = attachment.audit->skipped(events, attachment.tracefs_event);
+    return skipped ? std::optional(*skipped + events.profile_of(attachment.tracefs_event).misses) : std::nullopt;
+  }
   bpf_prog_info program_info{};
   std::uint32_t size = sizeof program_info;
   if (bpf_obj_get_info_by_fd(attachment.program.get(), &program_info, &size) != 0) return std::nullopt;
-  if (attachment.hook.is_user) return program_info.recursion_misses;
+  const bool is_tracepoint = !attachment.event;
+  if (attachment.hook.is_user || is_tracepoint) return program_info.recursion_misses;
   // bpf_link_info as Linux 6.7 has it for a kprobe, which is newer than Debian 12's headers.
   struct {
     std::uint32_t type, id, program_id, padding, event_type, more_padding;
@@ -183,8 +194,9 @@ std::optional<std::uint64_t> Attacher::missed(const Attachment& attachment) cons
       link_info.event_type == 0)
     return std::nullopt;
   // The link tells only of its event's first probe.
-  return program_info.recursion_misses +
-         (attachment.probes > 1 ? (**temporary_events_)->misses_of(attachment.tracefs_event) : link_info.missed);
+  return program_info.recursion_misses + (attachment.probes > 1
+                                              ? (**temporary_events_)->profile_of(attachment.tracefs_event).misses
+                                              : link_info.missed);
 }
 
 }  // namespace probeline::bpf

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 
+#include "bpf/miss_audit.h"
 #include "bpf/objects.h"
 #include "bpf/temporary_events.h"
 #include "image/image.h"
@@ -45,6 +46,7 @@ struct Attachment {
   Hook hook;  ///< The first, if there are several.
   std::size_t probes = 1;
   std::string tracefs_event;  ///< If it has one.
+  std::optional<MissAudit> audit;
 };
 
 /// It has to outlive its attachments.
@@ -62,6 +64,8 @@ class Attacher {
   /// than a probe. It refuses kprobes one by one, which are then left out, but uprobes only all together.
   Result<Attachment> attach_together(std::span<const Hook> hooks, const Assembler& code, const Confinement& confinement,
                                      Refusals& refusals);
+  /// For an attachment with an event of tracefs, whose program counts its runs in `audit`.
+  void start_audit(Attachment& attachment, MissAudit audit) const;
   void detach(Attachment attachment) const;
 
   /// How often the kernel skipped the probes, as when one fired inside another; nothing if the kernel does not tell.

@@ -113,14 +113,16 @@ Result<std::uint64_t> TemporaryEvents::id_of(const Event& event) const {
 
 void TemporaryEvents::remove(std::string_view name) const { remove_event(definitions_, name, ""); }
 
-std::uint64_t TemporaryEvents::misses_of(std::string_view name) const {
+TemporaryEvents::Profile TemporaryEvents::profile_of(std::string_view name) const {
   const std::string profile = read_file(folder_ + "/kprobe_profile").value_or("");
-  std::uint64_t misses = 0;
+  Profile sum;
   for (const std::string_view line : split_lines(profile)) {
-    if (const auto words = split(line); words.size() == 3 && words[0] == name)
-      misses += parse_decimal(words[2]).value_or(0);
+    const auto words = contains(line, name) ? split(line) : std::vector<std::string_view>();
+    if (words.size() != 3 || words[0] != name) continue;
+    sum.hits += parse_decimal(words[1]).value_or(0);
+    sum.misses += parse_decimal(words[2]).value_or(0);
   }
-  return misses;
+  return sum;
 }
 
 }  // namespace probeline::bpf

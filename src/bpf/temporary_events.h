@@ -28,8 +28,12 @@ class TemporaryEvents {
   /// Early, and unless it is still in use. The kernel waits for a grace period after each of its probes.
   void remove(std::string_view name) const;
 
-  /// How often the kernel skipped an event's kprobes, in any task.
-  std::uint64_t misses_of(std::string_view name) const;
+  /// The kernel's own counts for an event's kprobes, in all tasks.
+  struct Profile {
+    std::uint64_t hits = 0;
+    std::uint64_t misses = 0;  ///< A probe fired inside another, or a return probe was full.
+  };
+  Profile profile_of(std::string_view name) const;
 
  private:
   void remove_leftovers() const;

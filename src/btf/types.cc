@@ -46,6 +46,11 @@ Type BtfTypes::plain_type(const std::string& name) {
                      found != 0 ? found : std::max(btf__find_by_name_kind(btf_, name.c_str(), BTF_KIND_INT), 0))};
 }
 
+std::optional<std::uint32_t> BtfTypes::variable(const std::string& name) const {
+  const int found = btf__find_by_name_kind(btf_, name.c_str(), BTF_KIND_VAR);
+  return found > 0 ? std::optional(static_cast<std::uint32_t>(found)) : std::nullopt;
+}
+
 std::vector<Type> BtfTypes::types_named(const TypeName& name) {
   std::vector<Type> found;
   for (TypeId id = 1; id < btf__type_cnt(btf_); ++id) {

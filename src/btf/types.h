@@ -22,6 +22,8 @@ class BtfTypes : public TypeReader {
   Type structure(const std::string& name);
   /// The same for a typedef or a base type, by the name that the compiler gave it.
   Type plain_type(const std::string& name);
+  /// The id of a variable. The kernel's BTF has its per-CPU ones.
+  std::optional<std::uint32_t> variable(const std::string& name) const;
 
   /// Each different one that has the name.
   std::vector<Type> types_named(const TypeName& name);

@@ -104,7 +104,7 @@ std::int64_t CallTable::emit_enter(SiteProgram& program, const CallKey& key, boo
   emit_insert(program, slot, BPF_ANY);
   program.jump_if(BPF_JEQ, r0, 0, inserted);
   program.place(is_lost);
-  tracer_->emit_loss(program);
+  tracer_->emit_loss(program, LossCause::too_many_calls);
   program.jump(otherwise);
 
   program.place(inserted);

@@ -40,7 +40,7 @@ void emit_failure(SiteProgram& program, const Tracer& tracer, Label done) {
 
 Result<void> FailureWatch::attach(Workspace& workspace, Tracer& tracer) {
   kernel_ = TRY(workspace.open({}));
-  const KernelRules& rules = kernel_->arch->kernel;
+  const SystemCallRules& rules = *kernel_->arch->kernel.system_calls;
   const auto table = kernel_->symbols().address_of("sys_call_table");
   if (!table)
     return fail(ErrorKind::no_data, "The kernel's table of system calls cannot be found. {}", kernel_->no_debug);
@@ -52,11 +52,11 @@ Result<void> FailureWatch::attach(Workspace& workspace, Tracer& tracer) {
   SiteProgram at_exit(false);
   const Label done = at_exit.label();
   const Expression registers = leaf(Operation::tracepoint_argument, 0);
-  const Expression number = load(plus(registers, rules.saved_system_call), 4);
+  const Expression number = load(plus(registers, rules.saved_number), 4);
   at_exit.evaluate(leaf(Operation::tracepoint_argument, 1), done);
   emit_error_test(at_exit, done);
-  at_exit.evaluate(extract(load(plus(registers, rules.saved_mode), 1), 4, 1, false), done);
-  at_exit.jump_if(BPF_JNE, r0, rules.mode_bit_if_native ? 1 : 0, done);
+  at_exit.evaluate(extract(load(plus(current_task(), rules.is_compat.offset), 4), rules.is_compat.bit, 1, false), done);
+  at_exit.jump_if(BPF_JNE, r0, 0, done);
   at_exit.evaluate(number, done);
   at_exit.jump_if(BPF_JGE, r0, static_cast<std::int32_t>(count), done);
   at_exit.evaluate(plus(load(plus(combine(Operation::multiply, number, constant(8)), table->value + slide), 8), -slide),

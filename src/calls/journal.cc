@@ -198,7 +198,7 @@ void Journal::emit_send(Assembler& program, Part::Kind kind) const {
   program.jump_if(BPF_JGT, saved, full_part + std::int32_t{largest_event}, done);
   program.compute_with(BPF_ADD, saved, sizeof(JournalHeader));
   program.move(record, journal);
-  tracer_.emit_output(program);
+  tracer_.emit_output(program, LossCause::ring_full);
   program.place(done);
 }
 

@@ -51,7 +51,7 @@ Result<bpf::Hook> hook_in_own_code(const std::uint8_t* instruction) {
 }  // namespace
 
 Result<std::uint64_t> cost_of_kernel_probes(Workspace& workspace, bool uses_return_probe) {
-  const std::string name = fmt::format("{}getppid", host_arch().kernel.system_call_prefix);
+  const std::string name = fmt::format("{}sys_getppid", host_arch().kernel.system_calls->native.entry_prefix);
   const auto call = [] { getppid(); };
   if (uses_return_probe)
     return median_time({.name = name}, {name, {}, {Exit{{.is_return = true, .name = name}}}}, call);

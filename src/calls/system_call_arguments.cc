@@ -16,7 +16,7 @@ Parameters declared_parameters(OpenImage& kernel, const Unit& unit, std::string_
   const auto reader = kernel.variables();
   for (std::uint32_t scope = 0; reader && scope < unit.scopes.size(); ++scope) {
     std::string_view other = unit.text(unit.function_of(scope).name);
-    const auto locals = consume(other, "__do_sys_") && other == name ? (*reader)->locals(unit, scope) : fail(Error());
+    const auto locals = consume(other, "__do_") && other == name ? (*reader)->locals(unit, scope) : fail(Error());
     if (!locals) continue;
     std::vector<Variable> variables = (*locals)->variables;
     std::ranges::sort(variables, {}, &Variable::order);
@@ -45,6 +45,7 @@ Type type_spelled(BtfTypes& types, std::string_view text) {
 
 /// It also keeps both as text, for the tracepoints of system calls.
 Parameters traced_parameters(OpenImage& kernel, std::string_view name) {
+  if (!consume(name, "sys_")) return {};
   const auto table = [&](std::string_view prefix) {
     return kernel.symbols().address_of(fmt::format("{}__{}", prefix, name));
   };
@@ -67,15 +68,16 @@ Parameters traced_parameters(OpenImage& kernel, std::string_view name) {
 
 std::vector<Reading> plan_system_call_arguments(OpenImage& kernel, const Position& entry,
                                                 const Expression& saved_registers) {
-  const Arch& arch = *kernel.arch;
+  const SystemCallRules& rules = *kernel.arch->kernel.system_calls;
   std::string_view name = entry.symbol_name;
-  consume(name, arch.kernel.system_call_prefix);
+  const bool is_native = consume(name, rules.native.entry_prefix);
+  if (!is_native) consume(name, rules.compat.entry_prefix);
+  const auto& saved_at = (is_native ? rules.native : rules.compat).saved_arguments;
   std::vector<Reading> readings;
   for (const auto& [parameter, type] :
        entry.unit ? declared_parameters(kernel, *entry.unit, name) : traced_parameters(kernel, name)) {
-    if (readings.size() == arch.kernel.system_call_registers.size()) break;
-    const std::uint64_t saved_at = arch.saved_registers[arch.kernel.system_call_registers.at(readings.size())];
-    const Expression value = load(plus(saved_registers, saved_at), 8);
+    if (readings.size() == saved_at.size()) break;
+    const Expression value = load(plus(saved_registers, saved_at.at(readings.size())), is_native ? 8 : 4);
     readings.push_back(*plan_reading({type, {{Piece::Kind::value, value}}}, {.name = std::string(parameter)}, &kernel));
   }
   return readings;

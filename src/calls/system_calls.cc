@@ -17,7 +17,9 @@ constexpr auto renamed = std::to_array<std::pair<std::string_view, std::string_v
 
 std::string name_of_symbol(const OpenImage& kernel, const Symbol& symbol) {
   std::string_view name = kernel.symbols().name(symbol);
-  if (!consume(name, kernel.arch->kernel.system_call_prefix) || contains(name, ".")) return "";
+  if (!consume(name, kernel.arch->kernel.system_calls->native.entry_prefix) || !consume(name, "sys_") ||
+      contains(name, "."))
+    return "";
   const auto* const other = std::ranges::find(renamed, name, &decltype(renamed)::value_type::second);
   return std::string(other == renamed.end() ? name : other->first);
 }
@@ -26,8 +28,8 @@ std::string name_of_symbol(const OpenImage& kernel, const Symbol& symbol) {
 
 std::optional<LinkAddress> system_call_entry(const OpenImage& kernel, std::string_view name) {
   const auto* const other = std::ranges::find(renamed, name, &decltype(renamed)::value_type::first);
-  return kernel.symbols().address_of(
-      fmt::format("{}{}", kernel.arch->kernel.system_call_prefix, other == renamed.end() ? name : other->second));
+  return kernel.symbols().address_of(fmt::format("{}sys_{}", kernel.arch->kernel.system_calls->native.entry_prefix,
+                                                 other == renamed.end() ? name : other->second));
 }
 
 std::string system_call_name(const OpenImage& kernel, LinkAddress entry) {

@@ -13,6 +13,7 @@ void print_lines_as_json(Console& console, const CoveredFunction& function) {
     JsonObject object;
     object.text("function", function.function).text("file", function.file).number("line", line.line);
     line.source ? object.text("source", *line.source) : object.raw("source", "null");
+    object.raw("ran", line.ran() ? fmt::to_string(*line.ran()) : "null");
     console.write(object.number("count", line.count).flag("has_code", line.has_code).line());
   }
 }
@@ -21,12 +22,13 @@ void print_lines_as_json(Console& console, const CoveredFunction& function) {
 void print_with_counts(Console& console, const CoveredFunction& function) {
   console.print(fmt::format("<{}@{}>", function.function, function.file));
   for (const CoveredLine& line : function.lines) {
-    const std::string count = !line.has_code     ? "-"
-                              : !line.count      ? "?"
-                              : *line.count == 0 ? "#####"
-                                                 : std::to_string(*line.count);
+    const std::string count = !line.has_code       ? "-"
+                              : line.at_least != 0 ? fmt::format("{}+", line.at_least)
+                              : !line.count        ? "?"
+                              : *line.count == 0   ? "#####"
+                                                   : std::to_string(*line.count);
     console.print(fmt::format("{:>9}:{:5}:{}", count, line.line, line.source.value_or("")),
-                  line.count.value_or(0) != 0 ? Colour::plain : Colour::dim);
+                  line.ran().value_or(false) ? Colour::plain : Colour::dim);
   }
 }
 
@@ -38,12 +40,12 @@ void print_coverage(const Context& context, const Coverage& coverage) {
     (context.is_json() ? print_lines_as_json : print_with_counts)(context.console, function);
     for (const CoveredLine& line : function.lines) unknown += line.has_code && !line.count ? 1U : 0U;
   }
-  if (unknown != 0 && !context.is_json())
-    context.console.print(
-        fmt::format(
-            "? The count of {} cannot be known: the compiler left no branch that tells, or no probe can go there.",
-            counted(unknown, "line")),
-        Colour::dim);
+  if (unknown == 0 || context.is_json()) return;
+  const std::string_view cause = coverage.summary.is_whole()
+                                     ? "the compiler left no branch that tells, or no probe can go there"
+                                     : "hits may have been missed. N+ means that N were seen";
+  context.console.print(fmt::format("? The count of {} cannot be known: {}.", counted(unknown, "line"), cause),
+                        Colour::dim);
 }
 
 Result<void> run_cover(const Context& context) {

@@ -24,12 +24,15 @@ Result<void> report_end(const Context& context, const TraceSummary& summary, std
   if (context.command.verbosity < 0) {
     for (const std::string& blind_spot : summary.blind_spots) context.console.insist(blind_spot);
   }
+  for (const Loss& loss : summary.losses) context.console.insist(fmt::format("{} lost: {}.", loss.count, loss.cause));
+  const std::uint64_t pending = summary.calls ? summary.calls->pending : 0;
   const std::string text =
       summary.lacks_end
           ? fmt::format("{} before the recording ends.", counted(summary.hits, noun))
-          : fmt::format("{}, {} lost, {}.{}", counted(summary.hits, noun), summary.lost,
+          : fmt::format("{}, {} lost, {}.{}{}", counted(summary.hits, noun), summary.lost,
                         summary.missed ? fmt::format("{} missed by the kernel", *summary.missed)
                                        : "and this kernel does not count the probes that it misses",
+                        pending == 0 ? "" : fmt::format(" {} pending.", counted(pending, "call")),
                         summary.blind_spots.empty() ? "" : " Others were out of sight, as was said above.");
   const bool is_short = summary.lost != 0 || summary.missed.value_or(0) != 0 || !summary.blind_spots.empty();
   is_short ? context.console.insist(text) : context.console.say(text);

@@ -58,13 +58,15 @@ Result<void> TaskFilter::follow(int command_pid, const std::function<void(Assemb
   on_exec.place(other);
   on_exec.leave();
 
+  // sched_process_fork would leave out the threads that io_uring starts in a process.
   SiteProgram on_fork(false);
   const Label done = on_fork.label();
   const std::int64_t no_pid = on_fork.reserve_for_good(8);
   on_fork.store_number(frame, no_pid, 0);
-  emit_task_operation(on_fork, BPF_FUNC_map_lookup_elem, followed_, tracepoint_argument(on_fork, 0));
+  on_fork.call(BPF_FUNC_get_current_task);
+  emit_task_operation(on_fork, BPF_FUNC_map_lookup_elem, followed_, r0);
   on_fork.jump_if(BPF_JEQ, r0, 0, done);
-  emit_task_operation(on_fork, BPF_FUNC_map_update_elem, followed_, tracepoint_argument(on_fork, 1), no_pid);
+  emit_task_operation(on_fork, BPF_FUNC_map_update_elem, followed_, tracepoint_argument(on_fork, 0), no_pid);
   on_fork.jump_if(BPF_JEQ, r0, 0, done);
   emit_loss(on_fork);
   on_fork.place(done);
@@ -75,7 +77,7 @@ Result<void> TaskFilter::follow(int command_pid, const std::function<void(Assemb
   on_free.leave();
 
   followers_.push_back(TRY(attach_to_tracepoint("sched_process_exec", on_exec)));
-  followers_.push_back(TRY(attach_to_tracepoint("sched_process_fork", on_fork)));
+  followers_.push_back(TRY(attach_to_tracepoint("task_newtask", on_fork)));
   followers_.push_back(TRY(attach_to_tracepoint("sched_process_free", on_free)));
   return {};
 }

@@ -44,18 +44,28 @@ Result<std::unique_ptr<Tracer>> Tracer::open(const TraceScope& scope, const Opti
   tracer->confinement_ =
       scope.pid != 0 ? Confinement{live_thread_of(scope.pid)} : Confinement{command_pid, command_pid != 0};
   tracer->switch_ = TRY(create_variable(8));
-  tracer->losses_ = TRY(create_variable(8));
+  tracer->losses_ = TRY(LossCounters::create());
+  tracer->ring_size_ = ring_size;
   if (ring_size != 0) tracer->ring_ = TRY(RingBuffer::create(ring_size));
-  tracer->tasks_ = TRY(TaskFilter::create(scope, command_pid, [&](Assembler& program) { tracer->emit_loss(program); }));
+  tracer->tasks_ = TRY(TaskFilter::create(
+      scope, command_pid, [&](Assembler& program) { tracer->emit_loss(program, LossCause::too_many_tasks); }));
   return tracer;
 }
 
-void Tracer::emit_loss(Assembler& program) const {
-  program.set_map_value(r1, losses_.get());
-  program.increment(r1, 0);
+void Tracer::emit_switch_test(Assembler& program, Label otherwise) const {
+  program.set_map_value(r1, switch_.get());
+  program.load(r0, r1, 0);
+  program.jump_if(BPF_JEQ, r0, 0, otherwise);
 }
 
-void Tracer::emit_reserve(Assembler& program, std::uint32_t size, Label otherwise) const {
+void Tracer::emit_headroom_test(Assembler& program, Label otherwise) const {
+  program.set_map(r1, ring_->map());
+  program.set(r2, BPF_RB_AVAIL_DATA);
+  program.call(BPF_FUNC_ringbuf_query);
+  program.jump_if(BPF_JGE, r0, static_cast<std::int32_t>(ring_size_ / 4 * 3), otherwise);
+}
+
+void Tracer::emit_reserve(Assembler& program, std::uint32_t size, Label otherwise, LossCause loss) const {
   const Label has_room = program.label();
   for (int attempt = 0; attempt < ring_attempts; ++attempt) {
     program.set_map(r1, ring_->map());
@@ -64,7 +74,7 @@ void Tracer::emit_reserve(Assembler& program, std::uint32_t size, Label otherwis
     program.call(BPF_FUNC_ringbuf_reserve);
     program.jump_if(BPF_JNE, r0, 0, has_room);
   }
-  emit_loss(program);
+  emit_loss(program, loss);
   program.jump(otherwise);
   program.place(has_room);
   program.move(record, r0);
@@ -78,10 +88,10 @@ void Tracer::emit_submit(Assembler& program) {
 
 void Tracer::emit_output(Assembler& program, std::uint32_t size) const {
   program.set(saved, size);
-  emit_output(program);
+  emit_output(program, LossCause::ring_full);
 }
 
-void Tracer::emit_output(Assembler& program) const {
+void Tracer::emit_output(Assembler& program, LossCause loss) const {
   const Label sent = program.label();
   for (int attempt = 0; attempt < ring_attempts; ++attempt) {
     program.set_map(r1, ring_->map());
@@ -91,26 +101,37 @@ void Tracer::emit_output(Assembler& program) const {
     program.call(BPF_FUNC_ringbuf_output);
     program.jump_if(BPF_JEQ, r0, 0, sent);
   }
-  emit_loss(program);
+  emit_loss(program, loss);
   program.place(sent);
 }
 
-SiteProgram Tracer::program_for(std::span<const SiteProbe> probes, const Batch& batch, const Tail& tail) const {
+SiteProgram Tracer::program_for(std::span<const SiteProbe> probes, const Batch& batch, const Tail& tail,
+                                const MissAudit* audit) const {
   SiteProgram program(probes[batch.front()].hook.is_user);
   const Label done = program.label();
   const Label is_unknown_site = program.label();
-  program.set_map_value(r1, switch_.get());
-  program.load(r0, r1, 0);
-  program.jump_if(BPF_JEQ, r0, 0, done);
-  tasks_->emit(program, done);
+  if (audit != nullptr) audit->emit_count(program);
+  emit_switch_test(program, done);
+  emit_scope_test(program, done);
+  if (interrupts_ && !program.is_user()) interrupts_->emit(program, done);
   emit_dispatch(program, probes, batch, is_unknown_site);
   if (tail) tail(program);
   program.leave();
   program.place(is_unknown_site);
-  emit_loss(program);
+  emit_loss(program, LossCause::unknown_site);
   program.place(done);
   program.leave();
   return program;
+}
+
+void Tracer::prepare_interrupt_test() {
+  if (!std::exchange(may_test_for_interrupts_, false)) return;
+  if (scope_.pid == 0 && scope_.command.empty() && scope_.comm.empty()) return;
+  const std::string name =
+      scope_.pid != 0 ? read_file(fmt::format("/proc/{}/comm", scope_.pid)).value_or("") : scope_.comm;
+  auto test = InterruptTest::create(name.starts_with("ksoftirqd/") || name.starts_with("ktimers/"));
+  if (test) interrupts_ = std::move(*test);
+  if (!test) note(options_, "A hit in an interrupt counts for the task that it interrupted. {}", test.error());
 }
 
 Result<void> Tracer::attach_batch(std::span<const SiteProbe> probes, const Batch& batch, const Tail& tail,
@@ -129,16 +150,25 @@ Result<void> Tracer::attach_batch(std::span<const SiteProbe> probes, const Batch
     const Hook& hook = hooks.emplace_back(probes[index].hook);
     detail(options_, "Attaching to {}+{}{}", hook.full_name(), hook.offset, hook.is_return ? "%return" : "");
   }
-  const SiteProgram program = program_for(probes, batch, tail);
+  const bool is_in_kernel = !hooks.front().is_user;
+  if (is_in_kernel) prepare_interrupt_test();
+  std::optional<MissAudit> audit;
+  if (is_in_kernel && MissAudit::is_needed() && attacher_.has_tracefs()) audit = TRY(MissAudit::create());
+  const SiteProgram program = program_for(probes, batch, tail, audit ? &*audit : nullptr);
   Attacher::Refusals refusals;
-  auto attachment = batch.size() == 1 ? attacher_.attach(hooks.front(), program, confinement_)
-                                      : attacher_.attach_together(hooks, program, confinement_, refusals);
+  auto attachment = batch.size() == 1 && !audit ? attacher_.attach(hooks.front(), program, confinement_)
+                                                : attacher_.attach_together(hooks, program, confinement_, refusals);
   if (!attachment && attachment.error().kind != ErrorKind::bad_instruction) return fail(attachment.error());
   if (!attachment && batch.size() > 1) return attach_halves();
   if (!attachment) refusals.emplace(0, attachment.error());
   for (auto& [place, why] : refusals) attached.refusals.emplace(batch[place], std::move(why));
   if (!attachment) return {};
-  for (const Hook& hook : hooks) images_.add(hook);
+  if (audit) attacher_.start_audit(*attachment, std::move(*audit));
+  for (const Hook& hook : hooks) {
+    images_.add(hook);
+    if (const Symbol* symbol = hook.image != nullptr ? hook.image->symbols().function_at(hook.address) : nullptr)
+      kernel_functions_.emplace(hook.image->symbols().name(*symbol));
+  }
   attachments_.emplace(next_probe_, std::move(*attachment));
   attached.probes.push_back(next_probe_++);
   return {};
@@ -161,7 +191,12 @@ Result<void> Tracer::attach(std::span<const SiteProbe> probes, const Tail& tail)
 
 Result<void> Tracer::attach_to_tracepoint(const char* name, const SiteProgram& body) {
   const SiteProbe probe{{}, body};
-  tracepoints_.push_back(TRY(bpf::attach_to_tracepoint(name, program_for({&probe, 1}, {0}, {}))));
+  prepare_interrupt_test();
+  return attach_unfiltered(name, program_for({&probe, 1}, {0}, {}));
+}
+
+Result<void> Tracer::attach_unfiltered(const char* tracepoint, const SiteProgram& program) {
+  tracepoints_.push_back(TRY(bpf::attach_to_tracepoint(tracepoint, program)));
   return {};
 }
 
@@ -194,6 +229,14 @@ void Tracer::count_misses(const Attachment& attachment) {
 void Tracer::report_blind_spot(std::string message) {
   warn(options_, "{}", message);
   summary_.blind_spots.push_back(std::move(message));
+}
+
+void Tracer::check_diversions() {
+  if (kernel_functions_.empty()) return;
+  diversions_.look();
+  for (std::string& reason : diversions_.hiding(kernel_functions_)) {
+    if (std::ranges::count(summary_.blind_spots, reason) == 0) report_blind_spot(std::move(reason));
+  }
 }
 
 void Tracer::check_images() {
@@ -251,6 +294,7 @@ bool Tracer::read_for(Clock::duration time, const Listener& listener) {
 }
 
 Result<void> Tracer::run(const Listener& listener) {
+  check_diversions();
   TRY(switch_to(true));
   if (scope_.on_ready && !start_) scope_.on_ready(probe_count());
   if (child_) TRY(child_->release());
@@ -261,7 +305,9 @@ Result<void> Tracer::run(const Listener& listener) {
     check_thread();
     for (const auto& chore : chores_) chore();
   }
+  if (listener.before_stop) listener.before_stop();
   TRY(switch_to(false));
+  check_diversions();
   check_images();
   if (child_) summary_.exit_status = child_->status();
   // The processes of the last hits may soon be gone, and their stacks with them. But a slow reader must not keep the
@@ -273,6 +319,7 @@ Result<void> Tracer::run(const Listener& listener) {
 Result<void> Tracer::restart_command() {
   child_->end(tasks_->programs_of_command());
   std::tie(summary_.hits, summary_.exit_status) = std::pair(0U, std::nullopt);
+  TRY(losses_.clear());
   child_ = TRY(Child::start(scope_.command));
   confinement_.thread = child_->pid();
   return tasks_->expect_command(child_->pid());
@@ -284,11 +331,13 @@ Result<TraceSummary> Tracer::finish(const Listener& listener) {
     detach(attachments_.begin()->first);
     progress(options_, "Detaching", all - probe_count(), all);
   }
+  for (const Attachment& tracepoint : tracepoints_) count_misses(tracepoint);
   tracepoints_.clear();
   read_for(std::chrono::hours(1), listener);
   if (child_) child_->end(tasks_->programs_of_command());
   for (const auto& step : last_steps_) TRY(step());
-  TRY(read_variable(losses_, &summary_.lost));
+  std::ranges::move(TRY(losses_.read()), std::back_inserter(summary_.losses));
+  for (const Loss& loss : summary_.losses) summary_.lost += loss.count;
   return summary_;
 }
 

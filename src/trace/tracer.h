@@ -12,7 +12,10 @@
 #include "bpf/site_program.h"
 #include "probeline/trace.h"
 #include "trace/child.h"
+#include "trace/diversions.h"
 #include "trace/image_watch.h"
+#include "trace/interrupts.h"
+#include "trace/losses.h"
 #include "trace/ring_record.h"
 #include "trace/task_filter.h"
 
@@ -28,13 +31,22 @@ class Tracer {
   Tracer(const TraceScope& scope, const Options& options) : scope_(scope), options_(options), attacher_(options) {}
 
   /// Points `record` at room in the ring buffer, or counts a loss and jumps.
-  void emit_reserve(bpf::Assembler& program, std::uint32_t size, bpf::Label otherwise) const;
+  void emit_reserve(bpf::Assembler& program, std::uint32_t size, bpf::Label otherwise,
+                    LossCause loss = LossCause::ring_full) const;
   static void emit_submit(bpf::Assembler& program);
   /// Sends a copy of the bytes at `record`.
   void emit_output(bpf::Assembler& program, std::uint32_t size) const;
   /// The same for as many as `saved` says, which the verifier has to know a bound of.
-  void emit_output(bpf::Assembler& program) const;
-  void emit_loss(bpf::Assembler& program) const;
+  void emit_output(bpf::Assembler& program, LossCause loss) const;
+  /// Falls through if less than three quarters of the ring buffer are in use.
+  void emit_headroom_test(bpf::Assembler& program, bpf::Label otherwise) const;
+  void emit_loss(bpf::Assembler& program, LossCause cause) const { losses_.emit(program, cause); }
+  /// Falls through while the trace runs.
+  void emit_switch_test(bpf::Assembler& program, bpf::Label otherwise) const;
+  /// Falls through if the task is in the scope. Either way, its ids are then on the stack.
+  void emit_scope_test(bpf::SiteProgram& program, bpf::Label otherwise) const { tasks_->emit(program, otherwise); }
+  /// For probes that only add to calls which a task began itself, and so need no test for interrupts.
+  void keep_hits_of_interrupts() { may_test_for_interrupts_ = false; }
 
   using ProbeId = std::size_t;
   struct Attached {
@@ -53,6 +65,8 @@ class Tracer {
   void detach(ProbeId probe);
   /// The same filter for a raw tracepoint, whose arguments are the body's context.
   Result<void> attach_to_tracepoint(const char* name, const bpf::SiteProgram& body);
+  /// For a program that makes the tests of the switch and the scope itself.
+  Result<void> attach_unfiltered(const char* tracepoint, const bpf::SiteProgram& program);
 
   /// `chore` is done about every 10 ms.
   void while_running(std::function<void()> chore) { chores_.push_back(std::move(chore)); }
@@ -60,11 +74,14 @@ class Tracer {
   void when_stopped(std::function<Result<void>()> step) { last_steps_.push_back(std::move(step)); }
   /// Says at once that hits are missed, and keeps that for the summary.
   void report_blind_spot(std::string message);
+  const Diversions& diversions() const { return diversions_; }
 
   struct Listener {
     std::function<void(const Record&)> take;              ///< Those of one task come in order.
     std::function<void(std::uint64_t time_ns)> on_empty;  ///< Each record up to that time has been taken.
     std::function<std::uint64_t()> count;                 ///< The hits so far, where they are not the records.
+    /// The last moment of a run at which the probes are still switched on.
+    std::function<void()> before_stop;
   };
   /// Until the command, the process, the time or the hits run out, or the caller cancels. The probes stay.
   Result<void> run(const Listener& listener);
@@ -82,7 +99,10 @@ class Tracer {
  private:
   using Clock = std::chrono::steady_clock;
 
-  bpf::SiteProgram program_for(std::span<const bpf::SiteProbe> probes, const bpf::Batch& batch, const Tail& tail) const;
+  bpf::SiteProgram program_for(std::span<const bpf::SiteProbe> probes, const bpf::Batch& batch, const Tail& tail,
+                               const bpf::MissAudit* audit = nullptr) const;
+  void prepare_interrupt_test();
+  void check_diversions();
   Result<void> attach_batch(std::span<const bpf::SiteProbe> probes, const bpf::Batch& batch, const Tail& tail,
                             Attached& attached);
   std::size_t probe_count() const;
@@ -98,10 +118,14 @@ class Tracer {
   const TraceScope& scope_;
   const Options& options_;
   std::unique_ptr<Child> child_;  ///< Before the attachments, so that they go first.
-  Descriptor switch_, losses_, process_;
+  Descriptor switch_, process_;
+  LossCounters losses_;
+  std::size_t ring_size_ = 0;
   std::unique_ptr<bpf::RingBuffer> ring_;
   std::optional<Clock::time_point> start_;
   std::optional<TaskFilter> tasks_;
+  bool may_test_for_interrupts_ = true;
+  std::optional<InterruptTest> interrupts_;
   bpf::Confinement confinement_;
   std::optional<Clock::time_point> thread_gone_since_;
   bpf::Attacher attacher_;
@@ -109,6 +133,8 @@ class Tracer {
   std::vector<bpf::Attachment> tracepoints_;
   ProbeId next_probe_ = 0;
   ImageWatch images_;
+  Diversions diversions_;
+  std::set<std::string> kernel_functions_;  ///< Those that have probes.
   std::vector<std::function<void()>> chores_;
   std::vector<std::function<Result<void>()>> last_steps_;
   TraceSummary summary_{.missed = 0};

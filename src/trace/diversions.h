@@ -1,0 +1,26 @@
+// Where the running kernel leads calls past probes, and counts no miss.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace probeline {
+
+class Diversions {
+ public:
+  /// Adds those that are in force now.
+  void look();
+
+  /// A sentence for each reason why probes in these functions do not fire.
+  std::vector<std::string> hiding(const std::set<std::string>& functions) const;
+  /// Why the calls of a function cannot be followed from their entry to their return; empty if nothing is known.
+  std::string obstacle_to_following(const std::string& function) const;
+
+ private:
+  std::set<std::string> switches_;                  ///< A sentence for each that is off.
+  std::map<std::string, std::string> livepatches_;  ///< By the function that they replace.
+};
+
+}  // namespace probeline
