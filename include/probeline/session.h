@@ -54,7 +54,8 @@ struct Options {
   std::function<void(const Notice&)> on_notice;
   /// Called during slow work. `total` is 0 while unknown; the last call has `done == total`.
   std::function<void(std::string_view what, std::uint64_t done, std::uint64_t total)> on_progress;
-  /// Asked between writes to tracefs. After `true`, the operation takes back what it wrote and fails with EINTR.
+  /// Asked between writes to tracefs. After `true`, an add takes back what it wrote and fails with EINTR, and a
+  /// deletion stops.
   std::function<bool()> cancelled;
 };
 

@@ -12,6 +12,17 @@
 
 namespace probeline {
 
+/// What a command inherits, of all that tracing may change in the process that starts it.
+struct Surroundings {
+  std::vector<int> descriptors;  ///< Those that stay open in it.
+  std::uint64_t file_limit = 0;  ///< The soft limit on their number.
+  std::vector<int> ignored_signals;
+  std::vector<int> blocked_signals;
+};
+
+/// What a program would inherit that the calling thread started now.
+Surroundings current_surroundings();
+
 /// Whose hits count, and for how long. The calling process's never do. `Options::cancelled` ends a trace too.
 struct TraceScope {
   int pid = 0;
@@ -25,6 +36,13 @@ struct TraceScope {
   /// Unless empty, the path of a recording to write for `report`. An older one there is renamed to PATH.old.
   std::string record_to;
   std::vector<std::string> description;  ///< The caller's own words, which the recording keeps.
+  /// Of each run of the command. By default, the caller's when the trace begins, with no signal blocked.
+  std::optional<Surroundings> surroundings;
+  /// The end of a trace, also by an error, never ends the command. Unless it was seen to end, this is called just
+  /// before the operation returns, and the caller has to reap that child. Without this, a thread of the library does.
+  std::function<void(int pid)> on_command_left;
+  /// While this is true, hits stay in the kernel's buffer. Unlike a callback that blocks, it lets the trace end.
+  std::function<bool()> is_busy;
 };
 
 /// The hits that were lost for one reason.
@@ -45,7 +63,7 @@ struct TraceSummary {
   std::uint64_t hits = 0;
   std::uint64_t lost = 0;                ///< `losses` has the causes.
   std::optional<std::uint64_t> missed;   ///< Probes that the kernel skipped. Before Linux 6.7 it may not tell.
-  std::optional<int> exit_status;        ///< Of the command, as a shell gives it; missing if the trace ended it.
+  std::optional<int> exit_status;        ///< Of the command, as a shell gives it; missing if the trace ended first.
   std::vector<std::string> blind_spots;  ///< Why yet other hits are missing. Each was a warning when it was noticed.
   std::optional<Error> recording_error;  ///< Why the recording ends early. The trace went on without it.
   bool lacks_end = false;                ///< Of a recording that is cut short. Then `lost` and `missed` are unknown.

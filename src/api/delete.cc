@@ -1,3 +1,4 @@
+#include "base/report.h"
 #include "session/workspace.h"
 #include "spec/filter.h"
 #include "tracefs/probe_cache.h"
@@ -34,9 +35,10 @@ Result<Deletion> delete_probes(Session& session, std::string_view filter_text, c
   if (options.cache) {
     deletion.removed = TRY(remove_cached_probes(filter, options.dry_run));
   } else {
-    Tracefs tracefs(workspace_of(session).options().tracefs);
+    const Options& session_options = workspace_of(session).options();
+    Tracefs tracefs(session_options.tracefs);
     TRY(tracefs.require());
-    const Descriptor lock = tracefs.lock();
+    const Descriptor lock = TRY(tracefs.lock(session_options));
     std::map<std::pair<ProbeKind, std::string>, EventLine> events;
     for (const ProbeKind kind : {ProbeKind::kernel, ProbeKind::user}) {
       for (const auto& [text, line] : TRY(tracefs.read(kind))) {
@@ -46,6 +48,10 @@ Result<Deletion> delete_probes(Session& session, std::string_view filter_text, c
     if (events.empty()) TRY(refuse_other_events(tracefs, filter, filter_text));
     // One write for each event: the kernel gives up on a group, or on several lines, at the first that is busy.
     for (const auto& [key, line] : events) {
+      if (is_cancelled(session_options)) {
+        deletion.errors.push_back(interrupted().value());
+        break;
+      }
       auto removed = options.dry_run ? Result<void>() : tracefs.remove(line);
       if (!removed && removed.error().code == EBUSY && options.force && options.style == Style::native)
         removed = tracefs.release(line).and_then([&, &event = line] { return tracefs.remove(event); });

@@ -9,7 +9,10 @@ Result<TraceSummary> investigate(Session& session, const Request& subject, bool 
                                  const WhyOptions& why, const ProbeOptions& options) {
   const WantedCalls wanted = TRY(WantedCalls::parse(why.calls));
   TRY(bpf::check_support());
-  return Investigation(workspace_of(session), scope, why, wanted, options, on_call).run(subject, may_be_system_call);
+  // These are taken once, so that each run of the command gets the same.
+  TraceScope fixed = scope;
+  fixed.surroundings = surroundings_for(scope);
+  return Investigation(workspace_of(session), fixed, why, wanted, options, on_call).run(subject, may_be_system_call);
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "base/file.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -39,12 +38,6 @@ Result<Descriptor> open_file(const std::string& path, int flags, mode_t mode) {
   Descriptor file(open(path.c_str(), flags | O_CLOEXEC, mode));
   if (!file) return fail_errno("open", path);
   return file;
-}
-
-Descriptor lock_directory(const std::string& path) {
-  Descriptor folder = open_file(path, O_RDONLY | O_DIRECTORY).value_or(Descriptor());
-  if (folder) flock(folder.get(), LOCK_EX);
-  return folder;
 }
 
 Result<std::string> read_file(const std::string& path) { return read_to_end(TRY(open_file(path, O_RDONLY)), path); }

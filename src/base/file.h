@@ -40,8 +40,6 @@ struct ReleaseWith {
 };
 
 Result<Descriptor> open_file(const std::string& path, int flags, mode_t mode = 0644);
-/// Keeps others who lock the same folder waiting, until the descriptor is closed.
-Descriptor lock_directory(const std::string& path);
 /// Reads to the end, so it works on /proc and pipes too.
 Result<std::string> read_file(const std::string& path);
 Result<std::string> read_to_end(const Descriptor& file, const std::string& path);

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "base/message.h"
+#include "base/result.h"
 #include "probeline/session.h"
 
 namespace probeline {
@@ -29,6 +29,10 @@ template <class... Args>
 void detail(const Options& options, fmt::format_string<Args...> format, Args&&... args) {
   notify(options, Notice::Kind::detail, format, std::forward<Args>(args)...);
 }
+
+inline bool is_cancelled(const Options& options) { return options.cancelled && options.cancelled(); }
+
+inline Failure interrupted() { return fail(ErrorKind::interrupted, "Interrupted."); }
 
 inline void progress(const Options& options, std::string_view what, std::uint64_t done, std::uint64_t total) {
   if (options.on_progress) options.on_progress(what, done, total);

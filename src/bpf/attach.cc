@@ -53,15 +53,16 @@ Result<void> open_tracefs_event(const TemporaryEvents& events, const TemporaryEv
   return {};
 }
 
-Result<void> open_with_tracefs(TemporaryEvents& events, Attachment& attachment, const Confinement& confinement) {
-  const TemporaryEvents::Event event = events.reserve();
+Result<void> open_with_tracefs(TemporaryEvents& events, Attachment& attachment, const Confinement& confinement,
+                               const Options& options) {
+  const TemporaryEvents::Event event = TRY(events.reserve(options));
   TRY(add_probe(events, event, attachment.hook));
   return open_tracefs_event(events, event, attachment, confinement);
 }
 
 /// Says so if it is the place that the kernel refuses.
 Error explain_failure(const Hook& hook, const Error& error) {
-  constexpr std::array others{EACCES, EPERM, EMFILE, ENFILE, ENOMEM, ENOSYS, ESRCH};
+  constexpr std::array others{EACCES, EPERM, EMFILE, ENFILE, ENOMEM, ENOSYS, ESRCH, EINTR, EWOULDBLOCK};
   if (std::ranges::count(others, error.code) != 0) return error;
   return make_error(ErrorKind::bad_instruction, "The kernel refused the {} at {}+{}. {}",
                     hook.is_user ? "uprobe" : "kprobe", hook.full_name(), hook.offset, error);
@@ -98,13 +99,13 @@ Result<void> Attacher::open_event(Attachment& attachment, const Confinement& con
   } else if (confinement.includes_descendants) {
     events = tracefs_or_warn("uprobes are put into the command alone, and its children are not seen");
   }
-  if (events != nullptr) return open_with_tracefs(*events, attachment, confinement);
+  if (events != nullptr) return open_with_tracefs(*events, attachment, confinement, options_);
 
   auto opened = open_with_event_source(attachment, confinement.thread);
   // From about Linux 6.6 to 6.10, the event source takes `module:symbol` for the name of a symbol.
   if (!opened && opened.error().code == ENOENT && !hook.module.empty())
     events = tracefs_or_warn("this kernel takes no probe in a module");
-  return events != nullptr ? open_with_tracefs(*events, attachment, confinement) : opened;
+  return events != nullptr ? open_with_tracefs(*events, attachment, confinement, options_) : opened;
 }
 
 Result<Attachment> Attacher::attach(const Hook& hook, const Assembler& code, const Confinement& confinement) {
@@ -119,8 +120,9 @@ Result<Attachment> Attacher::attach_together(std::span<const Hook> hooks, const 
   TemporaryEvents& events = ***temporary_events_;
   Attachment attachment{
       .program = TRY(load_program(BPF_PROG_TYPE_KPROBE, code)), .hook = hooks.front(), .probes = hooks.size()};
-  const TemporaryEvents::Event event = events.reserve();
+  const TemporaryEvents::Event event = TRY(events.reserve(options_));
   for (std::size_t index = 0; index < hooks.size(); ++index) {
+    if (must_stop_()) return interrupted();
     const auto added = add_probe(events, event, hooks[index]);
     if (added) continue;
     if (added.error().kind != ErrorKind::bad_instruction) return fail(added.error());
@@ -166,7 +168,8 @@ Result<std::vector<Attachment>> attach_to_timers(std::uint64_t period_ns, const 
   for (int cpu = 0; cpu < static_cast<int>(possible_cpus()); ++cpu) {
     auto event = open_perf_event(attributes, -1, cpu);
     if (!event && event.error().code == ENODEV) continue;
-    timers.push_back(TRY(linked({.program = Descriptor(dup(program.get())), .event = TRY(std::move(event))})));
+    timers.push_back(
+        TRY(linked({.program = Descriptor(fcntl(program.get(), F_DUPFD_CLOEXEC, 0)), .event = TRY(std::move(event))})));
   }
   return timers;
 }

@@ -2,6 +2,7 @@
 // used wherever they will do. The rest takes an event of tracefs.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -52,7 +53,9 @@ struct Attachment {
 /// It has to outlive its attachments.
 class Attacher {
  public:
-  explicit Attacher(const Options& options) : options_(options) {}
+  /// `must_stop` is asked between the probes of one event.
+  Attacher(const Options& options, std::function<bool()> must_stop)
+      : options_(options), must_stop_(std::move(must_stop)) {}
 
   /// EILSEQ if it is the place that the kernel refuses.
   Result<Attachment> attach(const Hook& hook, const Assembler& code, const Confinement& confinement);
@@ -79,6 +82,7 @@ class Attacher {
   Result<void> open_event(Attachment& attachment, const Confinement& confinement);
 
   const Options& options_;
+  std::function<bool()> must_stop_;
   bool has_warned_ = false;
   std::optional<Result<std::unique_ptr<TemporaryEvents>>> temporary_events_;
 };

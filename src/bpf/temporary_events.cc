@@ -1,8 +1,10 @@
 #include "bpf/temporary_events.h"
 
 #include <fcntl.h>
+#include <linux/mount.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,7 +12,9 @@
 #include <csignal>
 #include <random>
 
+#include "base/directory_lock.h"
 #include "base/path.h"
+#include "base/report.h"
 #include "base/text.h"
 #include "image/host.h"
 
@@ -27,16 +31,52 @@ bool remove_event(const Descriptor& definitions, std::string_view name, const Su
   return write(definitions.get(), line.data(), static_cast<std::size_t>(end - line.data())) > 0 || errno != EBUSY;
 }
 
+// Each run has a number, which is in the names of its events. For as long as the run or its janitor lives, it holds a
+// lock on that byte of dynamic_events. Process ids would not do, since they repeat across PID namespaces.
+struct flock byte_of_run(std::uint32_t run) {
+  return {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = run, .l_len = 1};
+}
+
+bool has_owner(const Descriptor& definitions, std::string_view event) {
+  const auto words = split(event, "_");
+  struct flock byte = byte_of_run(static_cast<std::uint32_t>(words.size() == 3 ? parse_hex(words[1]).value_or(0) : 0));
+  return fcntl(definitions.get(), F_OFD_GETLK, &byte) != 0 || byte.l_type != F_UNLCK;
+}
+
+/// Where tracefs is not mounted, as in a container that was started anew, this is a mount that nobody else sees.
+Descriptor open_tracefs() {
+  const std::string folder = tracefs_mount_point();
+  if (is_tracefs(folder)) return open_file(folder, O_PATH).value_or(Descriptor());
+  const Descriptor context(static_cast<int>(syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC)));
+  if (!context || syscall(SYS_fsconfig, context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) return {};
+  return Descriptor(static_cast<int>(syscall(SYS_fsmount, context.get(), FSMOUNT_CLOEXEC, 0)));
+}
+
 }  // namespace
+
+void remove_leftover_events(const Options& options) {
+  const Descriptor tracefs = open_tracefs();
+  const std::string folder = fmt::format("/proc/self/fd/{}", tracefs.get());
+  const auto definitions = open_file(folder + "/dynamic_events", O_WRONLY | O_APPEND);
+  if (!definitions) return;
+  std::size_t removed = 0;
+  for (const std::string& path : list_directory(fmt::format("{}/events/{}", folder, group))) {
+    const std::string_view event = base_name(path);
+    if (is_directory(path) && !has_owner(*definitions, event) && remove_event(*definitions, event, "")) ++removed;
+  }
+  if (removed != 0) note(options, "Removed {} that a killed trace had left in tracefs.", counted(removed, "event"));
+}
 
 Result<std::unique_ptr<TemporaryEvents>> TemporaryEvents::open() {
   auto events = std::make_unique<TemporaryEvents>();
   events->folder_ = tracefs_mount_point();
   if (!ensure_tracefs_at(events->folder_)) return fail_errno("mount tracefs at", events->folder_);
   events->definitions_ = TRY(open_file(events->folder_ + "/dynamic_events", O_WRONLY | O_APPEND));
-  // Process ids repeat across PID namespaces, and kprobe_profile leaves the group out.
-  events->prefix_ = fmt::format("probeline_{:08x}_", std::random_device()());
-  events->remove_leftovers();
+  const std::uint32_t run = std::random_device()();
+  if (struct flock byte = byte_of_run(run); fcntl(events->definitions_.get(), F_OFD_SETLK, &byte) != 0)
+    return fail_errno("lock a part of", events->folder_ + "/dynamic_events");
+  // kprobe_profile leaves the group out.
+  events->prefix_ = fmt::format("probeline_{:08x}_", run);
   TRY(events->start_janitor());
   return events;
 }
@@ -46,14 +86,6 @@ TemporaryEvents::~TemporaryEvents() {
   if (janitor_ == 0) return;
   kill(janitor_, SIGKILL);
   waitpid(janitor_, nullptr, 0);
-}
-
-// The kernel refuses to remove the events that a living run has open.
-void TemporaryEvents::remove_leftovers() const {
-  const Descriptor held = lock_directory(folder_);
-  for (const std::string& path : list_directory(fmt::format("{}/events/{}", folder_, group))) {
-    if (is_directory(path)) remove_event(definitions_, base_name(path), "");
-  }
 }
 
 // A dying process closes its descriptors in no set order, and a task's inherited events go a little after it.
@@ -95,9 +127,10 @@ void TemporaryEvents::be_janitor(int channel) {
   _exit(0);
 }
 
-TemporaryEvents::Event TemporaryEvents::reserve() {
+Result<TemporaryEvents::Event> TemporaryEvents::reserve(const Options& options) {
+  Descriptor lock = TRY(lock_directory(folder_, Sharing::shared, options));
   send(channel_.get(), "e", 1, MSG_NOSIGNAL);
-  return {fmt::format("{}{}", prefix_, count_++), lock_directory(folder_)};
+  return Event{fmt::format("{}{}", prefix_, count_++), std::move(lock)};
 }
 
 Result<void> TemporaryEvents::add_probe(const Event& event, std::string_view kind, std::string_view location) const {

@@ -1,13 +1,17 @@
 // Some probes can be made only as events of tracefs, which outlive their process. These are removed with their owner:
-// by its destructor, by a janitor process if it is killed, or by the next run if the janitor is killed too.
+// by its destructor, by a janitor process if it is killed, or by the next trace if the janitor is killed too.
 #pragma once
 
 #include <memory>
 #include <string>
 
 #include "base/file.h"
+#include "probeline/session.h"
 
 namespace probeline::bpf {
+
+/// Those whose owner is gone. It waits for no other run, and does nothing where tracefs cannot be used.
+void remove_leftover_events(const Options& options);
 
 class TemporaryEvents {
  public:
@@ -17,10 +21,10 @@ class TemporaryEvents {
 
   struct Event {
     std::string name;
-    Descriptor lock;  ///< Until the event is open, this keeps other runs from taking it for a leftover.
+    Descriptor lock;  ///< Until the event is open, this keeps other runs from deleting a part of it.
   };
   /// It exists once it has a probe.
-  Event reserve();
+  Result<Event> reserve(const Options& options);
   /// `kind` is `p`, `r` or `rN`. EILSEQ if the kernel refuses the place.
   Result<void> add_probe(const Event& event, std::string_view kind, std::string_view location) const;
   /// For perf_event_open.
@@ -36,7 +40,6 @@ class TemporaryEvents {
   Profile profile_of(std::string_view name) const;
 
  private:
-  void remove_leftovers() const;
   void remove_own() const;
   Result<void> start_janitor();
   [[noreturn]] void be_janitor(int channel);

@@ -188,6 +188,8 @@ std::vector<std::uint32_t> Follower::choose_steps(Pending& pending) {
 
 // The kernel may refuse an instruction that was patched at boot. Then another one has to tell the same.
 Result<void> Follower::attach_steps(std::vector<Pending> all) {
+  // If this is cut short, no call is known to have met all their probes.
+  for (const Pending& pending : all) pending.function->attached_ns = UINT64_MAX;
   for (bool was_refused = true; std::exchange(was_refused, false);) {
     std::vector<SiteProbe> probes;
     std::vector<std::pair<Pending*, std::uint32_t>> owners;

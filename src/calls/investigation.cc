@@ -198,28 +198,44 @@ void Investigation::report_kept() {
   for (RecordedCall& kept : std::exchange(kept_, {})) report(std::move(kept));
 }
 
+bool Investigation::may_run_again() {
+  const Result<void> possible =
+      input_ ? tracer_->await_command().and_then([&] { return input_->check(); }) : fail(input_.error());
+  if (!possible) warn(workspace_.options(), "The command is not run again. {}", possible.error());
+  return possible.has_value();
+}
+
+Result<void> Investigation::restart(const Tracer::Listener& listener) {
+  if (subjects_.front().function->image().is_in_kernel()) return tracer_->restart_command();
+  // Uprobes stay with the process that they were put into.
+  finished_run_ = TRY(tracer_->finish(listener));
+  TRY(open_tracer());
+  for (const Subject& subject : subjects_) TRY(attach(subject));
+  TRY(follower_.add_callees(callees_));
+  finished_run_.reset();
+  return {};
+}
+
 Result<void> Investigation::run_rounds(const Tracer::Listener& listener) {
   for (unsigned runs = 1;; ++runs) {
     TRY(tracer_->run(listener));
-    TRY(Result<void>(failure_));
     has_listed_failures_ = true;
-    if (!why_.rerun || runs == most_runs || !tracer_->has_run_out() || !TRY(deepen())) return {};
+    TRY(Result<void>(failure_));
+    const bool may_learn_more = !needed_.empty() || (failures_ && !failures_->failures().empty());
+    if (!why_.rerun || runs == most_runs || !tracer_->has_run_out() || !may_learn_more) return {};
+    if (!may_run_again() || !TRY(deepen())) return {};
+    TRY(restart(listener));
+    input_->rewind();
     note(workspace_.options(), "Running the command again, with {}.", counted(probes_, "probe"));
     std::tie(kept_, call_count_) = std::pair(std::vector<RecordedCall>(), 0U);
-    if (subjects_.front().function->image().is_in_kernel()) {
-      TRY(tracer_->restart_command());
-      continue;
-    }
-    // Uprobes stay with the process that they were put into.
-    TRY(tracer_->finish(listener));
-    TRY(open_tracer());
-    for (const Subject& subject : subjects_) TRY(attach(subject));
-    TRY(follower_.add_callees(callees_));
   }
 }
 
 Result<TraceSummary> Investigation::run(const Request& subject, bool may_be_system_call) {
   if (why_.rerun && scope_.command.empty()) return fail(ErrorKind::invalid, "There is no command to run again.");
+  if (why_.rerun) input_ = CommandInput::watch(surroundings_for(scope_).descriptors);
+  // Where it is known that there is only one run, that one gets more probes.
+  if (!input_ && !may_run_again()) why_.rerun = false;
   recorder_ = TRY(Recorder::open(workspace_, scope_));
   if (recorder_) logs_.emplace(*recorder_, follower_);
   if (subject.spec.empty()) {
@@ -240,12 +256,14 @@ Result<TraceSummary> Investigation::run(const Request& subject, bool may_be_syst
                                         if (stacks_) stacks_->catch_up(time_ns);
                                       },
                                   .count = [this] { return call_count_; }};
-  TRY(run_rounds(listener));
+  // The end may come while probes are being added. What was seen until then is still the answer.
+  if (const auto rounds = run_rounds(listener); !rounds && rounds.error().kind != ErrorKind::interrupted)
+    return fail(rounds.error());
   // Removing the probes takes longer than all the rest, so the answer comes first.
   report_kept();
   if (scope_.on_idle) scope_.on_idle();
   failures_.reset();
-  TraceSummary summary = TRY(tracer_->finish(listener));
+  TraceSummary summary = finished_run_.value_or(TRY(tracer_->finish(listener)));
   report_kept();
   if (recorder_) recorder_->finish(summary);
   return summary;

@@ -6,6 +6,7 @@
 #include "calls/failure_watch.h"
 #include "calls/log_recorder.h"
 #include "calls/subjects.h"
+#include "trace/command_input.h"
 #include "trace/hit_stacks.h"
 
 namespace probeline {
@@ -29,6 +30,9 @@ class Investigation {
   Result<bool> pick_failures();
   Result<bool> deepen();
   Result<void> run_rounds(const Tracer::Listener& listener);
+  /// Says why not, if not.
+  bool may_run_again();
+  Result<void> restart(const Tracer::Listener& listener);
   void take(const Record& record);
   void take(const CallLog& log);
   void report(RecordedCall answer);
@@ -36,7 +40,7 @@ class Investigation {
 
   Workspace& workspace_;
   const TraceScope& scope_;
-  const WhyOptions& why_;
+  WhyOptions why_;
   const WantedCalls& wanted_;
   const ProbeOptions& options_;
   const std::function<void(const Call&)>& on_call_;
@@ -49,6 +53,8 @@ class Investigation {
   std::vector<FollowedFunction*> needed_;  ///< By the calls since the last probes were added.
   bool has_said_budget_ = false;
   Result<void> failure_;
+  Result<CommandInput> input_;                ///< With `rerun`.
+  std::optional<TraceSummary> finished_run_;  ///< While the next one's uprobes are being added.
 
   std::optional<FailureWatch> failures_;     ///< Without a subject.
   std::optional<FailedCalls> last_failure_;  ///< Once that is the one to explain.

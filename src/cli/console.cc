@@ -70,6 +70,17 @@ void Console::print(std::string_view line, Colour colour) {
 
 void Console::flush() { results_.flush(); }
 
+void Console::set_waits_for_readers(bool waits) {
+  results_.set_waits_for_reader(waits);
+  messages_.set_waits_for_reader(waits);
+}
+
+bool Console::catch_up() {
+  messages_.flush();
+  results_.flush();
+  return !results_.is_behind();
+}
+
 void Console::start_pager() {
   if (!is_terminal_ || pager_ != nullptr || command_.format == Format::json) return;
   const char* chosen = std::getenv("PERF_PAGER") != nullptr ? std::getenv("PERF_PAGER") : std::getenv("PAGER");
@@ -83,8 +94,9 @@ void Console::start_pager() {
 }
 
 Result<void> Console::finish() {
+  set_waits_for_readers(true);
   clear_progress();
-  flush();
+  catch_up();
   if (pager_ != nullptr) pclose(std::exchange(pager_, nullptr));
   // A reader that has had enough, such as `head`, is no failure.
   const int failure = results_.failure();

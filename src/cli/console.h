@@ -32,6 +32,10 @@ class Console {
   /// As it is, for text that is safe already.
   void write(std::string_view text);
   void flush();
+  /// While probes are in place, what a reader does not take at once is kept for later.
+  void set_waits_for_readers(bool waits);
+  /// Writes what was kept, if the reader takes it now. True if no results are left.
+  bool catch_up();
   /// From here on, results go through the pager, if they go to a terminal.
   void start_pager();
   bool can_write() const { return results_.failure() == 0; }

@@ -9,6 +9,12 @@ namespace probeline::cli {
 /// stopped at once until it starts to write, and cleanly after that.
 bool was_interrupted();
 
+/// From here on, a signal has no trace left to end.
+void note_end_of_trace();
+/// The signal that asks this program to leave, even before its command has ended, or 0. A first Ctrl-C or hangup
+/// ends only the trace.
+int signal_to_leave();
+
 /// For `--duration`.
 void expect_end_in(std::chrono::nanoseconds time);
 /// Whether a signal or the time limit has asked for the end, and the moment that readers get after that has passed.

@@ -12,14 +12,17 @@ TraceScope scope_of(const Context& context) {
   scope.may_raise_file_limit = true;
   scope.on_ready = [&context](std::size_t probes) {
     if (const auto duration = context.command.scope.duration) expect_end_in(*duration);
+    context.console.set_waits_for_readers(false);
     context.console.say(fmt::format("Tracing with {}{}.", counted(probes, "probe"),
                                     context.command.scope.command.empty() ? "; Ctrl-C ends it" : ""));
   };
   scope.on_idle = [&context] { context.console.flush(); };
+  scope.is_busy = [&context] { return !context.console.catch_up(); };
   return scope;
 }
 
 Result<void> report_end(const Context& context, const TraceSummary& summary, std::string_view noun) {
+  context.console.set_waits_for_readers(true);
   // The warnings were silent with --quiet, or have long scrolled away.
   if (context.command.verbosity < 0) {
     for (const std::string& blind_spot : summary.blind_spots) context.console.insist(blind_spot);

@@ -7,6 +7,7 @@
 
 #include "cli/actions.h"
 #include "cli/ending.h"
+#include "cli/waiting.h"
 #include "cli/wording.h"
 
 namespace probeline::cli {
@@ -68,9 +69,7 @@ void on_lost_page(int /*signal*/) {
   _exit(256 - EIO);
 }
 
-int run(const Command& command) {
-  std::signal(SIGBUS, on_lost_page);
-  Console console(command);
+Result<void> run_action(const Runner& runner, const Command& command, Console& console, int& exit_status) {
   Options options = command.session;
   options.on_notice = [&](const Notice& notice) { console.notice(notice); };
   options.on_progress = [&](std::string_view what, std::uint64_t done, std::uint64_t total) {
@@ -78,22 +77,36 @@ int run(const Command& command) {
   };
   options.cancelled = [&] { return was_interrupted() || !console.can_write(); };
   Session session(std::move(options));
-
-  const Runner& runner = *std::ranges::find(runners, command.action, &Runner::action);
-  Result<void> result;
-  int exit_status = 0;
   try {
-    result = runner.run({command, session, console, exit_status});
+    return runner.run({command, session, console, exit_status});
   } catch (const std::bad_alloc&) {
-    result = fail(ENOMEM, "There is not enough memory.");
+    return fail(ENOMEM, "There is not enough memory.");
   }
+}
+
+int run(Command command) {
+  std::optional<int> running_command;
+  if (!command.scope.command.empty()) {
+    command.scope.surroundings = current_surroundings();
+    command.scope.on_command_left = [&](int pid) { running_command = pid; };
+    // If this is ignored, the kernel keeps no child's status.
+    std::signal(SIGCHLD, SIG_DFL);
+  }
+  std::signal(SIGBUS, on_lost_page);
+
+  Console console(command);
+  const Runner& runner = *std::ranges::find(runners, command.action, &Runner::action);
+  int exit_status = 0;
+  Result<void> result = run_action(runner, command, console, exit_status);
   if (const auto written = console.finish(); result) result = written;
-  if (result) return exit_status;
-  const Error& error = result.error();
-  const std::string reason =
-      command.verbosity > 0 ? fmt::format(" Reason: {} (Code: -{})", describe_errno(error.code), error.code) : "";
-  console.say(fmt::format("{}\n  Error: Failed to {}.{}", console.text_of(error), runner.task, reason));
-  return status_of(error);
+  if (!result) {
+    const Error& error = result.error();
+    const std::string reason =
+        command.verbosity > 0 ? fmt::format(" Reason: {} (Code: -{})", describe_errno(error.code), error.code) : "";
+    console.say(fmt::format("{}\n  Error: Failed to {}.{}", console.text_of(error), runner.task, reason));
+  }
+  if (running_command) exit_status = wait_for_command(console, command.scope.command.front(), *running_command);
+  return result ? exit_status : status_of(result.error());
 }
 
 }  // namespace

@@ -36,27 +36,35 @@ class Wakeups {
   struct sigaction previous_ {};
 };
 
+bool has_room(int descriptor, int timeout_ms) {
+  pollfd request{descriptor, POLLOUT};
+  return poll(&request, 1, timeout_ms) > 0;
+}
+
 }  // namespace
 
 void Output::write(std::string_view text) {
   pending_ += text;
-  if (pending_.size() >= buffer_size) flush();
+  if (pending_.size() >= buffer_size && !is_behind_) flush();
 }
 
 void Output::flush() {
-  if (pending_.empty()) return;
+  if (pending_.empty() || (is_behind_ && !waits_for_reader_ && !has_room(descriptor_, 0))) return;
   const Wakeups wakeups;
-  for (std::string_view rest = pending_; !rest.empty() && failure_ == 0;) {
+  std::string_view rest = pending_;
+  while (!rest.empty() && failure_ == 0) {
     const ssize_t written = ::write(descriptor_, rest.data(), rest.size());
     if (written > 0) {
       rest.remove_prefix(static_cast<std::size_t>(written));
     } else if (errno != EINTR && errno != EAGAIN) {
       failure_ = errno;
-    } else if (pollfd reader{descriptor_, POLLOUT}; poll(&reader, 1, 100) <= 0 && is_overdue()) {
+    } else if (waits_for_reader_ && !has_room(descriptor_, 100) && is_overdue()) {
       failure_ = ETIMEDOUT;
     }
+    if (!waits_for_reader_) break;
   }
-  pending_.clear();
+  is_behind_ = !rest.empty() && failure_ == 0;
+  pending_.erase(0, is_behind_ ? pending_.size() - rest.size() : pending_.size());
 }
 
 }  // namespace probeline::cli

@@ -13,6 +13,10 @@ class Output {
 
   void write(std::string_view text);
   void flush();
+  /// If not, `flush` keeps what the reader does not take within a moment.
+  void set_waits_for_reader(bool waits) { waits_for_reader_ = waits; }
+  /// Whether the last `flush` kept anything.
+  bool is_behind() const { return is_behind_; }
   /// The errno of the write that failed, or 0. After that, all is dropped.
   int failure() const { return failure_; }
 
@@ -20,6 +24,8 @@ class Output {
   int descriptor_;
   std::string pending_;
   int failure_ = 0;
+  bool waits_for_reader_ = true;
+  bool is_behind_ = false;
 };
 
 }  // namespace probeline::cli

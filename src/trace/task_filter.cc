@@ -36,7 +36,7 @@ Result<TaskFilter> TaskFilter::create(const TraceScope& scope, int command_pid,
 }
 
 // Tasks are known by their address, which takes no layout of the kernel's structures. The command joins when it execs.
-// A task's value is its pid from its first exec on, and 0 before.
+// A task's value is 1 until it exits, and 0 from then until it is freed.
 Result<void> TaskFilter::follow(int command_pid, const std::function<void(Assembler&)>& emit_loss) {
   followed_ = TRY(create_map(BPF_MAP_TYPE_HASH, 8, 8, most_followed_tasks));
   command_pid_ = TRY(create_variable(8));
@@ -45,32 +45,40 @@ Result<void> TaskFilter::follow(int command_pid, const std::function<void(Assemb
   const Label is_followed = on_exec.label();
   const Label other = on_exec.label();
   ids_.emit(on_exec);
-  const std::int64_t pid = on_exec.reserve_for_good(8);
+  const std::int64_t is_living = on_exec.reserve_for_good(8);
+  on_exec.store_number(frame, is_living, 1);
   on_exec.load(r0, frame, on_exec.pid_slot(), BPF_W);
-  on_exec.store(frame, pid, r0);
   on_exec.set_map_value(r1, command_pid_.get());
   on_exec.load(r1, r1, 0);
   on_exec.jump_if_register(BPF_JEQ, r0, r1, is_followed);
   emit_task_operation(on_exec, BPF_FUNC_map_lookup_elem, followed_, tracepoint_argument(on_exec, 0));
   on_exec.jump_if(BPF_JEQ, r0, 0, other);
   on_exec.place(is_followed);
-  emit_task_operation(on_exec, BPF_FUNC_map_update_elem, followed_, tracepoint_argument(on_exec, 0), pid);
+  emit_task_operation(on_exec, BPF_FUNC_map_update_elem, followed_, tracepoint_argument(on_exec, 0), is_living);
   on_exec.place(other);
   on_exec.leave();
 
   // sched_process_fork would leave out the threads that io_uring starts in a process.
   SiteProgram on_fork(false);
   const Label done = on_fork.label();
-  const std::int64_t no_pid = on_fork.reserve_for_good(8);
-  on_fork.store_number(frame, no_pid, 0);
+  const std::int64_t is_born = on_fork.reserve_for_good(8);
+  on_fork.store_number(frame, is_born, 1);
   on_fork.call(BPF_FUNC_get_current_task);
   emit_task_operation(on_fork, BPF_FUNC_map_lookup_elem, followed_, r0);
   on_fork.jump_if(BPF_JEQ, r0, 0, done);
-  emit_task_operation(on_fork, BPF_FUNC_map_update_elem, followed_, tracepoint_argument(on_fork, 0), no_pid);
+  emit_task_operation(on_fork, BPF_FUNC_map_update_elem, followed_, tracepoint_argument(on_fork, 0), is_born);
   on_fork.jump_if(BPF_JEQ, r0, 0, done);
   emit_loss(on_fork);
   on_fork.place(done);
   on_fork.leave();
+
+  SiteProgram on_exit(false);
+  const Label is_unknown = on_exit.label();
+  emit_task_operation(on_exit, BPF_FUNC_map_lookup_elem, followed_, tracepoint_argument(on_exit, 0));
+  on_exit.jump_if(BPF_JEQ, r0, 0, is_unknown);
+  on_exit.store_number(r0, 0, 0);
+  on_exit.place(is_unknown);
+  on_exit.leave();
 
   SiteProgram on_free(false);
   emit_task_operation(on_free, BPF_FUNC_map_delete_elem, followed_, tracepoint_argument(on_free, 0));
@@ -78,6 +86,7 @@ Result<void> TaskFilter::follow(int command_pid, const std::function<void(Assemb
 
   followers_.push_back(TRY(attach_to_tracepoint("sched_process_exec", on_exec)));
   followers_.push_back(TRY(attach_to_tracepoint("task_newtask", on_fork)));
+  followers_.push_back(TRY(attach_to_tracepoint("sched_process_exit", on_exit)));
   followers_.push_back(TRY(attach_to_tracepoint("sched_process_free", on_free)));
   return {};
 }
@@ -99,12 +108,9 @@ void TaskFilter::emit(SiteProgram& program, Label otherwise) const {
   if (!scope_->comm.empty()) emit_comm_test(program, scope_->comm, otherwise);
 }
 
-std::vector<int> TaskFilter::programs_of_command() const {
-  std::vector<int> pids;
-  for (const auto& [task, pid] : entries_of<std::uint64_t, std::uint64_t>(followed_)) {
-    if (pid != 0) pids.push_back(static_cast<int>(pid));
-  }
-  return pids;
+bool TaskFilter::has_living_tasks() const {
+  return std::ranges::any_of(entries_of<std::uint64_t, std::uint64_t>(followed_),
+                             [](const auto& task) { return task.second != 0; });
 }
 
 }  // namespace probeline

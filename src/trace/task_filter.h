@@ -22,8 +22,8 @@ class TaskFilter {
   /// Falls through if the task is in the scope, with its ids on the stack.
   void emit(bpf::SiteProgram& program, bpf::Label otherwise) const;
 
-  /// The command and those of its living descendants that have started a program, whoever their parent is by now.
-  std::vector<int> programs_of_command() const;
+  /// Whether the command or a descendant has yet to exit, whoever its parent is by now.
+  bool has_living_tasks() const;
 
  private:
   TaskFilter(const TraceScope& scope, const TaskIds& ids) : scope_(&scope), ids_(ids) {}

@@ -15,6 +15,10 @@ using Clock = std::chrono::steady_clock;
 
 // Waking the reader would cost each hit an interrupt, so it looks by itself this often.
 constexpr std::chrono::milliseconds reading_interval(10);
+// It reads for this long at a time, and then looks whether the trace is over.
+constexpr std::chrono::milliseconds longest_reading(100);
+// After a signal or the time limit. They are counted and not timed, so that one slow record does not cost all others.
+constexpr unsigned most_late_readings = 15;
 
 // A kprobe that traps counts as an NMI, and in one the kernel gives up at once if another CPU holds the ring's lock.
 constexpr int ring_attempts = 8;
@@ -29,13 +33,16 @@ std::uint64_t monotonic_ns() {
 
 Result<std::unique_ptr<Tracer>> Tracer::open(const TraceScope& scope, const Options& options, std::size_t ring_size) {
   auto tracer = std::make_unique<Tracer>(scope, options);
-  // First of all, so that the command holds none of the descriptors, and keeps its limit on them.
-  if (!scope.command.empty()) tracer->child_ = TRY(Child::start(scope.command));
+  if (!scope.command.empty()) {
+    tracer->surroundings_ = surroundings_for(scope);
+    tracer->child_ = TRY(Child::start(scope, tracer->surroundings_));
+  }
   // Each probe takes three descriptors.
   if (rlimit limit{}; scope.may_raise_file_limit && getrlimit(RLIMIT_NOFILE, &limit) == 0) {
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
   }
+  remove_leftover_events(options);
   const int command_pid = tracer->child_ ? tracer->child_->pid() : 0;
   if (scope.pid != 0) {
     tracer->process_ = open_process(scope.pid);
@@ -136,7 +143,7 @@ void Tracer::prepare_interrupt_test() {
 
 Result<void> Tracer::attach_batch(std::span<const SiteProbe> probes, const Batch& batch, const Tail& tail,
                                   Attached& attached) {
-  if (options_.cancelled && options_.cancelled()) return fail(ErrorKind::interrupted, "Interrupted.");
+  if (must_stop()) return interrupted();
   const auto attach_halves = [&] {
     const auto middle = batch.begin() + std::ssize(batch) / 2;
     return attach_batch(probes, {batch.begin(), middle}, tail, attached).and_then([&] {
@@ -181,6 +188,7 @@ Result<Tracer::Attached> Tracer::attach_what_is_taken(std::span<const SiteProbe>
     TRY(attach_batch(probes, batch, tail, attached));
     progress(options_, "Attaching", done += batch.size(), probes.size());
   }
+  if (must_stop()) return interrupted();
   return attached;
 }
 
@@ -270,15 +278,18 @@ Result<void> Tracer::switch_to(bool is_on) const {
   return write_variable(switch_, &value);
 }
 
-bool Tracer::is_over() {
-  return (options_.cancelled && options_.cancelled()) || (child_ && child_->status()) || has_enough_hits() ||
-         (process_ && has_exited(process_)) || (scope_.duration && Clock::now() - *start_ >= *scope_.duration);
+bool Tracer::must_stop() const {
+  return is_cancelled(options_) || (scope_.duration && start_ && Clock::now() - *start_ >= *scope_.duration);
 }
 
-bool Tracer::read_for(Clock::duration time, const Listener& listener) {
+bool Tracer::is_over() {
+  return must_stop() || (child_ && child_->has_ended()) || has_enough_hits() || (process_ && has_exited(process_));
+}
+
+bool Tracer::read_some(const Listener& listener) {
   // A record can be a little older than its arrival.
   const std::uint64_t settled = monotonic_ns() - 100'000'000;
-  const Clock::time_point pause_at = Clock::now() + time;
+  const Clock::time_point pause_at = Clock::now() + longest_reading;
   std::uint64_t taken = 0;
   const bool is_empty = !ring_ || ring_->drain([&](Bytes bytes) {
     if (has_enough_hits()) return false;
@@ -293,14 +304,28 @@ bool Tracer::read_for(Clock::duration time, const Listener& listener) {
   return is_empty;
 }
 
-Result<void> Tracer::run(const Listener& listener) {
+// A full ring can hold minutes of work.
+void Tracer::read_rest(const Listener& listener) {
+  while (late_readings_ < most_late_readings) {
+    if (read_some(listener) || has_enough_hits()) return;
+    if (must_stop()) ++late_readings_;
+  }
+  ring_->drain([&](Bytes bytes) {
+    ++unread_;
+    if (listener.skip) listener.skip(Record(bytes));
+    return true;
+  });
+}
+
+Result<void> Tracer::watch(const Listener& listener) {
   check_diversions();
   TRY(switch_to(true));
   if (scope_.on_ready && !start_) scope_.on_ready(probe_count());
   if (child_) TRY(child_->release());
   if (!start_) start_ = Clock::now();
   while (!is_over()) {
-    if (read_for(reading_interval * 10, listener)) std::this_thread::sleep_for(reading_interval);
+    const bool is_busy = scope_.is_busy && scope_.is_busy();
+    if (is_busy || read_some(listener)) std::this_thread::sleep_for(reading_interval);
     check_images();
     check_thread();
     for (const auto& chore : chores_) chore();
@@ -310,17 +335,37 @@ Result<void> Tracer::run(const Listener& listener) {
   check_diversions();
   check_images();
   if (child_) summary_.exit_status = child_->status();
-  // The processes of the last hits may soon be gone, and their stacks with them. But a slow reader must not keep the
-  // probes in place.
-  read_for(reading_interval * 10, listener);
+  // The processes of the last hits may soon be gone, and their stacks with them.
+  read_some(listener);
+  return {};
+}
+
+Result<void> Tracer::run(const Listener& listener) {
+  TRY(watch(listener));
+  read_rest(listener);
+  return {};
+}
+
+Result<void> Tracer::await_command() {
+  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(2);
+  while (!child_->has_ended() || tasks_->has_living_tasks()) {
+    if (Clock::now() > deadline)
+      return child_->has_ended() ? fail(EBUSY, "Processes that its last run started are still running.")
+                                 : fail(EBUSY, "Its last run is still going on.");
+    std::this_thread::sleep_for(reading_interval);
+  }
+  summary_.exit_status = child_->status();
   return {};
 }
 
 Result<void> Tracer::restart_command() {
-  child_->end(tasks_->programs_of_command());
-  std::tie(summary_.hits, summary_.exit_status) = std::pair(0U, std::nullopt);
+  if (must_stop()) return interrupted();
+  // What is left of the earlier run was beyond its limit on hits.
+  if (ring_) ring_->drain([](Bytes /*record*/) { return true; });
+  summary_.hits = 0;
+  summary_.exit_status.reset();
   TRY(losses_.clear());
-  child_ = TRY(Child::start(scope_.command));
+  child_ = TRY(Child::start(scope_, surroundings_));
   confinement_.thread = child_->pid();
   return tasks_->expect_command(child_->pid());
 }
@@ -333,10 +378,13 @@ Result<TraceSummary> Tracer::finish(const Listener& listener) {
   }
   for (const Attachment& tracepoint : tracepoints_) count_misses(tracepoint);
   tracepoints_.clear();
-  read_for(std::chrono::hours(1), listener);
-  if (child_) child_->end(tasks_->programs_of_command());
+  read_rest(listener);
   for (const auto& step : last_steps_) TRY(step());
+  // A run that was killed just before this one began may not have let go of its events by then.
+  remove_leftover_events(options_);
+  if (child_) summary_.exit_status = child_->status();
   std::ranges::move(TRY(losses_.read()), std::back_inserter(summary_.losses));
+  if (unread_ != 0) summary_.losses.push_back({"there was no time to read them at the end", unread_});
   for (const Loss& loss : summary_.losses) summary_.lost += loss.count;
   return summary_;
 }

@@ -28,7 +28,8 @@ class Tracer {
  public:
   /// The scope and the options have to outlive it. With a `ring_size` of 0 there are no records.
   static Result<std::unique_ptr<Tracer>> open(const TraceScope& scope, const Options& options, std::size_t ring_size);
-  Tracer(const TraceScope& scope, const Options& options) : scope_(scope), options_(options), attacher_(options) {}
+  Tracer(const TraceScope& scope, const Options& options)
+      : scope_(scope), options_(options), attacher_(options, [this] { return must_stop(); }) {}
 
   /// Points `record` at room in the ring buffer, or counts a loss and jumps.
   void emit_reserve(bpf::Assembler& program, std::uint32_t size, bpf::Label otherwise,
@@ -57,7 +58,8 @@ class Tracer {
   /// A body runs only while the trace does and for a task in its scope, whose ids are then on the stack. If it does not
   /// leave, `tail` follows. With a process or a command in the scope, no other process gets a uprobe.
   ///
-  /// Attaching and detaching also work while the trace runs.
+  /// Attaching and detaching also work while the trace runs. Attaching fails with EINTR once the caller has
+  /// cancelled or the time is up.
   Result<Attached> attach_what_is_taken(std::span<const bpf::SiteProbe> probes, const Tail& tail = {});
   /// The same, where a refusal is a failure.
   Result<void> attach(std::span<const bpf::SiteProbe> probes, const Tail& tail = {});
@@ -82,18 +84,23 @@ class Tracer {
     std::function<std::uint64_t()> count;                 ///< The hits so far, where they are not the records.
     /// The last moment of a run at which the probes are still switched on.
     std::function<void()> before_stop;
+    /// In place of `take`, for each record that there is no time for at the end. It is counted as lost.
+    std::function<void(const Record&)> skip;
   };
-  /// Until the command, the process, the time or the hits run out, or the caller cancels. The probes stay.
+  /// Until the command, the process, the time or the hits run out, or the caller cancels. Then it delivers the rest of
+  /// the records. The probes stay.
   Result<void> run(const Listener& listener);
   /// Whether the last run was ended by the command or the hits, and not by the time or the caller.
-  bool has_run_out() const { return summary_.exit_status || has_enough_hits(); }
-  /// After such a run: lets the next one start it again. Uprobes stay with the old
-  /// process.
+  bool has_run_out() const { return !must_stop() && (summary_.exit_status || has_enough_hits()); }
+  /// After such a run: gives the command and its descendants a moment to end. It fails if they do not, with the reason.
+  Result<void> await_command();
+  /// After that: lets the next run start it again. Uprobes stay with the old process.
   Result<void> restart_command();
-  /// Takes the probes away, and delivers the last records.
+  /// Takes the probes away, and delivers the last records. The command is left to run.
   Result<TraceSummary> finish(const Listener& listener);
+  /// Unlike `run` and then `finish`, it does not keep the probes while it reads a backlog.
   Result<TraceSummary> run_and_finish(const Listener& listener) {
-    return run(listener).and_then([&] { return finish(listener); });
+    return watch(listener).and_then([&] { return finish(listener); });
   }
 
  private:
@@ -106,10 +113,14 @@ class Tracer {
   Result<void> attach_batch(std::span<const bpf::SiteProbe> probes, const bpf::Batch& batch, const Tail& tail,
                             Attached& attached);
   std::size_t probe_count() const;
+  Result<void> watch(const Listener& listener);
+  /// Whether the caller has cancelled, or the time is up. Then nothing may take long any more.
+  bool must_stop() const;
   bool is_over();
   bool has_enough_hits() const { return scope_.max_hits != 0 && summary_.hits >= scope_.max_hits; }
   /// True if it got to the end of the records.
-  bool read_for(Clock::duration time, const Listener& listener);
+  bool read_some(const Listener& listener);
+  void read_rest(const Listener& listener);
   Result<void> switch_to(bool is_on) const;
   void check_images();
   void check_thread();
@@ -117,6 +128,7 @@ class Tracer {
 
   const TraceScope& scope_;
   const Options& options_;
+  Surroundings surroundings_;
   std::unique_ptr<Child> child_;  ///< Before the attachments, so that they go first.
   Descriptor switch_, process_;
   LossCounters losses_;
@@ -132,6 +144,8 @@ class Tracer {
   std::map<ProbeId, bpf::Attachment> attachments_;
   std::vector<bpf::Attachment> tracepoints_;
   ProbeId next_probe_ = 0;
+  unsigned late_readings_ = 0;  ///< Those since `must_stop` became true.
+  std::uint64_t unread_ = 0;
   ImageWatch images_;
   Diversions diversions_;
   std::set<std::string> kernel_functions_;  ///< Those that have probes.

@@ -20,9 +20,7 @@ Result<void> write_all_or_nothing(Tracefs& tracefs, const Options& options, cons
   for (const DraftProbe& probe : probes) {
     const EventLine& line = probe.line;
     detail(options, "Writing event: {}", probe.definition);
-    const Result<void> result = options.cancelled && options.cancelled()
-                                    ? fail(ErrorKind::interrupted, "Interrupted.")
-                                    : tracefs.write(kind_of(line), probe.definition);
+    const Result<void> result = is_cancelled(options) ? interrupted() : tracefs.write(kind_of(line), probe.definition);
     if (!result) {
       Error error = result.error();
       if (error.kind != ErrorKind::interrupted && !probe.site.symbol.empty())
@@ -47,7 +45,7 @@ Result<TakenNames> installed_names(const Tracefs& tracefs) {
 
 Result<std::vector<Probe>> install(Workspace& workspace, Tracefs& tracefs, Batches batches,
                                    const ProbeOptions& options) {
-  const Descriptor lock = tracefs.lock();
+  const Descriptor lock = TRY(tracefs.lock(workspace.options()));
   TakenNames taken = TRY(installed_names(tracefs));
   const Features features = tracefs.features();
   std::vector<DraftProbe> probes;

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/directory_lock.h"
 #include "base/file.h"
 #include "probeline/probes.h"
 #include "tracefs/event_line.h"
@@ -57,7 +58,7 @@ class Tracefs {
     return write(kind_of(event), fmt::format("-:{}/{}", event.group, event.event));
   }
   /// Keeps other runs of this program from choosing the same names, until the descriptor is closed.
-  Descriptor lock() const { return lock_directory(path_); }
+  Result<Descriptor> lock(const Options& options) const { return lock_directory(path_, Sharing::exclusive, options); }
 
   /// The kernel's counts: a line for each line of the events' file.
   std::vector<std::string> profile(ProbeKind kind) const;

@@ -98,12 +98,6 @@ test_output_that_fails() {
   kill $ticker
 }
 
-test_descendants() {
-  attempt probe --trace vfs_rmdir --duration 1 -- sh -c 'sleep 555 & echo $! >descendant; wait'
-  wait_until has_ended "$(<descendant)" || true
-  check_equal "a command's descendants end with it" "$status $(cat "/proc/$(<descendant)/cmdline" 2>/dev/null)" "0 "
-}
-
 # The frame below an interrupt's entry is where the task was, which may be a function's first instruction.
 test_interrupted_frames() {
   dd if=/dev/zero of=/dev/null bs=1 &
@@ -145,7 +139,7 @@ test_generated_code() {
 
 run() {
   for test in many_calls_at_once without_dwarf nested_namespaces images_that_change a_kernel_that_refuses_module_names \
-    output_that_fails descendants interrupted_frames points triggers generated_code; do
+    output_that_fails interrupted_frames points triggers generated_code; do
     "test_$test"
   done
   check_equal "no probe is left" "$(installed)$(cat /sys/kernel/debug/kprobes/list)" ""

@@ -30,7 +30,7 @@ start_tracer() {
 }
 
 # end_tracer [SIGNAL]: wait for it to end, and set what `attempt` does.
-# shellcheck disable=SC2034
+# shellcheck disable=SC2034,SC2120
 end_tracer() {
   attempted='the trace in the background' status=0
   (($# == 0)) || kill "-$1" "$tracer" || true
@@ -43,3 +43,5 @@ arguments() { sed -n 's/^.* [0-9]*\.[0-9]\{6\}: [^ ]* //p' <<<"$out" | paste -sd
 
 # functions: the names of the frames in $out, on one line.
 functions() { sed -n 's/^    \([A-Za-z_][^ ]*\)\( at .*\)\? \[.*\]$/\1/p' <<<"$out" | paste -sd ' '; }
+
+mount_terminals() { [[ -d /dev/pts ]] || { mkdir /dev/pts && mount -t devpts none /dev/pts; }; }
