@@ -36,18 +36,54 @@ void note_copies_in_modules(Workspace& workspace, const Spec& spec, const std::v
          Advice{"Trace those with", Control::module, "MODULE"});
 }
 
-}  // namespace
-
-Result<std::vector<ImageSites>> resolve_live(Workspace& workspace, const Target& target, const Spec& spec,
-                                             const TraceScope& scope, const SiteFilter& filter) {
+Target live_target(Workspace& workspace, const Target& target, const Spec& spec, const TraceScope& scope) {
   const auto has_it = [&](const Target& candidate) {
     const auto images = workspace.images_with(candidate, spec.place.function, spec.place.file);
     return images && has_name(*images->front(), spec.place.function, spec.place.file);
   };
   const Target other = target.kind == Target::Kind::kernel ? Target{Target::Kind::process, "", scope.pid} : Target{};
   const bool may_be_either = scope.pid != 0 && target.name.empty() && spec.place.kind != Place::Kind::address;
-  auto found = TRY(resolve_in_target(workspace, may_be_either && !has_it(target) && has_it(other) ? other : target,
-                                     spec, filter, Prober::testing));
+  return may_be_either && !has_it(target) && has_it(other) ? other : target;
+}
+
+/// Each function takes a probe at least. That is known long before their branches are.
+Result<void> check_host_count(const Spec& spec, std::size_t functions, const ProbeOptions& options) {
+  const std::size_t allowed = options.max_probes * probes_per_allowed_site;
+  if (functions <= allowed) return {};
+  return fail(ErrorKind::too_many, "{} has code in {} functions or more, which takes over {} probes.", spec.place_text,
+              functions, allowed, Advice{"Narrow it down, as with @FILE or", Control::inside, "FUNC"},
+              Advice{"Or allow more with", Control::max_probes, "N"});
+}
+
+/// By the symbols alone, since a wide pattern would have all the debug information read.
+Result<void> check_pattern_width(Workspace& workspace, const Target& target, const Spec& spec,
+                                 const ProbeOptions& options) {
+  const NamePattern name(spec.place.function);
+  if (!name.is_glob() || !spec.place.file.empty() || !spec.place.module.empty() || !options.inside.empty()) return {};
+  std::size_t functions = 0;
+  for (OpenImage* image : TRY(workspace.images_of(target))) {
+    for (const Symbol* symbol : select_symbols(*image, name, Clones::yes))
+      functions += image->debug && !image->refusals().at(symbol->address) ? 1U : 0U;
+  }
+  return check_host_count(spec, functions, options);
+}
+
+std::size_t count_hosts(const std::vector<ImageSites>& found) {
+  std::set<const Symbol*> hosts;
+  for (const auto& [image, sites] : found) {
+    for (const ResolvedSite& site : sites) {
+      if (site.scope != none && !image->refusals().at(site.address())) hosts.insert(site.position.symbol);
+    }
+  }
+  return hosts.size();
+}
+
+}  // namespace
+
+Result<std::vector<ImageSites>> resolve_live(Workspace& workspace, const Target& target, const Spec& spec,
+                                             const TraceScope& scope, const SiteFilter& filter) {
+  auto found =
+      TRY(resolve_in_target(workspace, live_target(workspace, target, spec, scope), spec, filter, Prober::testing));
   for (const ImageSites& one : found) TRY(check_is_running(workspace.kernel(), *one.image));
   if (target.kind == Target::Kind::kernel && spec.place.module.empty()) note_copies_in_modules(workspace, spec, found);
   return found;
@@ -102,8 +138,10 @@ Result<std::vector<SourceFunction>> live_source_functions(Workspace& workspace, 
   const Spec spec = TRY(parse_function(request.spec));
   std::vector<SourceFunction> found;
   std::vector<std::string> refused;
-  for (const ImageSites& one :
-       TRY(resolve_live(workspace, request.target, spec, scope, {options.inside, options.no_inlines}))) {
+  TRY(check_pattern_width(workspace, live_target(workspace, request.target, spec, scope), spec, options));
+  const auto resolved = TRY(resolve_live(workspace, request.target, spec, scope, {options.inside, options.no_inlines}));
+  TRY(check_host_count(spec, count_hosts(resolved), options));
+  for (const ImageSites& one : resolved) {
     OpenImage& image = *one.image;
     const auto keeps = [&](const ResolvedSite& copy) {
       if (!is_inside_any(copy, options.inside) || (options.no_inlines && copy.scope != copy.position.real))
