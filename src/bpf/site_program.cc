@@ -105,6 +105,20 @@ void SiteProgram::read_text(Register base, std::int64_t offset, std::uint32_t ca
   read_memory(BPF_FUNC_probe_read_kernel_str, BPF_FUNC_probe_read_user_str, on_fault);
 }
 
+void SiteProgram::read_counted(Register base, std::int64_t offset, bool is_string, Label on_fault) {
+  move(r3, r0);
+  point(r1, base, offset);
+  if (!is_string) return read_memory(BPF_FUNC_probe_read_kernel, BPF_FUNC_probe_read_user, on_fault);
+  compute_with(BPF_ADD, r2, 1);
+  read_memory(BPF_FUNC_probe_read_kernel_str, BPF_FUNC_probe_read_user_str, on_fault);
+}
+
+void SiteProgram::load_int_from_r0(Label on_fault) {
+  load_from_r0(4, on_fault);
+  compute_with(BPF_LSH, r0, 32);
+  compute_with(BPF_ARSH, r0, 32);
+}
+
 // The instruction pointer is the site's address, or a few bytes past it, and images move by whole pages. So this needs
 // no kallsyms, and holds in every process.
 void SiteProgram::evaluate_address(const Node& node) {

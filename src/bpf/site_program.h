@@ -43,6 +43,10 @@ class SiteProgram : public Assembler {
   void evaluate_resident(const Expression& expression, Label on_fault);
   /// Copies the string at r0 to `base + offset`, and leaves its size with the NUL in r0.
   void read_text(Register base, std::int64_t offset, std::uint32_t capacity, Label on_fault);
+  /// Copies r2 bytes from r0. For a string, that ends early at a NUL, and adds one.
+  void read_counted(Register base, std::int64_t offset, bool is_string, Label on_fault);
+  /// `r0 = *(int *)r0`
+  void load_int_from_r0(Label on_fault);
 
  private:
   void read_memory(bpf_func_id from_kernel, bpf_func_id from_user, Label on_fault);

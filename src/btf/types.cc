@@ -114,6 +114,16 @@ TypeId BtfTypes::without_qualifiers(TypeId type) const {
   return 0;
 }
 
+bool BtfTypes::is_constant(TypeId type) const {
+  for (int depth = 0; depth < deepest_nesting; ++depth) {
+    const btf_type* found = btf__type_by_id(btf_, type);
+    if (found == nullptr || (!btf_is_mod(found) && !btf_is_typedef(found))) break;
+    if (btf_is_const(found)) return true;
+    type = found->type;
+  }
+  return false;
+}
+
 TypeEntry BtfTypes::entry(TypeId type) {
   using Kind = TypeEntry::Kind;
   const btf_type* found = btf__type_by_id(btf_, type);
@@ -121,6 +131,7 @@ TypeEntry BtfTypes::entry(TypeId type) {
   if (btf_is_ptr(found) || btf_is_typedef(found) || btf_is_func_proto(found)) {
     entry.kind = btf_is_ptr(found) ? Kind::pointer : btf_is_typedef(found) ? Kind::alias : Kind::function;
     entry.target = without_qualifiers(found->type);
+    entry.points_to_constant = btf_is_ptr(found) && is_constant(found->type);
   } else if (btf_is_array(found)) {
     entry = {.kind = Kind::array, .target = without_qualifiers(btf_array(found)->type)};
     if (btf_array(found)->nelems != 0) entry.length = btf_array(found)->nelems;

@@ -47,6 +47,7 @@ class BtfTypes : public TypeReader {
 
  private:
   TypeId without_qualifiers(TypeId type) const;
+  bool is_constant(TypeId type) const;
 
   btf* btf_ = nullptr;
   /// Their prototypes and runs, once one was asked for.

@@ -48,6 +48,16 @@ void find_invocations(CallLog& log) {
   }
 }
 
+/// The entry has noted where the call's output goes, and the exit has read it. It is shown among the arguments.
+void move_output_to_entry(CallLog& log) {
+  Event& entry = log.events.front();
+  const Event& exit = log.events.back();
+  const std::optional<Reading>& filled = exit.site->layout.output;
+  const auto noted = std::ranges::find(entry.site->layout.readings, filled ? filled->name : "", &Reading::name);
+  if (!filled || noted == entry.site->layout.readings.end() || !is_output(*noted)) return;
+  std::copy_n(exit.bytes.begin() + filled->offset, size_in_record(*filled), entry.bytes.begin() + noted->offset);
+}
+
 void find_paths(CallLog& log) {
   std::vector<std::size_t> gaps_up_to;
   for (const Event& event : log.events)
@@ -173,6 +183,7 @@ std::optional<CallLog> CallLogReader::take(const Record& record) {
   }
   // Without its first part, which was counted as lost, the call has no entry.
   if (!sort_into_invocations(call.log)) return std::nullopt;
+  move_output_to_entry(call.log);
   return std::move(call.log);
 }
 

@@ -45,6 +45,14 @@ std::map<std::uint32_t, CallTarget> find_target_probes(const MappedFunction& fun
   return targets;
 }
 
+void add_output(EventLayout& exit, const std::vector<Reading>& arguments) {
+  const auto output = std::ranges::find_if(arguments, is_output);
+  if (output == arguments.end() || exit.size + size_in_record(*output) > Journal::largest_event) return;
+  exit.output = *output;
+  exit.output->offset = exit.size;
+  exit.size += size_in_record(*output);
+}
+
 }  // namespace
 
 FollowedFunction& Follower::function_at(OpenImage& image, const ResolvedSite& entry) {
@@ -252,7 +260,9 @@ Result<void> Follower::add_root(FollowedFunction& function, const WantedCalls& w
       if (emit_extra) emit_extra(program);
     };
     const std::uint32_t step = exit.step.value_or(0) != 0 ? *exit.step : exit_step;
-    journal_->emit_end(program, exit, add_site(function, step, program, false).layout, emit_test, done);
+    EventLayout& layout = add_site(function, step, program, false).layout;
+    add_output(layout, function.arguments);
+    journal_->emit_end(program, exit, layout, emit_test, done);
     return Result<void>();
   };
   const ExitWatch& exits =
@@ -269,8 +279,9 @@ Result<void> Follower::add_root(FollowedFunction& function, const WantedCalls& w
   TRY(emit_condition_at(program, {.image = &image, .site = function.entry, .readings = function.arguments},
                         wanted.condition, done));
   journal_->emit_begin(program, exits, done);
-  journal_->emit_event(program, add_site(function, 0, program, true).layout,
-                       call_key_at_entry(exits.plan().owner).frame_address, done);
+  const EventLayout& layout = add_site(function, 0, program, true).layout;
+  journal_->emit_event(program, layout, call_key_at_entry(exits.plan().owner).frame_address, done);
+  Journal::emit_keep_output(program, layout);
   program.place(done);
   program.leave();
   return tracer_->attach({TRY(hook_at(image, entry)), program});

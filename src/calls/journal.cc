@@ -22,6 +22,7 @@ struct JournalHeader {
   Journal::Part::Kind kind;
   std::uint32_t is_marked;
   Key outer_call;  ///< Zeros if the task is in no other.
+  CountedSlot output;
 };
 
 struct TaskState {
@@ -35,6 +36,11 @@ void emit_copy_key(Assembler& program, Register to, std::int64_t to_offset, Regi
     program.load(r1, from, from_offset + word);
     program.store(to, to_offset + word, r1);
   }
+}
+
+void emit_copy_slot(Assembler& program, Register to, std::int64_t to_offset, Register from, std::int64_t from_offset) {
+  static_assert(sizeof(CountedSlot) == 2 * sizeof(Key));
+  for (const std::int64_t half : {0, 16}) emit_copy_key(program, to, to_offset + half, from, from_offset + half);
 }
 
 }  // namespace
@@ -184,11 +190,20 @@ void Journal::emit_event(SiteProgram& program, const EventLayout& layout, const 
     program.store(record, offsetof(EventHeader, time_ns), r0);
   }
   for (const Reading& reading : layout.readings) emit_reading(program, reading);
+  if (layout.output) {
+    emit_copy_slot(program, record, layout.output->offset, journal, offsetof(JournalHeader, output));
+    emit_output_reading(program, *layout.output);
+  }
   if (layout.registers_at == 0) return;
   program.point(r1, record, layout.registers_at);
   program.set(r2, size_of_registers(host_arch()));
   program.move(r3, context);
   program.call(BPF_FUNC_probe_read_kernel);
+}
+
+void Journal::emit_keep_output(Assembler& program, const EventLayout& entry) {
+  if (const auto output = std::ranges::find_if(entry.readings, is_output); output != entry.readings.end())
+    emit_copy_slot(program, journal, offsetof(JournalHeader, output), record, output->offset);
 }
 
 void Journal::emit_send(Assembler& program, Part::Kind kind) const {

@@ -30,6 +30,7 @@ struct EventLayout {
   std::vector<Reading> readings;
   std::uint32_t registers_at = 0;  ///< Unless 0, where a copy of them goes, as the kernel has saved them.
   std::uint32_t size = sizeof(EventHeader);
+  std::optional<Reading> output;  ///< At a root's exit: the argument that the call has filled.
 };
 
 /// Of that copy.
@@ -61,6 +62,8 @@ class Journal {
   /// To the journal that was found. `emit_flush` has to follow.
   void emit_event(bpf::SiteProgram& program, const EventLayout& layout, const Expression& frame_address,
                   bpf::Label otherwise) const;
+  /// After the event of a root's entry, which may have left the kernel by the time that its output can be read.
+  static void emit_keep_output(bpf::Assembler& program, const EventLayout& entry);
   void emit_flush(bpf::Assembler& program) const;
   static void emit_mark_test(bpf::Assembler& program, bpf::Label otherwise);
 

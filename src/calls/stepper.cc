@@ -65,8 +65,7 @@ std::vector<Reading> plan_variables(MappedFunction& function, const std::vector<
         continue;
       Reading reading = *plan_reading(local.fetch, {.name = std::string(local.variable->name)}, &function.image());
       reading.tag = scope;
-      if (reading.shape == Reading::Shape::text)
-        std::tie(reading.shape, reading.size) = std::pair(Reading::Shape::pointer, 8U);
+      if (reading.shape == Reading::Shape::text) show_only_address(reading);
       if (availability(reading)) readings.push_back(std::move(reading));
     }
   }

@@ -34,10 +34,10 @@ void Stopwatch::emit_stop(SiteProgram& program, const CallKey& key, bool counts_
 }
 
 void Stopwatch::emit_stop(SiteProgram& program, const Exit& exit, bool counts_unpaired, const Test& emit_test,
-                          Label done) const {
+                          Label done, std::span<const Reading> readings) const {
   emit_pairing(
       program, [&](Label otherwise) { return calls_.emit_find_ending(program, exit, otherwise); },
-      counts_unpaired && !exit.is_shared, emit_test, done);
+      counts_unpaired && !exit.is_shared, emit_test, done, readings);
 }
 
 /// Falls through if the time in `saved` is among this CPU's slowest, which it then joins.
@@ -58,7 +58,8 @@ void Stopwatch::emit_ranking(SiteProgram& program, Label is_quick) const {
 }
 
 void Stopwatch::emit_pairing(SiteProgram& program, const std::function<std::int64_t(Label)>& emit_find,
-                             bool counts_unpaired, const Test& emit_test, Label done) const {
+                             bool counts_unpaired, const Test& emit_test, Label done,
+                             std::span<const Reading> readings) const {
   const Label is_unpaired = program.label();
   const Label is_paired = program.label();
   const Label forget = program.label();
@@ -90,6 +91,9 @@ void Stopwatch::emit_pairing(SiteProgram& program, const std::function<std::int6
     program.store(record, sizeof(RecordHeader) + offsetof(Ending, duration_ns), saved);
     program.evaluate(read_register(host_arch().return_register), forget);
     program.store(record, sizeof(RecordHeader) + offsetof(Ending, returned), r0);
+    for (const Reading& reading : readings) {
+      if (is_output(reading)) emit_output_reading(program, reading);
+    }
     tracer_->emit_output(program, record_size_);
   }
   program.place(forget);

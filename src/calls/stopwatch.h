@@ -28,8 +28,9 @@ class Stopwatch {
   /// `emit_test` falls through if the call is wanted. Where starts are chosen, an end without one is no surprise.
   void emit_stop(bpf::SiteProgram& program, const CallKey& key, bool counts_unpaired, bpf::Label done) const;
   using Test = std::function<void(bpf::Label otherwise)>;
+  /// `readings` are those of the start. The buffers among them that the call has filled are read here.
   void emit_stop(bpf::SiteProgram& program, const Exit& exit, bool counts_unpaired, const Test& emit_test,
-                 bpf::Label done) const;
+                 bpf::Label done, std::span<const Reading> readings = {}) const;
 
   Result<TimeSums> read() const;
 
@@ -38,7 +39,8 @@ class Stopwatch {
   void emit_sums(bpf::SiteProgram& program, bpf::Label otherwise) const;
   void emit_ranking(bpf::SiteProgram& program, bpf::Label is_quick) const;
   void emit_pairing(bpf::SiteProgram& program, const std::function<std::int64_t(bpf::Label)>& emit_find,
-                    bool counts_unpaired, const Test& emit_test, bpf::Label done) const;
+                    bool counts_unpaired, const Test& emit_test, bpf::Label done,
+                    std::span<const Reading> readings = {}) const;
 
   const Tracer* tracer_;
   CallTable calls_;

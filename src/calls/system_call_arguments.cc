@@ -9,7 +9,7 @@
 namespace probeline {
 namespace {
 
-using Parameters = std::vector<std::pair<std::string_view, Type>>;
+using Parameters = std::vector<Declared>;
 
 /// SYSCALL_DEFINE gives the names and types to a function of its own, which the entry calls or inlines.
 Parameters declared_parameters(OpenImage& kernel, const Unit& unit, std::string_view name) {
@@ -22,19 +22,21 @@ Parameters declared_parameters(OpenImage& kernel, const Unit& unit, std::string_
     std::ranges::sort(variables, {}, &Variable::order);
     Parameters parameters;
     for (const Variable& variable : variables) {
-      if (variable.is_parameter && variable.name != "__unused") parameters.emplace_back(variable.name, variable.type());
+      if (variable.is_parameter && variable.name != "__unused") parameters.push_back({variable.name, variable.type()});
     }
     return parameters;
   }
   return {};
 }
 
-/// Close enough to show a value by: a pointer to anything but text is one to nothing.
+/// Close enough to show a value by: a pointer to anything but text or a length is one to nothing.
 Type type_spelled(BtfTypes& types, std::string_view text) {
   consume(text, "const ");
-  if (contains(text, "*"))
-    return (text.starts_with("char") && std::ranges::count(text, '*') == 1 ? types.plain_type("char") : Type())
-        .pointer();
+  if (contains(text, "*")) {
+    const std::string_view target = before_any(text, " *");
+    const bool is_known = (target == "char" || target == "int") && std::ranges::count(text, '*') == 1;
+    return (is_known ? types.plain_type(std::string(target)) : Type()).pointer();
+  }
   const std::string name = text == "unsigned"         ? "unsigned int"
                            : text == "long"           ? "long int"
                            : text.starts_with("enum") ? "int"
@@ -59,7 +61,8 @@ Parameters traced_parameters(OpenImage& kernel, std::string_view name) {
     const auto text = [&](LinkAddress list) {
       return Cursor(kernel.bytes_at(kernel.binary->pointer_at(list + 8 * parameters.size()))).text();
     };
-    parameters.emplace_back(text(*names), type_spelled((*btf)->types(), text(*types)));
+    parameters.push_back(
+        {text(*names), type_spelled((*btf)->types(), text(*types)), text(*types).starts_with("const ")});
   }
   return parameters;
 }
@@ -73,12 +76,20 @@ std::vector<Reading> plan_system_call_arguments(OpenImage& kernel, const Positio
   const bool is_native = consume(name, rules.native.entry_prefix);
   if (!is_native) consume(name, rules.compat.entry_prefix);
   const auto& saved_at = (is_native ? rules.native : rules.compat).saved_arguments;
+  Parameters parameters = entry.unit ? declared_parameters(kernel, *entry.unit, name) : traced_parameters(kernel, name);
+  parameters.resize(std::min(parameters.size(), saved_at.size()));
+  consume(name, "compat_");
+  consume(name, "sys_");
+  const auto fetch_of = [&](std::size_t index) {
+    return computed(parameters[index].type, load(plus(saved_registers, saved_at.at(index)), is_native ? 8 : 4));
+  };
   std::vector<Reading> readings;
-  for (const auto& [parameter, type] :
-       entry.unit ? declared_parameters(kernel, *entry.unit, name) : traced_parameters(kernel, name)) {
-    if (readings.size() == saved_at.size()) break;
-    const Expression value = load(plus(saved_registers, saved_at.at(readings.size())), is_native ? 8 : 4);
-    readings.push_back(*plan_reading({type, {{Piece::Kind::value, value}}}, {.name = std::string(parameter)}, &kernel));
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    Fetch fetch = fetch_of(index);
+    if (leads_to_characters(fetch.type))
+      fetch.extent = extent_of_system_call_argument(
+          name, parameters, index, [&](std::size_t other) { return value_of(fetch_of(other)).value_or(nullptr); });
+    readings.push_back(*plan_reading(fetch, {.name = std::string(parameters[index].name)}, &kernel));
   }
   return readings;
 }

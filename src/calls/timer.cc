@@ -54,7 +54,7 @@ Result<SiteProbe> Timer::probe_for_start(Tracer& tracer, std::uint32_t number, b
       const auto emit_test = [&](Label otherwise) {
         if (wanted_.returns) emit_return_test(at_exit, start.result, *wanted_.returns, otherwise);
       };
-      stopwatch_->emit_stop(at_exit, exit, !wanted_.condition, emit_test, end);
+      stopwatch_->emit_stop(at_exit, exit, !wanted_.condition, emit_test, end, start.traced.readings);
       return Result<void>();
     };
     ExitPlan plan = TRY(plan_exits(image, site.position, flow_graph_of(image, site.position)));

@@ -265,7 +265,8 @@ void plan_value_probes(Follower& follower, FollowedFunction& function) {
         refusal && covers_function(*refusal) ? follower.direct_callee(function, step) : nullptr;
     if (callee == nullptr || function.wanted_steps.contains(step) || !callee->result.expression) continue;
     for (const Reading& argument : callee->arguments) {
-      if (argument.parts.empty() && (registers_in(argument.expression) >> image.arch->stack_pointer & 1) == 0)
+      const std::uint32_t registers = registers_in(argument.expression) | registers_in(argument.extent.length);
+      if (argument.parts.empty() && (registers >> image.arch->stack_pointer & 1) == 0)
         function.wanted_steps[step].push_back(argument);
     }
   }

@@ -24,6 +24,14 @@ std::optional<Dwarf_Die> without_qualifiers(std::optional<Dwarf_Die> type) {
   return std::nullopt;
 }
 
+bool is_constant(std::optional<Dwarf_Die> type) {
+  for (int depth = 0; type && depth < deepest_nesting; ++depth, type = reference_of(*type, DW_AT_type)) {
+    const int tag = dwarf_tag(&*type);
+    if (tag != DW_TAG_typedef && tag != DW_TAG_volatile_type) return tag == DW_TAG_const_type;
+  }
+  return false;
+}
+
 std::pair<Kind, TypeEntry::Keyword> kind_of(int tag, std::uint64_t encoding) {
   using enum TypeEntry::Keyword;
   // clang-format off
@@ -107,6 +115,7 @@ TypeEntry DwarfTypes::read_entry(Dwarf_Die die, unsigned dimension) {
   TypeEntry entry{kind, keyword, name_of(die), number_of(die, DW_AT_byte_size).value_or(0), id_of_type(die)};
   entry.is_signed = (kind == Kind::integer || kind == Kind::enumeration) && has_signed_encoding(die);
   entry.is_incomplete = dwarf_hasattr(&die, DW_AT_declaration) != 0;
+  entry.points_to_constant = kind == Kind::pointer && is_constant(reference_of(die, DW_AT_type));
   if (kind != Kind::array) return entry;
   const auto lengths = lengths_of(die);
   if (dimension < lengths.size()) entry.length = lengths[dimension];

@@ -12,7 +12,7 @@ namespace probeline {
 /// Means something only to the reader that gave it. 0 is `void`.
 using TypeId = std::uint32_t;
 
-/// One node of a type. Qualifiers are left out, and an array has one for each dimension.
+/// One node of a type. Qualifiers are no nodes, and an array has one for each dimension.
 struct TypeEntry {
   enum class Kind { nothing, integer, boolean, floating, enumeration, pointer, array, record, function, alias };
   enum class Keyword { none, structure, union_, reference };
@@ -25,6 +25,7 @@ struct TypeEntry {
   std::optional<std::uint64_t> length;
   bool is_signed = false;
   bool is_incomplete = false;
+  bool points_to_constant = false;
 };
 
 struct MemberEntry {
@@ -73,6 +74,7 @@ class Type {
   Kind kind() const { return pointers_added_ != 0 ? Kind::pointer : plain_.kind; }
   bool is_scalar() const { return kind() != Kind::nothing && kind() < Kind::array; }
   bool is_pointer() const { return kind() == Kind::pointer; }
+  bool points_to_constant() const { return pointers_added_ == 0 && plain_.points_to_constant; }
   bool is_signed() const { return pointers_added_ == 0 && plain_.is_signed; }
   bool is_character() const { return kind() == Kind::integer && size() == 1; }
   /// In bytes; 0 if unknown.

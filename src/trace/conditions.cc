@@ -113,6 +113,41 @@ class Comparison {
                       on_fault);
   }
 
+  /// To compare a pointer with a string says that it is one, unless it is known to be a buffer.
+  Result<Reading> text_of_term(Term term) {
+    const auto plain = term.argument.type.empty() ? side_of(term, nullptr) : fail(Error());
+    if (plain && is_output(plain->reading))
+      return fail(ErrorKind::invalid,
+                  "{0} is a buffer that the call fills. To compare what is in it now, write {0}:string.",
+                  term.argument.expression);
+    if (plain && plain->reading.shape == Shape::text) {
+      TRY(program_.check(plain->reading.extent.length));
+      return plain->reading;
+    }
+    term.argument.type = "string";
+    return TRY(side_of(term, nullptr)).reading;
+  }
+
+  void emit_counted_test(const Reading& reading, std::string_view literal, Label differs, Label on_fault) {
+    const bool is_string = reading.extent.kind == Extent::Kind::string;
+    const auto size = static_cast<std::int32_t>(literal.size());
+    const StackSlot text = program_.reserve(literal.size() + 2);
+    for (std::int64_t at = 0; at < size + 2; at += 8) program_.store_number(frame, text + at, 0);
+    program_.evaluate(reading.extent.length, on_fault);
+    program_.jump_if(BPF_JSLT, r0, 0, on_fault);
+    program_.jump_if(is_string ? BPF_JLT : BPF_JNE, r0, size, differs);
+    program_.move(saved, r0);
+    program_.evaluate(reading.expression, on_fault);
+    // A string may end before its length does, which takes one more character to see.
+    const Label has_count = program_.label();
+    program_.set(r2, literal.size());
+    program_.jump_if(BPF_JEQ, saved, size, has_count);
+    program_.set(r2, literal.size() + 1);
+    program_.place(has_count);
+    program_.read_counted(frame, text, is_string, on_fault);
+    emit_text_test(program_, text, literal, differs);
+  }
+
   Result<void> emit_strings(const Condition& comparison, Label otherwise) {
     const bool is_left_literal = comparison.left.kind == Term::Kind::string;
     const std::string& literal = (is_left_literal ? comparison.left : comparison.right).string;
@@ -122,11 +157,12 @@ class Comparison {
       return fail(ErrorKind::invalid, "A string in quotes can be compared with a variable only, by == or !=.");
     if (literal.size() > longest_literal)
       return fail(ErrorKind::invalid, "A string in a condition can have {} characters.", longest_literal);
-    variable.argument.type = "string";
-    const Reading reading = TRY(side_of(variable, nullptr)).reading;
+    const Reading reading = TRY(text_of_term(variable));
     const Label differs = comparison.relation == Relation::equal ? otherwise : program_.label();
     if (reading.shape == Shape::comm) {
       emit_comm_test(program_, literal, differs);
+    } else if (reading.shape == Shape::text && reading.extent.length) {
+      emit_counted_test(reading, literal, differs, otherwise);
     } else if (reading.shape == Shape::text) {
       program_.evaluate(reading.expression, otherwise);
       const std::size_t room = std::min<std::size_t>(literal.size() + 1, reading.is_bounded ? reading.size : SIZE_MAX);

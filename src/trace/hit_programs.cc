@@ -36,7 +36,10 @@ Result<void> ProgramWriter::emit_hit(bpf::SiteProgram& program, TracedSite& trac
   } else {
     tracer.emit_reserve(program, size, done);
     emit_header(program, number);
-    for (const Reading& reading : traced.readings) emit_reading(program, reading);
+    for (const Reading& reading : traced.readings) {
+      emit_reading(program, reading);
+      if (traced.hook.is_return && is_output(reading)) emit_output_reading(program, reading);
+    }
     if (traced.stack) traced.stack->emit(program, !traced.is_tracepoint());
     Tracer::emit_submit(program);
   }

@@ -144,9 +144,13 @@ Result<std::vector<TracedSite>> plan_trace(Workspace& workspace, const std::vect
 
 Result<Reading> read_term(const TracedSite& traced, const Argument& term) {
   const auto named = std::ranges::find(traced.readings, term.expression, &Reading::name);
-  const bool fits = named != traced.readings.end() &&
-                    (term.type.empty() || (term.type == "string" && named->shape == Reading::Shape::text));
-  if (fits) return *named;
+  if (named != traced.readings.end()) {
+    const bool is_text = named->shape == Reading::Shape::text;
+    if (term.type.empty() || (term.type == "string" && is_text && !named->extent.length)) return *named;
+    // A system call's arguments are no variables of its entry.
+    if (term.type == "string" && named->expression && named->type.is_pointer() && leads_to_characters(named->type))
+      return plan_cast(named->expression, term.type);
+  }
   if (term.expression == "retval" || term.expression == "$retval") {
     if (!traced.hook.is_return)
       return fail(ErrorKind::invalid, "$retval is there only at a return. Probe FUNC%return.");

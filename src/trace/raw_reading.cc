@@ -4,7 +4,7 @@
 #include "image/runtimes.h"
 #include "trace/reading.h"
 #include "trace/renderings.h"
-#include "variables/site_frame.h"
+#include "variables/site_variables.h"
 
 namespace probeline {
 namespace {
@@ -88,7 +88,7 @@ Reading plan_return_value(OpenImage& image, const ResolvedSite& site) {
     if (type.kind() == Type::Kind::floating || type.size() > 8)
       return missing_reading(
           "", make_error(ErrorKind::unsupported, "a {} is not returned in one general register", type.name()));
-    reading = *plan_reading({type, {{Piece::Kind::value, read_register(image.arch->return_register)}}}, {}, &image);
+    reading = *plan_reading(result_of((*locals)->function, *image.arch), {}, &image);
   }
   reading.is_return_value = true;
   return reading;

@@ -38,6 +38,7 @@ struct Reading {
   bool is_untyped = false;    ///< A whole register or word, which may hold a narrower value.
   bool is_cut_short = false;  ///< An aggregate has more parts than these.
   bool is_bounded = false;    ///< A text is an array, which need not have a NUL.
+  Extent extent;              ///< Of a text.
   Type type;
   Error why_missing;
   std::vector<Reading> parts;
@@ -51,6 +52,8 @@ struct Reading {
 /// Of the argument it takes the name and the cast. Only a cast that does not fit is an error.
 Result<Reading> plan_reading(const Fetch& fetch, const Argument& argument, OpenImage* image = nullptr);
 Reading missing_reading(std::string name, Error why);
+/// Makes a text a pointer.
+void show_only_address(Reading& text);
 /// For tracefs's own syntax: `%di`, `$retval`, `$arg2`, `+8(%si):u32`, `@jiffies`.
 Result<Reading> plan_raw_reading(OpenImage& image, const ResolvedSite& site, const Argument& argument);
 Reading plan_marker_operand(const MarkerOperand& operand, const Image& image);
@@ -67,6 +70,15 @@ void lay_out_within(std::uint32_t largest, Reading& reading, const bpf::SiteProg
 Result<void> availability(const Reading& reading);
 /// Fills its place in the record.
 void emit_reading(bpf::SiteProgram& program, const Reading& reading);
+/// Whether it is a buffer that its call fills. `emit_reading` then only notes where that is, which shows as a pointer.
+inline bool is_output(const Reading& reading) {
+  return reading.shape == Reading::Shape::text && reading.extent.kind == Extent::Kind::output;
+}
+/// At the call's exit, with that note in its place in the record: reads what the call has filled, going by `result`.
+void emit_output_reading(bpf::SiteProgram& program, const Reading& reading,
+                         const Expression& result = read_register(host_arch().return_register));
+/// The bytes that it takes in the record, without its parts and extras.
+std::uint32_t size_in_record(const Reading& reading);
 Value decode_value(const Reading& reading, Bytes record);
 
 /// Without a program. Of a text it gives the address. Nothing if no part of it is known.
@@ -76,9 +88,16 @@ Value show_scalar(const Reading& reading, std::uint64_t number);
 
 /// In the record, each scalar and text starts with this.
 struct Slot {
-  enum Status : std::uint64_t { fault, whole };
+  enum Status : std::uint64_t { fault, whole, only_address };
   std::uint64_t status = fault;
   std::uint64_t number = 0;
+};
+
+/// A text that has a length starts with this instead.
+struct CountedSlot {
+  Slot slot;
+  std::int64_t length = 0;  ///< Negative if it is unknown.
+  std::uint64_t length_address = 0;
 };
 
 }  // namespace probeline

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <cstring>
 
 #include "base/bits.h"
 #include "base/cursor.h"
@@ -40,16 +41,36 @@ std::string pointer_text(std::uint64_t number) {
   return error_text(number).empty() ? fmt::format("{:#x}", number) : fmt::format("ERR_PTR({})", error_text(number));
 }
 
-Value show_text(const Reading& reading, const Slot& slot, Cursor cursor) {
-  if (slot.status != Slot::whole) {
-    const bool is_no_address = slot.number == 0 || !error_text(slot.number).empty();
-    return is_no_address ? Value{reading.name, Value::Kind::other, pointer_text(slot.number), slot.number}
-                         : Value{reading.name, Value::Kind::unavailable, "<fault>"};
-  }
-  const std::string_view bytes = cursor.text();
+/// Most options of sockets are an `int`. Those that are names, such as "reno" and "bbr", can have four bytes too.
+std::string as_option_value(const Reading& reading, std::string_view bytes) {
+  std::int32_t number = 0;
+  if (!reading.name.ends_with("optval") || bytes.size() != sizeof number) return "";
+  const std::string_view name = bytes.substr(0, bytes.size() - (bytes.back() == 0 ? 1 : 0));
+  if (std::ranges::all_of(name, is_word_character)) return "";
+  std::memcpy(&number, bytes.data(), sizeof number);
+  return fmt::to_string(number);
+}
+
+Value show_text(const Reading& reading, Cursor cursor) {
+  const auto [slot, length, unused] =
+      reading.extent.length ? cursor.read<CountedSlot>() : CountedSlot{cursor.read<Slot>()};
+  const bool is_no_address = slot.number == 0 || !error_text(slot.number).empty();
+  if (slot.status == Slot::only_address || (is_no_address && (slot.status != Slot::whole || length == 0)))
+    return show_scalar(reading, slot.number);
+  if (slot.status != Slot::whole) return {reading.name, Value::Kind::unavailable, "<fault>"};
+
+  const bool is_buffer = reading.extent.length && reading.extent.kind != Extent::Kind::string;
+  const std::string_view bytes =
+      is_buffer ? as_text(cursor.bytes(std::min<std::uint64_t>(static_cast<std::uint64_t>(length), reading.size)))
+                : cursor.text();
   const std::string_view kept = bytes.substr(0, reading.size);
-  return {reading.name, Value::Kind::string, as_c_string(kept) + (kept == bytes ? "" : "..."), slot.number,
-          std::string(kept)};
+  const bool is_cut = is_buffer ? length > reading.size : kept != bytes;
+  return {.name = reading.name,
+          .kind = Value::Kind::string,
+          .text = as_c_string(kept) + (is_cut ? "..." : ""),
+          .number = slot.number,
+          .bytes = std::string(kept),
+          .readable = is_buffer ? as_option_value(reading, kept) : ""};
 }
 
 Value show_aggregate(const Reading& reading, const std::function<Value(const Reading&)>& value_of_part) {
@@ -72,10 +93,9 @@ Value show_aggregate(const Reading& reading, const std::function<Value(const Rea
 Value decode_plain_value(const Reading& reading, Bytes record) {
   if (!reading.expression)
     return show_aggregate(reading, [&](const Reading& part) { return decode_value(part, record); });
-  Cursor cursor(record, reading.offset);
-  const auto slot = cursor.read<Slot>();
+  const auto slot = Cursor(record, reading.offset).read<Slot>();
   if (reading.shape == Shape::text && (slot.status == Slot::whole || slot.number != 1))
-    return show_text(reading, slot, cursor);
+    return show_text(reading, Cursor(record, reading.offset));
   if (slot.status == Slot::whole) return show_scalar(reading, slot.number);
   // Its call may have begun before the trace.
   return {reading.name, Value::Kind::unavailable,

@@ -10,9 +10,13 @@ namespace {
 /// An array stands for a pointer to its start, and what is narrower than an `int` becomes one.
 Result<Fetch> promoted(const Fetch& value) {
   const Type& type = value.type;
-  if (type.kind() == Type::Kind::array)
-    return computed(type.target().pointer(),
-                    memory_of(value).map([](const Piece& memory) { return memory.expression; }));
+  if (type.kind() == Type::Kind::array) {
+    Fetch start =
+        computed(type.target().pointer(), memory_of(value).map([](const Piece& memory) { return memory.expression; }));
+    // A pointer has lost the bound of an array of characters, which need not have a NUL.
+    if (!type.target().is_character()) start.extent = value.extent;
+    return start;
+  }
   if (!type.is_scalar() || type.kind() == Type::Kind::floating || type.size() > 8)
     return fail(ErrorKind::invalid, "Only integers and pointers can be cast or calculated with, which {} is not.",
                 type.name());
@@ -51,9 +55,11 @@ Result<Fetch> calculate_with_pointer(std::string_view sign, const Fetch& pointer
     return of_both(integer_type(8, true), pointer, other, [&](const Expression& a, const Expression& b) {
       return divide_signed(apply("-", a, b, false), size);
     });
-  return of_both(pointer.type, pointer, other, [&](const Expression& a, const Expression& b) {
+  Fetch moved = of_both(pointer.type, pointer, other, [&](const Expression& a, const Expression& b) {
     return apply(sign, a, apply("*", b, size, false), false);
   });
+  moved.extent = rest_of(pointer.extent, value_of(pointer).value_or(nullptr), value_of(moved).value_or(nullptr));
+  return moved;
 }
 
 }  // namespace

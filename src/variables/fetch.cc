@@ -43,6 +43,21 @@ Result<Bits> bits_in(Within at, std::uint64_t count, std::uint64_t unit_bytes) {
 
 Storage or_missing(Result<Piece> piece) { return piece ? Storage{std::move(*piece)} : missing_storage(piece.error()); }
 
+Fetch place_of_member(const Fetch& record, const Member& member) {
+  return {member.type, record.storage, record.bit_offset + member.bit_offset, member.bit_size};
+}
+
+Extent extent_in_record(const Fetch& record, const Member& member) {
+  const std::vector<Member> members = record.type.members();
+  std::vector<Declared> declared;
+  for (const Member& one : members) declared.push_back({one.name, one.type});
+  const auto own = std::ranges::find(members, member.name, &Member::name);
+  if (own == members.end()) return {};
+  return extent_of_member(declared, static_cast<std::size_t>(own - members.begin()), [&](std::size_t index) {
+    return value_of(place_of_member(record, members[index])).value_or(nullptr);
+  });
+}
+
 }  // namespace
 
 Result<Bits> bits_of(const Fetch& fetch, std::uint64_t count) {
@@ -86,23 +101,26 @@ Result<Piece> text_of(const Fetch& fetch, bool reads_user_memory) {
 }
 
 Fetch member_of(const Fetch& record, const Member& member) {
-  return {member.type, record.storage, record.bit_offset + member.bit_offset, member.bit_size};
+  Fetch fetch = place_of_member(record, member);
+  if (leads_to_characters(member.type)) fetch.extent = extent_in_record(record, member);
+  return fetch;
 }
 
 Fetch element_of(const Fetch& array, std::uint64_t index) {
   const Type element = array.type.target();
-  return {element, array.storage, array.bit_offset + index * element.size() * 8};
+  return {element, array.storage, array.bit_offset + index * element.size() * 8, 0, array.extent};
 }
 
 Fetch pointed_to(const Fetch& pointer, std::int64_t index, bool reads_user_memory) {
   const Type target = pointer.type.target();
   const std::uint64_t bytes = static_cast<std::uint64_t>(index) * target.size();
   if (const auto at = piece_at(pointer); at && at->piece->kind == Piece::Kind::implicit_pointer)
-    return {target, *at->piece->pointee, (at->piece->pointee_offset + bytes) * 8};
+    return {target, *at->piece->pointee, (at->piece->pointee_offset + bytes) * 8, 0, pointer.extent};
   return {target, or_missing(value_of(pointer).map([&](const Expression& address) {
             return Piece{
                 .kind = Piece::Kind::memory, .expression = plus(address, bytes), .is_user_memory = reads_user_memory};
-          }))};
+          })),
+          0, 0, pointer.extent};
 }
 
 Fetch virtual_base_of(const Fetch& record, const Member& base) {

@@ -3,6 +3,7 @@
 
 #include "model/storage.h"
 #include "model/type.h"
+#include "variables/extents.h"
 
 namespace probeline {
 
@@ -11,6 +12,7 @@ struct Fetch {
   Storage storage;
   std::uint64_t bit_offset = 0;
   std::uint64_t bitfield_size = 0;
+  Extent extent;  ///< Of the characters that it leads to.
 
   std::uint64_t bit_size() const { return bitfield_size != 0 ? bitfield_size : type.size() * 8; }
 };

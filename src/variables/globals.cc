@@ -21,19 +21,23 @@ Storage in_memory(const Result<Expression>& address) {
   return address ? Storage{{Piece::Kind::memory, *address}} : missing_storage(address.error());
 }
 
-}  // namespace
-
-Fetch fetch_global(OpenImage& image, const Variable& variable) {
-  const Type type = variable.type();
+Storage storage_of_global(OpenImage& image, const Variable& variable) {
   const std::string_view symbol = variable.linkage_name.empty() ? variable.name : variable.linkage_name;
   // A program may have taken a copy of a library's variable, which leaves the library's own one stale.
   if (const auto slot = variable.is_external ? slot_of_variable(image, symbol) : std::nullopt)
-    return {type, in_memory(load(image_address(image, *slot), 8))};
-  if (variable.is_external && variable.locations().ranges.empty())
-    return {type, in_memory(address_of_symbol(image, symbol))};
+    return in_memory(load(image_address(image, *slot), 8));
+  if (variable.is_external && variable.locations().ranges.empty()) return in_memory(address_of_symbol(image, symbol));
   static constexpr Symbol no_function{};
   const Position nowhere{.address = {1}, .symbol = &no_function, .is_in_piece = true};
-  return {type, SiteFrame(image, nowhere, nullptr).storage_of(variable, {})};
+  return SiteFrame(image, nowhere, nullptr).storage_of(variable, {});
+}
+
+}  // namespace
+
+Fetch fetch_global(OpenImage& image, const Variable& variable) {
+  Fetch fetch{variable.type(), storage_of_global(image, variable)};
+  if (leads_to_characters(fetch.type)) fetch.extent = extent_of_global({variable.name, fetch.type});
+  return fetch;
 }
 
 Result<std::optional<Fetch>> find_global(OpenImage& image, std::string_view name) {

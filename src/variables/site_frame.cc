@@ -6,6 +6,7 @@
 #include "code/instructions.h"
 #include "dwarf/call_frames.h"
 #include "image/runtimes.h"
+#include "variables/fetch.h"
 
 namespace probeline {
 namespace {
@@ -162,6 +163,17 @@ bool SiteFrame::can_catch(std::uint64_t dwarf_number) const {
       return one.instruction.target == entry && one.instruction.flow != Instruction::Flow::call;
     });
   });
+}
+
+Expression SiteFrame::passed_value(const Variable& parameter) {
+  const std::vector<LiveRange>& ranges = parameter.locations().ranges;
+  if (position_.is_in_piece || ranges.empty() || !parameter.locations().is_list) return nullptr;
+  const LinkAddress from = ranges.front().from.address;
+  if (from < position_.symbol->address || behind_ftrace_hook(image_, *position_.symbol) < from) return nullptr;
+  const Storage first = parameter.storage_in(0);
+  if (!is_in_register(first)) return nullptr;
+  const auto passed = bind(leaf(Operation::register_at_entry, first.front().expression->number));
+  return value_of(computed(parameter.type(), passed)).value_or(nullptr);
 }
 
 Result<Expression> SiteFrame::call_frame_address() {

@@ -17,6 +17,9 @@ class SiteFrame {
   /// The caller's stack pointer, which is the same all through a call.
   Result<Expression> call_frame_address();
 
+  /// What the caller passed for a parameter of the real function; null unless that was in a register that is known.
+  Expression passed_value(const Variable& parameter);
+
   /// Whether a parameter's one place is a register or a slot of the frame that the prologue has yet to fill.
   bool awaits_prologue(const Variable& parameter, const Storage& storage);
   /// Whether the function was compiled without optimization, going by its parameters.

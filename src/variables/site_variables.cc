@@ -67,6 +67,45 @@ LocationView VariablesAt::view_for(const Variable& variable) const {
 
 Fetch VariablesAt::fetch_local(const Level& level, const Variable& variable) {
   if (variable.is_declaration) return fetch_global(*image_, variable);
+  Fetch fetch = locate(level, variable);
+  if (leads_to_characters(fetch.type)) fetch.extent = extent_of(level, variable, fetch);
+  return fetch;
+}
+
+Extent VariablesAt::extent_of(const Level& level, const Variable& variable, const Fetch& fetch) {
+  std::vector<const Variable*> neighbours;
+  for (const Variable& other : level.locals->variables) {
+    if (other.is_parameter || !variable.is_parameter) neighbours.push_back(&other);
+  }
+  std::ranges::stable_sort(neighbours, {}, &Variable::order);
+  std::vector<Declared> declared;
+  for (const Variable* other : neighbours) declared.push_back({other->name, other->type()});
+  const auto index = static_cast<std::size_t>(std::ranges::find(neighbours, &variable) - neighbours.begin());
+  if (!variable.is_parameter) return extent_of_local(declared, index);
+  // A tracepoint only looks at its arguments.
+  if (vantage_ == Vantage::tracepoint) declared[index].points_to_constant = true;
+
+  const Declared function{level.locals->function.name, level.locals->function.type()};
+  const bool is_real = level.scope == site_->position.real;
+  if (vantage_ >= Vantage::function_return || (site_->is_entry && level.scope == site_->scope) ||
+      (is_real && site_->position.is_at_entry())) {
+    Extent extent = extent_of_parameter(function, declared, index, [&](std::size_t other) {
+      Fetch length = locate(level, *neighbours[other]);
+      if (auto passed = vantage_ < Vantage::function_return ? by_convention(*neighbours[other]) : std::nullopt)
+        length.storage = std::move(*passed);
+      return value_of(length).value_or(nullptr);
+    });
+    // An inlined copy has no result of its own, and a clone may have lost it.
+    const bool has_result = is_real && symbol_stem(site_->position.symbol_name) == site_->position.symbol_name;
+    return extent.kind != Extent::Kind::output || has_result ? extent : Extent{};
+  }
+  // Further on, the function may have changed its pointer and not yet its length. Only what it was given is certain.
+  const auto passed = [&](std::size_t other) { return is_real ? frame_.passed_value(*neighbours[other]) : nullptr; };
+  const Extent given = extent_of_parameter(function, declared, index, passed);
+  return given.length ? rest_of(given, passed(index), value_of(fetch).value_or(nullptr)) : given;
+}
+
+Fetch VariablesAt::locate(const Level& level, const Variable& variable) {
   Fetch fetch{variable.type(), frame_.storage_of(variable, view_for(variable))};
   if (level.scope == site_->scope && std::ranges::count(site_->unsettled, variable.name) != 0)
     fetch.storage = missing_storage(
@@ -139,7 +178,7 @@ Result<Fetch> VariablesAt::returned_value() {
   const Type type = levels_.front().locals->function.type();
   if (!type.is_scalar() || type.kind() == Type::Kind::floating)
     return fail(ErrorKind::invalid, "$retval is {}, which is neither an integer nor a pointer.", type.name());
-  return computed(type, read_register(image_->arch->return_register));
+  return result_of(levels_.front().locals->function, *image_->arch);
 }
 
 // Clang has no views. Where `a = b` takes no instruction, it says that `a` is in the register of `b` from the entry on.
@@ -322,6 +361,12 @@ bool VariablesAt::is_before_prologue() {
   return std::ranges::any_of(levels_.front().locals->variables, [&](const Variable& variable) {
     return frame_.awaits_prologue(variable, frame_.storage_of(variable, view_for(variable)));
   });
+}
+
+Fetch result_of(const Variable& function, const Arch& arch) {
+  Fetch fetch = computed(function.type(), read_register(arch.return_register));
+  if (leads_to_characters(fetch.type)) fetch.extent = extent_of_result({function.name, fetch.type});
+  return fetch;
 }
 
 Result<void> skip_prologues(OpenImage& image, const Spec& spec, Sites& sites) {

@@ -64,6 +64,8 @@ class VariablesAt {
   std::optional<Visible> find_local(const Level& level, std::string_view name);
   Result<std::optional<Visible>> find_in_unit(std::string_view name);
   Fetch fetch_local(const Level& level, const Variable& variable);
+  Fetch locate(const Level& level, const Variable& variable);
+  Extent extent_of(const Level& level, const Variable& variable, const Fetch& fetch);
   Storage seen_from_afar(const Variable& variable, Storage storage);
   Result<Fetch> returned_value();
   bool has_taken_another_register(const Level& level, const Variable& parameter, const Fetch& fetch);
@@ -77,6 +79,9 @@ class VariablesAt {
   SiteFrame frame_;
   Vantage vantage_;
 };
+
+/// What a function has returned in a general register.
+Fetch result_of(const Variable& function, const Arch& arch);
 
 /// Moves entries behind their prologue where the arguments need it, and says so.
 Result<void> skip_prologues(OpenImage& image, const Spec& spec, Sites& sites);
