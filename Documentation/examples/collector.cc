@@ -15,7 +15,7 @@ int main(int count, char** words) {
   const int pid = count == 2 ? std::atoi(words[1]) : 0;
   probeline::Session session;
   Printer printer;
-  const auto result = probeline::collect_stack(session, pid, pid, {.kernel = false, .privacy = true}, printer);
+  const auto result = probeline::collect_stack(session, pid, pid, {.kernel = false}, printer);
   if (!result) std::fprintf(stderr, "%s\n", result.error().message.c_str());
   return result ? 0 : 1;
 }

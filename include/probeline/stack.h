@@ -34,7 +34,7 @@ struct StackFeatures {
   bool native = true;
   bool jit = true;
   bool labels = true;
-  bool privacy = false;  ///< Withhold the dynamic strings that are not marked public.
+  bool privacy = true;  ///< Withhold the dynamic strings that are not marked public.
 };
 
 /// It is called on the caller's thread, after the target has resumed, so it may do anything.

@@ -64,7 +64,7 @@ struct Command {
   std::optional<unsigned> depth;
   bool stack = false;
   bool rerun = false;
-  bool privacy = false;
+  bool privacy = true;
   bool long_list = false;
   bool externs = false;
   bool range = false;

@@ -269,7 +269,7 @@ constexpr auto options = std::to_array<Option>({
   {0, "slower-than", "TIME", "only calls that take longer, such as 50ms", modifier, set_slower_than, ours, is<Action::why, Action::steps, Action::time>},
   {0, "rerun", "", "with --why: the command may be run again, to look deeper", modifier, set<&Command::rerun>, ours, is<Action::why>},
   {0, "depth", "N", "how many calls down --why and --steps go", modifier, set_depth, ours, is<Action::why, Action::steps>},
-  {0, "privacy", "", "in stacks, withhold the dynamic strings of labels that are not public", modifier, set<&Command::privacy>, ours, is<Action::trace, Action::stacks, Action::why>},
+  {0, "privacy", "", "withhold the strings of labels that are not public (the default); --no-privacy shows them", modifier, set<&Command::privacy>, ours, is<Action::trace, Action::stacks, Action::why>},
   {0, "demangle", "", "demangle a program's symbols (the default)", modifier, set<session, &Options::demangle>, perfs},
   {0, "demangle-kernel", "", "demangle the kernel's symbols", modifier, set<session, &Options::demangle_kernel>, perfs},
   {0, "format", "FORMAT", "text, perf (perf's exact text), json (an object a line) or folded (stacks)", modifier, set_format},

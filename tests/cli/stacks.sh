@@ -39,7 +39,7 @@ wait_for "task/$spinner/comm" spin
 expect_layers() { expect_equal "$1" "$(sed -f "$STACKS/layers.sed" <<<"$out")" "$(awk "${@:2}" -f "$STACKS/lines.awk" "$STACKS/layers.cc")"; }
 states() { awk '/^(State|TracerPid):/ { print $2 }' "/proc/$server/status" "/proc/$server/task/$spinner/status" | xargs; }
 
-run "$PROBE" --stacks "$server"
+run "$PROBE" --stacks "$server" --no-privacy
 expect_layers "native, inlined, JIT and label frames are in the order of the calls"
 expect_match "each thread is whole, under its name" "$status $out" \
   "^0 server/$server.* main at .* _start .*"$'\n'"spin.x1bner/$spinner.* spin at .*clone"
@@ -47,12 +47,14 @@ expect_contains "a dynamic string is escaped" "$out" '    spin: \x1b[2J"\x0a [la
 wait_for status '^State:.S'
 expect_equal "both threads resume, with no tracer" "$(states)" "S 0 R 0"
 
-run "$PROBE" --stacks "$server" --privacy
-expect_layers "privacy keeps only the public string" -v privacy=1
-run "$PROBE" --stacks "$server" --privacy --format=json
+run "$PROBE" --stacks "$server"
+expect_layers "by default, only the public string is shown" -v privacy=1
+run "$PROBE" --stacks "$server" --no-privacy --privacy
+expect_layers "--privacy names the default" -v privacy=1
+run "$PROBE" --stacks "$server" --format=json
 expect_lacks "also in JSON" "$out" hunter2
 
-run "$PROBE" --stacks "$server" --format=json
+run "$PROBE" --stacks "$server" --no-privacy --format=json
 expect_equal "JSON has a thread a line" "$(jq -c '[.pid, .tid, .comm, .stack_error]' <<<"$out" | sort)" \
   "$(printf '%s\n' "[$server,$server,\"server\",null]" "[$server,$spinner,\"spin\\u001bner\",null]" | sort)"
 expect_equal "and each frame's kind" \

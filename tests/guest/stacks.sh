@@ -42,16 +42,16 @@ check_layers() {
 }
 
 check_another_process() {
-  attempt probe --stacks "$reader"
+  attempt probe --stacks "$reader" --no-privacy
   check_layers "another process, $1" open
-  attempt probe --stacks "$reader" --privacy
+  attempt probe --stacks "$reader"
   check_layers "another process, $1, with privacy" private
 }
 
 test_another_process() {
   start_reader ./server
   check_another_process "with no trace"
-  start_tracer --trace vfs_read --comm server --stack
+  start_tracer --trace vfs_read --comm server --stack --no-privacy
   printf x >&"$input"
   wait_until grep -q wait_for_input tracer.out
   check_another_process "during a trace"
@@ -67,14 +67,14 @@ test_under_return_probes() {
   start_tracer --trace ksys_read%return --comm server
   printf x >&"$input"
   wait_until is_reading "$reader"
-  attempt probe --stacks "$reader"
+  attempt probe --stacks "$reader" --no-privacy
   check_layers "under a kernel return probe" open
   end_tracer INT
   probe -q -x ./server --add returned=wait_for_input%return
   echo 1 >"$tracefs/events/probe_server/enable"
   printf x >&"$input"
   wait_until is_reading "$reader"
-  attempt probe --stacks "$reader"
+  attempt probe --stacks "$reader" --no-privacy
   check_equal "a program's return probe hides the callers, but no label, and no frame is made up" \
     "$(sed -f layers.sed <<<"$out" | grep -v -e '^0x[0-9a-f]*\( \[.*uprobes.*\)\?$' -e 'missing: .*return probe')" \
     "$(grep -e ^wait_for_input -e '\[label' open)"
@@ -93,12 +93,14 @@ test_own_thread() {
 
 # The tracer is stopped meanwhile, so the process is certainly gone when its hits are read.
 test_an_exited_process() {
-  start_tracer --trace vfs_read --comm server --stack --privacy
+  start_tracer --trace vfs_read --comm server --stack --record private.rec
   kill -STOP "$tracer"
   ./server </dev/null
   kill -CONT "$tracer"
   end_tracer INT
   check_layers "a process that has exited, with privacy" private
+  check_equal "a recording has only the public string" \
+    "$(grep -c 'chapter one' private.rec | sed 's/^[1-9].*/some/') $(grep -c hunter2 private.rec)" "some 0"
 }
 
 test_a_replaced_library() {

@@ -21,6 +21,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 constexpr StackFeatures labels_only{.kernel = false, .native = false, .jit = false};
+constexpr StackFeatures all_strings{.kernel = false, .native = false, .jit = false, .privacy = false};
 
 struct Names : StackCollector {
   std::vector<std::string> names;
@@ -80,16 +81,14 @@ TEST(Collector, LabelsLastAsLongAsTheirScope) {
 TEST(Collector, FeaturesHoldForOneCall) {
   const Label secret("secret", "", "key");
   const Label open("open", "", "title", Label::Privacy::is_public);
-  StackFeatures with_privacy = labels_only;
-  with_privacy.privacy = true;
-  EXPECT_THAT(stack_of(gettid(), with_privacy), ElementsAre("open=title", "secret"));
-  EXPECT_THAT(stack_of(gettid(), labels_only), ElementsAre("open=title", "secret=key"));
+  EXPECT_THAT(stack_of(gettid(), all_strings), ElementsAre("open=title", "secret=key"));
+  EXPECT_THAT(stack_of(gettid(), labels_only), ElementsAre("open=title", "secret"));
   EXPECT_THAT(stack_of(gettid(), {.kernel = false, .native = false, .labels = false}), IsEmpty());
 }
 
 TEST(Collector, ADynamicStringIsCopiedUpToItsLimit) {
   const Label label("long", "", std::string(1000, 'x'));
-  EXPECT_THAT(stack_of(gettid(), labels_only), ElementsAre("long=" + std::string(128, 'x')));
+  EXPECT_THAT(stack_of(gettid(), all_strings), ElementsAre("long=" + std::string(128, 'x')));
 }
 
 TEST(Collector, TheCallersOwnStackStartsAtTheCaller) {
