@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/path.h"
@@ -11,7 +12,7 @@ namespace probeline {
                                              StackCollector& collector) {
   Workspace& workspace = workspace_of(session);
   const std::string task = fmt::format("/proc/{}/task/{}", pid, tid);
-  if (!is_directory(task)) return fail(ErrorKind::no_such_process, "Process {} has no thread {}.", pid, tid);
+  if (is_absent(task)) return fail(ErrorKind::no_such_process, "Process {} has no thread {}.", pid, tid);
   const bool is_caller = pid == getpid() && tid == gettid();
   if (features.kernel && !workspace.options().vmlinux.empty()) TRY(workspace.kernel().require_running());
 
@@ -22,7 +23,10 @@ namespace probeline {
   const bool has_user_side = blocked != 0 && (features.native || features.jit || features.labels);
   const auto snapshot = has_user_side ? std::optional(TRY(take_snapshot(pid, tid))) : std::nullopt;
   if (!kernel_text) {
-    collector.gap("kernel frames take root");
+    const int code = kernel_text.error().code;
+    collector.gap(geteuid() != 0 && (code == EACCES || code == EPERM)
+                      ? "kernel frames take root"
+                      : fmt::format("{}/stack cannot be read: {}", task, describe_errno(code)));
   } else if (!kernel_text->empty() && snapshot && snapshot->stack_pointer() != blocked) {
     collector.gap("the thread left the kernel while it was being paused");
   } else {
@@ -39,7 +43,9 @@ namespace probeline {
 
 Result<std::vector<Thread>> list_threads(int pid) {
   std::vector<Thread> threads;
-  for (const std::string& task : list_directory(fmt::format("/proc/{}/task", pid))) {
+  const std::string folder = fmt::format("/proc/{}/task", pid);
+  if (const auto opened = open_file(folder, O_RDONLY); !opened && !is_absent(folder)) return fail(opened.error());
+  for (const std::string& task : list_directory(folder)) {
     const std::string name = read_file(task + "/comm").value_or("\n");
     threads.push_back({static_cast<int>(parse_decimal(base_name(task)).value_or(0)), name.substr(0, name.size() - 1)});
   }

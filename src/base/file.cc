@@ -95,6 +95,8 @@ std::optional<struct stat> file_status(const std::string& path) {
   return status;
 }
 
+bool is_absent(const std::string& path) { return !file_status(path) && (errno == ENOENT || errno == ENOTDIR); }
+
 bool is_regular_file(const std::string& path) {
   const auto status = file_status(path);
   return status && S_ISREG(status->st_mode);

@@ -54,6 +54,8 @@ struct MappedFile {
 };
 Result<MappedFile> map_file(const std::string& path);
 
+/// Whether it is known not to be there. A file in a folder that may not be searched is neither there nor absent.
+bool is_absent(const std::string& path);
 std::optional<struct stat> file_status(const std::string& path);
 bool is_regular_file(const std::string& path);
 bool is_directory(const std::string& path);

@@ -18,11 +18,12 @@ Result<Descriptor> open_for(const perf_event_attr& attributes, int thread) {
 Result<void> open_with_event_source(Attachment& attachment, int thread) {
   const Hook& hook = attachment.hook;
   const std::string_view kind = hook.is_user ? "uprobe" : "kprobe";
-  const auto type =
-      parse_decimal(trim(read_file(fmt::format("/sys/bus/event_source/devices/{}/type", kind)).value_or("")));
-  if (!type)
-    return fail(ENOSYS, "This kernel has no {} event source: it lacks CONFIG_{}PROBE_EVENTS, or sysfs is not mounted.",
-                kind, hook.is_user ? 'U' : 'K');
+  const std::string path = fmt::format("/sys/bus/event_source/devices/{}/type", kind);
+  if (is_absent(path))
+    return fail(ENOSYS, "There is no {}: the kernel lacks CONFIG_{}PROBE_EVENTS, or sysfs is not mounted.", path,
+                hook.is_user ? 'U' : 'K');
+  const auto type = parse_decimal(trim(TRY(read_file(path))));
+  if (!type) return fail(ENOSYS, "{} does not hold a number.", path);
   const std::string name = hook.full_name();
   perf_event_attr attributes{.type = static_cast<std::uint32_t>(*type),
                              .config = hook.semaphore << 32 | (hook.is_return ? 1U : 0U)};

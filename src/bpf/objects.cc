@@ -40,11 +40,15 @@ std::string verifier_complaint(bpf_prog_type type, const std::vector<bpf_insn>& 
 Failure refused(int code, std::string_view action) {
   if ((code == EPERM || code == EACCES) && is_locked_down())
     return fail(ErrorKind::forbidden, "The kernel is locked down, which forbids probes and BPF that reads its memory.");
+  if ((code == EPERM || code == EACCES) && geteuid() == 0)
+    return fail(ErrorKind::needs_root, "No permission to {}, even as root.", action,
+                advice("A container, a seccomp filter, a security module or lockdown may forbid it."));
   if (code == EPERM || code == EACCES)
     return fail(ErrorKind::needs_root,
                 "No permission to {}: tracing takes root. Please run this command again with sudo.", action);
   if (code == ENOSYS)
-    return fail(ErrorKind::unsupported, "This kernel cannot {}: it lacks CONFIG_BPF_SYSCALL or CONFIG_PERF_EVENTS.",
+    return fail(ErrorKind::unsupported,
+                "Cannot {}: the kernel lacks CONFIG_BPF_SYSCALL or CONFIG_PERF_EVENTS, or a seccomp filter hides them.",
                 action);
   return fail(code, "Cannot {}: {}.", action, describe_errno(code));
 }
@@ -79,6 +83,8 @@ Result<Descriptor> load_program(bpf_prog_type type, const Assembler& code) {
   // The helpers that read memory are for programs under a licence that is compatible with the kernel's.
   const int program = bpf_prog_load(type, "probeline", "GPL", instructions.data(), instructions.size(), &options);
   if (program >= 0) return Descriptor(program);
+  // These come after the verifier has accepted the program, and then its last line is no complaint.
+  if (program == -EMFILE || program == -ENFILE || program == -ENOMEM) return refused(-program, "load a BPF program");
   const std::string complaint = is_locked_down() ? "" : verifier_complaint(type, instructions, options);
   if (complaint.empty()) return refused(is_locked_down() ? EPERM : -program, "load a BPF program");
   if (contains(complaint, "func "))
@@ -118,7 +124,9 @@ Result<void> check_support() {
   nothing.leave();
   TRY(load_program(BPF_PROG_TYPE_KPROBE, nothing));
   // This helper came with links to perf events. Distributions carry both back, so the version cannot tell.
-  if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_get_attach_cookie, nullptr) == 1) return {};
+  const int has_helper = libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_get_attach_cookie, nullptr);
+  if (has_helper == 1) return {};
+  if (has_helper < 0) return refused(-has_helper, "ask for a BPF helper");
   utsname machine{};
   uname(&machine);
   return fail(ErrorKind::unsupported, "Live tracing needs Linux 5.15 or later, and this is {}.",

@@ -9,12 +9,12 @@ namespace {
 
 Result<Buffer> bytes_of_btf(const Image& image) {
   // That of a module from outside the kernel's tree fits the kernel's own only once it is loaded.
-  if (const auto loaded =
-          image.kind == Image::Kind::module || !image.binary ? read_file(image.btf_path) : fail(Error()))
-    return Buffer(std::vector<std::uint8_t>(loaded->begin(), loaded->end()));
+  const bool tries_sysfs = (image.kind == Image::Kind::module || !image.binary) && !is_absent(image.btf_path);
+  const auto loaded = tries_sysfs ? read_file(image.btf_path) : fail(ErrorKind::no_data, "{} has no BTF.", image.name);
+  if (loaded) return Buffer(std::vector<std::uint8_t>(loaded->begin(), loaded->end()));
   if (!image.binary || image.binary->find_section(".BTF") == nullptr ||
       image.binary->find_section(".BTF.base") != nullptr)
-    return fail(ErrorKind::no_data, "{} has no BTF.", image.name);
+    return fail(loaded.error());
   return image.binary->raw(*image.binary->find_section(".BTF"));
 }
 

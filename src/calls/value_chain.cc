@@ -242,7 +242,8 @@ class ChainFinder {
       if (constant == sign_extend(value, 32))
         call.candidates.push_back(decision_of(callee.image(), site_of_step(callee.code, step)));
     }
-    call.caveats.push_back(obstacle + (call.candidates.empty() ? " None of its own lines makes this value."
+    // A value can also be computed, so to find no line that has it proves nothing.
+    call.caveats.push_back(obstacle + (call.candidates.empty() ? " Where it makes this value is not known."
                                                                : " These of its lines can make this value:"));
   }
 

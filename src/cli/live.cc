@@ -34,7 +34,7 @@ Result<void> report_end(const Context& context, const TraceSummary& summary, std
           ? fmt::format("{} before the recording ends.", counted(summary.hits, noun))
           : fmt::format("{}, {} lost, {}.{}{}", counted(summary.hits, noun), summary.lost,
                         summary.missed ? fmt::format("{} missed by the kernel", *summary.missed)
-                                       : "and this kernel does not count the probes that it misses",
+                                       : "and the kernel gave no count of the probes that it missed",
                         pending == 0 ? "" : fmt::format(" {} pending.", counted(pending, "call")),
                         summary.blind_spots.empty() ? "" : " Others were out of sight, as was said above.");
   const bool is_short = summary.lost != 0 || summary.missed.value_or(0) != 0 || !summary.blind_spots.empty();

@@ -56,10 +56,13 @@ void Kernel::stand_in_for(std::string release, std::string build_id) {
 Result<void> Kernel::require_running() {
   if (is_running()) return {};
   const std::string given = TRY(build_id());
+  const auto running = running_build_id();
+  if (!running)
+    return fail(ErrorKind::other_build, "It is not known whether {} is the running kernel. {}", options_.vmlinux,
+                running.error());
   return fail(ErrorKind::other_build,
               "{} is not the running kernel: its build-id is {}, and the running kernel's is {}.", options_.vmlinux,
-              given.empty() ? "missing" : given, running_build_id().value_or("unknown"),
-              Advice{"Print its definitions with", Control::define},
+              given.empty() ? "missing" : given, *running, Advice{"Print its definitions with", Control::define},
               Advice{"Or write them to a saved folder, with", Control::tracefs, "DIR"});
 }
 
@@ -79,7 +82,8 @@ const Result<Kallsyms>& Kernel::kallsyms() {
   if (kallsyms_) return *kallsyms_;
   if (!options_.kallsyms.empty()) return kallsyms_.emplace(Kallsyms::read(options_.kallsyms));
   if (is_running()) return kallsyms_.emplace(Kallsyms::read("/proc/kallsyms"));
-  return kallsyms_.emplace(fail(ErrorKind::no_data, "{} is not the running kernel.", options_.vmlinux,
+  return kallsyms_.emplace(fail(ErrorKind::no_data, "{} is not {}the running kernel.", options_.vmlinux,
+                                running_build_id() ? "" : "known to be ",
                                 Advice{"For its run-time addresses, give", Control::kallsyms}));
 }
 
@@ -103,14 +107,17 @@ Result<Image> Kernel::load(Image::Kind kind, const std::string& name, const Debu
 }
 
 Result<ElfFile::Shared> Kernel::running_boot_image() {
+  std::vector<Error> unread;
   for (const std::string& root : roots_) {
     for (const std::string& path :
          {"/boot/vmlinuz-" + release(), "/boot/Image-" + release(), "/lib/modules/" + release() + "/vmlinuz",
           "/lib/modules/" + release() + "/vmlinuz.unsigned"}) {
       auto file = open_kernel_file(under_root(root, path));
       if (file && (*file)->build_id() == build_id().value_or("none")) return file;
+      if (!file && !is_absent(under_root(root, path))) unread.push_back(file.error());
     }
   }
+  if (!unread.empty()) return fail(unread.front());
   return fail(ErrorKind::not_found, "No boot image of this build is in /boot.");
 }
 

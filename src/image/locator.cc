@@ -46,7 +46,7 @@ class Search {
 
   void try_path(const std::string& path) {
     if (found_.debug || !tried_.insert(path).second) return;
-    if (!file_status(path)) return detail(options_, "{}: no such file", path);
+    if (is_absent(path)) return detail(options_, "{}: no such file", path);
     const auto file = ElfFile::open(path);
     if (!file) return pass_over(path, file.error().cause);
     if (const std::string reason = mismatch(**file); !reason.empty()) return pass_over(path, reason);

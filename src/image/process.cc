@@ -208,6 +208,12 @@ Result<std::vector<Mapping>> read_mappings(int process) {
   return mappings;
 }
 
+bool is_uprobe_trampoline(int pid, RuntimeAddress address) {
+  const std::string maps = read_file(fmt::format("/proc/{}/maps", live_thread_of(pid))).value_or("");
+  return std::ranges::any_of(
+      parse_regions(maps), [&](const Region& region) { return region.start == address && region.path == "[uprobes]"; });
+}
+
 Result<std::vector<MappedImage>> read_own_images() {
   std::vector<MappedImage> images;
   dl_iterate_phdr(add_own_image, &images);

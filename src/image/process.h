@@ -23,6 +23,8 @@ struct Mapping {
 int live_thread_of(int pid);
 
 Result<std::vector<Mapping>> read_mappings(int pid);
+/// Whether a return probe sends returns to this address. False if the process cannot be asked.
+bool is_uprobe_trampoline(int pid, RuntimeAddress address);
 Result<std::vector<MappedImage>> read_own_images();
 
 /// For an image that never was a file, such as the vdso, whose memory is a whole ELF file.

@@ -31,10 +31,13 @@ Result<std::unique_ptr<SourceText>> Sources::read(const std::string& path) const
     if (image_.kind == Image::Kind::module && path.starts_with('/')) candidates.push_back(path);
   }
   const auto local = std::ranges::find_if(candidates, is_regular_file);
+  const auto hidden = std::ranges::find_if(
+      candidates, [](const std::string& candidate) { return !file_status(candidate) && !is_absent(candidate); });
   const bool may_download = local == candidates.end() && path.starts_with('/') && !image_.build_id.empty();
   const std::string found = may_download                ? download_source(image_.build_id, path, options_).value_or("")
                             : local != candidates.end() ? *local
                                                         : "";
+  if (found.empty() && hidden != candidates.end()) TRY(read_file(*hidden));
   if (found.empty()) {
     return fail(ErrorKind::not_found, "Failed to find source file path: there is no {}.",
                 candidates.empty() ? path : candidates.front(),

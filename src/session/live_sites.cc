@@ -1,5 +1,6 @@
 #include "session/live_sites.h"
 
+#include "base/file.h"
 #include "base/report.h"
 #include "resolve/selection.h"
 #include "statements/executions.h"
@@ -11,10 +12,12 @@ Result<void> check_is_running(Kernel& kernel, const Image& image) {
   if (image.arch != &host_arch())
     return fail(ErrorKind::invalid, "{} is for {}, which this machine is not.", image.name, image.arch->name);
   TRY(kernel.require_same_build(image));
-  if (image.kind == Image::Kind::module && !kernel.is_loaded(image))
-    return fail(ErrorKind::not_found, "The module {} is not loaded.", image.name,
-                Advice{"Load it first, or let a probe wait for it with", Control::add});
-  return {};
+  if (image.kind != Image::Kind::module || kernel.is_loaded(image)) return {};
+  if (!is_absent("/sys/module/" + image.name + "/initstate"))
+    return fail(ErrorKind::no_data,
+                "The build-id of the loaded module {} cannot be read, so its file may be another build's.", image.name);
+  return fail(ErrorKind::not_found, "The module {} is not loaded.", image.name,
+              Advice{"Load it first, or let a probe wait for it with", Control::add});
 }
 
 Result<Spec> parse_function(const std::string& text) {
@@ -28,11 +31,13 @@ Result<Spec> parse_function(const std::string& text) {
 void note_copies_in_modules(Workspace& workspace, const Spec& spec, const std::vector<ImageSites>& found) {
   const auto is_from_header = [](const ResolvedSite& site) {
     const Unit* unit = site.position.unit.get();
-    return site.scope != none && unit->path(unit->function_of(site.scope).declaration.file).ends_with(".h");
+    // Modules call a global function, such as those that a tracepoint's header defines.
+    if (site.scope == none || (site.scope == site.position.real && site.position.symbol->is_global)) return false;
+    return unit->path(unit->function_of(site.scope).declaration.file).ends_with(".h");
   };
   if (found.front().image->kind == Image::Kind::kernel && spec.place.kind != Place::Kind::address &&
       std::ranges::any_of(found.front().sites, is_from_header) && !workspace.kernel().loaded_modules().empty())
-    note(workspace.options(), "{} is in a header. The copies that modules have of it are missed.", spec.place_text,
+    note(workspace.options(), "{} is in a header. Any copies that modules have of it are missed.", spec.place_text,
          Advice{"Trace those with", Control::module, "MODULE"});
 }
 

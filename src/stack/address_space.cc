@@ -7,6 +7,7 @@
 #include "base/cursor.h"
 #include "dwarf/call_frames.h"
 #include "image/libelf.h"
+#include "image/process.h"
 
 namespace probeline {
 namespace {
@@ -154,23 +155,24 @@ int AddressSpace::walk(Snapshot snapshot, std::vector<NativeFrame>& frames) {
   }
 }
 
-Unwound AddressSpace::unwind(const Snapshot& snapshot) {
+Unwound AddressSpace::unwind(const Snapshot& snapshot, int pid) {
   has_left_snapshot_ = false;
   Unwound unwound;
   const int result = walk(snapshot, unwound.frames);
   if (unwound.frames.empty()) unwound.frames.push_back({{snapshot.instruction_pointer()}, snapshot.stack_pointer()});
   unwound.end = unwound.frames.back().stack_pointer;
-  // The kernel puts its trampoline, at the start of a page of its own, in place of the return address.
-  const auto is_trampoline = [&](const NativeFrame& frame) {
+  // A return probe puts the start of a page of the kernel's in place of the return address. But a frame that was
+  // unwound wrongly can give such a number too, 0 above all.
+  const auto starts_strange_page = [&](const NativeFrame& frame) {
     return region_at(frame.address) == nullptr && frame.address.value % 4096 == 0;
   };
   const auto bad = std::find_if(unwound.frames.begin() + 1, unwound.frames.end(), [&](const NativeFrame& frame) {
-    return is_trampoline(frame) || is_in_data(frame.address - 1);
+    return starts_strange_page(frame) || is_in_data(frame.address - 1);
   });
   if (bad != unwound.frames.end()) {
-    unwound.problem =
-        is_trampoline(*bad) ? "a return probe hides the caller" : "nothing says how to unwind the last frame";
-    unwound.end = is_trampoline(*bad) ? bad->stack_pointer : bad[-1].stack_pointer;
+    const bool is_trampoline = starts_strange_page(*bad) && is_uprobe_trampoline(pid, bad->address);
+    unwound.problem = is_trampoline ? "a return probe hides the caller" : "nothing says how to unwind the last frame";
+    unwound.end = is_trampoline ? bad->stack_pointer : bad[-1].stack_pointer;
     unwound.frames.erase(bad, unwound.frames.end());
   } else if (result > 0) {
     unwound.problem = fmt::format("the stack has over {} frames", most_frames);

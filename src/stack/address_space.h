@@ -48,7 +48,7 @@ class AddressSpace {
   const CodeRegion* region_at(RuntimeAddress address) const;
   const std::vector<CodeRegion>& regions() const { return regions_; }
   /// By call frame information, and by the frame pointer where there is none.
-  Unwound unwind(const Snapshot& snapshot);
+  Unwound unwind(const Snapshot& snapshot, int pid);
 
  private:
   friend struct UnwinderCallbacks;

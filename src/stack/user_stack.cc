@@ -85,7 +85,7 @@ void insert_labels(UserProcess& process, std::span<FoundLabel> labels, const Sta
 
 void collect_user_frames(UserProcess& process, const Snapshot& snapshot, const StackFeatures& features,
                          StackCollector& collector, std::uint64_t floor) {
-  Unwound unwound = process.space.unwind(snapshot);
+  Unwound unwound = process.space.unwind(snapshot, process.reader);
   // Behind code without call frame information, whatever the frame pointer leads to is taken for callers.
   const auto is_code = [&](const NativeFrame& frame) {
     return process.space.region_at(frame.address) != nullptr || !process.jit.name_at(frame.address - 1).empty();

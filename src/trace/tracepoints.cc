@@ -33,14 +33,16 @@ Result<ImageSites> find_tracepoint(Workspace& workspace, const Target& target, c
   // A tracepoint's name is unique, so its group matters only in that it is not another.
   const std::string events = tracefs_mount_point() + "/events";
   const bool is_listed =
-      !file_status(events) || file_status(fmt::format("{}/{}/{}", events, spec.place.provider, spec.place.function));
+      !file_status(events) || !is_absent(fmt::format("{}/{}/{}", events, spec.place.provider, spec.place.function));
   const Spec iterator{.place = {.function = std::string(iterator_prefix) + spec.place.function}};
   const auto found = is_listed ? resolve_live(workspace, target.kind == Target::Kind::module ? target : Target(),
                                               iterator, scope, {.no_inlines = true})
                                : fail(Error());
   if (found) return ImageSites{found->front().image, {found->front().sites.front()}};
-  return is_listed && found.error().kind == ErrorKind::other_build ? fail(found.error())
-                                                                   : no_such_tracepoint(workspace, spec.place);
+  const ErrorKind kind = found.error().kind;
+  const bool is_missing =
+      kind == ErrorKind::not_found || kind == ErrorKind::no_such_point || kind == ErrorKind::no_such_symbol;
+  return is_listed && !is_missing ? fail(found.error()) : no_such_tracepoint(workspace, spec.place);
 }
 
 void drop_frames_of_tracing(std::vector<StackFrame>& stack) {

@@ -46,6 +46,8 @@ Result<std::unique_ptr<Tracer>> Tracer::open(const TraceScope& scope, const Opti
   const int command_pid = tracer->child_ ? tracer->child_->pid() : 0;
   if (scope.pid != 0) {
     tracer->process_ = open_process(scope.pid);
+    if (!tracer->process_ && errno != ESRCH && errno != EINVAL && errno != ENOENT)
+      return fail_errno("watch process", std::to_string(scope.pid));
     if (!tracer->process_) return fail(ErrorKind::no_such_process, "There is no process {}.", scope.pid);
   }
   tracer->confinement_ =

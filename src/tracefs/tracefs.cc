@@ -65,7 +65,8 @@ Tracefs::Tracefs(const std::string& given) : path_(given) {
 Result<void> Tracefs::require() {
   if (is_plain_folder_) {
     if (is_directory(path_)) return {};
-    return fail(ErrorKind::not_found, "The tracefs folder {} does not exist.", path_);
+    return fail(ErrorKind::not_found, "The tracefs folder {} {}.", path_,
+                is_absent(path_) ? "does not exist" : "cannot be opened");
   }
   if (is_given_ ? is_tracefs(path_) : ensure_tracefs_at(path_)) return {};
   if (geteuid() != 0)
@@ -94,8 +95,11 @@ Failure Tracefs::explain(const Error& error, ProbeKind kind) const {
   if (error.code == ENOENT)
     return fail(ErrorKind::unsupported, "{} does not exist: the kernel lacks CONFIG_{}PROBE_EVENTS.", events_file(kind),
                 kind == ProbeKind::user ? 'U' : 'K');
-  if (error.code == EPERM && (is_locked_down() || geteuid() == 0))
+  if (error.code == EPERM && is_locked_down())
     return fail(ErrorKind::forbidden, "The kernel is locked down, which forbids probes and tracefs.");
+  if (error.code == EPERM && geteuid() == 0)
+    return fail(ErrorKind::forbidden, "No permission to use {}, even as root. The kernel may be locked down.",
+                events_file(kind));
   if (error.code == EACCES)
     return fail(ErrorKind::needs_root, "No permission to use {}. Please run this command again with sudo.",
                 events_file(kind));

@@ -112,5 +112,10 @@ expect_json "a stack of nearly 8 MiB is whole" "$DEPTH" "8 null"
 stack_of 10 1000000
 expect_json "a larger one is cut, with a note" "$DEPTH" "9 the next frame is outside the 8192 KiB of stack that were copied"
 
+gcc -O2 -fno-omit-frame-pointer -s "$STACKS/lost_caller.c" -o lost_caller
+start_server ./lost_caller
+run "$PROBE" --stacks "$server"
+expect_contains "a caller that cannot be found is not blamed on a return probe" "$out" "nothing says how to unwind the last frame"
+
 run "$PROBE" --stacks 4194305
 expect_error "a process that does not exist is named" 253 4194305
