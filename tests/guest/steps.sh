@@ -60,6 +60,7 @@ test_cover() {
   check_equal "so is a return in the kernel" "$(count_of $((mode_line + 1))) $(count_of $((mode_line + 3)))" "3 0"
   attempt probe -s source --cover vfs_read -- ./failing_calls vfs_read
   check_match "in gcov's layout" "$out" " 1: +$((mode_line + 1)):.*return -EBADF;.*#####: +$((mode_line + 3)):"
+  has_tun || { skip "and one in a module" "this kernel has no tun module" && return; }
   load_tun
   attempt probe --format=json -s source -m tun --cover tun_chr_write_iter -- ./failing_calls tun_chr_write_iter
   check_equal "and one in a module" "$(count_of "$tun_line")" 1

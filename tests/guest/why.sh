@@ -36,6 +36,7 @@ test_dup3() {
 }
 
 test_module() {
+  has_tun || { skip "a module" "this kernel has no tun module" && return; }
   load_tun
   explain_into in_module -s source -m tun --why tun_chr_write_iter -- ./failing_calls tun_chr_write_iter
   judge in_module tun_chr_write_iter

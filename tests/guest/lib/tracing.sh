@@ -10,6 +10,7 @@ reset_tracing() {
   : >$tracefs/trace
 }
 
+has_tun() { compgen -G '/lib/modules/*/kernel/drivers/net/tun.ko*' >/dev/null; }
 load_tun() { [[ -d /sys/module/tun ]] || insmod /lib/modules/*/kernel/drivers/net/tun.ko*; }
 
 # installed: the kernel's own list of events, as sorted GROUP/EVENT words.
