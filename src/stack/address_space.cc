@@ -55,12 +55,14 @@ int take_frame(Dwfl_Frame* state, void* argument) {
   bool is_exact = false;
   if (!dwfl_frame_pc(state, &address, &is_exact)) return -1;
   dwfl_frame_reg(state, host_arch().stack_pointer, &stack_pointer);
+  // Only a frame past the limit shows that the stack goes on.
+  if (run.frames.size() == most_frames) return DWARF_CB_ABORT;
   run.frames.push_back({unsigned_address(address), stack_pointer, !is_exact});
   if (Dwarf_Word frame = 0; run.space.region_at(run.frames.back().address) == nullptr) {
     if (dwfl_frame_reg(state, host_arch().frame_pointer, &frame) == 0) run.frame_pointer = frame;
     return DWARF_CB_ABORT;
   }
-  return run.frames.size() < most_frames ? DWARF_CB_OK : DWARF_CB_ABORT;
+  return DWARF_CB_OK;
 }
 
 }  // namespace

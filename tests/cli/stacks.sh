@@ -101,12 +101,18 @@ stack_of() {
   run "$PROBE" --stacks "$server" --format=json
 }
 DEPTH='"\([.stack[] | select(.function == "descend")] | length) \(.stack_error)"'
-# The C library's own frames differ in number between its versions.
-stack_of 4080 1
-expect_json "a stack of nearly 4,096 frames is whole" "$DEPTH" "4080 null"
+# The C library's own frames differ in number between its versions, so eu-stack counts them. A fixed
+# number of calls is either short of the limit with one version, or over it with another.
+stack_of 1 1
+frames=$(eu-stack -q -p "$server" | grep -c '^#')
+below=$(eu-stack -p "$server" | sed -n 's/^#\([0-9]*\) .* descend$/\1/p')
+most_calls=$((4096 - (frames - 1)))
+stack_of $most_calls 1
+expect_json "a stack of 4,096 frames is whole" "$DEPTH" "$most_calls null"
+stack_of $((most_calls + 1)) 1
+expect_json "one more is cut, with a note" "$DEPTH" "$((most_calls + 1)) the stack has over 4096 frames"
 stack_of 4100 1
-expect_json "a deeper one is cut, with a note" \
-  '"\([.stack[] | select(.kind != "kernel" and (.inlined | not))] | length) \(.stack_error)"' "4096 the stack has over 4096 frames"
+expect_json "a deeper one keeps its innermost 4,096" "$DEPTH" "$((4096 - below)) the stack has over 4096 frames"
 stack_of 8 1000000
 expect_json "a stack of nearly 8 MiB is whole" "$DEPTH" "8 null"
 stack_of 10 1000000
