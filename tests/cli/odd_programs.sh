@@ -13,6 +13,13 @@ for spec in main.scale:3 main.scale:+3 scale.go:7; do
 done
 probe -L main.scale
 expect_contains "Go: -L" "$out" "fill(&steps, value)"
+probe -D 'main.scale:3 steps[0]'
+# Go 1.24 gives the array no location, and then any fetch would be made up.
+if [[ $(llvm-dwarfdump --name=main.scale --show-children "$image" | sed -n '/("steps")/,/^$/p') == *DW_OP_fbreg* ]]; then
+  expect_match "Go: a local on the stack" "$out" 'steps=\+[0-9]+\(%sp\):s64$'
+else
+  expect_match "Go: a local without a location is refused" "$status '$out' $err" "^[1-9][0-9]* '' .*steps"
+fi
 probe -D 'main.scale:3 factor'
 expect_match "Go: a parameter that the call has moved to the stack" "$out" 'factor=\+[0-9]+\(%sp\):s64$'
 
