@@ -112,12 +112,20 @@ class UnitScan {
       // dwz's partial units have no directory of their own.
       if (unit.directory().empty() && unit_.directory().starts_with('/'))
         path = normal_path(join_path(unit_.directory(), path));
+      if (!path.starts_with('/')) path.erase(0, patched_tree_prefix(path));
       number = builder_.add_file(path, hidden_prefix(path));
     }
     return number;
   }
 
+  /// Debian builds its real-time kernel from a patched copy of the tree, which no package has under that name.
+  static std::size_t patched_tree_prefix(std::string_view path) {
+    constexpr std::string_view copy = "debian/build/source_rt/";
+    return contains(path, copy) ? path.find(copy) + copy.size() : 0;
+  }
+
   std::size_t hidden_prefix(std::string_view path) const {
+    if (const std::size_t prefix = patched_tree_prefix(path)) return prefix;
     // Debian builds its kernels below the source tree, and makes the paths relative in C units only.
     const std::string_view debian_tree = unit_.directory().substr(0, unit_.directory().find("/debian/build/"));
     for (const std::string_view root : {source_root_, unit_.directory(), debian_tree}) {
