@@ -33,6 +33,9 @@ Alignment::Alignment(const FlowGraph& flow, const SourceGraph& source, const Clu
   }
   for (std::uint32_t statement = 0; statement < source.size(); ++statement) update_cost(statement);
   for (std::uint32_t step = 1; step < flow.steps.size(); ++step) split_rows_at(step);
+  for (std::uint32_t id = 1; id < graph_.size(); ++id) {
+    if (is_shared_return(id)) keep(id, false);
+  }
   drop_contradictions();
   for (std::uint32_t first = 0, end = 1; end <= flow.steps.size(); ++end) {
     if (end == flow.steps.size() || flow.starts_block(end)) add_instructions(std::exchange(first, end), end);
@@ -106,6 +109,26 @@ void Alignment::split_rows_at(std::uint32_t step) {
     best = std::min(best, {sum, count});
   }
   graph_.set_rows_above(step, best.second);
+}
+
+/// GCC may leave the marker of one `return` on the epilogue, which the code of another jumps to as well.
+bool Alignment::is_shared_return(std::uint32_t marker) const {
+  const auto is_return = [&](std::uint32_t id, Clue::Kind kind) {
+    const Clue& clue = graph_[id];
+    return clue.kind == kind && clue.statements.size() == 1 && clue.callee_scope == none &&
+           source_[clue.statements.front()].kind == Statement::Kind::return_;
+  };
+  const auto is_other_return = [&](std::uint32_t id) {
+    return is_return(id, Clue::Kind::instruction) && graph_[id].statements != graph_[marker].statements;
+  };
+  if (!is_return(marker, Clue::Kind::marker) || graph_.edge_into(marker).from != Edge::anywhere) return false;
+  for (const std::uint32_t from : flow_.steps[graph_[marker].step].previous) {
+    if (flow_.steps[from].instruction.flow != Instruction::Flow::jump || flow_.steps[from].is_decision()) continue;
+    for (std::uint32_t step = flow_.block_of(from); step < from; ++step) {
+      if (std::ranges::any_of(graph_.at_step(step), is_other_return)) return true;
+    }
+  }
+  return false;
 }
 
 /// The fewest clues, from this one on, without which all paths through them have an explanation. They are kept for now.

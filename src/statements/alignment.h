@@ -38,6 +38,7 @@ class Alignment {
   SourcePath unexplained(std::uint32_t from, std::uint32_t to) const;
 
   void split_rows_at(std::uint32_t step);
+  bool is_shared_return(std::uint32_t marker) const;
   Repair clues_to_drop(std::uint32_t first, bool is_forward);
   void drop_contradictions();
   bool fits(std::uint32_t clue);
