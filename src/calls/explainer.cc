@@ -144,6 +144,11 @@ class Explainer {
     return decisions;
   }
 
+  bool may_hide_other_line(std::size_t position) const {
+    const Step& step = step_at(position);
+    return !step.is_call() && !step.is_patched_edge && lines_at(position).may_hide_other_line;
+  }
+
   void doubt_branch(Call& call, const Origin& origin) {
     if (!step_at(origin.positions.back()).is_patched_edge && lines_at(origin.positions.back()).may_be_later_line)
       call.caveats.emplace_back(
@@ -190,6 +195,13 @@ class Explainer {
     }
     append(call.path, decisions_at(origin.positions.back()).front());
     if (call.cause == callee) call.callee = demangle(step_at(origin.positions.back()).callee);
+    if ((call.cause == branch || call.cause == no_branch) && may_hide_other_line(origin.positions.back())) {
+      call.cause = unknown;
+      call.candidates.clear();
+      call.caveats.emplace_back(
+          "The compiler copied the last test above, so the one that decided may have no branch. The source can tell.");
+      return;
+    }
     if (call.cause == branch) doubt_branch(call, origin);
     if (call.cause == branch || call.cause == no_branch) doubt_switch(call, origin);
     if (call.cause == no_branch) return;

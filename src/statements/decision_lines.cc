@@ -25,6 +25,20 @@ Ids tests_without_branch(const SourceGraph& source, const StatementMap& map) {
   return tests;
 }
 
+/// Of `if (end < 0) goto out; if (end < start) goto out;`, GCC makes one comparison. These are the tests next to one,
+/// with the same body, that no branch can stand for.
+Ids tests_folded_into(const SourceGraph& source, const StatementMap& map, std::uint32_t test) {
+  if (source[test].kind != Statement::Kind::condition) return {};
+  Ids folded = tests_without_branch(source, map);
+  std::erase_if(folded, [&](std::uint32_t other) {
+    const auto may_be_it = [&](const auto& decision) { return std::ranges::count(decision.second, other) != 0; };
+    const bool is_neighbour = source[other].next.back() == test || source[test].next.back() == other;
+    return !is_neighbour || !source[source[other].next.front()].is_like(source[source[test].next.front()]) ||
+           std::ranges::any_of(map.tested, may_be_it);
+  });
+  return folded;
+}
+
 /// The map's word, or else the statement that the step is filed under. If that names none of the variables that the
 /// step tests, the tests without a branch that do are likelier.
 Ids statements_of(MappedFunction& function, const ResolvedSite& site, std::uint32_t step) {
@@ -51,7 +65,11 @@ Ids statements_of(MappedFunction& function, const ResolvedSite& site, std::uint3
              return std::ranges::any_of(names, [&](const std::string& name) { return source[statement].has(name); });
            });
   };
-  if (std::ranges::any_of(found, tests_them)) return found;
+  if (std::ranges::any_of(found, tests_them)) {
+    if (found.size() == 1)
+      std::ranges::copy_if(tests_folded_into(source, map, found.front()), std::back_inserter(found), tests_them);
+    return found;
+  }
   Ids others;
   std::ranges::copy_if(tests_without_branch(source, map), std::back_inserter(others), tests_them);
   // `end = start + len; if (end < start)` is one addition, and a branch on its carry.
@@ -149,6 +167,7 @@ DecisionLines lines_of_decision(MappedFunction& function, std::uint32_t step) {
   } else {
     for (const std::uint32_t line : rival_rows(function, site, step)) by_line[line];
     decision.may_be_later_line = by_line.size() == 1 && may_have_lost_its_row(function, site, step);
+    decision.may_hide_other_line = by_line.size() == 1 && is_copied_test(function, site, step);
     for (const std::set<std::string>& names : tested_variables(function, site.scope, step))
       decision.operands.insert(decision.operands.end(), names.begin(), names.end());
     sort_unique(decision.operands);

@@ -19,6 +19,7 @@ struct DecisionLines {
   const Statement* statement = nullptr;  ///< That of the likeliest line, if the source is at hand.
   std::vector<std::uint32_t> rivals;     ///< Other lines of the same function that it may stand for.
   bool may_be_later_line = false;        ///< One that the line table leaves out.
+  bool may_hide_other_line = false;      ///< Without the source: it is a copy, made for one outcome of an unknown test.
   std::vector<std::string> operands;  ///< What the line tests, as arguments: from its text, or else from the registers.
 };
 

@@ -49,6 +49,39 @@ bool tests_carry(const MappedFunction& function, std::uint32_t step) {
          steps[*setter].effect.writes != 0;
 }
 
+/// The decision that surely ran last before one, if the two have a way out in common. Else `none`.
+std::uint32_t joined_before(const FlowGraph& flow, std::uint32_t step) {
+  const std::vector<std::uint32_t>& targets = flow.steps[step].next;
+  for (const std::uint32_t index : lead_up_to(flow, step)) {
+    const Step& earlier = flow.steps[index];
+    if (index == step || (!earlier.is_decision() && !earlier.is_call())) continue;
+    return std::ranges::find_first_of(earlier.next, targets) != earlier.next.end() ? index : none;
+  }
+  return none;
+}
+
+/// Of `if (a || b) return -1; if (c) return -1;`, GCC may file the branch for `b` under the second line. So the first
+/// of a line's branches may be the last of the line before. Gives that line, or 0.
+std::uint32_t line_joined_before(const MappedFunction& function, const ResolvedSite& site, std::uint32_t step) {
+  const FlowGraph& flow = function.flow();
+  const std::uint32_t before = joined_before(flow, step);
+  for (std::uint32_t after = 0; before != none && after < flow.steps.size(); ++after) {
+    if (flow.steps[after].is_decision() && joined_before(flow, after) == step &&
+        line_in(function, site.scope, after) == site.source.line)
+      return line_in(function, site.scope, before);
+  }
+  return 0;
+}
+
+/// The instruction that compares for a step, which may be the step itself.
+const Effect& comparison_for(const MappedFunction& function, std::uint32_t step) {
+  const std::vector<Step>& steps = function.flow().steps;
+  for (const std::uint32_t index : steps_feeding(function, step)) {
+    if (!steps[index].effect.reads_flags) return steps[index].effect;
+  }
+  return steps[step].effect;
+}
+
 }  // namespace
 
 std::vector<std::uint32_t> rival_rows(const MappedFunction& function, const ResolvedSite& site, std::uint32_t step) {
@@ -72,6 +105,7 @@ std::vector<std::uint32_t> rival_rows(const MappedFunction& function, const Reso
     if (flow.steps[index].is_decision() || flow.steps[index].effect.kind == Effect::Kind::select)
       std::erase(lines, line_in(function, site.scope, index));
   }
+  if (const std::uint32_t before = line_joined_before(function, site, step)) lines.push_back(before);
   if (own != 0 || lines.empty()) lines.push_back(own);
   sort_unique(lines);
   return lines;
@@ -88,6 +122,19 @@ bool may_have_lost_its_row(const MappedFunction& function, const ResolvedSite& s
   };
   return std::ranges::any_of(lead_up_to(function.flow(), step), is_branch_of_line) &&
          std::ranges::none_of(unit.rows_in(unit.ranges_of(site.position.real).front()), is_close_below);
+}
+
+bool is_copied_test(const MappedFunction& function, const ResolvedSite& site, std::uint32_t step) {
+  const Effect& own = comparison_for(function, step);
+  if (own.kind != Effect::Kind::compare && own.kind != Effect::Kind::test) return false;
+  for (std::uint32_t index = 0; index < function.flow().steps.size(); ++index) {
+    const Effect& other = function.flow().steps[index].effect;
+    if (&other != &own && other.kind == own.kind && other.a == own.a && other.b == own.b &&
+        function.position_of(index).innermost() == site.scope &&
+        line_in(function, site.scope, index) == site.source.line)
+      return true;
+  }
+  return false;
 }
 
 }  // namespace probeline

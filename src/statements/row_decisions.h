@@ -13,4 +13,8 @@ std::vector<std::uint32_t> rival_rows(const MappedFunction& function, const Reso
 /// Clang gives joined tests the first one's line, and the others no row at all.
 bool may_have_lost_its_row(const MappedFunction& function, const ResolvedSite& site, std::uint32_t step);
 
+/// Whether the line makes the same comparison elsewhere too. Compilers copy a test for each outcome of another, which
+/// then needs no branch, so the line table may show nothing of the one that decided.
+bool is_copied_test(const MappedFunction& function, const ResolvedSite& site, std::uint32_t step);
+
 }  // namespace probeline
