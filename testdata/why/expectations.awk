@@ -1,5 +1,6 @@
-# Prints a row for each case of cases.h: CASE, FUNCTION, FILE, FIRST_LINE, LAST_LINE, CALLEE or "-", and TEXT.
-# The lines are those of the whole condition, and are found by their text. `root` is the folder of the source.
+# Prints a row for each case of cases.h: CASE, FUNCTION, FILE, FIRST_LINE, LAST_LINE, CALLEE or "-", TEXT, and the
+# function that holds the lines. They are those of the whole condition, and are found by their text. `root` is the
+# folder of the source.
 BEGIN { OFS = "\t" }
 /^\/\/ [^ ]*\.c$/ { inlined = split($2, parts, "@") > 1 ? parts[1] : ""; file = parts[inlined ? 2 : 1] }
 /^void in_/ { name = substr($2, 4, index($2, "(") - 4) }
@@ -25,7 +26,7 @@ BEGIN { OFS = "\t" }
     failed = 1
     next
   }
-  print "case" FNR, name, file, start, last, callee, text
+  print "case" FNR, name, file, start, last, callee, text, inlined ? inlined : name
 }
 
 END { exit failed }

@@ -1,11 +1,10 @@
 # shellcheck shell=bash disable=SC2154
 # --trace on the `return` or `goto` behind the deciding test of each case of testdata/why/failing_calls.c. Each has to
-# fire for its own cases and for no other.
+# fire for its own cases and for no other. `choose_cases` says how to try only some functions.
 
 # shellcheck source=tests/guest/lib/known_failures.sh
 source "$library/known_failures.sh"
 
-declare -A most_refused=([6.12-amd64]=5 [6.1-amd64]=6)
 # The `goto` behind `endbyte < offset` also fires for the test before it, with a warning that it may.
 declare -A mixed_line=([6.12-amd64]=fs/sync.c:244 [6.1-amd64]=fs/sync.c:247)
 
@@ -18,12 +17,12 @@ prepare() {
       NR == last { is_block = /\{$/; if (/^\t+(switch|case)/) exit }
       NR == last + 1 && is_block && /= -E[A-Z]+;$/ { next }
       NR > last { if (/^\t+(return (ERR_PTR\()?-E|return (err|error|ret);|goto )/) print row ":" NR; exit }' "source/$file"
-  done <expectations >all_jumps
+  done < <(choose_cases <expectations) >all_jumps
   # One branch stands for several tests there, or the tests' branches cannot be told apart.
-  grep -E ' (do_madvise|sync_file_range|do_tee) ' all_jumps | while read -r case function place; do
+  awk '$2 ~ /^(do_madvise|sync_file_range)$/' all_jumps | while read -r case function place; do
     probe -k "$(vmlinux)" -s source -V "$place" &>/dev/null || echo "$case $function $place"
   done >refused
-  check_at_least "few of the jumps are refused" "${most_refused[$kernel_name]}" "$(wc -l <refused)"
+  check_at_least "at most 5 of the jumps are refused" 5 "$(wc -l <refused)"
   grep -vxFf refused all_jumps | grep -v " sync_file_range ${mixed_line[$kernel_name]}\$" >jumps
   allow_seconds 300
 }

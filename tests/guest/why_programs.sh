@@ -1,12 +1,14 @@
 # shellcheck shell=bash disable=SC2154
 # --why on a generated program with merged returns, under gcc and clang. WHY_SEED and WHY_ROUNDS give other programs.
+# With WHY_SAMPLE it has one function of each shape.
 
 # shellcheck source=tests/guest/lib/known_failures.sh
 source "$library/known_failures.sh"
 
 prepare() {
-  local compiler
-  awk -v seed="${WHY_SEED:-1}" -v rounds="${WHY_ROUNDS:-3}" -f "$repository/testdata/why/generate.awk"
+  local compiler rounds=${WHY_ROUNDS:-3}
+  [[ -z ${WHY_SAMPLE-} ]] || rounds=1
+  awk -v seed="${WHY_SEED:-1}" -v rounds="$rounds" -f "$repository/testdata/why/generate.awk"
   list_expectations cases.c . >expectations
   gcc -c -I"$repository/testdata/why" cases.c
   for compiler in gcc clang; do
@@ -15,7 +17,7 @@ prepare() {
     check_match "$compiler makes a jump table" "$(sed -n '/<table_0>:/,/^$/p' listing)" 'jmp +\*%r'
     check_contains "$compiler makes conditional moves" "$(sed -n '/<moves_0>:/,/^$/p' listing)" cmov
   done
-  allow_seconds $((60 * ${WHY_ROUNDS:-3}))
+  allow_seconds $((60 * rounds))
 }
 
 run() {
@@ -24,6 +26,13 @@ run() {
     for function in $(cut -f2 expectations | uniq); do
       explain_into $compiler -x "./by_$compiler" --why "$function" -- "./by_$compiler"
     done
+  done
+  send_home gcc clang
+}
+
+conclude() {
+  local compiler
+  for compiler in gcc clang; do
     # Without a branch, candidates are the promised answer.
     judge $compiler 'moves_.*'
     check_verdicts "$compiler, conditional moves" $compiler 66 'right|candidates'

@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # The failures of why_table, recorded without the debug file and reported on the host, beside the live answers.
-# WHY_ONLY is a regular expression for the functions to try.
+# `choose_cases` says how to try only some functions.
 
 # shellcheck source=tests/guest/lib/known_failures.sh
 source "$library/known_failures.sh"
@@ -8,8 +8,8 @@ source "$library/known_failures.sh"
 prepare() {
   local cases=$repository/testdata/why/failing_calls.c file
   gcc -O1 -rdynamic -o failing_calls "$cases"
-  awk -v only="^(${WHY_ONLY:-.*})\$" '/^\/\/ [^ ]*\.c$/ { file = $2; sub(".*@", "", file) }
-    /^void in_/ && (name = substr($2, 4, index($2, "(") - 4)) ~ only { print name, file }' "$cases" >functions
+  awk '/^\/\/ [^ ]*\.c$/ { file = $2; sub(".*@", "", file) }
+    /^void in_/ { print file "\t" substr($2, 4, index($2, "(") - 4) }' "$cases" | choose_cases | awk '{ print $2, $1 }' >functions
   while read -r _ file; do install -D -m 644 "$(kernel_folder source)/$file" "source/$file"; done <functions
   bring_jq
   allow_seconds 900
@@ -41,13 +41,14 @@ conclude() {
   for recording in *.rec; do explain_into reported -k "$(vmlinux)" -s source --report "$recording"; done
   jq -rn --slurpfile live live --slurpfile reported reported '
     def line: .path[-1] | [.file, .line];
-    def is_certain: .cause != "unknown" and (.candidates | length) < 2;
+    def claimed: if (.candidates | length) > 1 then [.candidates[] | [.file, .line]] elif .cause == "unknown" then [] else [line] end;
     $live[] | select(.comm | startswith("case")) | . as $call | ([$reported[] | select(.comm == $call.comm) | .chain[] | select(.function == $call.function)][0]) as $other
-    | if $other == null then "missing" elif ($other | line) == line and $other.cause == .cause then "same"
-      elif $other | is_certain then "other" else "uncertain" end + " \(.function) \(line) \($other | line?)"' >compared
+    | if $other == null then "missing" elif ($other | claimed) == claimed and $other.cause == .cause then "same"
+      elif $other | claimed == [] then "uncertain"
+      elif ($other | claimed | length > 1) and claimed - ($other | claimed) == [] then "uncertain" else "other" end + " \(.function) \(line) \($other | line?)"' >compared
   same=$(grep -c ^same compared || true) total=$(wc -l <compared)
   note "$same of $total failures get the same line as live"
   grep -v ^same compared | while read -r line; do note "  $line"; done || true
   check_at_least "95% get the same line as live" $((100 * same / total)) 95
-  check_equal "none gets another line as certain" "$(grep ^other compared || true)" ""
+  check_equal "none gets another line, or candidates that lack the live one" "$(grep ^other compared || true)" ""
 }

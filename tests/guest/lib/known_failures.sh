@@ -13,6 +13,15 @@ list_expectations() {
   awk -v root="$2" -f "$repository/testdata/why/expectations.awk" "$1"
 }
 
+# choose_cases: of the rows on stdin, print those of the functions that the regular expression WHY_ONLY matches. With
+# WHY_SAMPLE, only so many functions are kept, and WHY_SEED picks them.
+choose_cases() {
+  awk -v only="^(${WHY_ONLY:-.*})\$" '$2 ~ only' >matching
+  cut -f2 matching | uniq | while read -r name; do echo "$(sha1sum <<<"${WHY_SEED:-1} $name") $name"; done |
+    sort | awk -v count="${WHY_SAMPLE:-0}" '!count || NR <= count { print $NF }' >chosen
+  awk 'NR == FNR { is_chosen[$1]; next } $2 in is_chosen' chosen matching
+}
+
 # Makes the program failing_calls, the table `expectations`, and a folder `source` with just the files that it names.
 build_failing_calls() {
   local cases=$repository/testdata/why/failing_calls.c tree file
@@ -47,28 +56,31 @@ explain_into() {
   forget_attempt
 }
 
-# judge CALLS_FILE [FUNCTION_REGEX]: write CALLS_FILE.verdicts, for the cases of those functions.
+# judge CALLS_FILE [FUNCTION_REGEX [DEEPER_CALLS_FILE]]: write CALLS_FILE.verdicts, for the cases of those functions.
 judge() {
-  jq -rs --argjson deep "${is_deep:-false}" --arg expectations "$(awk -v only="^(${2:-.*})\$" '$2 ~ only' expectations)" -f verdicts.jq "$1" >"$1.verdicts"
+  jq -rs --slurpfile deeper "${3:-/dev/null}" --arg expectations "$(awk -v only="^(${2:-.*})\$" '$2 ~ only' expectations)" \
+    -f verdicts.jq "$1" >"$1.verdicts"
 }
 
 # count_verdicts CALLS_FILE REGEX
 count_verdicts() { cut -f1 "$1.verdicts" | grep -cxE "$2" || true; }
 
 # check_verdicts NAME CALLS_FILE PERCENT [VERDICTS]: at least this share is right with no other candidate, or has one of
-# VERDICTS. The wrong ones are exactly those that known_wrong.txt lists for NAME.
+# VERDICTS. The wrong and the vague ones are exactly those that known_wrong.txt lists for NAME.
 check_verdicts() {
-  local verdict case said tally='' total
+  local verdict case said tally='' total floor=$3
+  # A sample's share scatters. No answer in it may be wrong all the same.
+  [[ -z ${WHY_SAMPLE-} ]] || floor=$((floor * 2 / 3))
   total=$(count_verdicts "$2" '.*')
-  for verdict in right candidates unknown missing wrong; do tally+=", $(count_verdicts "$2" $verdict) $verdict"; done
+  for verdict in right candidates vague unknown missing wrong; do tally+=", $(count_verdicts "$2" $verdict) $verdict"; done
   note "$1: $total cases$tally"
   while IFS=$'\t' read -r verdict case said; do
     [[ $verdict == right ]] || note "  $verdict: $case: $said"
   done <"$2.verdicts"
-  check_equal "$1: every call is reported, and no line is wrong but those that are listed" \
-    "$(grep -E '^(wrong|missing)' "$2.verdicts" | cut -f2 | sed 's/:[0-9]* /: /' | sort)" \
-    "$(sed -n "s/^$1 | //p" known_wrong.txt | grep -E "^($(cut -f2 "$2.verdicts" | cut -d: -f1 | paste -sd '|')):" | sort)"
-  check_at_least "$1: $3% are ${4:-right}" $((100 * $(count_verdicts "$2" "${4:-right}") / total)) "$3"
+  check_equal "$1: every call is reported, and no answer is wrong or vague but those that are listed" \
+    "$(grep -E '^(wrong|vague|missing)' "$2.verdicts" | cut -f1,2 | sed 's/\t/ | /; s/:[0-9]* /: /' | sort)" \
+    "$(sed -n "s/^$1 | //p" known_wrong.txt | grep -E "^[a-z]+ [|] ($(cut -f2 "$2.verdicts" | cut -d: -f1 | paste -sd '|')):" | sort)"
+  check_at_least "$1: $floor% are ${4:-right}" $((100 * $(count_verdicts "$2" "${4:-right}") / total)) "$floor"
 }
 
 # query FILTER: jq's compact answer about the list of objects that the last `attempt` printed.
