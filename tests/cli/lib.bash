@@ -58,11 +58,14 @@ read_markers() {
   done < <(grep -rhno '// @[a-z_]*$' "${@:2}")
 }
 
+has_asan() { grep -qa __asan_init "$PROBE"; }
+
 # build_with_library OUTPUT SOURCE [FLAG...]: a program that uses libprobeline.
 build_with_library() {
-  local libraries
+  local libraries compiler=(g++)
+  ! has_asan || compiler=(clang++ '-fsanitize=address,undefined')
   read -ra libraries < <(MAKEFLAGS='' make -s -C "$REPOSITORY" link-flags)
-  g++ -std=c++20 -I"$REPOSITORY/include" -o "$@" "$BUILD/libprobeline.a" "${libraries[@]}"
+  "${compiler[@]}" -std=c++20 -I"$REPOSITORY/include" -o "$@" "$BUILD/libprobeline.a" "${libraries[@]}"
 }
 
 build_id_of() { readelf -n "$1" 2>/dev/null | awk '/Build ID/ { print $3 }'; }

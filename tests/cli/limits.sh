@@ -128,5 +128,8 @@ probe -D "main nodes_256"
 expect_error "a location of 256 nodes is compiled, and left to --trace" 161 "too many pointers"
 probe -D "main nodes_257"
 expect_error "a location of 257 nodes" 161 "too long a computation"
-run prlimit --as=$((1 << 30)) "$PROBE" "${target[@]}" -D "main knot"
+limit=(prlimit --as=$((1 << 30)))
+# ASan reserves terabytes of addresses, so it has to keep the limit itself.
+! has_asan || limit=(env "ASAN_OPTIONS=${ASAN_OPTIONS-}:hard_rss_limit_mb=1024")
+run "${limit[@]}" "$PROBE" "${target[@]}" -D "main knot"
 expect_error "implicit pointers that branch 500 ways at each level" 254 "the pointer is optimized out"
