@@ -113,7 +113,8 @@ void print_path(Console& console, const Call& call, std::size_t most_lines, bool
     console.print(fmt::format("  ({} before these; --long shows all)", counted(hidden, "decision")), Colour::dim);
   for (std::size_t index = hidden; index < call.path.size(); ++index) {
     const Decision& decision = call.path[index];
-    const bool decides = is_answer && index + 1 == call.path.size() && call.cause != Call::Cause::unknown;
+    const bool decides =
+        is_answer && index + 1 == call.path.size() && call.cause != Call::Cause::unknown && call.candidates.size() < 2;
     console.print(fmt::format("{} {}", decides ? ">" : " ", decision_text(decision)),
                   decides ? Colour::green : Colour::dim);
     if (decides && !decision.operand.empty()) console.print("  It was decided by: " + decision.operand);
