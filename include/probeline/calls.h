@@ -59,6 +59,11 @@ struct Call {
   std::uint64_t off_cpu_ns = 0;
   std::vector<StackFrame> stack;
   std::string stack_problem;
+
+  /// It had not returned when the trace ended. `duration_ns` is its time until then, and `path` ends where it waits.
+  bool pending = false;
+  bool knows_off_cpu = true;         ///< Else `off_cpu_ns` says nothing.
+  std::vector<std::string> remarks;  ///< How it began or ended, where that is unusual: a signal interrupted it, say.
 };
 
 /// Reports each call of `FUNC[@FILE]` whose value matches `returns`: `EINVAL`, `-22`, `<0`; if empty, any error.

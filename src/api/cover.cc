@@ -64,7 +64,8 @@ Result<Coverage> cover(Session& session, const std::vector<Request>& functions, 
   TRY(counters.read());
   coverage.summary.hits = counters.calls();
   for (const SourceFunction& function : found)
-    coverage.functions.push_back(with_counts(function, counters, coverage.summary.is_whole()));
+    coverage.functions.push_back(
+        with_counts(function, counters, coverage.summary.is_whole() && !function.lacks_copies));
   if (recorder) recorder->finish_with(coverage);
   return coverage;
 }

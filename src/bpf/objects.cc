@@ -76,6 +76,13 @@ void each_entry(const Descriptor& map, void* key, void* value, const std::functi
   }
 }
 
+void clear_map(const Descriptor& map, std::size_t key_size) {
+  std::vector<std::uint8_t> key(key_size);
+  while (bpf_map_get_next_key(map.get(), nullptr, key.data()) == 0) {
+    if (bpf_map_delete_elem(map.get(), key.data()) != 0) return;
+  }
+}
+
 Result<Descriptor> load_program(bpf_prog_type type, const Assembler& code) {
   const std::vector<bpf_insn> instructions = TRY(code.finish());
   auto options = blank_options<bpf_prog_load_opts>();

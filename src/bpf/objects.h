@@ -21,6 +21,8 @@ Result<void> write_variable(const Descriptor& map, const void* value);
 /// Visits the entries of a hash map.
 void each_entry(const Descriptor& map, void* key, void* value, const std::function<void()>& visit);
 
+void clear_map(const Descriptor& map, std::size_t key_size);
+
 template <class Key, class Value>
 std::vector<std::pair<Key, Value>> entries_of(const Descriptor& map) {
   std::vector<std::pair<Key, Value>> entries;

@@ -37,6 +37,8 @@ Result<void> SiteProgram::check(const Expression& expression, int depth) const {
     return fail(ErrorKind::unsupported, "it takes too long a computation");
   if (expression->operation == Operation::image_address && !moves_with_site(*expression->image))
     TRY(placer_(*expression->image, {expression->number}));
+  if (is_at_tracepoint_ && (registers_in(expression) & ~(1U << host_arch().argument_registers.front())) != 0)
+    return fail(ErrorKind::unsupported, "it is in a register, and a system call has only its arguments");
   if (expression->operation == Operation::thread_pointer && !thread_pointer_offset())
     return fail(ErrorKind::unsupported, "it is in thread-local storage, and finding that takes a kernel with BTF");
   TRY(check(expression->left, depth));
@@ -206,6 +208,7 @@ void SiteProgram::evaluate(const Expression& expression, Label on_fault) {
     case Operation::constant:
       return set(r0, node.number);
     case Operation::read_register:
+      if (is_at_tracepoint_) return load(r0, context, 0);
       load(r0, context, host_arch().saved_registers[node.number]);
       if (node.number == host_arch().stack_pointer && is_on_return_instruction_)
         compute_with(BPF_ADD, r0, static_cast<std::int32_t>(host_arch().pushed_by_call()));

@@ -25,6 +25,8 @@ class SiteProgram : public Assembler {
   /// For a probe on a return instruction: the stack pointer reads as it will behind it.
   void see_past_return() { is_on_return_instruction_ = true; }
   bool is_on_return_instruction() const { return is_on_return_instruction_; }
+  /// For a tracepoint whose first argument is a function's: that reads as the register that it would come in.
+  void take_arguments_from_tracepoint() { is_at_tracepoint_ = true; }
   /// For `Operation::at_entry`: what gives the map that the entries fill, and the number that the function has in it.
   void share_entry_values(std::function<int()> map, std::uint32_t function) {
     entry_map_ = std::move(map);
@@ -65,6 +67,7 @@ class SiteProgram : public Assembler {
   LinkAddress address_;
   Placer placer_;
   bool is_on_return_instruction_ = false;
+  bool is_at_tracepoint_ = false;
   bool pages_in_ = true;
   std::function<int()> entry_map_ = [] { return -1; };
   std::uint32_t function_ = 0;

@@ -160,13 +160,7 @@ bool sort_into_invocations(CallLog& log) {
   return true;
 }
 
-std::optional<CallLog> CallLogReader::take(const Record& record) {
-  constexpr std::size_t most_unfinished = 2048;  // Some calls never return.
-  const Journal::Part part(record);
-  auto node = unfinished_.extract({record.task.time_ns, record.task.tid, record.task.cpu});
-  Unfinished call = node ? std::move(node.mapped()) : Unfinished{{record.task}};
-  if (part.kind == Journal::Part::Kind::unwanted) return std::nullopt;
-
+void CallLogReader::add_events(const Journal::Part& part, Unfinished& call) const {
   bool follows_gap = part.number != std::exchange(call.next_part, part.number + 1);
   for (Bytes rest = part.events; rest.size() >= sizeof(EventHeader);) {
     const auto header = Cursor(rest).read<EventHeader>();
@@ -176,6 +170,23 @@ std::optional<CallLog> CallLogReader::take(const Record& record) {
     rest = rest.subspan(bytes.size());
   }
   if (call.log.events.size() > 2 * CallLog::most_events) drop_older_half(call.log);
+}
+
+CallLog CallLogReader::peek(const Record& journal) const {
+  const auto earlier = unfinished_.find({journal.task.time_ns, journal.task.tid, journal.task.cpu});
+  Unfinished call = earlier != unfinished_.end() ? earlier->second : Unfinished{{journal.task}};
+  add_events(Journal::Part(journal), call);
+  return std::move(call.log);
+}
+
+std::optional<CallLog> CallLogReader::take(const Record& record) {
+  constexpr std::size_t most_unfinished = 2048;  // Some calls never return.
+  const Journal::Part part(record);
+  auto node = unfinished_.extract({record.task.time_ns, record.task.tid, record.task.cpu});
+  Unfinished call = node ? std::move(node.mapped()) : Unfinished{{record.task}};
+  if (part.kind == Journal::Part::Kind::unwanted) return std::nullopt;
+
+  add_events(part, call);
   if (part.kind == Journal::Part::Kind::more_follows) {
     if (unfinished_.size() == most_unfinished) unfinished_.erase(unfinished_.begin());
     unfinished_.emplace(std::tuple(record.task.time_ns, record.task.tid, record.task.cpu), std::move(call));

@@ -40,6 +40,8 @@ struct CallLog {
   std::vector<Event> events;
   std::vector<Invocation> invocations;  ///< By their entry, so the call's own is the first.
   bool is_whole = true;
+  std::vector<StackFrame> stack;  ///< At the return, if that was asked for.
+  std::string stack_problem;
 
   const Invocation& root() const { return invocations.front(); }
   const Event& entry_of(const Invocation& invocation) const { return events[invocation.events.front()]; }
@@ -69,12 +71,16 @@ class CallLogReader {
 
   /// With the last part of a wanted call, its log.
   std::optional<CallLog> take(const Record& record);
+  /// The events so far of a call that is under way, given what is still in its journal. It has no invocations.
+  CallLog peek(const Record& journal) const;
 
  private:
   struct Unfinished {
     CallLog log;
     std::uint32_t next_part = 0;
   };
+
+  void add_events(const Journal::Part& part, Unfinished& call) const;
 
   const std::deque<EventSite>& sites_;
   std::map<std::tuple<std::uint64_t, int, std::uint32_t>, Unfinished> unfinished_;  ///< By time, thread and CPU.

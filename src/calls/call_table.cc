@@ -66,8 +66,10 @@ Result<CallKey> call_key_at(const MappedFunction& function, std::uint32_t step) 
                  plus(read_register(rule->first), static_cast<std::uint64_t>(rule->second))};
 }
 
-Result<CallTable> CallTable::create(const Tracer& tracer, std::uint32_t payload_size, std::size_t capacity) {
+Result<CallTable> CallTable::create(const Tracer& tracer, std::uint32_t payload_size, std::size_t capacity,
+                                    LossCause if_full) {
   CallTable table(tracer, header_size + payload_size);
+  table.if_full_ = if_full;
   table.calls_ = TRY(create_map(BPF_MAP_TYPE_HASH, sizeof(Key), table.value_size_, capacity));
   table.blank_ = TRY(create_variable(table.value_size_));
   table.replaced_ = TRY(create_variable(8));
@@ -104,7 +106,7 @@ std::int64_t CallTable::emit_enter(SiteProgram& program, const CallKey& key, boo
   emit_insert(program, slot, BPF_ANY);
   program.jump_if(BPF_JEQ, r0, 0, inserted);
   program.place(is_lost);
-  tracer_->emit_loss(program, LossCause::too_many_calls);
+  tracer_->emit_loss(program, if_full_);
   program.jump(otherwise);
 
   program.place(inserted);
@@ -144,13 +146,28 @@ void CallTable::emit_forget(Assembler& program, std::int64_t key) const {
   program.call_on_map(BPF_FUNC_map_delete_elem, calls_.get(), key);
 }
 
-Result<std::uint64_t> CallTable::unfinished() const {
+Result<std::uint64_t> CallTable::replaced() const {
   std::uint64_t count = 0;
   TRY(read_variable(replaced_, &count));
+  return count;
+}
+
+void CallTable::each_payload(const std::function<void(Bytes)>& visit) const {
   Key key{};
   std::vector<std::uint8_t> value(value_size_);
-  each_entry(calls_, &key, value.data(), [&] { ++count; });
+  each_entry(calls_, &key, value.data(), [&] { visit(Bytes(value).subspan(header_size)); });
+}
+
+Result<std::uint64_t> CallTable::unfinished() const {
+  std::uint64_t count = TRY(replaced());
+  each_payload([&](Bytes /*payload*/) { ++count; });
   return count;
+}
+
+Result<void> CallTable::clear() const {
+  clear_map(calls_, sizeof(Key));
+  const std::uint64_t none_replaced = 0;
+  return write_variable(replaced_, &none_replaced);
 }
 
 }  // namespace probeline

@@ -43,7 +43,8 @@ struct Exit {
 class CallTable {
  public:
   /// Each call gets `payload_size` bytes, which start as zeros.
-  static Result<CallTable> create(const Tracer& tracer, std::uint32_t payload_size, std::size_t capacity);
+  static Result<CallTable> create(const Tracer& tracer, std::uint32_t payload_size, std::size_t capacity,
+                                  LossCause if_full = LossCause::too_many_calls);
 
   // These point `record` at the call's payload, or jump, and give the place of its key on the stack. One that finds no
   // room is counted as lost.
@@ -62,6 +63,10 @@ class CallTable {
 
   /// The calls that were entered and never forgotten.
   Result<std::uint64_t> unfinished() const;
+  /// Of those, the ones whose frame a later call has taken. The rest are still in the table.
+  Result<std::uint64_t> replaced() const;
+  void each_payload(const std::function<void(Bytes)>& visit) const;
+  Result<void> clear() const;
 
  private:
   CallTable(const Tracer& tracer, std::size_t value_size) : tracer_(&tracer), value_size_(value_size) {}
@@ -69,6 +74,7 @@ class CallTable {
 
   const Tracer* tracer_;
   std::size_t value_size_;
+  LossCause if_full_ = LossCause::too_many_calls;
   Descriptor calls_, blank_, replaced_;
 };
 

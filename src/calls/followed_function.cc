@@ -62,6 +62,16 @@ Value show_error(std::uint64_t number) {
   return *show_result(reading, number);
 }
 
+Reading plan_system_call_result(const Arch& arch) {
+  Reading reading = *plan_cast(read_register(arch.return_register), "s64");
+  reading.is_return_value = true;
+  return reading;
+}
+
+Value show_system_call_result(std::int64_t number) {
+  return *show_result(plan_system_call_result(host_arch()), static_cast<std::uint64_t>(number));
+}
+
 std::optional<ResolvedSite> entry_at(OpenImage& image, LinkAddress address) {
   const auto position = image.locate(address);
   if (!position || position->offset() != 0) return std::nullopt;

@@ -51,6 +51,7 @@ struct FollowedFunction {
   std::map<std::uint32_t, Expression> marks;
 
   bool is_root = false;
+  bool has_unprobed_copies = false;       ///< Of a root: what was asked about may also run elsewhere.
   std::optional<PathProbes> path_probes;  ///< Once it has its probes.
   std::uint64_t attached_ns = 0;
   std::map<std::uint32_t, DecisionLines> decisions;  ///< Those that were asked for.
@@ -77,6 +78,9 @@ std::optional<Value> show_result(const Reading& result, std::uint64_t number);
 
 /// As an `int` that a function returns.
 Value show_error(std::uint64_t number);
+/// A system call's result is a `long`, whatever it is declared as.
+Reading plan_system_call_result(const Arch& arch);
+Value show_system_call_result(std::int64_t number);
 
 /// Where a call or tail call goes, if its bytes do not say. Null if they do, or if no probe can find out.
 Expression hidden_target(const MappedFunction& function, std::uint32_t step);

@@ -1,6 +1,7 @@
 #include "calls/follower.h"
 
 #include "base/report.h"
+#include "calls/call_outcome.h"
 #include "calls/exit_plan.h"
 #include "statements/branch_values.h"
 #include "statements/edge_probes.h"
@@ -133,8 +134,15 @@ std::size_t Follower::cost_of(FollowedFunction& function) {
 Result<void> Follower::start(Tracer& tracer, Journal::Features features) {
   tracer_ = &tracer;
   exits_.clear();
+  roots_.clear();
   journal_ = TRY(Journal::create(tracer, features));
   return {};
+}
+
+std::vector<CallLog> Follower::open_calls() const {
+  std::vector<CallLog> logs;
+  journal_->calls().each_payload([&](Bytes journal) { logs.push_back(reader_.peek(Record(journal))); });
+  return logs;
 }
 
 EventSite& Follower::add_site(FollowedFunction& function, std::uint32_t step, const SiteProgram& program,
@@ -237,6 +245,7 @@ Result<void> Follower::add_root(FollowedFunction& function, const WantedCalls& w
   OpenImage& image = function.image();
   const Position& entry = function.entry.position;
   function.is_root = true;
+  roots_.push_back(&function);
   plan(function);
   for (const std::string& blind : function.flow().blind)
     warn(workspace_.options(), "In {}, {}, so a path through it may be unknown.", entry.symbol_name, blind);
@@ -248,6 +257,11 @@ Result<void> Follower::add_root(FollowedFunction& function, const WantedCalls& w
   const auto write_exit = [this, &function, &wanted, emit_extra, tests_marks](SiteProgram& program, const Exit& exit,
                                                                               Label done) {
     const auto emit_test = [&](Label otherwise) {
+      const Label is_wanted = program.label();
+      if (wanted.wants_interrupted) {
+        program.evaluate(function.result.expression, otherwise);
+        for (const std::int32_t result : results_of_interruptions) program.jump_if(BPF_JEQ, r0, result, is_wanted);
+      }
       if (tests_marks) Journal::emit_mark_test(program, otherwise);
       if (wanted.slower_than_ns) {
         program.call(BPF_FUNC_ktime_get_ns);
@@ -257,6 +271,7 @@ Result<void> Follower::add_root(FollowedFunction& function, const WantedCalls& w
         program.jump_if_register(BPF_JLE, r0, r1, otherwise);
       }
       if (wanted.returns) emit_return_test(program, function.result, *wanted.returns, otherwise);
+      program.place(is_wanted);
       if (emit_extra) emit_extra(program);
     };
     const std::uint32_t step = exit.step.value_or(0) != 0 ? *exit.step : exit_step;

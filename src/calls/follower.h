@@ -45,6 +45,11 @@ class Follower {
   Result<void> add_callees(const std::vector<FollowedFunction*>& functions);
 
   std::optional<CallLog> take(const Record& record) { return reader_.take(record); }
+  const std::vector<const FollowedFunction*>& roots() const { return roots_; }
+  /// The calls of roots whose return has not been seen, but for the `replaced_calls`, whose frame another has taken.
+  std::vector<CallLog> open_calls() const;
+  Result<std::uint64_t> replaced_calls() const { return journal_->calls().replaced(); }
+  Result<void> forget_open_calls() const { return journal_->clear(); }
 
  private:
   /// A function while it gets its probes.
@@ -63,6 +68,7 @@ class Follower {
   MappedFunctions mapped_;
   std::map<const Symbol*, FollowedFunction> functions_;
   std::set<const FollowedFunction*> planned_;
+  std::vector<const FollowedFunction*> roots_;
   std::deque<EventSite> sites_;
   CallLogReader reader_;
   bool keeps_registers_ = false;

@@ -2,6 +2,7 @@
 
 #include "base/report.h"
 #include "calls/look_ahead.h"
+#include "calls/outcome_answers.h"
 #include "calls/roots.h"
 #include "calls/time_chain.h"
 #include "session/live_sites.h"
@@ -11,7 +12,6 @@ namespace {
 
 constexpr unsigned default_depth = 32;
 constexpr unsigned most_runs = 12;
-constexpr std::size_t most_kept_calls = 10000;
 constexpr std::uint32_t stack_site = 1;
 
 // In eighths of the budget. A command that can be run again needs few guesses, and each probe takes time.
@@ -47,9 +47,21 @@ Result<void> Investigation::open_tracer() {
   if (wanted_.slower_than_ns && depth_ != 0 && subjects_.front().function->image().is_in_kernel())
     features.sample_period_ns =
         std::clamp<std::uint64_t>(*wanted_.slower_than_ns / samples_of_a_call, 1'000'000, 10'000'000);
+  const std::string system_call = subjects_.empty() ? "" : subjects_.front().system_call;
+  // A system call that is newer than our table of numbers is followed as a function.
+  features.has_ledger = lists_failures_ || system_call == netlink || SystemCallNumbers(host_arch()).knows(system_call);
   TRY(follower_.start(*tracer_, features));
   if (why_.stack) stacks_.emplace(TRY(HitStacks::open(workspace_, *why_.stack, scope_.pid)));
-  if (failures_) TRY(failures_->attach(workspace_, *tracer_));
+  if (features.has_ledger) {
+    tracer_->keep_hits_of_interrupts();
+    const Ledger::Plan plan{system_call, subjects_.empty() ? nullptr : subjects_.front().function,
+                            lists_failures_ ? WantedCalls().or_any_error() : wanted_.or_any_error()};
+    const SystemCallWatch::Listener listener{
+        [this](const SettledCall& call) { take(call); },
+        [this](const SettledCall& call, const WaitingThread* thread) { take_pending(call, thread); }};
+    const bool has_netlink = std::ranges::count(subjects_, netlink, &Subject::system_call) != 0;
+    TRY(system_calls_.emplace(workspace_, *tracer_, plan, listener).attach(lists_failures_ || has_netlink));
+  }
   tracer_->while_running([this] {
     if (!why_.rerun && failure_) failure_ = deepen().map([](bool /*has_added*/) {});
   });
@@ -61,12 +73,13 @@ Result<void> Investigation::attach(const Subject& subject) {
     const bpf::Label is_lost = program.label();
     std::uint32_t size = sizeof(RecordHeader);
     stack_layout_.emplace(*why_.stack, program.is_user(), size);
-    tracer_->emit_reserve(program, size, is_lost);
+    tracer_->emit_reserve(program, size, is_lost, LossCause::path_only);
     emit_header(program, stack_site);
     stack_layout_->emit(program);
     Tracer::emit_submit(program);
     program.place(is_lost);
   };
+  if (subject.question == Subject::Question::netlink_error) system_calls_->expect_netlink_logs();
   return follower_.add_root(*subject.function, subject.wanted, why_.stack ? emit_stack : Follower::Extra());
 }
 
@@ -82,7 +95,7 @@ Result<void> Investigation::add_subjects(std::vector<Subject> subjects) {
     if (question == Subject::Question::result || question == Subject::Question::time)
       roots.push_back(subjects_[index].function);
   }
-  TRY(add_callees({}, roots, budget() / 8 * (why_.rerun || failures_ ? later_look : first_look)));
+  TRY(add_callees({}, roots, budget() / 8 * (why_.rerun || lists_failures_ ? later_look : first_look)));
   return {};
 }
 
@@ -118,39 +131,46 @@ Result<bool> Investigation::add_callees(const std::vector<FollowedFunction*>& ne
   return !added.empty();
 }
 
+/// False if its function has probes already, or can take none.
+Result<bool> Investigation::add_system_call(const std::string& name, bool is_compat, const WantedCalls& wanted) {
+  OpenImage& kernel = *TRY(workspace_.open({}));
+  TRY(workspace_.kernel().require_same_build(kernel));
+  auto subjects = about_system_call(kernel, follower_, name, wanted, is_compat);
+  if (!subjects || subjects->front().function->has_probes()) return false;
+  subjects->resize(1);
+  TRY(add_subjects(std::move(*subjects)));
+  return true;
+}
+
 /// Watches the system calls whose failures are to be explained. While the command runs on, those are the ones that
 /// `returns` picks, or that keep failing.
 Result<bool> Investigation::pick_failures() {
-  if (failures_->failures().empty()) return false;
-  if (why_.rerun && !wanted_.returns && !last_failure_) last_failure_ = failures_->failures().back();
+  const std::vector<ListedFailure> failures = system_calls_->failures();
+  if (failures.empty()) return false;
+  if (why_.rerun && !wanted_.returns && !last_failure_) last_failure_ = failures.back().calls;
   bool has_added = false;
-  for (const FailedCalls& failure : std::vector(failures_->failures())) {
+  for (const auto& [failure, is_compat, can_be_followed] : failures) {
     const auto error = static_cast<std::int64_t>(failure.returned.number);
     const bool is_picked = wanted_.returns ? wanted_.returns->holds_for(error)
                            : last_failure_
                                ? failure.system_call == last_failure_->system_call &&
                                      failure.returned.number == last_failure_->returned.number
-                               : failure.system_call == failures_->failures().back().system_call && failure.count > 1;
-    if (!is_picked || failure.system_call.empty() || probes_ > budget() / 2 ||
-        std::ranges::count(subjects_, failure.system_call, &Subject::system_call) != 0)
-      continue;
+                               : failure.system_call == failures.back().calls.system_call && failure.count > 1;
+    if (!is_picked || !can_be_followed || probes_ > budget() / 2) continue;
+    if (!tried_system_calls_.emplace(failure.system_call, is_compat).second) continue;
     WantedCalls wanted = wanted_;
     if (last_failure_) wanted.returns = {Relation::equal, error};
-    std::vector<Subject> subjects =
-        TRY(find_subjects(workspace_, follower_, {{}, failure.system_call}, true, scope_, wanted, options_));
-    subjects.resize(1);
-    if (subjects.front().function->has_probes()) continue;
-    TRY(add_subjects(std::move(subjects)));
-    has_added = true;
+    has_added |= TRY(add_system_call(failure.system_call, is_compat, wanted));
   }
   return has_added;
 }
 
 Result<bool> Investigation::deepen() {
-  const bool has_picked = failures_ && TRY(pick_failures());
-  const bool has_added =
-      !needed_.empty() && TRY(add_callees(std::exchange(needed_, {}), {}, budget() / 8 * later_look / 2));
-  return has_picked || has_added;
+  bool has_added = lists_failures_ && TRY(pick_failures());
+  for (const std::string& name : std::exchange(needed_for_compat_, {}))
+    has_added |= TRY(add_system_call(name, true, wanted_));
+  if (!needed_.empty()) has_added |= TRY(add_callees(std::exchange(needed_, {}), {}, budget() / 8 * later_look / 2));
+  return has_added;
 }
 
 void Investigation::report(RecordedCall answer) {
@@ -161,41 +181,161 @@ void Investigation::report(RecordedCall answer) {
   recorder_->add(std::move(answer));
 }
 
-void Investigation::take(const CallLog& log) {
-  const Subject& subject = *std::ranges::find(subjects_, log.root().function, &Subject::function);
-  const auto stack = stack_by_thread_.extract(log.task.tid);
-  for (auto& [call, wanted] : answer(workspace_, follower_, subject, log, depth_)) {
-    if (stack) std::tie(call.stack, call.stack_problem) = std::tie(stack.mapped().stack, stack.mapped().stack_problem);
-    ++call_count_;
-    if (failures_ && !wanted_.returns) {
-      std::erase_if(
-          kept_, [&call = call](const RecordedCall& earlier) { return earlier.call.system_call == call.system_call; });
-      if (why_.rerun) needed_.clear();
-    }
-    std::ranges::copy(wanted, std::back_inserter(needed_));
-    const bool waits = (why_.rerun || (failures_ && !wanted_.returns)) && kept_.size() < most_kept_calls;
-    RecordedCall answered{std::move(call), logs_ ? logs_->record(log, subject.question, depth_) : std::nullopt};
-    waits ? kept_.push_back(std::move(answered)) : report(std::move(answered));
+const Subject& Investigation::subject_of(const CallLog& log) const {
+  return *std::ranges::find(subjects_, log.root().function, &Subject::function);
+}
+
+const Subject* Investigation::subject_of(const CallOutcome& outcome) const {
+  const auto subject = std::ranges::find_if(subjects_, [&](const Subject& one) {
+    return one.system_call == outcome.system_call && one.is_compat == outcome.is_compat;
+  });
+  if (subject != subjects_.end()) return &*subject;
+  // The user may have typed the kernel's name for the call.
+  return lists_failures_ || outcome.is_compat ? nullptr : &subjects_.front();
+}
+
+void Investigation::deliver(Finding finding, const CallLog* log) {
+  if (scope_.max_hits != 0 && call_count_ >= scope_.max_hits) return;
+  ++call_count_;
+  const bool wants_only_last = lists_failures_ && !wanted_.returns && !has_reported_;
+  if (wants_only_last) {
+    std::erase_if(kept_,
+                  [&](const RecordedCall& earlier) { return earlier.call.system_call == finding.call.system_call; });
+    if (why_.rerun) needed_.clear();
   }
+  std::ranges::copy(finding.wanted, std::back_inserter(needed_));
+  RecordedCall answered{std::move(finding.call)};
+  if (logs_ && log != nullptr) answered.log = logs_->record(*log, subject_of(*log).question, depth_);
+  const bool waits = (why_.rerun && !has_reported_) || wants_only_last;
+  waits ? kept_.push_back(std::move(answered)) : report(std::move(answered));
+}
+
+void Investigation::take(CallLog log) {
+  if (auto hit = stack_by_thread_.extract(log.task.tid)) {
+    log.stack = std::move(hit.mapped().stack);
+    log.stack_problem = std::move(hit.mapped().stack_problem);
+  } else if (why_.stack) {
+    log.stack_problem = "There was no room for the stack.";
+  }
+  const Subject& subject = subject_of(log);
+  if (system_calls_ && subject.question != Subject::Question::netlink_error) return system_calls_->take(std::move(log));
+  for (Finding& finding : answer(workspace_, follower_, subject, log, depth_)) {
+    if (system_calls_) system_calls_->forget_reply(finding.call);
+    deliver(std::move(finding), &log);
+  }
+}
+
+void Investigation::take(const SettledCall& settled) {
+  const auto& [outcome, log] = settled;
+  const bool is_timed = wanted_.slower_than_ns.has_value();
+  if (lists_failures_ && wanted_.returns && !wanted_.returns->holds_for(outcome.result)) return;
+  if (log) {
+    Finding finding = std::move(answer(workspace_, follower_, subject_of(*log), *log, depth_).front());
+    Call ending = call_of(outcome, "", is_timed);
+    ending.knows_off_cpu = outcome.restarts == 0;
+    take_ending(finding.call, ending);
+    return deliver(std::move(finding), &*log);
+  }
+  const Subject* subject = subject_of(outcome);
+  const FollowedFunction* entry = subject != nullptr ? subject->function : nullptr;
+  const bool was_watched =
+      entry != nullptr && entry->attached_ns < outcome.part_start_ns &&
+      subject->wanted.returns.value_or(WantedReturn{.is_any_error = true}).holds_for(outcome.result);
+  // It is in the list of failures, and the next such call will tell more.
+  if (lists_failures_ && !was_watched && outcome.can_be_followed()) return;
+  if (outcome.is_compat && outcome.can_be_followed() && tried_system_calls_.emplace(outcome.system_call, true).second)
+    needed_for_compat_.insert(outcome.system_call);
+  Call call =
+      call_of(outcome, entry != nullptr && outcome.can_be_followed() ? entry->name() : outcome.system_call, is_timed);
+  call.caveats.push_back(missing_logs_.explain(outcome, entry, tracer_->diversions()));
+  if (why_.stack) call.stack_problem = "No probe took its stack.";
+  deliver({std::move(call)}, nullptr);
+}
+
+void Investigation::take_pending(const SettledCall& settled, const WaitingThread* thread) {
+  const CallOutcome& outcome = settled.outcome;
+  const Subject* subject = subject_of(outcome);
+  PendingCall pending{call_of(outcome, subject != nullptr ? subject->function->name() : outcome.system_call,
+                              wanted_.slower_than_ns.has_value())};
+  Call& call = pending.call;
+  if (const auto arguments = arguments_by_thread_.find(outcome.task.tid); arguments != arguments_by_thread_.end())
+    call.arguments = arguments->second;
+  if (call.arguments.empty() && thread != nullptr && thread->system_call && subject != nullptr)
+    call.arguments = arguments_of(*thread, *subject->function);
+  if (thread != nullptr) pending.waits_in = calls_in_stack(workspace_, thread->kernel_stack);
+  add_waiting_lines(call, pending.waits_in);
+  if (pending.waits_in.empty()) call.caveats.emplace_back(was_not_seen_waiting);
+  pending_.push_back(std::move(pending));
 }
 
 void Investigation::take(const Record& record) {
-  if (record.site == FailureWatch::site) {
-    if (!has_listed_failures_) failures_->take(record);
+  if (SystemCallWatch::owns(record)) {
+    system_calls_->take(record);
   } else if (record.site == stack_site) {
     Hit& hit = stack_by_thread_[record.task.tid] = {.task = record.task};
     stacks_->fill(hit, *stack_layout_, record.bytes, subjects_.front().function->image(), nullptr);
-  } else if (const auto log = follower_.take(record)) {
-    take(*log);
+  } else if (auto log = follower_.take(record)) {
+    take(std::move(*log));
   }
 }
 
+bool Investigation::skip(const Record& record) {
+  if (SystemCallWatch::owns(record)) return system_calls_->skip(record);
+  return !system_calls_ && record.site != stack_site && Journal::Part(record).kind == Journal::Part::Kind::last;
+}
+
+Result<void> Investigation::close_run() {
+  pending_.clear();
+  if (system_calls_) {
+    arguments_by_thread_.clear();
+    for (const CallLog& log : follower_.open_calls()) {
+      const Event* entry = log.events.empty() ? nullptr : &log.events.front();
+      const bool is_of_system_call = entry != nullptr && entry->site->is_entry && entry->site->function->marks.empty();
+      if (is_of_system_call && log.task.tid != 0) arguments_by_thread_[log.task.tid] = entry->values(argument_tag);
+    }
+    system_calls_->close_run();
+    account_ = TRY(system_calls_->account());
+  } else {
+    account_ = TRY(unreturned_.close_run(*tracer_, [this](PendingCall call) { pending_.push_back(std::move(call)); }));
+  }
+  // The user has all the answers that were asked for.
+  if (scope_.max_hits != 0 && call_count_ >= scope_.max_hits) pending_.clear();
+  return {};
+}
+
+void Investigation::complete_account(TraceSummary& summary) const {
+  std::vector<std::string>& gaps = summary.calls.emplace(account_).gaps;
+  if (summary.lost != 0) gaps.push_back(compose("{} lost.", counted(summary.lost, "call was", "calls were")));
+  if (summary.missed.value_or(0) != 0)
+    gaps.push_back(compose("The kernel skipped {}.", counted(*summary.missed, "hit")));
+  // The ledger depends on no kprobe.
+  if (system_calls_ && (lists_failures_ || subjects_.front().system_call != netlink)) return;
+  if (!summary.missed) gaps.emplace_back("This kernel does not tell whether it skipped a probe.");
+  std::ranges::copy(summary.blind_spots, std::back_inserter(gaps));
+  if (std::ranges::any_of(follower_.roots(), &FollowedFunction::has_unprobed_copies))
+    gaps.emplace_back("It may have copies that got no probes.");
+  sort_unique(gaps);
+}
+
 void Investigation::report_kept() {
-  if (failures_ && why_.on_failures) why_.on_failures(failures_->failures());
-  if (failures_ && recorder_) recorder_->add(failures_->failures());
-  if (failures_ && !wanted_.returns)
-    std::erase_if(kept_, [&](const RecordedCall& kept) { return !is_of(kept.call, failures_->failures().back()); });
+  has_reported_ = true;
+  if (lists_failures_) {
+    std::vector<FailedCalls> failures;
+    for (const ListedFailure& failure : system_calls_->failures()) failures.push_back(failure.calls);
+    if (why_.on_failures) why_.on_failures(failures);
+    if (recorder_) recorder_->add(failures);
+    if (!wanted_.returns)
+      std::erase_if(kept_,
+                    [&](const RecordedCall& kept) { return failures.empty() || !is_of(kept.call, failures.back()); });
+  }
   for (RecordedCall& kept : std::exchange(kept_, {})) report(std::move(kept));
+  for (PendingCall& pending : std::exchange(pending_, {})) {
+    RecordedCall answer{std::move(pending.call)};
+    for (const auto& [image, address] : pending.waits_in) {
+      if (recorder_) answer.waits_in.push_back(recorder_->place_of(*image, address));
+    }
+    report(std::move(answer));
+  }
 }
 
 bool Investigation::may_run_again() {
@@ -219,15 +359,19 @@ Result<void> Investigation::restart(const Tracer::Listener& listener) {
 Result<void> Investigation::run_rounds(const Tracer::Listener& listener) {
   for (unsigned runs = 1;; ++runs) {
     TRY(tracer_->run(listener));
-    has_listed_failures_ = true;
+    TRY(close_run());
     TRY(Result<void>(failure_));
-    const bool may_learn_more = !needed_.empty() || (failures_ && !failures_->failures().empty());
+    const bool may_learn_more =
+        !needed_.empty() || !needed_for_compat_.empty() || (lists_failures_ && !system_calls_->failures().empty());
     if (!why_.rerun || runs == most_runs || !tracer_->has_run_out() || !may_learn_more) return {};
     if (!may_run_again() || !TRY(deepen())) return {};
     TRY(restart(listener));
     input_->rewind();
     note(workspace_.options(), "Running the command again, with {}.", counted(probes_, "probe"));
-    std::tie(kept_, call_count_) = std::pair(std::vector<RecordedCall>(), 0U);
+    kept_.clear();
+    call_count_ = 0;
+    TRY(follower_.forget_open_calls());
+    if (system_calls_) TRY(system_calls_->start_next_run());
   }
 }
 
@@ -244,27 +388,30 @@ Result<TraceSummary> Investigation::run(const Request& subject, bool may_be_syst
                   "Name a function, a system call or a line; or else a command or a process, for its failures.");
     if (wanted_.slower_than_ns || wanted_.condition)
       return fail(ErrorKind::invalid, "A time or a condition needs the name of a system call or a function.");
-    failures_.emplace();
+    lists_failures_ = true;
     TRY(open_tracer());
   } else {
     TRY(add_subjects(
         TRY(find_subjects(workspace_, follower_, subject, may_be_system_call, scope_, wanted_, options_))));
   }
-  const Tracer::Listener listener{.take = [this](const Record& record) { take(record); },
-                                  .on_empty =
-                                      [this](std::uint64_t time_ns) {
-                                        if (stacks_) stacks_->catch_up(time_ns);
-                                      },
-                                  .count = [this] { return call_count_; }};
+  const Tracer::Listener listener{
+      .take = [this](const Record& record) { take(record); },
+      .on_empty =
+          [this](std::uint64_t time_ns) {
+            if (stacks_) stacks_->catch_up(time_ns);
+          },
+      .count = [this] { return call_count_; },
+      .before_stop = [this] { system_calls_ ? system_calls_->look_at_threads() : unreturned_.look_at_threads(); },
+      .skip = [this](const Record& record) { return skip(record); }};
   // The end may come while probes are being added. What was seen until then is still the answer.
   if (const auto rounds = run_rounds(listener); !rounds && rounds.error().kind != ErrorKind::interrupted)
     return fail(rounds.error());
   // Removing the probes takes longer than all the rest, so the answer comes first.
   report_kept();
   if (scope_.on_idle) scope_.on_idle();
-  failures_.reset();
   TraceSummary summary = finished_run_.value_or(TRY(tracer_->finish(listener)));
-  report_kept();
+  summary.hits = call_count_;
+  complete_account(summary);
   if (recorder_) recorder_->finish(summary);
   return summary;
 }

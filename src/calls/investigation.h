@@ -3,9 +3,11 @@
 
 #include <deque>
 
-#include "calls/failure_watch.h"
 #include "calls/log_recorder.h"
+#include "calls/outcome_answers.h"
 #include "calls/subjects.h"
+#include "calls/system_call_watch.h"
+#include "calls/unreturned_calls.h"
 #include "trace/command_input.h"
 #include "trace/hit_stacks.h"
 
@@ -27,6 +29,7 @@ class Investigation {
   /// True if anything got probes.
   Result<bool> add_callees(const std::vector<FollowedFunction*>& needed, const std::vector<FollowedFunction*>& known,
                            std::size_t spare);
+  Result<bool> add_system_call(const std::string& name, bool is_compat, const WantedCalls& wanted);
   Result<bool> pick_failures();
   Result<bool> deepen();
   Result<void> run_rounds(const Tracer::Listener& listener);
@@ -34,7 +37,16 @@ class Investigation {
   bool may_run_again();
   Result<void> restart(const Tracer::Listener& listener);
   void take(const Record& record);
-  void take(const CallLog& log);
+  bool skip(const Record& record);
+  void take(CallLog log);
+  void take(const SettledCall& settled);
+  void take_pending(const SettledCall& settled, const WaitingThread* thread);
+  const Subject& subject_of(const CallLog& log) const;
+  /// Null if there is none yet.
+  const Subject* subject_of(const CallOutcome& outcome) const;
+  void deliver(Finding finding, const CallLog* log);
+  Result<void> close_run();
+  void complete_account(TraceSummary& summary) const;
   void report(RecordedCall answer);
   void report_kept();
 
@@ -56,9 +68,17 @@ class Investigation {
   Result<CommandInput> input_;                ///< With `rerun`.
   std::optional<TraceSummary> finished_run_;  ///< While the next one's uprobes are being added.
 
-  std::optional<FailureWatch> failures_;     ///< Without a subject.
-  std::optional<FailedCalls> last_failure_;  ///< Once that is the one to explain.
-  bool has_listed_failures_ = false;
+  bool lists_failures_ = false;                                ///< There is no subject to begin with.
+  std::optional<FailedCalls> last_failure_;                    ///< Once that is the one to explain.
+  std::optional<SystemCallWatch> system_calls_;                ///< Unless the subject is a function or a line.
+  std::set<std::pair<std::string, bool>> tried_system_calls_;  ///< With whether it is the 32-bit one.
+  std::set<std::string> needed_for_compat_;  ///< The system calls that 32-bit programs were seen to make.
+  UnreturnedCalls unreturned_{workspace_, follower_, wanted_};
+  CallAccount account_;
+  std::vector<PendingCall> pending_;
+  std::map<int, std::vector<Value>> arguments_by_thread_;  ///< Of the system calls that are under way at the end.
+  MissingLogs missing_logs_;
+  bool has_reported_ = false;
   std::vector<RecordedCall> kept_;  ///< Until it is known whether another run will tell more.
   std::uint64_t call_count_ = 0;
   PathNumbers path_numbers_;

@@ -46,13 +46,19 @@ void emit_copy_slot(Assembler& program, Register to, std::int64_t to_offset, Reg
 }  // namespace
 
 Result<std::unique_ptr<Journal>> Journal::create(Tracer& tracer, Features features) {
-  CallTable calls = TRY(CallTable::create(tracer, sizeof(JournalHeader) + full_part + largest_event, most_open_calls));
+  CallTable calls = TRY(CallTable::create(tracer, sizeof(JournalHeader) + full_part + largest_event, most_open_calls,
+                                          features.has_ledger ? LossCause::path_only : LossCause::too_many_calls));
   std::unique_ptr<Journal> self(new Journal(tracer, features, std::move(calls)));
   if (features.has_callees || features.is_timed)
     self->tasks_ = TRY(create_map(BPF_MAP_TYPE_HASH, 8, sizeof(TaskState), 2 * most_open_calls));
   if (features.is_timed) TRY(self->watch_scheduler());
   if (features.sample_period_ns != 0) TRY(self->start_sampling());
   return self;
+}
+
+Result<void> Journal::clear() const {
+  if (tasks_) clear_map(tasks_, 8);
+  return calls_.clear();
 }
 
 void Journal::emit_stack(SiteProgram& program, StackSite site) const {
@@ -208,12 +214,13 @@ void Journal::emit_keep_output(Assembler& program, const EventLayout& entry) {
 
 void Journal::emit_send(Assembler& program, Part::Kind kind) const {
   const Label done = program.label();
+  if (features_.has_ledger) tracer_.emit_headroom_test(program, done);
   program.store_number(journal, offsetof(JournalHeader, kind), static_cast<std::int32_t>(kind), BPF_W);
   program.load(saved, journal, offsetof(JournalHeader, used), BPF_W);
   program.jump_if(BPF_JGT, saved, full_part + std::int32_t{largest_event}, done);
   program.compute_with(BPF_ADD, saved, sizeof(JournalHeader));
   program.move(record, journal);
-  tracer_.emit_output(program, LossCause::ring_full);
+  tracer_.emit_output(program, features_.has_ledger ? LossCause::path_only : LossCause::ring_full);
   program.place(done);
 }
 

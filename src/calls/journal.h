@@ -49,9 +49,13 @@ class Journal {
     bool is_timed = false;
     /// Unless 0, a task's kernel stack is an event whenever it leaves the CPU, and this often while it runs.
     std::uint64_t sample_period_ns = 0;
+    /// The ledger reports the calls, so a journal that is lost costs only a path. It leaves room for the ledger.
+    bool has_ledger = false;
   };
   static Result<std::unique_ptr<Journal>> create(Tracer& tracer, Features features);
   const CallTable& calls() const { return calls_; }
+  /// For another run of a command.
+  Result<void> clear() const;
 
   // Each of these finds a journal, or jumps.
   void emit_begin(bpf::SiteProgram& program, const ExitWatch& exits, bpf::Label otherwise) const;

@@ -1,6 +1,7 @@
 #include "calls/replay.h"
 
 #include "base/bits.h"
+#include "calls/outcome_answers.h"
 #include "calls/stepper.h"
 #include "statements/branch_values.h"
 
@@ -166,7 +167,12 @@ Call Replay::explain(RecordedCall recorded) {
     Follower& follower = follower_for(*recorded.log);
     const auto kernel =
         call.system_call.empty() || system_calls_.contains(call.system_call) ? fail(Error()) : workspace_.open({});
-    if (kernel) system_calls_.emplace(call.system_call, about_system_call(**kernel, follower, call.system_call, {}));
+    if (kernel) {
+      system_calls_.insert(call.system_call);
+      // This gives the functions of both interfaces the arguments of the system call. One may be missing.
+      for (const bool is_compat : {true, false})
+        static_cast<void>(about_system_call(**kernel, follower, call.system_call, {}, is_compat));
+    }
     const auto log = log_of(*recorded.log, call.task);
     const Subject subject{.question = std::array{Question::result, Question::time, Question::netlink_error}.at(
                               static_cast<std::size_t>(recorded.log->question)),
@@ -175,11 +181,17 @@ Call Replay::explain(RecordedCall recorded) {
          log ? answer(workspace_, follower, subject, *log, recorded.log->depth) : std::vector<Finding>()) {
       if (subject.question == Question::netlink_error && finding.call.returned.number != call.returned.number) continue;
       add_host_chain(finding.call, call);
+      if (!call.system_call.empty()) take_ending(finding.call, call);
       std::tie(finding.call.stack, finding.call.stack_problem) = std::tie(call.stack, call.stack_problem);
       call = std::move(finding.call);
       break;
     }
   }
+  std::vector<ImageAddress> waits_in;
+  for (const RecordedPlace& place : recorded.waits_in) {
+    if (const auto found = images_.find(place)) waits_in.push_back(*found);
+  }
+  if (waits_in.size() == recorded.waits_in.size()) add_waiting_lines(call, waits_in);
   images_.add_lines(call.stack);
   path_numbers_.assign(call);
   return call;

@@ -36,7 +36,7 @@ class Replay {
   std::vector<RecordedFunction> recorded_;
   std::map<std::uint32_t, Replayed> replayed_;
   std::deque<EventSite> sites_;  ///< Of the call at hand.
-  std::map<std::string, Result<std::vector<Subject>>> system_calls_;
+  std::set<std::string> system_calls_;
   PathNumbers path_numbers_;
 };
 

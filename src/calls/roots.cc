@@ -27,7 +27,8 @@ Result<std::vector<FollowedFunction*>> find_roots(Workspace& workspace, Follower
   std::vector<FollowedFunction*> roots;
   std::vector<Error> obstacles;
   std::size_t branches = 0;
-  for (const auto& [image, sites] : TRY(whole_functions(workspace, request, scope, options))) {
+  bool is_partial = false;
+  for (const auto& [image, sites] : TRY(whole_functions(workspace, request, scope, options, &is_partial))) {
     for (const ResolvedSite& site : sites) {
       FollowedFunction& function = follower.function_at(*image, site);
       const auto checked = check_root(function, wanted);
@@ -37,6 +38,7 @@ Result<std::vector<FollowedFunction*>> find_roots(Workspace& workspace, Follower
     }
   }
   if (roots.empty()) return fail(obstacles.front());
+  roots.front()->has_unprobed_copies = is_partial || !obstacles.empty();
   TRY(check_probe_count(request.spec, branches, options));
   for (const Error& obstacle : obstacles) warn(workspace.options(), "{}", obstacle);
   const auto lacks_source = [](FollowedFunction* root) {

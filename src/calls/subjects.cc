@@ -1,6 +1,6 @@
 #include "calls/subjects.h"
 
-#include "calls/failure_watch.h"
+#include "calls/netlink_watch.h"
 #include "calls/roots.h"
 #include "calls/system_call_arguments.h"
 #include "calls/system_calls.h"
@@ -12,8 +12,7 @@ namespace {
 
 using Question = Subject::Question;
 
-constexpr unsigned error_argument = 2;    ///< Of netlink_ack.
-constexpr unsigned message_argument = 3;  ///< It points to a structure that starts with the message.
+constexpr unsigned error_argument = NetlinkWatch::error_argument;
 
 Subject about_function(FollowedFunction& function, const WantedCalls& wanted) {
   return {&function, wanted.slower_than_ns ? Question::time : Question::result, wanted.or_any_error()};
@@ -30,7 +29,7 @@ Result<Subject> about_netlink(OpenImage& kernel, Follower& follower, const Wante
     if (function->flow().steps[step].callee != "netlink_ack") continue;
     function->marks[step] = extract(argument(error_argument), 31, 1, false);
     function->wanted_steps[step] = {*plan_cast(argument(error_argument), "s32"),
-                                    *plan_cast(load(argument(message_argument), 8), "string")};
+                                    *plan_cast(load(argument(NetlinkWatch::message_argument), 8), "string")};
     std::tie(function->wanted_steps[step][0].name, function->wanted_steps[step][1].name) =
         std::pair("error", "message");
   }
@@ -41,7 +40,8 @@ Result<std::vector<Subject>> about_line(Workspace& workspace, Follower& follower
                                         const Spec& spec, const TraceScope& scope, const WantedCalls& wanted,
                                         const ProbeOptions& options) {
   std::map<FollowedFunction*, Subject> subjects;
-  for (const auto& [image, sites] : TRY(probeable_live_sites(workspace, target, spec, scope, options))) {
+  bool is_partial = false;
+  for (const auto& [image, sites] : TRY(probeable_live_sites(workspace, target, spec, scope, options, &is_partial))) {
     for (const ResolvedSite& site : sites) {
       FollowedFunction* function = follower.function_holding(*image, site.position);
       const std::uint32_t step = function != nullptr ? function->flow().step_at(site.address()) : none;
@@ -50,6 +50,7 @@ Result<std::vector<Subject>> about_line(Workspace& workspace, Follower& follower
       TRY(function->check());
       if (wanted.returns && !function->result.expression)
         return fail(ErrorKind::invalid, "{} returns no value to go by.", function->name());
+      function->has_unprobed_copies = is_partial;
       const Expression mark = site.passage && site.passage->guard ? site.passage->guard : constant(1);
       Expression& marks = function->marks[step];
       marks = marks ? combine(Operation::bit_or, marks, mark) : mark;
@@ -66,6 +67,8 @@ Result<std::vector<Subject>> about_line(Workspace& workspace, Follower& follower
 
 std::string path_key(const Call& call) {
   std::string key = fmt::format("{} {} {}", call.function, call.returned.text, static_cast<int>(call.cause));
+  if (call.pending) key += " pending";
+  if (call.path.empty() && call.chain.empty()) key += " " + call.system_call + " " + join(call.caveats, " ");
   for (const Decision& decision : call.path) key += " " + to_string(decision.point);
   for (const Call& callee : call.chain) key += " > " + path_key(callee);
   return key;
@@ -84,18 +87,18 @@ bool is_at_line(const Subject& subject, const CallLog& log, std::size_t position
 }  // namespace
 
 Result<std::vector<Subject>> about_system_call(OpenImage& kernel, Follower& follower, const std::string& name,
-                                               const WantedCalls& wanted) {
+                                               const WantedCalls& wanted, bool is_compat) {
   if (name == netlink) return std::vector{TRY(about_netlink(kernel, follower, wanted))};
-  const auto entry = system_call_entry(kernel, name);
+  const auto entry = system_call_entry(kernel, name, is_compat);
   FollowedFunction* function = entry ? follower.function_at(kernel, *entry) : nullptr;
   if (function == nullptr) return fail(ErrorKind::not_found, "The entry of {} cannot be found.", name);
   TRY(function->check());
   function->arguments = plan_system_call_arguments(kernel, function->entry.position,
                                                    read_register(kernel.arch->argument_registers.front()));
-  function->result = *plan_cast(read_register(kernel.arch->return_register), "s64");
-  function->result.is_return_value = true;
-  std::vector subjects{about_function(*function, wanted)};
+  function->result = plan_system_call_result(*kernel.arch);
+  std::vector subjects{about_function(*function, wanted.of_system_call_function())};
   subjects.front().system_call = name;
+  subjects.front().is_compat = is_compat;
   const bool may_send_request = (name == "sendmsg" || name == "sendto") && !wanted.slower_than_ns && !wanted.condition;
   if (auto replies = may_send_request ? about_netlink(kernel, follower, wanted) : fail(Error()))
     subjects.push_back(std::move(*replies));
@@ -144,7 +147,11 @@ std::vector<Finding> answer(Workspace& workspace, Follower& follower, const Subj
     findings.push_back(follow_argument(follower, log, position, error_argument, show_error(values[0].number), depth));
     findings.back().call.message = values[1].bytes;
   }
-  for (Finding& finding : findings) finding.call.system_call = subject.system_call;
+  for (Finding& finding : findings) {
+    finding.call.system_call = subject.system_call;
+    finding.call.stack = log.stack;
+    finding.call.stack_problem = log.stack_problem;
+  }
   return findings;
 }
 

@@ -14,11 +14,12 @@ struct Subject {
   std::string system_call;
   std::optional<WantedReturn> wanted_error;                        ///< Of a netlink reply.
   std::multimap<std::uint32_t, std::optional<LinkAddress>> lines;  ///< By step, with the call that has to come before.
+  bool is_compat = false;  ///< The function is that of the system call for 32-bit programs.
 };
 
 /// By its name for strace, or `netlink`. The first is the call itself.
 Result<std::vector<Subject>> about_system_call(OpenImage& kernel, Follower& follower, const std::string& name,
-                                               const WantedCalls& wanted);
+                                               const WantedCalls& wanted, bool is_compat = false);
 
 /// `subject` is a function, a line or, if `may_be_system_call`, the name of one.
 Result<std::vector<Subject>> find_subjects(Workspace& workspace, Follower& follower, const Request& subject,

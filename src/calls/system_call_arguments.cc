@@ -76,7 +76,9 @@ std::vector<Reading> plan_system_call_arguments(OpenImage& kernel, const Positio
   const bool is_native = consume(name, rules.native.entry_prefix);
   if (!is_native) consume(name, rules.compat.entry_prefix);
   const auto& saved_at = (is_native ? rules.native : rules.compat).saved_arguments;
-  Parameters parameters = entry.unit ? declared_parameters(kernel, *entry.unit, name) : traced_parameters(kernel, name);
+  Parameters parameters = entry.unit ? declared_parameters(kernel, *entry.unit, name) : Parameters();
+  // A function that only passes its arguments on may leave no trace in DWARF.
+  if (parameters.empty()) parameters = traced_parameters(kernel, name);
   parameters.resize(std::min(parameters.size(), saved_at.size()));
   consume(name, "compat_");
   consume(name, "sys_");

@@ -32,6 +32,14 @@ WantedCalls WantedCalls::or_any_error() const {
   return wanted;
 }
 
+WantedCalls WantedCalls::of_system_call_function() const {
+  WantedCalls wanted = or_any_error();
+  wanted.wants_interrupted = slower_than_ns || wanted.returns->holds_for(-EINTR);
+  // The system call takes a little longer than its function.
+  if (slower_than_ns) wanted.slower_than_ns = *slower_than_ns / 2;
+  return wanted;
+}
+
 Result<TracedSite> bare_site(OpenImage& image, const ResolvedSite& site) {
   TracedSite traced{.image = &image, .site = site, .hook = TRY(hook_at(image, site.position))};
   if (site.is_entry && site.scope == site.position.real) traced.readings = plan_parameters(image, site);

@@ -15,6 +15,7 @@ struct WantedReturn {
 
   /// For a sign-extended value.
   bool holds_for(std::int64_t number) const;
+  bool is_exactly(std::int64_t number) const { return !is_any_error && relation == Relation::equal && value == number; }
 };
 
 constexpr bool is_error_number(std::int64_t number) { return number < 0 && number >= -largest_errno; }
@@ -24,10 +25,13 @@ struct WantedCalls {
 
   /// Those that fail, unless a value or a time is wanted.
   WantedCalls or_any_error() const;
+  /// The runs of a system call's function that the wanted system calls can be made of.
+  WantedCalls of_system_call_function() const;
 
   std::optional<Condition> condition;
   std::optional<WantedReturn> returns;
   std::optional<std::uint64_t> slower_than_ns;
+  bool wants_interrupted = false;  ///< Also each call that a signal interrupts, whatever the rest says.
 };
 
 /// A site at which no argument has been asked for yet.

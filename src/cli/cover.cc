@@ -36,14 +36,18 @@ void print_with_counts(Console& console, const CoveredFunction& function) {
 
 void print_coverage(const Context& context, const Coverage& coverage) {
   std::size_t unknown = 0;
+  bool has_lower_bounds = false;
   for (const CoveredFunction& function : coverage.functions) {
     (context.is_json() ? print_lines_as_json : print_with_counts)(context.console, function);
-    for (const CoveredLine& line : function.lines) unknown += line.has_code && !line.count ? 1U : 0U;
+    for (const CoveredLine& line : function.lines) {
+      if (line.has_code && !line.count) ++unknown;
+      if (line.at_least != 0) has_lower_bounds = true;
+    }
   }
   if (unknown == 0 || context.is_json()) return;
-  const std::string_view cause = coverage.summary.is_whole()
-                                     ? "the compiler left no branch that tells, or no probe can go there"
-                                     : "hits may have been missed. N+ means that N were seen";
+  const std::string_view cause = has_lower_bounds || !coverage.summary.is_whole()
+                                     ? "some runs may have been missed. N+ means that N were seen"
+                                     : "the compiler left no branch that tells, or no probe can go there";
   context.console.print(fmt::format("? The count of {} cannot be known: {}.", counted(unknown, "line"), cause),
                         Colour::dim);
 }

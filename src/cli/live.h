@@ -38,6 +38,8 @@ class WhyPrinter {
   const Context& context_;
   std::map<std::size_t, std::pair<std::uint64_t, std::string>> paths_;  ///< By number: the calls, and a summary.
   std::uint64_t calls_ = 0;
+  bool has_match_ = false;  ///< A pending call is one only if it is slow: it has not failed yet.
+  bool has_failures_ = false;
   std::optional<FailedCalls> last_failure_;
 };
 

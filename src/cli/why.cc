@@ -66,7 +66,10 @@ JsonObject& add_call(JsonObject& object, const Call& call) {
   object.raw("path", decisions_json(call.path))
       .text("cause", causes.at(static_cast<std::size_t>(call.cause)))
       .text_or_null("callee", call.callee);
-  if (call.duration_ns) object.number("duration_ns", call.duration_ns).number("off_cpu_ns", call.off_cpu_ns);
+  if (call.duration_ns) {
+    object.number("duration_ns", call.duration_ns);
+    object.number("off_cpu_ns", call.knows_off_cpu ? std::optional(call.off_cpu_ns) : std::nullopt);
+  }
   return object.raw("candidates", decisions_json(call.candidates)).texts("caveats", call.caveats);
 }
 
@@ -78,12 +81,14 @@ std::string to_json_line(const Command& command, const Call& call) {
   }
   JsonObject object;
   add_task(add_call(object, call), call.task).number("path_number", call.path_number).array("chain", chain);
-  object.text_or_null("follow", call.callee.empty() || call.callee_refuses_probes
+  object.text_or_null("follow", call.callee.empty() || call.callee_refuses_probes || call.pending
                                     ? ""
                                     : command_for(command, quote_function(call.callee), call.returned));
   object.text_or_null("unfollowed", call.unfollowed)
       .text_or_null("system_call", call.system_call)
-      .text_or_null("message", call.message);
+      .text_or_null("message", call.message)
+      .flag("pending", call.pending)
+      .texts("remarks", call.remarks);
   if (command.stack) object.raw("stack", stack_json(call.stack)).text_or_null("stack_error", call.stack_problem);
   return object.line();
 }
@@ -102,9 +107,16 @@ std::string heading_of(const Call& call) {
     return fmt::format("netlink request = {}{}", call.returned.text,
                        call.message.empty() ? "" : fmt::format(" ({})", call.message));
   const std::string& name = call.system_call.empty() ? call.function : call.system_call;
-  const bool was_only_sampled = call.duration_ns && call.arguments.empty() && call.system_call.empty();
-  return (was_only_sampled ? name : call_text(name, call.arguments, returned_by(call))) +
-         (call.duration_ns ? "   " + time_text(*call.duration_ns, call.off_cpu_ns) : "");
+  const bool was_only_sampled =
+      (call.duration_ns || call.pending) && call.arguments.empty() && call.system_call.empty();
+  const bool lacks_arguments = call.arguments.empty() && (call.pending || call.path.empty());
+  const std::string text = was_only_sampled ? name
+                           : lacks_arguments
+                               ? fmt::format("{}(...){}", name, returned_by(call) ? " = " + call.returned.shown() : "")
+                               : call_text(name, call.arguments, returned_by(call));
+  if (!call.duration_ns) return text;
+  if (call.pending) return fmt::format("{}   pending after {}", text, duration_text(*call.duration_ns));
+  return text + "   " + time_text(*call.duration_ns, call.knows_off_cpu ? call.off_cpu_ns : 0);
 }
 
 void print_path(Console& console, const Call& call, std::size_t most_lines, bool is_answer) {
@@ -132,6 +144,7 @@ void print_cause(const Context& context, const Call& top) {
   if (call.cause == Call::Cause::callee && next.empty())
     console.print(fmt::format("  {} the indirect call on that line.", what));
   if (call.cause == Call::Cause::callee && !next.empty()) console.print(fmt::format("  {} {}.", what, next));
+  if (call.cause == Call::Cause::computed && top.pending) console.print("  It waits on that line.");
   if (call.cause == Call::Cause::computed && !top.duration_ns)
     console.print("  The value was loaded or computed on that line.");
   if (call.cause == Call::Cause::no_branch)
@@ -159,7 +172,8 @@ void print_call(const Context& context, const Call& call) {
   Console& console = context.console;
   const bool shows_all = context.command.long_list;
   console.print(fmt::format("{}  {}", task_text(call.task), heading_of(call)));
-  if (shows_all || call.duration_ns) {
+  for (const std::string& remark : call.remarks) console.print("  " + remark);
+  if (shows_all || (call.duration_ns && !call.pending)) {
     for (const Call* one = &call; one != &deepest_of(call);) {
       if (shows_all) print_path(console, *one, SIZE_MAX, false);
       one = one == &call ? call.chain.data() : one + 1;
@@ -182,32 +196,54 @@ void print_call(const Context& context, const Call& call) {
 }
 
 /// On the other stream in JSON, where each line is a call.
+void show_finding(const Context& context, const std::string& line) {
+  context.is_json() ? context.console.say(line) : context.console.print(line);
+}
+
 void list_failures(const Context& context, const std::vector<FailedCalls>& failures) {
-  const auto show = [&](const std::string& line) {
-    context.is_json() ? context.console.say(line) : context.console.print(line);
-  };
-  show(failures.empty() ? "No system call failed." : "What failed, the latest last:");
+  if (!failures.empty()) show_finding(context, "What failed, the latest last:");
   for (const FailedCalls& failure : failures)
-    show(fmt::format("{:9}  {} = {}", failure.count,
-                     failure.system_call.empty() ? "an unknown system call" : failure.system_call,
-                     failure.returned.text));
+    show_finding(context, fmt::format("{:9}  {} = {}", failure.count,
+                                      failure.system_call.empty() ? "an unknown system call" : failure.system_call,
+                                      failure.returned.text));
+}
+
+/// That nothing matched is a claim, which needs an account without gaps.
+std::string absence_text(const Command& command, const std::optional<CallAccount>& account) {
+  const bool has_subject = !command.requests.empty();
+  const std::string calls = has_subject ? "call of " + command.requests.front().spec : "system call";
+  const std::string_view deed = command.slower_than       ? "took that long"
+                                : !has_subject            ? "failed"
+                                : command.returns.empty() ? "failed, or came there"
+                                                          : "returned that";
+  if (!account) return fmt::format("The recording has no {} that {}.", calls, deed);
+  if (!account->gaps.empty())
+    return fmt::format("It is not known whether a {} {}: none was seen to, but not all were seen. {}", calls, deed,
+                       join(account->gaps, " "));
+  const bool is_of_later_calls = command.slower_than && !account->has_earlier_calls;
+  return fmt::format("No {}{} {}.", calls, is_of_later_calls ? " that began during the trace" : "", deed);
 }
 
 }  // namespace
 
 void WhyPrinter::print(const std::vector<FailedCalls>& failures) {
   list_failures(context_, failures);
+  has_failures_ = !failures.empty();
   if (!failures.empty() && context_.command.returns.empty()) last_failure_ = failures.back();
 }
 
 void WhyPrinter::print(const Call& call) {
   ++calls_;
+  if (!call.pending || context_.command.slower_than) has_match_ = true;
   if (context_.is_json()) return context_.console.write(to_json_line(context_.command, call));
   auto& [count, summary] = paths_[call.path_number];
   if (count++ != 0) return;
   const Call& deepest = deepest_of(call);
   const bool is_known = !deepest.path.empty() && deepest.cause != Call::Cause::unknown;
-  summary = fmt::format("{} at {}", call.returned.text.empty() ? call.function : call.returned.text,
+  summary = fmt::format("{} at {}",
+                        call.pending                 ? "pending"
+                        : call.returned.text.empty() ? call.function
+                                                     : call.returned.text,
                         is_known ? to_string(deepest.path.back().point) : "an unknown line");
   print_call(context_, call);
 }
@@ -220,15 +256,15 @@ void WhyPrinter::finish(const TraceSummary& summary) {
     for (const auto& [number, path] : paths_) console.print(fmt::format("{:9}  {}", path.first, path.second));
   }
   if (summary.lacks_end) return;  // What is missing may be in the part that was lost.
-  if (calls_ == 0 && last_failure_ && !last_failure_->system_call.empty())
+  if (!has_match_ && last_failure_ && !last_failure_->system_call.empty())
     console.say(fmt::format("The last one was over before it could be watched. {}: {}",
                             command.scope.command.empty() || command.rerun ? "Wait for it with" : "Add --rerun, or run",
                             command_for(command, last_failure_->system_call, last_failure_->returned)));
-  if (calls_ == 0 && !command.requests.empty())
-    console.say(fmt::format("No call of {} {}.", command.requests.front().spec,
-                            command.slower_than       ? "took that long"
-                            : command.returns.empty() ? "failed, or came there"
-                                                      : "returned that"));
+  if (command.requests.empty() && !has_failures_) show_finding(context_, absence_text(command, summary.calls));
+  if (!command.requests.empty() && !has_match_) console.say(absence_text(command, summary.calls));
+  // With an answer at hand, the rest may still matter.
+  if (summary.calls && !summary.calls->gaps.empty() && (command.requests.empty() ? has_failures_ : has_match_))
+    console.say("There may have been others. " + join(summary.calls->gaps, " "));
 }
 
 Result<void> run_why(const Context& context) {

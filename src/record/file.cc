@@ -13,7 +13,8 @@ namespace probeline {
 namespace {
 
 constexpr std::string_view format_name = "probeline-recording ";
-constexpr std::string_view first_line = "probeline-recording 1\n";
+
+std::string first_line(unsigned version) { return fmt::format("{}{}\n", format_name, version); }
 
 /// The size has a checksum of its own, or damage to it would pass for the end of the file.
 struct RecordFrame {
@@ -47,7 +48,7 @@ Result<std::unique_ptr<RecordingFile>> RecordingFile::create(const std::string& 
     self->has_moved_older_ = true;
   }
   self->file_ = TRY(open_file(path, O_WRONLY | O_CREAT | O_EXCL, 0600));
-  self->write_all(std::string(first_line) + framed_record(encode_record(start)));
+  self->write_all(first_line(recording_version) + framed_record(encode_record(start)));
   if (self->failure_) return fail(*self->failure_);
   return self;
 }
@@ -80,22 +81,24 @@ std::string framed_record(std::string_view record) {
 Result<void> read_recording(Bytes file, std::string_view path, const std::function<Result<void>(AnyRecord&)>& take) {
   const std::string_view text = as_text(file);
   if (!text.starts_with(format_name)) return fail(ErrorKind::damaged, "{} is not a recording.", path);
-  if (text.starts_with("probeline-recording 1\r"))
+  const std::string_view stated = before_any(text.substr(format_name.size(), 8), "\n");
+  if (stated.ends_with('\r'))
     return fail(ErrorKind::damaged, "{} was copied as text, which changed its line ends. A recording is a binary file.",
                 path);
-  if (!text.starts_with(first_line))
-    return fail(ErrorKind::unsupported, "{} has format version {}, and this probe reads version 1.", path,
-                before_any(text.substr(format_name.size(), 8), "\n"));
+  const auto version = static_cast<unsigned>(parse_decimal(stated).value_or(0));
+  if (version == 0 || version > recording_version || !text.starts_with(first_line(version)))
+    return fail(ErrorKind::unsupported, "{} has format version {}, and this probe reads those up to {}.", path, stated,
+                recording_version);
   // After a crash, a file system may leave zeros in place of what was written last.
   const std::size_t written = text.find_last_not_of('\0') + 1;
-  for (Cursor cursor(file, first_line.size()); cursor.remaining() >= sizeof(RecordFrame);) {
+  for (Cursor cursor(file, first_line(version).size()); cursor.remaining() >= sizeof(RecordFrame);) {
     const std::uint64_t offset = cursor.offset();
     const auto frame = cursor.read<RecordFrame>();
     const bool has_size = frame.size_checksum == checksum_of(frame.size);
     const Bytes bytes = cursor.bytes(has_size ? frame.size : 0);
     const bool is_intact = has_size && !cursor.failed() && frame.checksum == checksum_of(bytes);
     if (!is_intact && (cursor.failed() || (written < cursor.offset() && !cursor.at_end()))) break;
-    auto record = is_intact ? decode_record(bytes) : std::nullopt;
+    auto record = is_intact ? decode_record(bytes, version) : std::nullopt;
     if (!record)
       return fail(ErrorKind::damaged, "{} is damaged at byte {}. What comes before that was read.", path, offset);
     TRY(take(*record));

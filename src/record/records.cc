@@ -5,7 +5,7 @@
 namespace probeline {
 namespace {
 
-// Version 1. A member that the public structures gain later is not stored until there is a version 2.
+// The members of version 1. Those that the structures gain later are stored only from the next version on.
 auto members_of(Frame& x) { return std::tie(x.function, x.file, x.line, x.inlined); }
 auto members_of(Point& x) {
   return std::tie(x.kind, x.function, x.file, x.line, x.line_offset, x.symbol, x.offset, x.is_return);
@@ -58,10 +58,19 @@ auto members_of(RecordedLog& x) { return std::tie(x.question, x.depth, x.is_whol
 auto members_of(RecordedHit& x) { return std::tie(x.hit, x.site); }
 auto members_of(RecordedCall& x) { return std::tie(x.call, x.log); }
 auto members_of(RecordedSteps& x) { return std::tie(x.call, x.log); }
+auto members_of(Loss& x) { return std::tie(x.cause, x.count); }
+auto members_of(CallAccount& x) { return std::tie(x.pending, x.gaps, x.has_earlier_calls); }
 template <class Kind>
 auto members_of(Address<Kind>& x) {
   return std::tie(x.value);
 }
+
+// Version 2 has these after the others.
+auto later_members_of(auto& /*anything*/) { return std::tie(); }
+auto later_members_of(TraceSummary& x) { return std::tie(x.losses, x.calls); }
+auto later_members_of(Call& x) { return std::tie(x.pending, x.knows_off_cpu, x.remarks); }
+auto later_members_of(CoveredLine& x) { return std::tie(x.at_least); }
+auto later_members_of(RecordedCall& x) { return std::tie(x.waits_in); }
 
 constexpr auto last_of(Point::Kind /*kind*/) { return Point::Kind::bytes; }
 constexpr auto last_of(Value::Kind /*kind*/) { return Value::Kind::unavailable; }
@@ -91,7 +100,9 @@ class Encoder {
       for (; number >= 0x80; number >>= 7) bytes += static_cast<char>(number | 0x80);
       bytes += static_cast<char>(number);
     } else {
-      std::apply([this](const auto&... member) { (this->put(member), ...); }, members_of(const_cast<T&>(value)));
+      T& whole = const_cast<T&>(value);
+      std::apply([this](const auto&... member) { (this->put(member), ...); },
+                 std::tuple_cat(members_of(whole), later_members_of(whole)));
     }
   }
   void put(const std::string& text) {
@@ -114,7 +125,7 @@ class Encoder {
 
 class Decoder {
  public:
-  explicit Decoder(Bytes bytes) : cursor(bytes) {}
+  Decoder(Bytes bytes, unsigned version) : cursor(bytes), version_(version) {}
 
   template <class T>
   void get(T& value) {
@@ -125,7 +136,9 @@ class Decoder {
       value = static_cast<T>(cursor.uleb());
     } else {
       if (++depth_ > deepest_structure) cursor.fail();
-      std::apply([this](auto&... member) { (this->get(member), ...); }, members_of(value));
+      const auto get_each = [&](auto&... member) { (this->get(member), ...); };
+      std::apply(get_each, members_of(value));
+      if (version_ >= 2) std::apply(get_each, later_members_of(value));
       --depth_;
       if (!is_sound(value)) cursor.fail();
     }
@@ -157,6 +170,7 @@ class Decoder {
     return std::min(number, most);
   }
 
+  unsigned version_;
   unsigned depth_ = 0;
 };
 
@@ -169,8 +183,8 @@ std::string encode_record(const AnyRecord& record) {
   return std::move(encoder.bytes);
 }
 
-std::optional<AnyRecord> decode_record(Bytes bytes) {
-  Decoder decoder(bytes);
+std::optional<AnyRecord> decode_record(Bytes bytes, unsigned version) {
+  Decoder decoder(bytes, version);
   AnyRecord record;
   decoder.get_record(decoder.cursor.uleb(), record);
   return decoder.cursor.failed() || !decoder.cursor.at_end() ? std::nullopt : std::optional(std::move(record));

@@ -81,6 +81,7 @@ struct RecordedHit {
 struct RecordedCall {
   Call call;
   std::optional<RecordedLog> log;
+  std::vector<RecordedPlace> waits_in;  ///< Of a pending call: the calls on its stack, outermost first.
 };
 
 struct RecordedSteps {
@@ -92,8 +93,10 @@ struct RecordedSteps {
 using AnyRecord = std::variant<RecordedStart, RecordedImage, RecordedAddress, RecordedFunction, RecordedHit, HitCounts,
                                std::vector<FailedCalls>, RecordedCall, RecordedSteps, Timings, Coverage, TraceSummary>;
 
+inline constexpr unsigned recording_version = 2;
+
 std::string encode_record(const AnyRecord& record);
 /// Nothing unless the bytes are one whole record.
-std::optional<AnyRecord> decode_record(Bytes bytes);
+std::optional<AnyRecord> decode_record(Bytes bytes, unsigned version = recording_version);
 
 }  // namespace probeline

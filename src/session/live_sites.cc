@@ -28,15 +28,25 @@ Result<Spec> parse_function(const std::string& text) {
 }
 
 /// Modules are searched only for what the kernel lacks, but they inline the functions of its headers too.
+bool may_be_in_modules(Workspace& workspace, const Image& image, const ResolvedSite& site) {
+  const Unit* unit = site.position.unit.get();
+  // Modules call a global function, such as those that a tracepoint's header defines.
+  if (site.scope == none || (site.scope == site.position.real && site.position.symbol->is_global)) return false;
+  return image.kind == Image::Kind::kernel &&
+         unit->path(unit->function_of(site.scope).declaration.file).ends_with(".h") &&
+         !workspace.kernel().loaded_modules().empty();
+}
+
+bool may_be_in_modules(Workspace& workspace, const ImageSites& found) {
+  return std::ranges::any_of(
+      found.sites, [&](const ResolvedSite& site) { return may_be_in_modules(workspace, *found.image, site); });
+}
+
+/// What is outside the kernel's text ran at boot, and never runs again.
+bool hides_runs(std::optional<Refusal> refusal) { return refusal && refusal != Refusal::outside_text; }
+
 void note_copies_in_modules(Workspace& workspace, const Spec& spec, const std::vector<ImageSites>& found) {
-  const auto is_from_header = [](const ResolvedSite& site) {
-    const Unit* unit = site.position.unit.get();
-    // Modules call a global function, such as those that a tracepoint's header defines.
-    if (site.scope == none || (site.scope == site.position.real && site.position.symbol->is_global)) return false;
-    return unit->path(unit->function_of(site.scope).declaration.file).ends_with(".h");
-  };
-  if (found.front().image->kind == Image::Kind::kernel && spec.place.kind != Place::Kind::address &&
-      std::ranges::any_of(found.front().sites, is_from_header) && !workspace.kernel().loaded_modules().empty())
+  if (spec.place.kind != Place::Kind::address && may_be_in_modules(workspace, found.front()))
     note(workspace.options(), "{} is in a header. Any copies that modules have of it are missed.", spec.place_text,
          Advice{"Trace those with", Control::module, "MODULE"});
 }
@@ -95,10 +105,14 @@ Result<std::vector<ImageSites>> resolve_live(Workspace& workspace, const Target&
 }
 
 Result<std::vector<ImageSites>> probeable_live_sites(Workspace& workspace, const Target& target, const Spec& spec,
-                                                     const TraceScope& scope, const ProbeOptions& options) {
+                                                     const TraceScope& scope, const ProbeOptions& options,
+                                                     bool* is_partial) {
   auto found = TRY(resolve_live(workspace, target, spec, scope, {options.inside, options.no_inlines}));
   std::vector<SkippedSite> skipped;
   TRY(keep_probeable(spec, found, skipped));
+  if (is_partial != nullptr)
+    *is_partial =
+        std::ranges::any_of(skipped, hides_runs, &SkippedSite::refusal) || may_be_in_modules(workspace, found.front());
   if (spec.place.kind == Place::Kind::line || spec.place.kind == Place::Kind::pattern) {
     for (auto& [image, sites] : found) keep_one_site_per_execution(*image, sites);
   }
@@ -107,11 +121,12 @@ Result<std::vector<ImageSites>> probeable_live_sites(Workspace& workspace, const
 }
 
 Result<std::vector<ImageSites>> whole_functions(Workspace& workspace, const Request& request, const TraceScope& scope,
-                                                const ProbeOptions& options) {
+                                                const ProbeOptions& options, bool* is_partial) {
   const Spec spec = TRY(parse_function(request.spec));
   auto found = TRY(resolve_live(workspace, request.target, spec, scope, {options.inside}));
   std::vector<std::string> callers;
   std::string obstacle = "it is only ever inlined, so it has no return of its own";
+  bool lacks_copies = may_be_in_modules(workspace, found.front());
   for (ImageSites& image : found) {
     std::erase_if(image.sites, [&](const ResolvedSite& site) {
       const Position& position = site.position;
@@ -120,6 +135,8 @@ Result<std::vector<ImageSites>> whole_functions(Workspace& workspace, const Requ
       if (is_inlined && !refusal) callers.emplace_back(symbol_stem(position.symbol_name));
       if (!is_inlined && refusal)
         obstacle = fmt::format("the kernel refuses probes in it ({}: {})", name_of(*refusal), explain(*refusal));
+      // Only the debug information tells of inlined copies.
+      lacks_copies |= hides_runs(refusal) || (is_inlined && !refusal) || site.scope == none;
       return is_inlined || refusal;
     });
   }
@@ -131,6 +148,7 @@ Result<std::vector<ImageSites>> whole_functions(Workspace& workspace, const Requ
         callers.empty() ? advice("Try its caller.") : advice("It is inlined in {}; try that.", list_some(callers, 5)));
   }
   TRY(check_site_count(spec, found, options.max_probes));
+  if (is_partial != nullptr) *is_partial = lacks_copies;
   if (!callers.empty())
     note(workspace.options(), "The copies of {} that are inlined in {} are missed.", spec.place_text,
          list_some(callers, 3));
@@ -143,6 +161,7 @@ Result<std::vector<SourceFunction>> live_source_functions(Workspace& workspace, 
   const Spec spec = TRY(parse_function(request.spec));
   std::vector<SourceFunction> found;
   std::vector<std::string> refused;
+  std::set<std::string> partial;
   TRY(check_pattern_width(workspace, live_target(workspace, request.target, spec, scope), spec, options));
   const auto resolved = TRY(resolve_live(workspace, request.target, spec, scope, {options.inside, options.no_inlines}));
   TRY(check_host_count(spec, count_hosts(resolved), options));
@@ -154,11 +173,14 @@ Result<std::vector<SourceFunction>> live_source_functions(Workspace& workspace, 
       const auto refusal = image.refusals().at(copy.position.symbol->address);
       if (refusal && covers_function(*refusal))
         refused.push_back(fmt::format("{} ({})", copy.position.symbol_name, name_of(*refusal)));
+      if ((hides_runs(refusal) && covers_function(*refusal)) || may_be_in_modules(workspace, image, copy))
+        partial.insert(copy.function_name());
       return !refusal || !covers_function(*refusal);
     };
     const auto selections = TRY(select_functions(image, NamePattern(spec.place.function), spec.place.file));
     std::ranges::move(find_source_functions(image, selections, functions, keeps), std::back_inserter(found));
   }
+  for (SourceFunction& function : found) function.lacks_copies = partial.contains(function.name);
   sort_unique(refused);
   if (found.empty() && refused.empty())
     return fail(ErrorKind::no_data, "The debug information has no lines for {}.", spec.place_text);

@@ -11,9 +11,11 @@ namespace probeline {
 Result<std::vector<ImageSites>> resolve_live(Workspace& workspace, const Target& target, const Spec& spec,
                                              const TraceScope& scope, const SiteFilter& filter);
 
-/// The same without the sites that the kernel would refuse, and within the limit.
+/// The same without the sites that the kernel would refuse, and within the limit. `is_partial` is set if the spec may
+/// also run where it has no site.
 Result<std::vector<ImageSites>> probeable_live_sites(Workspace& workspace, const Target& target, const Spec& spec,
-                                                     const TraceScope& scope, const ProbeOptions& options);
+                                                     const TraceScope& scope, const ProbeOptions& options,
+                                                     bool* is_partial = nullptr);
 
 /// All copies of `FUNC[@FILE]` that take probes, inlined or not, by their function in the source.
 Result<std::vector<SourceFunction>> live_source_functions(Workspace& workspace, const Request& request,
@@ -26,6 +28,6 @@ Result<void> check_probe_count(std::string_view subject, std::size_t probes, con
 
 /// The entry of each out-of-line copy of `FUNC[@FILE]`. If none can be probed, the error names what it is inlined in.
 Result<std::vector<ImageSites>> whole_functions(Workspace& workspace, const Request& request, const TraceScope& scope,
-                                                const ProbeOptions& options);
+                                                const ProbeOptions& options, bool* is_partial = nullptr);
 
 }  // namespace probeline

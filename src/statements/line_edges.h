@@ -33,6 +33,7 @@ struct SourceFunction {
   const SourceGraph* source = nullptr;     ///< Null if it is not at hand, or is not C.
   std::vector<RunsWith> statements;        ///< Those of `source`.
   std::map<std::uint32_t, RunsWith> rows;  ///< By line, for the copies that have no map.
+  bool lacks_copies = false;               ///< It has others than `instances`, which may run too.
 };
 
 /// A site for each copy of the selected functions. Its position is just some place in the real function.

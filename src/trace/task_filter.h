@@ -24,6 +24,7 @@ class TaskFilter {
 
   /// Whether the command or a descendant has yet to exit, whoever its parent is by now.
   bool has_living_tasks() const;
+  const std::vector<bpf::Attachment>& tracepoints() const { return followers_; }
 
  private:
   TaskFilter(const TraceScope& scope, const TaskIds& ids) : scope_(&scope), ids_(ids) {}

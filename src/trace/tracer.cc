@@ -223,6 +223,14 @@ void Tracer::detach(ProbeId probe) {
   attacher_.detach(std::move(attachment.mapped()));
 }
 
+std::uint64_t Tracer::tracepoint_misses() const {
+  std::uint64_t count = 0;
+  for (const std::vector<Attachment>* attachments : {&tracepoints_, &tasks_->tracepoints()}) {
+    for (const Attachment& attachment : *attachments) count += attacher_.missed(attachment).value_or(0);
+  }
+  return count;
+}
+
 void Tracer::count_misses(const Attachment& attachment) {
   auto missed = attacher_.missed(attachment);
   if (const std::uint64_t skipped = attacher_.skipped_returns(attachment).value_or(0); skipped != 0) {
@@ -313,8 +321,7 @@ void Tracer::read_rest(const Listener& listener) {
     if (must_stop()) ++late_readings_;
   }
   ring_->drain([&](Bytes bytes) {
-    ++unread_;
-    if (listener.skip) listener.skip(Record(bytes));
+    if (!listener.skip || listener.skip(Record(bytes))) ++unread_;
     return true;
   });
 }
@@ -322,6 +329,7 @@ void Tracer::read_rest(const Listener& listener) {
 Result<void> Tracer::watch(const Listener& listener) {
   check_diversions();
   TRY(switch_to(true));
+  if (!start_) started_ns_ = monotonic_ns();
   if (scope_.on_ready && !start_) scope_.on_ready(probe_count());
   if (child_) TRY(child_->release());
   if (!start_) start_ = Clock::now();
@@ -333,6 +341,7 @@ Result<void> Tracer::watch(const Listener& listener) {
     for (const auto& chore : chores_) chore();
   }
   if (listener.before_stop) listener.before_stop();
+  stopped_ns_ = monotonic_ns();
   TRY(switch_to(false));
   check_diversions();
   check_images();
@@ -378,7 +387,7 @@ Result<TraceSummary> Tracer::finish(const Listener& listener) {
     detach(attachments_.begin()->first);
     progress(options_, "Detaching", all - probe_count(), all);
   }
-  for (const Attachment& tracepoint : tracepoints_) count_misses(tracepoint);
+  if (summary_.missed) *summary_.missed += tracepoint_misses();
   tracepoints_.clear();
   read_rest(listener);
   for (const auto& step : last_steps_) TRY(step());

@@ -76,6 +76,12 @@ class Tracer {
   void when_stopped(std::function<Result<void>()> step) { last_steps_.push_back(std::move(step)); }
   /// Says at once that hits are missed, and keeps that for the summary.
   void report_blind_spot(std::string message);
+  const TraceScope& scope() const { return scope_; }
+  /// A moment after the probes were first switched on, and one before they were last switched off.
+  std::uint64_t started_ns() const { return started_ns_; }
+  std::uint64_t stopped_ns() const { return stopped_ns_; }
+  /// How often the kernel has skipped the programs on tracepoints so far.
+  std::uint64_t tracepoint_misses() const;
   const Diversions& diversions() const { return diversions_; }
 
   struct Listener {
@@ -84,8 +90,9 @@ class Tracer {
     std::function<std::uint64_t()> count;                 ///< The hits so far, where they are not the records.
     /// The last moment of a run at which the probes are still switched on.
     std::function<void()> before_stop;
-    /// In place of `take`, for each record that there is no time for at the end. It is counted as lost.
-    std::function<void(const Record&)> skip;
+    /// In place of `take`, for each record that there is no time for at the end. It says whether a hit is lost with
+    /// it, which by default is so.
+    std::function<bool(const Record&)> skip;
   };
   /// Until the command, the process, the time or the hits run out, or the caller cancels. Then it delivers the rest of
   /// the records. The probes stay.
@@ -143,6 +150,7 @@ class Tracer {
   bpf::Attacher attacher_;
   std::map<ProbeId, bpf::Attachment> attachments_;
   std::vector<bpf::Attachment> tracepoints_;
+  std::uint64_t started_ns_ = 0, stopped_ns_ = 0;
   ProbeId next_probe_ = 0;
   unsigned late_readings_ = 0;  ///< Those since `must_stop` became true.
   std::uint64_t unread_ = 0;
