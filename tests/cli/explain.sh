@@ -50,4 +50,8 @@ peak_memory() {
     /usr/bin/time -f %M -o peak "$PROBE" -k "$image" --explain >streamed
   grep -q 'parcel->price' streamed && cat peak
 }
-expect_equal "a log of 40 MB takes no more memory than one of 4 MB" $(($(peak_memory 1000000) < $(peak_memory 100000) + 8000)) 1
+if has_asan; then
+  skip "a log of 40 MB takes no more memory than one of 4 MB" "ASan's allocator is not the one to measure"
+else
+  expect_equal "a log of 40 MB takes no more memory than one of 4 MB" $(($(peak_memory 1000000) < $(peak_memory 100000) + 8000)) 1
+fi
