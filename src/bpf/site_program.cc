@@ -258,8 +258,12 @@ namespace {
 
 Expression return_address(std::uint64_t stack_offset) {
   const Arch& arch = host_arch();
-  if (arch.link_register) return extract(read_register(*arch.link_register), 0, arch.user_address_bits, false);
-  return probeline::load(plus(read_register(arch.stack_pointer), stack_offset), 8);
+  if (!arch.link_register) return probeline::load(plus(read_register(arch.stack_pointer), stack_offset), 8);
+  // Without a signature, the upper bits are all ones in the kernel, and zeros in a program.
+  const Expression link = read_register(*arch.link_register);
+  const Expression upper_bits =
+      combine(Operation::shift_left, extract(link, arch.kernel_half_bit, 1, true), constant(arch.user_address_bits));
+  return combine(Operation::bit_or, extract(link, 0, arch.user_address_bits, false), upper_bits);
 }
 
 }  // namespace
