@@ -3,13 +3,21 @@
 #include <algorithm>
 #include <set>
 
+#include "base/file.h"
+
 namespace probeline::bpf {
 namespace {
 
 constexpr std::uint64_t page_mask = 0xfff;
-constexpr std::size_t most_instructions = 28000;  ///< A jump reaches 32767, and the dispatch takes some.
-constexpr std::size_t most_kprobes = 256;         ///< Removing them takes seconds, with no sign of progress.
+constexpr std::size_t most_kprobes = 256;  ///< Removing them takes seconds, with no sign of progress.
 constexpr std::size_t most_uprobes = 1024;
+
+/// A jump reaches 32767 instructions, and the dispatch takes some. A JIT that is hardened against root too turns each
+/// with a constant into three or four. Only the first network namespace shows whether it is.
+std::size_t most_instructions() {
+  const std::string hardening = read_file("/proc/sys/net/core/bpf_jit_harden").value_or("2");
+  return hardening.starts_with('2') ? 7000 : 28000;
+}
 
 /// What the low bits of the instruction pointer can be at a probe; nothing if that is not known.
 std::vector<std::uint64_t> keys_of(const SiteProbe& probe) {
@@ -54,6 +62,7 @@ void emit_search(Assembler& program, Entries entries, Label if_none) {
 }  // namespace
 
 std::vector<Batch> group_into_batches(std::span<const SiteProbe> probes) {
+  const std::size_t room = most_instructions();
   std::vector<OpenBatch> open;
   for (std::size_t index = 0; index < probes.size(); ++index) {
     const SiteProbe& probe = probes[index];
@@ -63,7 +72,7 @@ std::vector<Batch> group_into_batches(std::span<const SiteProbe> probes) {
       return !keys.empty() && !one.keys.empty() && first.is_user == probe.hook.is_user &&
              (!first.is_user || first.name == probe.hook.name) &&
              one.probes.size() < (first.is_user ? most_uprobes : most_kprobes) &&
-             one.instructions + probe.body.size() < most_instructions &&
+             one.instructions + probe.body.size() < room &&
              std::ranges::none_of(keys, [&](std::uint64_t key) { return one.keys.contains(key); });
     });
     if (batch == open.end()) batch = open.emplace(batch);
