@@ -98,6 +98,7 @@ Result<Image> Kernel::load(Image::Kind kind, const std::string& name, const Debu
   const bool is_module = kind == Image::Kind::module;
   if (is_module ? is_loaded(image) : is_running()) image.btf_path = "/sys/kernel/btf/" + (is_module ? name : "vmlinux");
   if (!is_module && !image.binary && !image.debug && is_running() && options_.kallsyms.empty()) add_running_code(image);
+  if (!is_module && !image.binary && image.debug) add_boot_code(image);
   if (image.is_in_memory || image.layout() == nullptr) {
     if (!kallsyms()) return fail(image.no_debug);
     image.set_symbols(kallsyms()->symbols_of(is_module ? name : ""));
@@ -106,19 +107,48 @@ Result<Image> Kernel::load(Image::Kind kind, const std::string& name, const Debu
   return image;
 }
 
-Result<ElfFile::Shared> Kernel::running_boot_image() {
-  std::vector<Error> unread;
+std::vector<std::string> Kernel::boot_image_places() {
+  const std::string& r = release();
+  std::vector<std::string> places;
   for (const std::string& root : roots_) {
-    for (const std::string& path :
-         {"/boot/vmlinuz-" + release(), "/boot/Image-" + release(), "/lib/modules/" + release() + "/vmlinuz",
-          "/lib/modules/" + release() + "/vmlinuz.unsigned"}) {
-      auto file = open_kernel_file(under_root(root, path));
-      if (file && (*file)->build_id() == build_id().value_or("none")) return file;
-      if (!file && !is_absent(under_root(root, path))) unread.push_back(file.error());
-    }
+    for (const std::string& path : {"/boot/vmlinuz-" + r, "/boot/Image-" + r, "/lib/modules/" + r + "/vmlinuz",
+                                    "/lib/modules/" + r + "/vmlinuz.unsigned"})
+      places.push_back(under_root(root, path));
+  }
+  if (!options_.vmlinux.empty()) {
+    for (const std::string& name : {std::string("vmlinuz"), "vmlinuz-" + r})
+      places.push_back(join_path(directory_of(options_.vmlinux), name));
+  }
+  return places;
+}
+
+Result<ElfFile::Shared> Kernel::boot_image() {
+  std::vector<Error> unread;
+  for (const std::string& path : boot_image_places()) {
+    auto file = open_kernel_file(path);
+    if (file && (*file)->build_id() == build_id().value_or("none")) return file;
+    if (!file && !is_absent(path)) unread.push_back(file.error());
   }
   if (!unread.empty()) return fail(unread.front());
   return fail(ErrorKind::not_found, "No boot image of this build is in /boot.");
+}
+
+// `objcopy --only-keep-debug` leaves out the instructions, and the tables that say where a probe is safe.
+void Kernel::add_boot_code(Image& image) {
+  const auto boot = image.build_id.empty() ? fail(Error()) : boot_image();
+  const auto text = image.symbols().address_of("_stext");
+  // The address of an arm64 Image is a guess, which the debug file can refute.
+  const Section* section = boot && text ? (*boot)->section_at(*text) : nullptr;
+  if (section == nullptr || !section->is_code()) {
+    image.no_code = make_error(ErrorKind::no_data, "{} has no instructions, and no boot image of its build was found.",
+                               image.debug->path(),
+                               advice("Put the kernel's vmlinuz in /boot, or beside the vmlinux that is given."));
+    return;
+  }
+  image.binary = *boot;
+  image.segments = image.binary->segments();
+  if (options_.use_index) image.cache = Cache(image.build_id, image.debug->identity() * 31 + image.binary->identity());
+  detail(options_, "{}: has the instructions", image.binary->path());
 }
 
 // Memory is read in a hundredth of the time that unpacking takes, but others' probes garble its instructions.
@@ -127,7 +157,7 @@ void Kernel::add_running_code(Image& image) {
     return kallsyms().and_then([&](const Kallsyms& symbols) { return copy_running_kernel(symbols, image.build_id); });
   };
   auto memory = is_kernel_code_unprobed() ? from_memory() : fail(Error());
-  const auto boot = memory ? fail(Error()) : running_boot_image();
+  const auto boot = memory ? fail(Error()) : boot_image();
   if (!boot && !memory) memory = from_memory();
   if (!boot && !memory) {
     image.no_code = make_error(memory.error(), "{} {}", memory.error(), boot.error(),

@@ -43,7 +43,9 @@ class Kernel {
  private:
   Result<ElfFile::Shared> given_file();
   std::vector<std::string> vmlinux_places();
-  Result<ElfFile::Shared> running_boot_image();
+  std::vector<std::string> boot_image_places();
+  Result<ElfFile::Shared> boot_image();
+  void add_boot_code(Image& image);
   void add_running_code(Image& image);
   std::vector<std::string> module_files(const std::string& name);
   Result<DebugQuery> module_query(const std::string& name_or_path);
