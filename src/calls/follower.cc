@@ -1,5 +1,6 @@
 #include "calls/follower.h"
 
+#include "base/cursor.h"
 #include "base/report.h"
 #include "calls/call_outcome.h"
 #include "calls/exit_plan.h"
@@ -95,6 +96,16 @@ FollowedFunction* Follower::target_of(const Event& event) {
         return workspace_.from_runtime(address + event.header.value);
       });
   return elsewhere ? function_at(*elsewhere->first, elsewhere->second) : nullptr;
+}
+
+std::vector<RuntimeAddress> Follower::stack_in(const Event& event) {
+  std::vector<RuntimeAddress> stack;
+  if (event.header.value > event.bytes.size()) return stack;  // It is the helper's error.
+  Cursor cursor(event.bytes, sizeof(EventHeader));
+  for (cursor.limit(event.header.value); !cursor.at_end();) stack.push_back({cursor.u64()});
+  if (event.header.site == Journal::sample && !event.is_replayed && !stack.empty())
+    skipped_callers_.restore(stack, stack.front(), Cursor(event.bytes, Journal::stack_top_at).read<StackTop>());
+  return stack;
 }
 
 FollowedFunction* Follower::callee_in(const CallLog& log, const Invocation& caller, std::size_t position) {

@@ -12,7 +12,8 @@ class Follower {
  public:
   /// Fills in a function's `wanted_steps`.
   using Planner = std::function<void(FollowedFunction&)>;
-  Follower(Workspace& workspace, Planner plan) : workspace_(workspace), plan_(std::move(plan)), reader_(sites_) {
+  Follower(Workspace& workspace, Planner plan)
+      : workspace_(workspace), plan_(std::move(plan)), reader_(sites_), skipped_callers_(workspace) {
     for (std::uint32_t site = 0; site < Journal::stack_site_count; ++site)
       sites_.push_back({nullptr, none, {.site = site, .size = Journal::stack_event_size}});
   }
@@ -28,6 +29,8 @@ class Follower {
   FollowedFunction* callee_in(const CallLog& log, const Invocation& caller, std::size_t position);
   /// Null unless the event tells where an indirect call goes.
   FollowedFunction* target_of(const Event& event);
+  /// The addresses of an event that holds a stack, innermost first.
+  std::vector<RuntimeAddress> stack_in(const Event& event);
   /// Has the planner do its work, once.
   void plan(FollowedFunction& function);
   /// For a recording: each event from then on has them.
@@ -71,6 +74,7 @@ class Follower {
   std::vector<const FollowedFunction*> roots_;
   std::deque<EventSite> sites_;
   CallLogReader reader_;
+  SkippedCallers skipped_callers_;
   bool keeps_registers_ = false;
   Tracer* tracer_ = nullptr;
   std::unique_ptr<Journal> journal_;

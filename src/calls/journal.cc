@@ -67,10 +67,11 @@ void Journal::emit_stack(SiteProgram& program, StackSite site) const {
   emit_event(program, {.site = site, .size = stack_event_size}, nullptr, done);
   program.move(r1, context);
   program.point(r2, record, sizeof(EventHeader));
-  program.set(r3, stack_event_size - sizeof(EventHeader));
+  program.set(r3, stack_top_at - sizeof(EventHeader));
   program.set(r4, 0);
   program.call(BPF_FUNC_get_stack);
   program.store(record, offsetof(EventHeader, value), r0);
+  if (site == sample) emit_stack_top(program, stack_top_at);
   emit_flush(program);
   program.place(done);
 }

@@ -7,6 +7,7 @@
 
 #include "calls/exit_watch.h"
 #include "calls/wanted_calls.h"
+#include "stack/skipped_callers.h"
 
 namespace probeline {
 
@@ -42,7 +43,8 @@ class Journal {
 
   /// The sites of the events that hold a stack: its size in bytes is their value, and its addresses follow.
   enum StackSite : std::uint32_t { sleep, sample, stack_site_count };
-  static constexpr std::uint32_t stack_event_size = sizeof(EventHeader) + 8 * 48;
+  static constexpr std::uint32_t stack_top_at = sizeof(EventHeader) + 8 * 48;  ///< A sample ends with its `StackTop`.
+  static constexpr std::uint32_t stack_event_size = stack_top_at + sizeof(StackTop);
 
   struct Features {
     bool has_callees = false;

@@ -23,9 +23,11 @@ const LogRecorder::Known& LogRecorder::known(const FollowedFunction& function) {
 
 void LogRecorder::fill_stack(const Event& event, RecordedEvent& recorded) {
   recorded.kind = event.header.site == Journal::sample ? RecordedEvent::Kind::sample : RecordedEvent::Kind::sleep;
-  Cursor cursor(event.bytes, sizeof(EventHeader));
-  for (cursor.limit(event.header.value); !cursor.at_end();)
-    recorder_.note_address({recorded.words.emplace_back(cursor.u64()) - 1});
+  for (const RuntimeAddress address : follower_.stack_in(event)) {
+    recorded.words.push_back(address.value);
+    recorder_.note_address(address - 1);
+  }
+  recorded.value = sizeof(std::uint64_t) * recorded.words.size();
 }
 
 void LogRecorder::fill_step(const Event& event, RecordedEvent& recorded) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/cursor.h"
 #include "calls/explainer.h"
 
 namespace probeline {
@@ -108,10 +107,10 @@ class TimeFinder {
         const std::uint64_t slept = between(index, index + 1).off_cpu_ns;
         WeighedStack stack{.time = is_sample(event) ? Span{(span.duration_ns - span.off_cpu_ns) / samples}
                                                     : Span{slept, slept}};
-        Cursor cursor(event.bytes, sizeof(EventHeader));
+        const std::vector<RuntimeAddress> addresses = follower_.stack_in(event);
         bool reaches_invocation = false;
-        for (std::size_t count = 0; count < event.header.value / 8 && !reaches_invocation; ++count) {
-          const std::uint64_t address = cursor.u64();
+        for (std::size_t count = 0; count < addresses.size() && !reaches_invocation; ++count) {
+          const std::uint64_t address = addresses[count].value;
           reaches_invocation = address == log_.entry_of(invocation).header.value;
           if (!reaches_invocation)
             stack.instructions.push_back({count == 0 && is_sample(event) ? address : address - 1});

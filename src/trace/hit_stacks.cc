@@ -117,8 +117,8 @@ const HitStacks::KernelFrames& HitStacks::kernel_frames_at(RuntimeAddress addres
   return found;
 }
 
-void HitStacks::collect_kernel(const std::vector<RuntimeAddress>& addresses, const OpenImage& image,
-                               const ResolvedSite* site, StackCollector& collector) {
+void HitStacks::collect_kernel(std::vector<RuntimeAddress> addresses, const std::optional<StackTop>& top,
+                               const OpenImage& image, const ResolvedSite* site, StackCollector& collector) {
   if (addresses.empty()) return;
   const auto collect = [&](std::vector<StackFrame> frames, RuntimeAddress address) {
     for (StackFrame& frame : frames) {
@@ -133,22 +133,25 @@ void HitStacks::collect_kernel(const std::vector<RuntimeAddress>& addresses, con
     collect(kernel_frames(image, site->position, frames_from(site->position, site->scope, site->source), false),
             addresses.front());
   }
+  const bool was_unwound = addresses.size() > 1;
+  if (top && !skipped_callers_.restore(addresses, addresses.front() - host_arch().kernel.probe_overshoot, *top))
+    collector.gap("the direct caller of the probed function cannot be read, as under a return probe");
   bool was_interrupted = site != nullptr && is_exception_entry(site->position.symbol_name);
   for (const RuntimeAddress address : std::span(addresses).subspan(site != nullptr ? 1 : 0)) {
     const KernelFrames& found = kernel_frames_at(address, !was_interrupted);
     collect(found.frames, address);
+    if (was_interrupted && skipped_callers_.is_skipped_at(address))
+      collector.gap("the kernel's unwinder skips the direct caller of the interrupted function");
     was_interrupted = found.is_exception_entry;
   }
-  if (addresses.size() == 1 && site != nullptr)
-    collector.gap("the kernel cannot unwind its stack from this instruction");
+  if (!was_unwound && site != nullptr) collector.gap("the kernel cannot unwind its stack from this instruction");
 }
 
 void HitStacks::fill(Hit& hit, const StackRecord& layout, Bytes record, const OpenImage& image,
                      const ResolvedSite* site) {
   HitCollector collector(hit);
   catch_up(hit.task.time_ns);
-  collect_kernel(layout.kernel_addresses(record, site != nullptr && site->position.is_at_entry()), image, site,
-                 collector);
+  collect_kernel(layout.kernel_addresses(record), layout.kernel_top(record), image, site, collector);
   if (const auto snapshot = layout.user_snapshot(record))
     collect_user_frames(process(hit.task.pid), *snapshot, features_, collector);
 }

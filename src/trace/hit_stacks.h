@@ -34,19 +34,20 @@ class HitStacks {
   };
 
   HitStacks(Workspace& workspace, const StackFeatures& features, MappingLog log)
-      : workspace_(workspace), features_(features), log_(std::move(log)) {}
+      : workspace_(workspace), features_(features), log_(std::move(log)), skipped_callers_(workspace) {}
 
   Known& known(int pid);
   UserProcess& process(int pid);
   /// `alive` is what the process has mapped now, if it is still there.
   CodeRegion region_of(const MappingChange& change, const std::vector<Mapping>& alive);
   const KernelFrames& kernel_frames_at(RuntimeAddress address, bool is_return_address);
-  void collect_kernel(const std::vector<RuntimeAddress>& addresses, const OpenImage& image, const ResolvedSite* site,
-                      StackCollector& collector);
+  void collect_kernel(std::vector<RuntimeAddress> addresses, const std::optional<StackTop>& top, const OpenImage& image,
+                      const ResolvedSite* site, StackCollector& collector);
 
   Workspace& workspace_;
   StackFeatures features_;
   MappingLog log_;
+  SkippedCallers skipped_callers_;
   std::map<int, Known> processes_;
   std::map<std::pair<RuntimeAddress, bool>, KernelFrames> kernel_frames_;
 };

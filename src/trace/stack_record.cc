@@ -7,6 +7,7 @@ namespace {
 
 // Each part starts with the number of bytes that were filled.
 constexpr std::uint32_t kernel_bytes = 8 * 96;
+constexpr std::uint32_t top_at = 8 + kernel_bytes;
 constexpr std::uint32_t user_bytes = 24 << 10;
 constexpr std::uint32_t user_memory_at = 8 + sizeof(SavedRegisters);
 // A read that runs past the top of the stack fails whole, so it goes in aligned steps.
@@ -15,7 +16,7 @@ constexpr std::uint32_t user_step = 1 << 10;
 }  // namespace
 
 StackRecord::StackRecord(const StackFeatures& features, bool is_user_probe, std::uint32_t& size) {
-  if (features.kernel && !is_user_probe) kernel_ = std::exchange(size, size + 8 + kernel_bytes + 8);
+  if (features.kernel && !is_user_probe) kernel_ = std::exchange(size, size + top_at + 8 + sizeof(StackTop));
   if (features.native || features.jit || features.labels)
     user_ = std::exchange(size, size + user_memory_at + user_bytes);
 }
@@ -65,26 +66,24 @@ void StackRecord::emit(bpf::SiteProgram& program, bool has_registers) const {
     program.set(r4, 0);
     program.call(BPF_FUNC_get_stack);
     program.store(record, *kernel_, r0);
-    if (const auto link_register = host_arch().link_register;
-        link_register && has_registers) {  // It is kept behind the addresses.
-      program.load(r0, context, host_arch().saved_registers[*link_register]);
-      program.store(record, *kernel_ + 8 + kernel_bytes, r0);
-    }
+    program.store_number(record, *kernel_ + top_at, has_registers ? sizeof(StackTop) : 0);
+    if (has_registers) emit_stack_top(program, *kernel_ + top_at + 8);
   }
   if (user_) emit_user(program);
 }
 
-std::vector<RuntimeAddress> StackRecord::kernel_addresses(Bytes record, bool is_at_entry) const {
+std::vector<RuntimeAddress> StackRecord::kernel_addresses(Bytes record) const {
   std::vector<RuntimeAddress> addresses;
   if (!kernel_) return addresses;
   Cursor cursor(record, *kernel_);
   for (auto size = cursor.read<std::int64_t>(); size > 0; size -= 8) addresses.push_back({cursor.u64()});
-  // arm64 follows frame records, and at its entry a function has none yet that would name its caller.
-  if (host_arch().link_register && is_at_entry && addresses.size() > 1) {
-    const RuntimeAddress caller{Cursor(record, *kernel_ + 8 + kernel_bytes).u64()};
-    if (addresses[1] != caller) addresses.insert(addresses.begin() + 1, caller);
-  }
   return addresses;
+}
+
+std::optional<StackTop> StackRecord::kernel_top(Bytes record) const {
+  if (!kernel_) return std::nullopt;
+  Cursor cursor(record, *kernel_ + top_at);
+  return cursor.u64() == 0 ? std::nullopt : std::optional(cursor.read<StackTop>());
 }
 
 std::optional<Snapshot> StackRecord::user_snapshot(Bytes record) const {

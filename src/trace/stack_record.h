@@ -3,6 +3,7 @@
 
 #include "bpf/site_program.h"
 #include "probeline/stack.h"
+#include "stack/skipped_callers.h"
 #include "stack/snapshot.h"
 
 namespace probeline {
@@ -14,7 +15,9 @@ class StackRecord {
 
   /// The context of a tracepoint has no registers.
   void emit(bpf::SiteProgram& program, bool has_registers = true) const;
-  std::vector<RuntimeAddress> kernel_addresses(Bytes record, bool is_at_entry) const;
+  std::vector<RuntimeAddress> kernel_addresses(Bytes record) const;
+  /// Nothing without a kernel stack, or without registers.
+  std::optional<StackTop> kernel_top(Bytes record) const;
   /// Nothing for a kernel thread. It refers to the record's bytes.
   std::optional<Snapshot> user_snapshot(Bytes record) const;
 
