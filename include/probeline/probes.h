@@ -21,9 +21,9 @@ struct ProbeOptions {
   std::size_t max_probes = 128;     ///< For each spec.
   bool no_inlines = false;          ///< For a function's entry, leave out the inlined copies.
   bool allow_missing = false;       ///< Record 0xdeade12d where an argument is unavailable, instead of failing.
-  bool force = false;               ///< Number an event whose name is taken, instead of failing.
-  bool dry_run = false;             ///< Do everything but write.
-  bool cache = false;               ///< Also keep the definitions, for use where debug information is missing.
+  bool force = false;     ///< Number an event whose name is taken, and place a risky probe, instead of failing.
+  bool dry_run = false;   ///< Do everything but write.
+  bool cache = false;     ///< Also keep the definitions, for use where debug information is missing.
   bool portable = false;  ///< Never write a run-time address, which is another instruction after the next boot.
   Style style = Style::native;
 };

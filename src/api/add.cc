@@ -1,5 +1,6 @@
 #include "base/report.h"
 #include "probeline/build_id.h"
+#include "session/return_probes.h"
 #include "tracefs/install.h"
 #include "tracefs/probe_cache.h"
 
@@ -38,6 +39,15 @@ Result<EventLine> check_build(Session& session, const Tracefs& tracefs, Probe& p
   return *line;
 }
 
+/// The processes that a return probe can kill are those of the machine that it is applied on.
+Result<void> check_return(Workspace& workspace, const Tracefs& tracefs, const EventLine& line, bool force) {
+  const auto user = line.is_return && line.is_user() ? parse_user_location(line.location) : std::nullopt;
+  if (!user) return {};
+  OpenImage& image = *TRY(workspace.open({Target::Kind::program, user->path}));
+  return check_return_probe(workspace, image, image.from_file_offset(user->offset).value_or(LinkAddress()),
+                            !tracefs.is_plain_folder(), force);
+}
+
 }  // namespace
 
 Result<std::vector<Probe>> add_probes(Session& session, const std::vector<Request>& requests,
@@ -72,6 +82,7 @@ Result<std::vector<Probe>> apply_probes(Session& session, std::vector<Probe> pro
   std::set<std::string> seen;
   for (Probe& probe : probes) {
     EventLine line = TRY(check_build(session, tracefs, probe));
+    TRY(check_return(workspace_of(session), tracefs, line, options.force));
     if (!seen.insert(probe.definition).second) continue;
     const auto [number, is_new] = batch_numbers.try_emplace({probe.group, probe.event}, batches.size());
     if (is_new) batches.emplace_back();

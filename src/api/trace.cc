@@ -18,9 +18,9 @@ constexpr std::size_t ring_for_values = 4 << 20;
 constexpr std::size_t ring_for_stacks = 32 << 20;
 
 /// The result has to last until the tracer has run, and so has the writer.
-Result<std::deque<TracedReturn>> attach_all(Tracer& tracer, const TraceScope& scope, const ProgramWriter& writer,
-                                            std::vector<TracedSite>& traced, bool allow_missing) {
-  Programs programs = TRY(write_programs(writer, traced, allow_missing));
+Result<std::deque<TracedReturn>> attach_all(Tracer& tracer, const ProgramWriter& writer,
+                                            std::vector<TracedSite>& traced, const ProbeOptions& options) {
+  Programs programs = TRY(write_programs(writer, traced, options.allow_missing));
   std::deque<TracedReturn> returns;
   std::vector<bpf::SiteProbe> probes;
   for (auto& [number, program] : programs) {
@@ -29,7 +29,7 @@ Result<std::deque<TracedReturn>> attach_all(Tracer& tracer, const TraceScope& sc
       const auto write = [&writer, &one, number = number](bpf::SiteProgram& at_exit, bpf::Label end) {
         return writer.emit_hit(at_exit, one, number, end);
       };
-      TRY(returns.emplace_back().attach(writer.workspace, tracer, scope, one, write));
+      TRY(returns.emplace_back().attach(writer.workspace, tracer, one, options.force, write));
     } else if (one.is_tracepoint()) {
       TRY(tracer.attach_to_tracepoint(one.hook.name.c_str(), program));
     } else {
@@ -64,7 +64,7 @@ Result<TraceSummary> run_probes(Workspace& workspace, const std::vector<ParsedRe
   EdgeTests edges;
   EntryValues entries;
   const ProgramWriter writer{workspace, *tracer, edges, entries, condition, options.stack, grouping, counter};
-  const auto returns = TRY(attach_all(*tracer, scope, writer, traced, probe_options.allow_missing));
+  const auto returns = TRY(attach_all(*tracer, writer, traced, probe_options));
 
   const auto take = [&](const Record& record, std::uint64_t count) {
     const TracedSite& one = traced.at(record.site);

@@ -18,6 +18,8 @@ namespace probeline {
 
 struct Instruction {
   enum class Flow { next, call, jump, branch, leave, trap };
+  /// The two ends of arm64's atomic sequences. An exception between them makes the store fail.
+  enum class Exclusive : std::uint8_t { no, load, store };
   std::uint8_t size = 0;
   Flow flow = Flow::next;
   std::optional<LinkAddress> target;  ///< Of a direct call, jump or branch.
@@ -25,6 +27,7 @@ struct Instruction {
   std::uint32_t may_write = 0;        ///< A bit for each DWARF register that it may change.
   bool can_step = true;               ///< Whether the kernel can run it out of line, as a kprobe has to.
   bool takes_uprobe = true;           ///< Whether the kernel accepts a uprobe on it, and then runs it right.
+  Exclusive exclusive = Exclusive::no;
 };
 
 /// What a relocation stores. A `size` of 0 is a kind that neither debug sections nor the kernel's tables use.

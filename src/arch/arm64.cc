@@ -1,5 +1,6 @@
 #include <elf.h>
 
+#include <algorithm>
 #include <array>
 
 #include "arch/arch.h"
@@ -37,6 +38,10 @@ constexpr Encoding write_system_register{0xfff00000, 0xd5100000};
 constexpr Encoding write_processor_state{0xfff8f01f, 0xd500401f};
 constexpr Encoding read_interrupt_mask{0xffffffe0, 0xd53b4220};
 constexpr Encoding exclusive_access{0x3f800000, 0x08000000};
+constexpr Encoding compare_and_swap_pair{0xbfa00000, 0x08200000};  // It is encoded among the exclusive accesses.
+constexpr Encoding plain_branch_register{0xff9ffc1f, 0xd61f0000};  // br, blr and ret, without authentication
+constexpr Encoding copy_or_set_memory{0x3b200c00, 0x19000400};
+constexpr Encoding load_literal{0x3b000000, 0x18000000};
 
 std::optional<unsigned> register_number(std::string_view name) {
   for (unsigned number = 0; number < register_names.size(); ++number) {
@@ -105,15 +110,34 @@ std::uint32_t may_write(std::uint32_t word, Instruction::Flow flow) {
   return load_or_store.has(word) ? field(0) | field(5) | field(10) | field(16) : field(0);
 }
 
+/// The kernel steps only these hints. The others wait, yield or authenticate.
+bool is_steppable_hint(std::uint32_t word) {
+  // nop, xpaclri, the six that sign a pointer, and the four forms of bti.
+  constexpr std::array<unsigned, 12> numbers{0, 7, 8, 10, 24, 25, 26, 27, 32, 34, 36, 38};
+  return std::ranges::count(numbers, Arm64Word(word).field(5, 7)) != 0;
+}
+
+bool can_step(std::uint32_t word) {
+  if (hint.has(word)) return is_steppable_hint(word);
+  if (branch_register.has(word)) return plain_branch_register.has(word);
+  // The kernel simulates a literal's load into a general register. It steps that into a vector register, which then
+  // reads from the wrong place.
+  if (load_literal.has(word)) return Arm64Word(word).field(26, 1) == 0 && Arm64Word(word).field(30, 2) != 3;
+  return !exception.has(word) && !write_system_register.has(word) && !write_processor_state.has(word) &&
+         !read_interrupt_mask.has(word) && !exclusive_access.has(word) && !copy_or_set_memory.has(word);
+}
+
 std::optional<Instruction> decode(Bytes code, LinkAddress address) {
   if (code.size() < 4 || address.value % 4 != 0) return std::nullopt;
   const std::uint32_t word = Cursor(code).u32();
   Instruction instruction{.size = 4};
   decode_flow(word, address, instruction);
   instruction.may_write = may_write(word, instruction.flow);
-  instruction.can_step = !exception.has(word) && !write_system_register.has(word) && !write_processor_state.has(word) &&
-                         !read_interrupt_mask.has(word) && !exclusive_access.has(word);
-  instruction.takes_uprobe = instruction.can_step;
+  instruction.can_step = can_step(word);
+  instruction.takes_uprobe = instruction.can_step && !load_literal.has(word);
+  if (exclusive_access.has(word) && !compare_and_swap_pair.has(word))
+    instruction.exclusive =
+        Arm64Word(word).field(22, 1) != 0 ? Instruction::Exclusive::load : Instruction::Exclusive::store;
   return instruction;
 }
 

@@ -45,8 +45,8 @@ Result<std::unique_ptr<ExitWatch>> ExitWatch::start(Tracer& tracer, ExitPlan pla
   tracer.when_stopped([&tracer, calls, function = watch->plan_.function]() -> Result<void> {
     if (const std::uint64_t count = TRY(calls->unfinished()); count != 0)
       tracer.report_blind_spot(
-          compose("The end of {} of {} was not seen. It can end in a tail call, and the first such calls from each "
-                  "new caller are missed.",
+          compose("The end of {} of {} was not seen. It can end in a tail call or in a return that takes no probe, and "
+                  "the first such calls from each new caller are missed.",
                   counted(count, "call"), function));
     return {};
   });

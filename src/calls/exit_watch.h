@@ -2,8 +2,8 @@
 // which kills a program that then throws an exception, switches contexts or moves a goroutine's stack.
 //
 // So the probes go on return instructions: the function's own, and those of the functions that it tail-calls. Where a
-// tail call leads out of sight, they go behind the calls instead: first those that the image shows, then each one that
-// a call is seen to come from.
+// tail call leads out of sight or a return takes no probe, as arm64's `retaa`, they go behind the calls instead: first
+// those that the image shows, then each one that a call is seen to come from.
 #pragma once
 
 #include <set>

@@ -73,6 +73,9 @@ Value show_system_call_result(std::int64_t number) {
 }
 
 std::optional<ResolvedSite> entry_at(OpenImage& image, LinkAddress address) {
+  // Under FineIBT, an indirect call goes to the check that precedes the function.
+  const Symbol* symbol = image.symbols().function_at(address);
+  if (symbol != nullptr && is_padding_symbol(image.symbols().name(*symbol))) address = symbol->address + symbol->size;
   const auto position = image.locate(address);
   if (!position || position->offset() != 0) return std::nullopt;
   const SourceLine declaration =

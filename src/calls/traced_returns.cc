@@ -2,7 +2,6 @@
 
 #include "base/report.h"
 #include "calls/exit_plan.h"
-#include "image/runtimes.h"
 #include "statements/executions.h"
 #include "trace/hooks.h"
 
@@ -11,35 +10,25 @@ namespace {
 
 constexpr std::size_t most_unfinished_calls = 16384;
 
-/// Only for the processes that were chosen, and none that is known to die of it.
-bool may_take_return_probe(Workspace& workspace, const Image& image, const TraceScope& scope) {
-  if (handles_own_stacks(image) || (scope.pid == 0 && scope.command.empty())) return false;
-  const auto images =
-      scope.pid != 0
-          ? workspace.images_of({Target::Kind::process, "", scope.pid})
-          : workspace.open({Target::Kind::program, scope.command.front()}, Download::no).map([](OpenImage* program) {
-              return std::vector{program};
-            });
-  return images && std::ranges::none_of(*images, [](const OpenImage* one) { return handles_own_stacks(*one); });
-}
-
-Result<ExitPlan> plan_returns(Workspace& workspace, const TraceScope& scope, const TracedSite& traced) {
+// Nothing shows ahead what a tail call leads to, or which programs a command will start. So a return probe is never
+// known to be safe, and it is the caller's to ask for.
+Result<ExitPlan> plan_returns(const TracedSite& traced, bool force) {
   OpenImage& image = *traced.image;
   const Position& entry = traced.site.position;
   ExitPlan plan = TRY(plan_exits(image, entry, flow_graph_of(image, entry)));
-  if (plan.is_complete || !may_take_return_probe(workspace, image, scope)) return plan;
-  warn(workspace.options(),
-       "Warning: {} can end in a tail call, so it gets a return probe, in the chosen processes only. One of them would "
-       "die if an exception or a switch of stacks passed through that call.",
-       entry.symbol_name);
+  if (plan.is_complete || !force) return plan;
+  warn(
+      image.options(),
+      "Warning: {} gets a return probe. A process dies if an exception or a switch of stacks passes through that call.",
+      entry.symbol_name);
   return plan_return_probe(image, entry);
 }
 
 }  // namespace
 
-Result<void> TracedReturn::attach(Workspace& workspace, Tracer& tracer, const TraceScope& scope,
-                                  const TracedSite& traced, const Writer& write) {
-  ExitPlan plan = TRY(plan_returns(workspace, scope, traced));
+Result<void> TracedReturn::attach(Workspace& workspace, Tracer& tracer, const TracedSite& traced, bool force,
+                                  const Writer& write) {
+  ExitPlan plan = TRY(plan_returns(traced, force));
   if (plan.has_shared_exits()) calls_ = TRY(CallTable::create(tracer, 0, most_unfinished_calls));
   const auto write_exit = [this, write](bpf::SiteProgram& program, const Exit& exit, bpf::Label done) {
     if (calls_) {

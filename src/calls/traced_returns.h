@@ -12,8 +12,8 @@ class TracedReturn {
   /// Fills in the program of a return.
   using Writer = std::function<Result<void>(bpf::SiteProgram& program, bpf::Label done)>;
 
-  Result<void> attach(Workspace& workspace, Tracer& tracer, const TraceScope& scope, const TracedSite& traced,
-                      const Writer& write);
+  /// With `force`, a function whose ends cannot all be probed gets a return probe.
+  Result<void> attach(Workspace& workspace, Tracer& tracer, const TracedSite& traced, bool force, const Writer& write);
 
  private:
   std::optional<CallTable> calls_;

@@ -248,7 +248,7 @@ constexpr auto options = std::to_array<Option>({
   {0, "no-inlines", "", "leave out a function's inlined copies", modifier, set<probe, &ProbeOptions::no_inlines>, perfs},
   {0, "max-probes", "N", "allow this many sites for a spec (default 128)", modifier, set_max_probes, perfs},
   {0, "allow-missing", "", "record 0xdeade12d where an argument is unavailable", modifier, set<probe, &ProbeOptions::allow_missing>, ours, is<Action::add, Action::define, Action::trace, Action::cover>},
-  {'f', "force", "", "number an event whose name is taken; delete one that is in use", modifier, set<probe, &ProbeOptions::force>, perfs},
+  {'f', "force", "", "number an event whose name is taken; delete one that is in use; place a risky probe", modifier, set<probe, &ProbeOptions::force>, perfs},
   {'n', "dry-run", "", "do everything but write", modifier, set<probe, &ProbeOptions::dry_run>, perfs},
   {0, "cache", "", "also keep what is added; list or delete what was kept", modifier, set<probe, &ProbeOptions::cache>, perfs},
   {0, "bootconfig", "", "with -D: print bootconfig syntax", modifier, set<&Command::bootconfig>, perfs},

@@ -5,6 +5,7 @@
 
 #include "base/bits.h"
 #include "base/cursor.h"
+#include "image/kernel_memory.h"
 
 namespace probeline {
 namespace {
@@ -57,6 +58,21 @@ class GraphBuilder {
     return named(step.callee);
   }
 
+  /// Against Indirect Target Selection, the kernel makes thunks at boot, outside its image: `jmp *%reg`.
+  std::optional<unsigned> register_of_generated_thunk(const Step& step) const {
+    const auto target = step.instruction.target;
+    if (!image_.is_in_memory || !target || image_.binary->section_at(*target) != nullptr) return std::nullopt;
+    constexpr std::size_t longest_thunk = 4;
+    return image_.arch->effect(read_kernel_memory({target->value}, longest_thunk)).target_register;
+  }
+
+  /// A kernel that passes a check of CFI goes on, and one that does not has crashed. FineIBT replaces the branch.
+  bool is_cfi_branch(const Step& step) const {
+    const Range* above = std::ranges::upper_bound(tables_.cfi_checks, step.address, {}, &Range::low);
+    return step.instruction.flow == Flow::branch && above != tables_.cfi_checks.begin() &&
+           above[-1].holds(step.address);
+  }
+
   static void add(Step& step, std::uint32_t next) {
     if (std::ranges::count(step.next, next) == 0) step.next.push_back(next);
   }
@@ -77,13 +93,16 @@ class GraphBuilder {
     if (step.callee.starts_with("__x86_indirect_")) {
       step.effect.target_register = register_of_thunk(step);
       step.callee.clear();
+    } else if (const auto number = register_of_generated_thunk(step)) {
+      step.effect.target_register = number;
+      step.callee.clear();
     }
 
     // The kernel goes on behind the trap of a WARN.
     const bool goes_on = instruction.flow == Flow::trap
                              ? std::ranges::binary_search(tables_.bug_sites, step.address)
                              : instruction.flow != Flow::jump && instruction.flow != Flow::leave &&
-                                   !(step.is_call() && never_returns(step.callee));
+                                   !is_cfi_branch(step) && !(step.is_call() && never_returns(step.callee));
     if (goes_on && step.part->holds(step.end())) add_within(step, step.end());
     if (is_inner_jump) {
       add_within(step, *instruction.target);

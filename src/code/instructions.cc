@@ -61,6 +61,28 @@ std::string_view import_through(const Image& image, LinkAddress address) {
   return slot ? symbol_in_slot(image, *slot) : "";
 }
 
+// A compiler may lay a sequence out in any order, so this follows the paths ahead: one that comes to the store before
+// any load has passed the load already.
+bool is_in_exclusive_sequence(const Image& image, LinkAddress address) {
+  using enum Instruction::Flow;
+  // The architecture promises progress only to sequences of 32 instructions.
+  constexpr std::size_t most_instructions = 64;
+  if (image.arch->fixed_instruction_size == 0) return false;
+  std::vector<LinkAddress> reached{address};
+  const auto reach = [&](LinkAddress place) {
+    if (std::ranges::count(reached, place) == 0) reached.push_back(place);
+  };
+  for (std::size_t index = 0; index < std::min(reached.size(), most_instructions); ++index) {
+    const LinkAddress at = reached[index];
+    const auto instruction = image.arch->decode(image.bytes_at(at), at);
+    if (!instruction || instruction->exclusive == Instruction::Exclusive::load) continue;
+    if (instruction->exclusive == Instruction::Exclusive::store) return true;
+    if (instruction->flow == next || instruction->flow == branch) reach(at + instruction->size);
+    if (instruction->flow != call && instruction->target) reach(*instruction->target);
+  }
+  return false;
+}
+
 // Proved only for the code from the entry to the address as one region: nothing in it writes the register, and nothing
 // behind it can jump back in.
 bool is_unchanged_since_entry(const Image& image, const Symbol& function, LinkAddress address,

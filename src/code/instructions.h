@@ -30,6 +30,9 @@ LinkAddress behind_ftrace_hook(const Image& image, const Symbol& function);
 /// The symbol of another image that a slot of the GOT or a stub of the PLT leads to; else empty.
 std::string_view import_through(const Image& image, LinkAddress address);
 
+/// Whether an instruction runs between an exclusive load and its store.
+bool is_in_exclusive_sequence(const Image& image, LinkAddress address);
+
 /// Whether a register is sure to hold at `address` what it held when the function was entered.
 bool is_unchanged_since_entry(const Image& image, const Symbol& function, LinkAddress address, unsigned dwarf_register);
 

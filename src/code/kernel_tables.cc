@@ -2,8 +2,10 @@
 // section; vmlinux merges most into larger sections and marks them with `__start_` and `__stop_` symbols.
 #include <elf.h>
 
+#include "arch/x86_64_kprobes.h"
 #include "base/cursor.h"
 #include "code/refusals.h"
+#include "image/boot_image.h"
 
 namespace probeline {
 namespace {
@@ -147,6 +149,29 @@ class TableReader {
     return !bytes.empty() && memmem(bytes.data(), bytes.size(), message.data(), message.size()) != nullptr;
   }
 
+  /// x86-64 lists the trap of each check: `mov $-TYPE, %r10d; add -OFFSET(%r11), %r10d; je 1f; ud2; 1:`.
+  std::vector<Range> cfi_checks() {
+    constexpr std::uint64_t size_before_trap = 12;
+    constexpr std::uint64_t size_of_trap = 2;
+    const Table table = find(file_.find_section(".kcfi_traps") != nullptr ? ".kcfi_traps" : "__kcfi_traps",
+                             "__start___kcfi_traps", "__stop___kcfi_traps");
+    std::vector<Range> checks;
+    for (const LinkAddress trap : relative(table, {4}))
+      checks.push_back({trap - size_before_trap, trap + size_of_trap});
+    return checks;
+  }
+
+  bool misjudges_signed_branches() const {
+    const auto routines = symbols_.family("kprobe_emulate_jcc");
+    if (routines.empty()) return false;
+    const auto is_right =
+        x86_64_emulates_jle([this](LinkAddress address) { return file_.bytes_at(address); }, routines.front()->address);
+    if (is_right) return !*is_right;
+    // Where the code gives no answer, only a release that came after the fix is trusted.
+    constexpr std::int64_t first_fixed_release = 6;
+    return parse_signed(before_any(banner_of(file_), ".")).value_or(0) < first_fixed_release;
+  }
+
   const std::string& unread() const { return unread_; }
 
  private:
@@ -188,6 +213,9 @@ KernelTables KernelTables::read(const Image& image) {
   std::vector<Range> patched;
   std::vector<Range> detours;
   reader.read_alternatives(patched, detours);
+  const std::vector<Range> cfi_checks = reader.cfi_checks();
+  tables.cfi_checks = merged(cfi_checks);
+  patched.insert(patched.end(), cfi_checks.begin(), cfi_checks.end());
   tables.patched = merged(patched);
   const auto sites_with_detours = [&](const std::vector<Range>& pairs) {
     std::vector<LinkAddress> sites;
@@ -208,6 +236,7 @@ KernelTables KernelTables::read(const Image& image) {
   tables.detours = FlatArray(std::move(detours));
   if (!tables.ftrace_sites.empty() && reader.checks_notrace())
     tables.checks_notrace = FlatArray(std::vector<std::uint8_t>{1});
+  if (reader.misjudges_signed_branches()) tables.misjudges_signed_branches = FlatArray(std::vector<std::uint8_t>{1});
   tables.unread = FlatArray(std::vector(reader.unread().begin(), reader.unread().end()));
   return tables;
 }

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "code/instructions.h"
+
 namespace probeline {
 namespace {
 
@@ -10,7 +12,7 @@ struct Wording {
   std::string_view explanation;
 };
 
-constexpr std::array<Wording, 10> wordings{{
+constexpr std::array<Wording, 14> wordings{{
     {"init text", "init and exit code is outside the kernel's text, and freed after boot"},
     {"blacklisted", "the kernel's kprobe blacklist covers it"},
     {"notrace", "the function is notrace, and this kernel allows no probe in such a one"},
@@ -20,7 +22,11 @@ constexpr std::array<Wording, 10> wordings{{
     {"ftrace site", "ftrace patches the instruction"},
     {"exception table", "the instruction is allowed to fault"},
     {"unsteppable instruction", "the kernel cannot run the instruction out of line"},
+    {"CFI check", "the kernel rewrites the check of an indirect call's type at boot"},
     {"long call", "the kernel emulates this call with a wrong return address, and would crash"},
+    {"exclusive sequence", "a probe between an exclusive load and its store makes the store fail for ever"},
+    {"signed branch", "this kernel sends a probed jle or jg the wrong way"},
+    {"no code", "the debug file has no instructions, so a probe that would crash the kernel cannot be told"},
 }};
 
 bool is_in(const FlatArray<Range>& ranges, LinkAddress address) {
@@ -48,7 +54,8 @@ std::string_view explain(Refusal refusal) { return wordings.at(static_cast<std::
 RefusalCheck::RefusalCheck(const Image& image, const RefusalCheck* kernel)
     : image_(image),
       tables_(load_tables(image)),
-      checks_notrace_(kernel != nullptr ? kernel->checks_notrace_ && image.binary : !tables_.checks_notrace.empty()) {}
+      checks_notrace_(kernel != nullptr ? kernel->checks_notrace_ && image.binary : !tables_.checks_notrace.empty()),
+      misjudges_signed_branches_(!(kernel != nullptr ? kernel->tables_ : tables_).misjudges_signed_branches.empty()) {}
 
 /// The kernel judges `f.isra.0` by the `f` with the lowest address, even if that is another file's.
 std::vector<const Symbol*> RefusalCheck::originals_of(const Symbol& clone) const {
@@ -77,11 +84,28 @@ bool RefusalCheck::is_notrace(const Symbol& symbol) const {
 
 bool RefusalCheck::is_patched(LinkAddress address) const { return is_in(tables_.patched, address); }
 
+std::optional<Refusal> RefusalCheck::of_kernel_instruction(LinkAddress address) const {
+  const Arch& arch = *image_.arch;
+  const auto instruction = arch.decode(image_.bytes_at(address), address);
+  if (!instruction) return std::nullopt;
+  if (misjudges_signed_branches_ && instruction->flow == Instruction::Flow::branch) {
+    const FlagTest condition = arch.effect(image_.bytes_at(address)).condition;
+    if (condition == FlagTest::greater || condition == FlagTest::not_greater) return Refusal::signed_branch;
+  }
+  if (is_patched(address)) return std::nullopt;
+  if (!instruction->can_step) return Refusal::instruction;
+  const std::uint8_t call_size = arch.kernel.emulated_call_size;
+  if (instruction->flow == Instruction::Flow::call && call_size != 0 && instruction->size != call_size)
+    return Refusal::long_call;
+  return is_in_exclusive_sequence(image_, address) ? std::optional(Refusal::exclusive_sequence) : std::nullopt;
+}
+
 std::optional<Refusal> RefusalCheck::at(LinkAddress address) const {
   if (!image_.binary) return std::nullopt;
   if (!image_.is_in_kernel()) {
     const auto instruction = image_.arch->decode(image_.bytes_at(address), address);
-    return instruction && !instruction->takes_uprobe ? std::optional(Refusal::instruction) : std::nullopt;
+    if (instruction && !instruction->takes_uprobe) return Refusal::instruction;
+    return is_in_exclusive_sequence(image_, address) ? std::optional(Refusal::exclusive_sequence) : std::nullopt;
   }
   if (!tables_.text.empty() && !is_in(tables_.text, address)) return Refusal::outside_text;
   const auto nearest = image_.symbols().nearest(address);
@@ -93,13 +117,9 @@ std::optional<Refusal> RefusalCheck::at(LinkAddress address) const {
   if (is_in(tables_.bug_sites, address)) return Refusal::bug_site;
   if (image_.arch->kernel.refuses_ftrace_sites && is_in(tables_.ftrace_sites, address)) return Refusal::ftrace_site;
   if (image_.arch->kernel.refuses_fault_fixups && is_in(tables_.fault_fixups, address)) return Refusal::fault_fixup;
-  const auto instruction = image_.arch->decode(image_.bytes_at(address), address);
-  if (instruction && !instruction->can_step && !is_patched(address)) return Refusal::instruction;
-  const std::uint8_t call_size = image_.arch->kernel.emulated_call_size;
-  if (instruction && instruction->flow == Instruction::Flow::call && call_size != 0 && instruction->size != call_size &&
-      !is_patched(address))
-    return Refusal::long_call;
-  return std::nullopt;
+  if (is_in(tables_.cfi_checks, address) || (symbol != nullptr && image_.symbols().name(*symbol).starts_with("__cfi_")))
+    return Refusal::cfi_check;
+  return of_kernel_instruction(address);
 }
 
 }  // namespace probeline

@@ -109,7 +109,7 @@ Result<std::vector<ImageSites>> probeable_live_sites(Workspace& workspace, const
                                                      bool* is_partial) {
   auto found = TRY(resolve_live(workspace, target, spec, scope, {options.inside, options.no_inlines}));
   std::vector<SkippedSite> skipped;
-  TRY(keep_probeable(spec, found, skipped));
+  TRY(keep_probeable(spec, found, skipped, options.force));
   if (is_partial != nullptr)
     *is_partial =
         std::ranges::any_of(skipped, hides_runs, &SkippedSite::refusal) || may_be_in_modules(workspace, found.front());

@@ -21,12 +21,27 @@ Result<ImageAddress> place_address(Workspace& workspace, const Target& target, s
   return ImageAddress{placed.image, *address};
 }
 
-void skip_refused(OpenImage& image, const Spec& spec, Sites& sites, std::vector<SkippedSite>& skipped) {
+std::optional<Refusal> refusal_of(OpenImage& image, const ResolvedSite& site) {
+  const bool may_be_long_call = image.is_in_kernel() && image.debug && !image.binary &&
+                                image.arch->kernel.emulated_call_size != 0 && !site.position.is_at_entry();
+  return may_be_long_call ? Refusal::no_code : image.refusals().at(site.address());
+}
+
+bool has_safe_site(const ImageSites& found) {
+  return std::ranges::any_of(found.sites, [&](const ResolvedSite& site) { return !refusal_of(*found.image, site); });
+}
+
+void skip_refused(OpenImage& image, const Spec& spec, Sites& sites, std::vector<SkippedSite>& skipped, bool force) {
   std::map<Refusal, std::vector<std::string>> places;
   const std::size_t total = sites.size();
   std::erase_if(sites, [&](const ResolvedSite& site) {
-    const auto refusal = image.refusals().at(site.address());
+    const auto refusal = refusal_of(image, site);
     if (!refusal) return false;
+    if (force && can_be_forced(*refusal)) {
+      image.warn_once(make_error(ErrorKind::unsupported, "Warning: {} is probed at a risk ({}: {}).", spec.place_text,
+                                 name_of(*refusal), explain(*refusal)));
+      return false;
+    }
     skipped.push_back({&image, site, *refusal});
     const std::uint64_t offset = site.position.offset();
     places[*refusal].push_back(site.position.symbol_name +
@@ -62,6 +77,12 @@ Failure nothing_left(OpenImage& image, const Spec& spec, const std::vector<Skipp
   std::string way_out =
       covers_function(refusal) ? "Probe the line of its caller instead." : "Try an instruction next to it.";
   if (!lines.empty()) way_out = fmt::format("The nearest lines that can be probed: {}.", nearest_lines(lines, place));
+  if (can_be_forced(refusal)) {
+    const Error other_way =
+        refusal == Refusal::no_code ? why_no_code(image) : make_error(ErrorKind::all_sites_refused, "{}", way_out);
+    return fail(ErrorKind::all_sites_refused, "{} has no site where a probe is known to be harmless. {}",
+                spec.place_text, other_way, Advice{"Take the risk with", Control::force});
+  }
   return point_not_found(spec, advice("The kernel would refuse all its sites. {}", way_out),
                          refusal > Refusal::blacklisted ? ErrorKind::all_sites_refused : ErrorKind::no_such_point);
 }
@@ -162,9 +183,12 @@ Result<std::vector<std::pair<OpenImage*, Marker>>> find_markers(Workspace& works
               others.empty() ? "The target has none." : fmt::format("The target has {}.", list_some(others, 12)));
 }
 
-Result<void> keep_probeable(const Spec& spec, std::vector<ImageSites>& found, std::vector<SkippedSite>& skipped) {
+Result<void> keep_probeable(const Spec& spec, std::vector<ImageSites>& found, std::vector<SkippedSite>& skipped,
+                            bool force) {
   OpenImage& first = *found.front().image;
-  for (auto& [image, sites] : found) skip_refused(*image, spec, sites, skipped);
+  // Scripts pass `force` for the sake of names, so it adds no risk to a spec that works without it.
+  const bool takes_risk = force && std::ranges::none_of(found, has_safe_site);
+  for (auto& [image, sites] : found) skip_refused(*image, spec, sites, skipped, takes_risk);
   std::erase_if(found, [](const ImageSites& one) { return one.sites.empty(); });
   return found.empty() ? nothing_left(first, spec, skipped) : Result<void>();
 }

@@ -32,8 +32,9 @@ struct SkippedSite {
 };
 
 /// Moves the sites that the kernel is certain to refuse to `skipped`, and warns once for each reason. Images that are
-/// left without sites go too. Fails if all do.
-Result<void> keep_probeable(const Spec& spec, std::vector<ImageSites>& found, std::vector<SkippedSite>& skipped);
+/// left without sites go too. Fails if all do, unless `force` keeps sites that the kernel takes at a risk.
+Result<void> keep_probeable(const Spec& spec, std::vector<ImageSites>& found, std::vector<SkippedSite>& skipped,
+                            bool force);
 
 Result<void> check_site_count(const Spec& spec, const std::vector<ImageSites>& found, std::size_t allowed);
 

@@ -1,8 +1,8 @@
 #include "tracefs/definitions.h"
 
 #include "base/report.h"
-#include "image/runtimes.h"
 #include "resolve/markers.h"
+#include "session/return_probes.h"
 #include "session/target_sites.h"
 #include "spec/event_name.h"
 #include "tracefs/arguments.h"
@@ -59,7 +59,7 @@ class Drafter {
     }
 
     std::vector<SkippedSite> skipped;
-    const auto kept = keep_probeable(spec_, *found, skipped);
+    const auto kept = keep_probeable(spec_, *found, skipped, options_.force);
     for (const SkippedSite& one : skipped) add(*one.image, one.site).skipped = name_of(one.refusal);
     if (!kept) return fail(kept.error());
     TRY(check_site_count(spec_, *found, options_.max_probes));
@@ -108,11 +108,6 @@ class Drafter {
   }
 
   Result<void> draft_sites(OpenImage& image, Sites& sites) {
-    if (spec_.place.is_return && handles_own_stacks(image))
-      image.warn_once(make_error(ErrorKind::unsupported,
-                                 "Warning: {} uses exceptions, goroutines or swapcontext. It dies if one of "
-                                 "those passes through a function with a return probe.",
-                                 image.name));
     std::vector<std::vector<std::string>> arguments = TRY(tracefs_arguments(context_for(image), spec_, sites));
     for (std::size_t index = 0; index < sites.size(); ++index) {
       const Position& position = sites[index].position;
@@ -120,6 +115,7 @@ class Drafter {
         return fail(ErrorKind::invalid, "A return probe has to be at a function's entry, which '{}' is not.",
                     spec_.place_text);
       }
+      if (spec_.place.is_return) TRY(check_return_probe(workspace_, image, position.address, is_live_, options_.force));
       // tracefs reads a bare address back hashed, so one that is installed is written as an offset.
       const bool stays_absolute = spec_.place.kind == Place::Kind::address && image.is_in_kernel() &&
                                   purpose_ == Purpose::print && !options_.portable;
@@ -179,7 +175,10 @@ Draft draft_probes(Workspace& workspace, const Tracefs& tracefs, const Request& 
                              [](const DraftProbe& probe) { return std::tie(probe.image, probe.site.address); });
     return draft;
   }
-  if (auto cached = find_cached_probes(workspace, request.target, *spec); !cached.empty()) return {std::move(cached)};
+  // The cache stands in for missing debug information. It does not make a refused probe safe.
+  if (drafted.error().kind != ErrorKind::all_sites_refused) {
+    if (auto cached = find_cached_probes(workspace, request.target, *spec); !cached.empty()) return {std::move(cached)};
+  }
   std::erase_if(draft.probes, [](const DraftProbe& probe) { return probe.skipped.empty(); });
   draft.error = drafted.error();
   if (!contains(draft.error->message, spec->place_text)) add_advice(*draft.error, "In the spec '{}'.", spec->text);

@@ -26,18 +26,21 @@ prepare() {
 callers() { functions | grep -oE '\bvfs_read [^ ]+' | cut -d' ' -f2 | sort | uniq -c | xargs; }
 
 test_probes() {
-  local edges
+  # Tail calls and inlining decide which of these is next.
+  local edges dispatcher='(__do_sys_read|do_syscall_x64) '
   attempt probe --trace vfs_read --stack -- ./reader
   check_match "at a function's entry" "$(callers)" '^[0-9]+ ksys_read$'
   mapfile -t edges <edges
   attempt probe "${edges[@]}" --if 'current->comm == "reader"' --stack -- ./reader
-  check_match "in its prologue and epilogue" "$(callers)" '^[0-9]+ ksys_read$'
+  # ORC cannot unwind from a probe that the kernel has turned into a jump, and the stack then says so.
+  check_equal "in its prologue and epilogue" "$(callers | cut -d' ' -f1,2)" \
+    "$(($(grep -c '^    vfs_read ' <<<"$out") - $(grep -c 'cannot unwind' <<<"$out" || true))) ksys_read"
   check_at_least "which were passed" "$(callers | cut -d' ' -f1)" 6
   check_equal "and no caller is there twice" "$(functions | grep -c 'ksys_read ksys_read' || true)" 0
   attempt probe --trace vfs_read%return --stack -- ./reader
-  check_match "at a return probe" "$(functions)" '^ksys_read (__do_sys_read )?(__se_sys_read )?__(x64|arm64)_sys_read '
+  check_match "at a return probe" "$(functions)" "^ksys_read $dispatcher"
   attempt probe --why vfs_read --stack -- ./reader
-  check_match "with --why" "$(functions)" '^(vfs_read )?ksys_read (__do_sys_read )?(__se_sys_read )?__(x64|arm64)_sys_read '
+  check_match "with --why" "$(functions)" "^(vfs_read )?ksys_read $dispatcher"
 }
 
 # chain: the functions of the first call in $out.
@@ -46,10 +49,10 @@ chain() { head -n 1 <<<"$out" | sed 's/.*"chain"://' | grep -o '{"function":"[^"
 test_slow_calls() {
   attempt probe --format=json --why read --slower-than 300ms -- ./reader pipe
   check_match "a wait is followed down to its function" "$(chain)" 'vfs_read (anon_)?pipe_read$'
-  attempt probe --format=json --why vfs_read --slower-than 100ms --record zeros.recording -- ./reader zeros
-  check_match "time in a function without a frame has its caller" "$(chain)" '^read_zero (rep_stos_alternative|__arch_clear_user)$'
+  attempt probe --format=json --why vfs_read --slower-than 20ms --record zeros.recording -- ./reader zeros
+  check_match "time in a function without a frame has its caller" "$(chain)" '^vfs_read read_zero (rep_stos_alternative|__arch_clear_user)$'
   attempt probe --format=json --report zeros.recording
-  check_match "also in a recording" "$(chain)" '^read_zero (rep_stos_alternative|__arch_clear_user)$'
+  check_match "also in a recording" "$(chain)" '^vfs_read read_zero (rep_stos_alternative|__arch_clear_user)$'
 }
 
 run() {

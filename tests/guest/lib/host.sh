@@ -11,6 +11,9 @@ bring() { printf '%s\n' "$@" >>"$stage/paths"; }
 # allow_seconds N: add to the guest's time limit, which is two minutes a suite.
 allow_seconds() { echo "+ $1" >>"$stage/extra-seconds"; }
 
+# boot_with ARGUMENT...: for the kernel's command line, and so for every suite of the same boot.
+boot_with() { printf ' %s' "$@" >>"$stage/kernel-arguments"; }
+
 use_two_cpus() { echo 2 >"$stage/cpus"; }
 # slow_down_disk BYTES: so many are written in a second.
 slow_down_disk() { echo "$1" >"$stage/write-rate"; }
