@@ -52,14 +52,12 @@ test_arm64() {
   check_match "a line that starts with yield is seen each time" "$status $err" '^0 .*6 hits, 0 lost'
 }
 
-# A program whose jumps grow too long is left to the interpreter, or refused where there is none.
+# Blinding the constants makes the jumps of a large program too long.
 test_hardened_jit() {
-  [[ -f /proc/sys/net/core/bpf_jit_harden ]] || { skip "a hardened JIT" "this kernel has no JIT" && return; }
   echo 1 >/proc/sys/net/core/bpf_jit_enable
   echo 2 >/proc/sys/net/core/bpf_jit_harden
-  start_tracer --trace '__x64_sys_s* regs->di regs->si regs->dx regs->r10 regs->r8 regs->r9 regs->ax regs->ip' --max-probes 200 --comm nobody
-  check_equal "a hardened JIT compiles the programs of many sites" "$(sed -n 's/^prog_jited:\t//p' "/proc/$tracer/fdinfo/"* | sort -u)" 1
-  end_tracer INT
+  attempt probe --trace "__x64_sys_get* $(printf '+%d(%%di):u64 ' {0..200..8})" -- sh -c 'grep -h prog_jited /proc/$PPID/fdinfo/*'
+  check_equal "a hardened JIT compiles the programs of many sites" "$status $(grep ^prog_jited <<<"$out" | sort -u)" $'0 prog_jited:\t1'
   echo 0 >/proc/sys/net/core/bpf_jit_harden
 }
 

@@ -8,9 +8,12 @@ skipped_by() { { "$PROBE" --format=json -k "$@" 2>/dev/null || true; } | jq -r '
 for kernel in 6.12-amd64 6.12-arm64; do
   use_debian $kernel
   rm -rf split && mkdir split
-  llvm-objcopy --only-keep-debug "$image" split/vmlinux
+  if [[ $kernel == *-arm64 ]]; then tools=aarch64-linux-gnu-; else tools=''; fi
+  "${tools}objcopy" --only-keep-debug "$image" split/vmlinux
   cp "$folder/vmlinuz" split
-  specs=(-D start_kernel -D sched_clock_cpu -D 'do_sys_openat2;*' -D 'kfree;*' --max-probes 1000)
+  mapfile -t specs < <(llvm-objdump -d --no-show-raw-insn --disassemble-symbols=kfree "$image" 2>/dev/null |
+    awk '/^[0-9a-f]+: / { print "--definition=site" NR "=0x" substr($1, 1, 16) }')
+  specs+=(-D start_kernel -D sched_clock_cpu)
   whole=$(skipped_by "$image" "${specs[@]}")
   expect_contains "$kernel: the sample has refusals of several kinds" "$whole" "init text" notrace "jump label"
   expect_equal "$kernel: a debug file without code gets them from the boot image" "$(skipped_by split/vmlinux "${specs[@]}")" "$whole"
@@ -19,7 +22,7 @@ rm -r split
 
 # instruction FUNCTION REGEX: the address of its first instruction that matches.
 instruction() {
-  llvm-objdump -d --no-show-raw-insn --disassemble-symbols="$1" "$image" | awk -v wanted="$2" '$2 ~ wanted && !seen++ { print "0x" $1 }' | tr -d :
+  llvm-objdump -d --no-show-raw-insn --disassemble-symbols="$1" "$image" 2>/dev/null | awk -v wanted="$2" '$2 ~ wanted && !seen++ { print "0x" $1 }' | tr -d :
 }
 
 # The release is changed to one that had the fault, so that only the code can clear the kernel.
