@@ -43,10 +43,10 @@ test_arm64() {
   local program
   attempt timeout -s KILL 40 probe -x ./atomics --steps claim -- ./atomics
   check_match "--steps lets an exclusive sequence end" "$status $out" '^0 .*sum -42'
-  check_match "and sees each call" "$err" '6 calls, 0 lost'
+  check_match "and sees each call" "$err" '6 matching calls, 0 lost'
   for program in atomics atomics_retaa; do
     attempt probe -x ./$program --trace 'attempt%return result=$retval' -- ./$program
-    check_equal "$program: each signed return is seen" "$(arguments)" "result=1 result=-16 (-EBUSY) result=2 result=-16 (-EBUSY) result=3 result=-16 (-EBUSY)"
+    check_equal "$program: each signed return is seen" "$(arguments)" "result=1 result=-EBUSY result=2 result=-EBUSY result=3 result=-EBUSY"
   done
   attempt probe -x ./atomics --trace "atomics.c:$(grep -n '// yields$' atomics.c | cut -d: -f1)" -- ./atomics
   check_match "a line that starts with yield is seen each time" "$status $err" '^0 .*6 hits, 0 lost'

@@ -5,20 +5,19 @@
 # shellcheck source=tests/guest/lib/traced.sh
 source "$library/traced.sh"
 
-# Prints vfs_read+OFFSET for the first instructions of vfs_read, and for those that lead up to each way out.
+# Prints a --trace for the first instructions of vfs_read, and for those that lead up to each way out. The kernel patches
+# a NOP, and does not step what authenticates.
 list_edges() {
-  llvm-objdump -d --no-show-raw-insn --disassemble-symbols=vfs_read "$(vmlinux)" | gawk '
-    /^[0-9a-f]+: / { place[++count] = strtonum("0x" substr($1, 9, 8)) }
+  llvm-objdump -d --no-show-raw-insn --disassemble-symbols=vfs_read "$(vmlinux)" 2>/dev/null | gawk '
+    /^[0-9a-f]+: / { place[++count] = strtonum("0x" substr($1, 9, 8)); mnemonic[count] = $2 }
     /^[0-9a-f]+: / && count <= 7 { wanted[count] }
     $2 ~ /^ret/ || /return_thunk/ { for (back = 0; back < 4; back++) wanted[count - back] }
-    END { for (number in wanted) print "vfs_read+" place[number] - place[1] }' | sort -t+ -k2n
+    END { for (number in wanted) if (mnemonic[number] !~ /^(nop|hint|aut)/) print "--trace=vfs_read+" place[number] - place[1] }' | sort -t+ -k2n
 }
 
 prepare() {
   compile gcc -static -o reader "$repository/testdata/sites/reader.c"
-  for site in $(list_edges); do
-    if probe -k "$(vmlinux)" -D "$site" >/dev/null 2>&1; then echo "--trace=$site"; fi
-  done >edges
+  list_edges >edges
   allow_seconds 240
 }
 

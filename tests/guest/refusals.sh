@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # The kernel is the judge of our skipping: it must refuse every site that we skip, and few that we keep.
-# A long call is the exception: the kernel takes that probe, and crashes when it fires.
+# A long call is the exception: the kernel takes that probe, and crashes when it fires. So is the branch of a CFI
+# check, which the kernel may have rewritten.
 # Sites are instructions, from llvm-objdump, of functions drawn with a fixed seed.
 
 # The reasons that any x86-64 kernel has plenty of. Others are checked too, if the draw finds them.
@@ -12,10 +13,11 @@ draw() {
     gawk -F '\t' -v most="$1" '++count[$1] <= most'
 }
 
+# list_instructions VMLINUX [FUNCTION,...]
 # Prints KIND, SYMBOL+OFFSET and ADDRESS. The kind is the mnemonic, with the calls and jumps that are patched set apart.
 list_instructions() {
-  local functions
-  functions=$(nm -S "$1" | gawk '{ count[$NF]++ } NF == 4 && $3 ~ /^[tT]$/ && $4 !~ /^__pfx_/ { sized[$4] }
+  local functions=${2-}
+  [[ $functions ]] || functions=$(nm -S "$1" | gawk '{ count[$NF]++ } NF == 4 && $3 ~ /^[tT]$/ && $4 !~ /^__pfx_/ { sized[$4] }
     END { for (name in sized) if (count[name] == 1) print "function\t" name }' | sort | draw 2500 | cut -f2 | paste -sd,)
   llvm-objdump -d --no-show-raw-insn --disassemble-symbols="$functions" "$1" 2>/dev/null | gawk '
     function low_bits(address) { return strtonum("0x" substr(address, 9, 8)) }
@@ -59,10 +61,15 @@ prepare() {
   sed 's/^/any\t/' instructions | draw 400 | cut -f2- | judge "$vmlinux" >at_random
   check_equal "-D gives a verdict on each site" "$(cat by_kind at_random | grep ^unanswered | head -n 5)" ""
 
-  cat by_kind at_random | grep -vE '^(kept|long call)' | sort -u | draw 50 >skipped.sites
+  cat by_kind at_random | grep -vE $'^(kept|long call|CFI check\tje)' | sort -u | draw 50 >skipped.sites
   grep ^kept at_random | sed -n 1,200p >kept_at_random.sites
   grep ^kept by_kind | cut -f2- | draw 2 | sed 's/^/kept\t/' >kept_by_kind.sites
-  rm instructions by_kind at_random asked verdicts.*
+  # These have indirect calls, and so checks of CFI where the kernel has it.
+  list_instructions "$vmlinux" sock_common_setsockopt,tcp_setsockopt | judge "$vmlinux" >whole_functions
+  grep ^kept whole_functions >fired.sites
+  grep -vE $'^(kept|long call|CFI check\tje)' whole_functions >>skipped.sites || true
+  gcc -o keep_alive "$repository/testdata/sites/keep_alive.c"
+  rm instructions whole_functions by_kind at_random asked verdicts.*
 }
 
 # ask_the_kernel SITES: write each by hand, and print the line after "taken" or "refused". No probe is ever enabled.
@@ -111,8 +118,21 @@ check_adding() {
   check_match "an add with no site left fails before it writes" "$status:$(installed):$(<"$tracefs/error_log")" '^2[0-9][0-9]::$'
 }
 
+check_firing() {
+  local line
+  while read -r line; do
+    echo "p:hand/site _text+$((${line##*$'\t'} - text))" >>"$tracefs/kprobe_events" || echo "$line"
+  done <fired.sites >refused 2>/dev/null
+  check_equal "the kernel takes each site that we keep in two whole functions" "$(<refused)" ""
+  record hand/site ./keep_alive >outcomes
+  check_at_least "they fire" ${#hits[@]} 30
+  check_equal "and change nothing" "$(<outcomes)" "0 -1"
+  reset_tracing
+}
+
 run() {
   check_skipped_sites
   check_kept_sites
   check_adding
+  check_firing
 }
