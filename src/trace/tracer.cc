@@ -167,6 +167,8 @@ Result<void> Tracer::attach_batch(std::span<const SiteProbe> probes, const Batch
   Attacher::Refusals refusals;
   auto attachment = batch.size() == 1 && !audit ? attacher_.attach(hooks.front(), program, confinement_)
                                                 : attacher_.attach_together(hooks, program, confinement_, refusals);
+  // The process has ended, and so has this run. Nothing is left to put the uprobes into.
+  if (!attachment && attachment.error().code == ESRCH && start_) return {};
   if (!attachment && attachment.error().kind != ErrorKind::bad_instruction) return fail(attachment.error());
   if (!attachment && batch.size() > 1) return attach_halves();
   if (!attachment) refusals.emplace(0, attachment.error());
@@ -338,6 +340,8 @@ Result<void> Tracer::watch(const Listener& listener) {
     if (is_busy || read_some(listener)) std::this_thread::sleep_for(reading_interval);
     check_images();
     check_thread();
+    // A chore may add probes, which takes seconds.
+    if (is_over()) break;
     for (const auto& chore : chores_) chore();
   }
   if (listener.before_stop) listener.before_stop();

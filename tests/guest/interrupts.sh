@@ -22,21 +22,28 @@ check_ends() {
   check_match "$1" "$status $err" '^0 .* [0-9]+ lost'
 }
 
+# The load pauses while the probes are added, which would take the guest's one CPU minutes beside it.
+start_under_load() {
+  kill -STOP "$load"
+  start_tracer "$@" -p "$load"
+  kill -CONT "$load"
+}
+
 test_steady_load() {
-  local load action
+  local action
   ./fail_steadily &
   load=$!
-  start_tracer --why setsockopt -p $load --duration 3
+  start_under_load --why setsockopt --duration 3
   check_ends "--why ends after --duration"
   check_contains "and has its answer" "$out" '= -EINVAL'
   for action in '--why setsockopt' '--cover tcp_setsockopt' '--steps tcp_setsockopt' '--trace tcp_setsockopt --stack'; do
     # shellcheck disable=SC2086
-    start_tracer $action -p $load
+    start_under_load $action
     sleep 3
     kill -INT "$tracer"
     check_ends "$action ends after SIGINT"
   done
-  kill $load
+  kill "$load"
 }
 
 # The calls fit into the ring buffer, so any that are lost were left unread.
