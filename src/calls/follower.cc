@@ -228,6 +228,7 @@ Result<void> Follower::attach_steps(std::vector<Pending> all) {
     };
     for (Pending& pending : all) {
       for (const std::uint32_t step : choose_steps(pending)) {
+        if (must_stop()) return interrupted();
         auto probe = probe_for(*pending.function, step);
         if (!probe) refuse(pending, step, probe.error());
         if (!probe) continue;
@@ -246,6 +247,7 @@ Result<void> Follower::attach_steps(std::vector<Pending> all) {
 Result<void> Follower::add_callees(const std::vector<FollowedFunction*>& functions) {
   std::vector<Pending> all;
   for (FollowedFunction* function : functions) {
+    if (must_stop()) return interrupted();
     plan(*function);
     all.push_back({function});
   }

@@ -33,6 +33,8 @@ class Follower {
   std::vector<RuntimeAddress> stack_in(const Event& event);
   /// Has the planner do its work, once.
   void plan(FollowedFunction& function);
+  /// Planning takes seconds, and is given up when the trace has to end.
+  bool must_stop() const { return tracer_ != nullptr && tracer_->must_stop(); }
   /// For a recording: each event from then on has them.
   void keep_registers() { keeps_registers_ = true; }
   /// About how many probes a function takes.

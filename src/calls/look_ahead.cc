@@ -23,6 +23,7 @@ class LookAhead {
     if (level == depth_ || !expanded_.insert(&function).second) return;
     std::vector<std::vector<Candidate>> sources;
     for (const std::uint32_t step : calls_of(function.flow(), function.image())) {
+      if (follower_.must_stop()) return;
       std::vector<Candidate> targets;
       for (Candidate target : targets_of(function, step)) {
         std::tie(target.cost, target.level) = std::pair(cost_if_promising(*target.image, *target.symbol), level + 1);
@@ -40,7 +41,7 @@ class LookAhead {
 
   std::vector<FollowedFunction*> choose(std::size_t probes) {
     std::vector<FollowedFunction*> chosen;
-    while (!candidates_.empty()) {
+    while (!candidates_.empty() && !follower_.must_stop()) {
       const Candidate best = candidates_.top();
       candidates_.pop();
       FollowedFunction* function =

@@ -308,7 +308,7 @@ bool Tracer::read_some(const Listener& listener) {
     listener.take(Record(bytes));
     summary_.hits = listener.count ? listener.count() : summary_.hits + 1;
     // Under steady load the ring never runs empty, and the end of the trace has to be noticed all the same.
-    return ++taken % 16 != 0 || Clock::now() <= pause_at;
+    return ++taken % 4 != 0 || Clock::now() <= pause_at;
   });
   if (is_empty && listener.on_empty) listener.on_empty(settled);
   if (listener.count) summary_.hits = listener.count();

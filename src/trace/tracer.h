@@ -97,6 +97,8 @@ class Tracer {
   /// Until the command, the process, the time or the hits run out, or the caller cancels. Then it delivers the rest of
   /// the records. The probes stay.
   Result<void> run(const Listener& listener);
+  /// Whether the caller has cancelled, or the time is up. Then nothing may take long any more.
+  bool must_stop() const;
   /// Whether the last run was ended by the command or the hits, and not by the time or the caller.
   bool has_run_out() const { return !must_stop() && (summary_.exit_status || has_enough_hits()); }
   /// After such a run: gives the command and its descendants a moment to end. It fails if they do not, with the reason.
@@ -121,8 +123,6 @@ class Tracer {
                             Attached& attached);
   std::size_t probe_count() const;
   Result<void> watch(const Listener& listener);
-  /// Whether the caller has cancelled, or the time is up. Then nothing may take long any more.
-  bool must_stop() const;
   bool is_over();
   bool has_enough_hits() const { return scope_.max_hits != 0 && summary_.hits >= scope_.max_hits; }
   /// True if it got to the end of the records.

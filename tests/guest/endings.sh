@@ -31,7 +31,7 @@ has_hit() { grep -q vfs_rmdir tracer.out; }
 check_job_outlasts() {
   local before
   wait_until says_it_waits || true
-  before="$(kprobes) kprobes, $(grep -c 'Waiting for sh' tracer.err) wait"
+  before="$(kprobes) kprobes, $(grep -c 'Waiting for sh' tracer.err || true) wait"
   touch go
   end_tracer
   check_equal "$1" "$before, $(ls finished 2>&1), status $status" "0 kprobes, 1 wait, finished, status $2"
