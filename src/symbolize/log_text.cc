@@ -110,6 +110,15 @@ Gap gap_between(std::span<const LogWord> words, std::size_t from, std::size_t to
   return gap;
 }
 
+/// The start of a function is a pointer to it, or the instruction that failed. But inside a stack it is a return
+/// address like any other: arm64 and the sanitizers print those as they are, even that of a function's last
+/// instruction.
+bool is_inside_stack(std::span<const LogWord> words, const TextFrame* previous, const TextFrame& frame) {
+  if (follows(words, frame.word, {"lr", ":"})) return true;
+  return frame.is_reliable && previous != nullptr && !is_exception_entry(previous->symbol) &&
+         !is_mentioned(words, frame) && gap_between(words, previous->word + 1, frame.word) == Gap::none;
+}
+
 /// `CPU: 0 PID: 1 Comm: sh Not tainted RELEASE #1 ... BUILD-ID`, or `Linux version RELEASE`.
 void read_identity(std::string_view text, TraceLine& line) {
   constexpr std::string_view banner = "Linux version ";
@@ -131,7 +140,8 @@ void read_identity(std::string_view text, TraceLine& line) {
 bool is_exception_entry(std::string_view symbol) {
   constexpr std::array<std::string_view, 4> prefixes{"asm_exc_", "asm_sysvec_", "asm_common_interrupt",
                                                      "asm_spurious_interrupt"};
-  constexpr std::array<std::string_view, 4> names{"el1h_64_sync", "el1h_64_irq", "el1h_64_fiq", "el1h_64_error"};
+  constexpr auto names = std::to_array<std::string_view>(
+      {"el1h_64_sync", "el1h_64_irq", "el1h_64_fiq", "el1h_64_error", "el1_sync", "el1_irq", "el1_error"});
   return std::ranges::count(names, symbol) != 0 ||
          std::ranges::any_of(prefixes, [&](auto prefix) { return symbol.starts_with(prefix); });
 }
@@ -147,6 +157,14 @@ bool follows(std::span<const LogWord> words, std::size_t place, std::initializer
                             });
 }
 
+bool is_mentioned(std::span<const LogWord> words, const TextFrame& frame) {
+  constexpr auto labels =
+      std::to_array<std::string_view>({"at", "at:", "in", "is", "from", "by", "to", "calling", "initcall"});
+  std::size_t place = frame.word;
+  while (place > 0 && (words[place - 1].text.ends_with(">]") || words[place - 1].text.ends_with("):"))) --place;
+  return place > 0 && std::ranges::count(labels, words[place - 1].text) != 0;
+}
+
 std::vector<TextFrame> frames_in(std::span<const LogWord> words) {
   using enum TextFrame::Doubt;
   std::vector<TextFrame> frames;
@@ -156,7 +174,8 @@ std::vector<TextFrame> frames_in(std::span<const LogWord> words) {
   for (TextFrame& frame : frames) {
     frame.is_reliable = frame.is_reliable && !follows(words, frame.word, {"?"});
     if (&frame == &frames.back() || (&frame)[1].word != frame.word) read_suffix(words, frame);
-    if (frame.offset == 0 || names_instruction(words, frame)) frame.is_return_address = false;
+    if (names_instruction(words, frame) || (frame.offset == 0 && !is_inside_stack(words, previous, frame)))
+      frame.is_return_address = false;
     if (!frame.is_reliable || follows(words, frame.word, {"lr", ":"})) continue;
     // arm64's call trace, and KFENCE's, start with the heading's frame once more.
     if (faulted != nullptr && faulted->symbol == frame.symbol && faulted->offset == frame.offset) {

@@ -22,7 +22,8 @@ struct TextFrame {
   std::string_view module;
   std::string_view build_id;
   bool is_reliable = true;
-  bool is_return_address = true;  ///< Else it is the very instruction that faulted or was interrupted.
+  /// Else it is the very instruction that faulted or was interrupted. One at offset 0 is of the function before.
+  bool is_return_address = true;
   /// What is known only with the instructions at hand.
   enum class Doubt { none, behind_exception, behind_page_fault, may_start_stack };
   Doubt doubt = Doubt::none;
@@ -46,6 +47,9 @@ bool is_exception_entry(std::string_view symbol);
 /// Whether the words before a place are these. A label may have the transport's prefix stuck to it, and `*` is any
 /// word.
 bool follows(std::span<const LogWord> words, std::size_t place, std::initializer_list<std::string_view> before);
+
+/// Whether a frame is part of a sentence, as in `last enabled at (7): FRAME`, and so of no stack.
+bool is_mentioned(std::span<const LogWord> words, const TextFrame& frame);
 
 std::vector<TextFrame> frames_in(std::span<const LogWord> words);
 

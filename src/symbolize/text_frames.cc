@@ -10,6 +10,11 @@ namespace {
 
 /// The instruction that ends at an offset, if one does.
 std::optional<PlacedInstruction> instruction_before(const Image& image, const Symbol& symbol, std::uint64_t offset) {
+  if (offset == 0) {
+    const auto before = image.symbols().nearest(symbol.address - 1);
+    if (before.empty() || before.front().address >= symbol.address) return std::nullopt;
+    return instruction_before(image, before.front(), symbol.address - before.front().address);
+  }
   const std::uint64_t size = image.arch->fixed_instruction_size;
   const auto decoded = decode_range(
       image, {symbol.address + (size != 0 && offset >= size ? offset - size : 0), symbol.address + offset});
@@ -30,6 +35,8 @@ bool is_cut_size(const TextFrame& frame, const Symbol& symbol) {
 /// A stack may end at an exception, and the next one start behind it with a return address.
 bool means_call(const Image& image, const Symbol& symbol, const TextFrame& frame) {
   using enum TextFrame::Doubt;
+  // The kernel also puts the starts of its trampolines in place of return addresses.
+  if (frame.offset == 0) return frame.is_return_address && follows_call(image, symbol, 0);
   if (frame.doubt == none || frame.doubt == behind_exception || !follows_call(image, symbol, frame.offset))
     return frame.is_return_address;
   const LinkAddress address = symbol.address + frame.offset;
@@ -61,7 +68,8 @@ Result<std::vector<const Symbol*>> symbols_of_frame(OpenImage& image, const Text
   if (frame.symbol == "_text" || frame.symbol == "_stext") return symbols;  // tracefs counts from these.
   // A call that never returns can be a function's last instruction.
   std::erase_if(symbols, [&](const Symbol* symbol) {
-    return frame.offset - (frame.is_return_address ? 1 : 0) >= std::max(symbol->size, symbol->kallsyms_size);
+    return frame.offset - (frame.is_return_address && frame.offset != 0 ? 1 : 0) >=
+           std::max(symbol->size, symbol->kallsyms_size);
   });
   if (symbols.empty()) return fail(ErrorKind::too_many, "The offset {:#x} is outside {}.", frame.offset, frame.symbol);
   return symbols;
@@ -105,6 +113,8 @@ ResolvedSite site_of_frame(const OpenImage& image, const Position& position, con
 
 std::string doubt_about(OpenImage& image, const Position& position, const TextFrame& frame) {
   const bool was_taken_for_call = position.offset() != frame.offset;
+  if (frame.offset == 0 && was_taken_for_call)
+    return fmt::format("This is the address behind {}, which ends in a call that never returns.", position.symbol_name);
   if (!frame.is_reliable || !position.unit || (!frame.is_return_address && frame.doubt == TextFrame::Doubt::none))
     return "";
   const auto other = image.locate_in(position.unit, was_taken_for_call ? position.address + 1 : position.address - 1);
