@@ -56,6 +56,11 @@ $(OUT)/libsame_line.so: programs/same_line.c programs/same_line.h
 $(OUT)/checked: kernel/checked.c kernel/vmlinux.lds
 	cd kernel && $(gcc-x86_64) $(KERNEL_FLAGS) -O2 -g -ffreestanding -fno-optimize-sibling-calls -fsanitize=kernel-address -o $@ checked.c
 
+# reported-ARCH. Its functions lie in the order of the source, with nothing between them.
+$(OUT)/reported-%: kernel/reported.c kernel/include/checks.h kernel/vmlinux.lds
+	cd kernel && $(gcc-$*) $(KERNEL_FLAGS) -O2 -g -ffreestanding -fno-optimize-sibling-calls -fno-toplevel-reorder \
+	  -fno-reorder-functions -fno-reorder-blocks-and-partition -falign-functions=1 -o $@ reported.c
+
 $(OUT)/long_locations: programs/long_locations.s
 	gcc -o $@ $<
 

@@ -17,6 +17,17 @@ struct ExplainedFrame {
   Frame frame;
   std::string source;            ///< Empty if it is not at hand.
   std::vector<Value> variables;  ///< Those that the report's registers hold or imply.
+  bool is_interrupted = false;   ///< It did not call the frame before it, which is an interrupt's or an exception's.
+};
+
+/// The task that the kernel names as the likely owner of the lock that a hung task waits for.
+struct LockOwner {
+  std::string comm;
+  std::optional<std::uint64_t> pid;  ///< Missing if the report does not show the task.
+  std::uint64_t tid = 0;
+  bool is_last_holder = false;         ///< A semaphore has no owner, so this task has only taken it last.
+  std::vector<ExplainedFrame> frames;  ///< Empty if it was running, or has a report of its own.
+  std::optional<ExplainedFrame> waits_at;
 };
 
 /// What the bad value is called in one frame. A caller may have the start of what a callee was given a member of.
@@ -45,7 +56,8 @@ struct Explanation {
     kasan,
     kfence,
     hung_task,
-    lockup
+    lockup,
+    unknown  ///< A stack dump that has no known heading. It gets its frames and no diagnosis.
   };
   enum class Operation { none, read, write, call, divide, wait };
 
@@ -65,6 +77,7 @@ struct Explanation {
   std::vector<std::string> caveats;
   bool follows_other = false;     ///< An earlier report of the same boot may have caused it.
   std::optional<Error> mismatch;  ///< As in `DecodedTrace`.
+  std::optional<LockOwner> owner;
 };
 
 /// Reads a log part by part, in memory that does not grow with it. Each part is whole lines. The session has to outlive

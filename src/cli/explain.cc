@@ -10,7 +10,7 @@ namespace {
 // By Explanation::Kind, and by Explanation::Operation.
 constexpr auto kinds =
     std::to_array<std::string_view>({"oops", "null_dereference", "page_fault", "general_protection", "divide_error",
-                                     "warning", "bug", "kasan", "kfence", "hung_task", "lockup"});
+                                     "warning", "bug", "kasan", "kfence", "hung_task", "lockup", "unknown"});
 constexpr auto operations = std::to_array<std::pair<std::string_view, std::string_view>>({{"", ""},
                                                                                           {"read", "Reading"},
                                                                                           {"write", "Writing"},
@@ -23,7 +23,30 @@ std::string json_of(const ExplainedFrame& frame) {
       .frame(frame.frame)
       .text_or_null("source", frame.source)
       .values("variables", frame.variables)
+      .flag("interrupted", frame.is_interrupted)
       .finish();
+}
+
+std::vector<std::string> json_of(const std::vector<ExplainedFrame>& frames) {
+  std::vector<std::string> objects;
+  objects.reserve(frames.size());
+  for (const ExplainedFrame& frame : frames) objects.push_back(json_of(frame));
+  return objects;
+}
+
+std::vector<std::string> parties_of(const Explanation& report) {
+  if (!report.owner) return {};
+  const LockOwner& owner = *report.owner;
+  return {JsonObject()
+              .text("role", "holds")
+              .text_or_null("object", report.access)
+              .number("pid", owner.pid)
+              .number("tid", owner.tid)
+              .text("comm", owner.comm)
+              .array("frames", json_of(owner.frames))
+              .raw("waits_at", owner.waits_at ? json_of(*owner.waits_at) : "null")
+              .array("parties", {})
+              .finish()};
 }
 
 std::string json_of(const Culprit& culprit) {
@@ -44,12 +67,10 @@ std::string json_of(const Culprit& culprit) {
 
 std::string json_line_of(const Explanation& report) {
   const auto or_null = [](const auto& part) { return part ? json_of(*part) : "null"; };
-  std::vector<std::string> frames;
-  for (const ExplainedFrame& frame : report.frames) frames.push_back(json_of(frame));
   JsonObject object;
   object.text("kind", kinds.at(static_cast<std::size_t>(report.kind)))
       .text("title", report.title)
-      .array("frames", frames);
+      .array("frames", json_of(report.frames));
   object.text_or_null("operation", operations.at(static_cast<std::size_t>(report.operation)).first)
       .text_or_null("access", report.access)
       .raw("offset", report.offset ? std::to_string(*report.offset) : "null");
@@ -59,7 +80,8 @@ std::string json_line_of(const Explanation& report) {
       .values("values", report.values);
   object.raw("waits_at", or_null(report.waits_at))
       .raw("allocated_at", or_null(report.allocated_at))
-      .raw("freed_at", or_null(report.freed_at));
+      .raw("freed_at", or_null(report.freed_at))
+      .array("parties", parties_of(report));
   return object.texts("code", report.code)
       .texts("caveats", report.caveats)
       .flag("follows_other", report.follows_other)
@@ -79,7 +101,9 @@ std::string is_text(const std::string& value_text, const std::string& meaning) {
 class ExplanationPrinter {
  public:
   ExplanationPrinter(const Context& context, const Explanation& report)
-      : console_(context.console), report_(report), shows_all_(context.command.long_list) {}
+      : console_(context.console),
+        report_(report),
+        shows_all_(context.command.long_list || report.kind == Explanation::Kind::unknown) {}
 
   void print() {
     const std::vector<ExplainedFrame>& frames = report_.frames;
@@ -97,6 +121,7 @@ class ExplanationPrinter {
     if (report_.allocated_at) print_frame("Allocated in", *report_.allocated_at);
     if (report_.freed_at) print_frame("Freed in", *report_.freed_at);
     print_callers(first);
+    if (report_.owner) print_owner(*report_.owner);
     for (const std::string& line : report_.code)
       console_.print("  " + line, line.starts_with("=>") ? Colour::green : Colour::dim);
     for (const std::string& caveat : report_.caveats) console_.print("  " + caveat, Colour::red);
@@ -144,6 +169,25 @@ class ExplanationPrinter {
     if (names.size() > 1) console_.print("  It is passed as: " + join(names, " < "), Colour::dim);
   }
 
+  void print_outer_frames(std::span<const ExplainedFrame> frames, std::size_t start) {
+    for (std::size_t index = start; index < frames.size(); ++index) {
+      const std::string_view label = frames[index].is_interrupted      ? "It interrupted"
+                                     : frames[index - 1].frame.inlined ? "Inlined in"
+                                                                       : "Called from";
+      print_frame(label, frames[index]);
+    }
+  }
+
+  void print_owner(const LockOwner& owner) {
+    const std::string_view role = owner.is_last_holder ? "last holder" : "owner";
+    console_.print(fmt::format("  The kernel names {}:{} as the lock's likely {}.", owner.comm, owner.tid, role),
+                   Colour::green);
+    if (!owner.waits_at) return;
+    print_frame(fmt::format("The {} is in", role), *owner.waits_at);
+    const auto waiter = std::ranges::find(owner.frames, owner.waits_at->frame, &ExplainedFrame::frame);
+    if (shows_all_) print_outer_frames(owner.frames, static_cast<std::size_t>(waiter - owner.frames.begin()) + 1);
+  }
+
   /// Through the one that the culprit is in, and a few more.
   void print_callers(const ExplainedFrame* first) {
     const std::vector<ExplainedFrame>& frames = report_.frames;
@@ -157,8 +201,7 @@ class ExplanationPrinter {
             ? frames.size()
             : std::min(frames.size(),
                        std::max(start + 2, report_.culprit ? place(report_.culprit->names.back().frame) + 1 : 0));
-    for (std::size_t index = start; index < end; ++index)
-      print_frame(frames[index - 1].frame.inlined ? "Inlined in" : "Called from", frames[index]);
+    print_outer_frames(std::span(frames).first(end), start);
     if (end < frames.size())
       console_.print(fmt::format("  ({} more; --long shows all)", counted(frames.size() - end, "frame")), Colour::dim);
   }
@@ -193,9 +236,9 @@ Result<void> run_explain(const Context& context) {
     TRY(explain("", true));
   }
   if (count == 0)
-    return fail(
-        ENOENT,
-        "The text has no oops, warning, sanitizer report, hung task or lockup. For a bare stack, use --decode.");
+    return fail(ENOENT,
+                "The text has no oops, warning, sanitizer report, hung task, lockup or stack dump. For a bare stack, "
+                "use --decode.");
   return mismatch ? fail(*mismatch) : Result<void>();
 }
 

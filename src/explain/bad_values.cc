@@ -61,7 +61,7 @@ BadValue judge_pointer(std::uint64_t value, const Type& pointee) {
   // With five levels of page tables there are more addresses of both kinds, which nothing uses unasked.
   if (value >> 48 == 0) return {text, "a user address"};
   if (value >> 56 != 0xff) return {text, "no canonical address"};
-  return {text, "an address that is not mapped for this access", false};
+  return {text, "", false};
 }
 
 }  // namespace probeline

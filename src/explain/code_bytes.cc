@@ -65,6 +65,7 @@ void explain_code(const LoggedReport& report, Explanation& explanation) {
                                (*disassembler)->text(code.subspan(at), std::nullopt));
     at += instruction->size;
   }
+  if (report.fault == AccessFault::none) return;
   for (const MemoryAccess& access : report.arch->transfer(code.subspan(report.code_offset), {}).accesses) {
     const auto base = access.address.base;
     const auto value = base ? report.registers.at(*base) : std::nullopt;

@@ -11,7 +11,25 @@ namespace {
 using Kind = Explanation::Kind;
 using Deed = Explanation::Operation;
 
-bool is_bad(std::optional<std::uint64_t> pointer) { return pointer && judge_pointer(*pointer, {}).is_plainly_bad; }
+constexpr const char* no_blame = "The pointer looks like any other, and the report does not say that it is to blame.";
+
+/// What a pointer that looks like any other is, by the report's own words.
+std::string_view meaning_of(AccessFault fault) {
+  switch (fault) {
+    case AccessFault::unmapped:
+      return "an address that is not mapped for this access";
+    case AccessFault::freed:
+      return "a pointer to freed memory";
+    case AccessFault::before_object:
+      return "a pointer that puts the access before the start of an object";
+    case AccessFault::past_object:
+      return "a pointer to an object that ends before the access does";
+    case AccessFault::outside_object:
+      return "a pointer that puts the access outside an object";
+    default:
+      return "";
+  }
+}
 
 bool goes_to(const Step& call, const MappedFunction& caller, const MappedFunction& callee) {
   if (!call.import.empty())
@@ -69,8 +87,17 @@ class CulpritFinder {
       : report_(report), stack_(stack), top_(stack.frames.front()), explanation_(explanation) {}
 
   void find() {
+    find_by_kind();
+    if (!explanation_.culprit || !explanation_.culprit->meaning.empty()) return;
+    explanation_.culprit.reset();
+    doubt(no_blame);
+  }
+
+ private:
+  void find_by_kind() {
     if (report_.kind == Kind::divide_error) return find_divisor();
     if (report_.stray_target) return find_callee();
+    if (report_.operation == Deed::call) return doubt("It is the instruction itself that could not be fetched.");
     if (report_.kind == Kind::kasan) return find_checked_access();
     const Transfer& transfer = top_.code().values().transfer_at(top_.step());
     std::vector<MemoryAccess> fitting;
@@ -81,18 +108,27 @@ class CulpritFinder {
       return find_callee();
     if (!fitting.empty() && (fitting.size() == 1 || fitting[0].address.base == fitting[1].address.base))
       return find_pointer(fitting.front());
+    if (report_.kind == Kind::general_protection && !report_.address && fitting.empty())
+      return doubt("No bad address is to be seen, and this fault has other causes too.");
     for (const MemoryAccess& access : transfer.accesses) add_candidates(objects_of(access));
     if (transfer.accesses.empty())
-      return doubt(report_.kind == Kind::oops
-                       ? "No heading says what went wrong, and the instruction there touches no memory."
-                       : "The instruction there touches no memory, so the report and the image disagree.");
+      return doubt("The instruction there is not known to touch memory, so the access cannot be told.");
     doubt(fitting.empty() ? "The registers do not lead that instruction to the report's address, so they or the "
                             "image are not those of this fault."
                           : "The instruction touches two places, and the report does not tell which failed.");
   }
 
- private:
   void doubt(std::string caveat) { explanation_.caveats.push_back(std::move(caveat)); }
+
+  /// arm64 may keep a tag in a pointer's top byte. Where that byte counts, the fault is a general protection fault.
+  BadValue judge(std::uint64_t pointer, const Type& pointee = {}) const {
+    BadValue judged = judge_pointer(pointer, pointee);
+    const bool may_have_tag =
+        report_.kind != Kind::general_protection && pointer >> 56 != 0xff && (pointer >> 48 & 0xff) == 0xff;
+    return may_have_tag ? BadValue{std::move(judged.text), "", false} : judged;
+  }
+
+  bool is_bad(std::optional<std::uint64_t> pointer) const { return pointer && judge(*pointer).is_plainly_bad; }
 
   std::optional<std::uint64_t> address_of(const MemoryAccess& access) const {
     const auto& [base, index, scale, displacement] = access.address;
@@ -174,6 +210,7 @@ class CulpritFinder {
                            top_.code().image().arch->fixed_instruction_size == 0;
     if (is_bad(number) || (!has_index && !is_string && (number || is_sanitizer) && (is_named || objects.empty())))
       return follow(pointer, number, false);
+    if (number && !has_index && meaning_of(report_.fault).empty()) return doubt(no_blame);
     add_candidates(objects);
     doubt(has_index ? "The address is a pointer plus an index, and either can be the bad one."
           : number  ? "The pointer looks like any other, and the access may have run past its end."
@@ -182,8 +219,12 @@ class CulpritFinder {
 
   /// The compiler has put a call before the access, with the address as its first argument.
   void find_checked_access() {
-    const bool copies_from = report_.operation == Deed::read && (contains(top_.instruction().callee, "memcpy") ||
-                                                                 contains(top_.instruction().callee, "memmove"));
+    const std::string& callee = top_.instruction().callee;
+    if (!contains(callee, "asan_") && !contains(callee, "memcpy") && !contains(callee, "memmove") &&
+        !contains(callee, "memset"))
+      return doubt("The call there is not one of the sanitizer's checks, so the access cannot be told.");
+    const bool copies_from =
+        report_.operation == Deed::read && (contains(callee, "memcpy") || contains(callee, "memmove"));
     find_pointer(
         {.address = {top_.code().image().arch->argument_registers[copies_from ? 1 : 0]}, .size = report_.access_size});
   }
@@ -202,18 +243,31 @@ class CulpritFinder {
       explanation_.access = slots.empty() ? explanation_.culprit->names.front().expression : slots.front().text;
   }
 
+  /// Only x86-64 traps. Its dividend has two halves, and no divisor can fail on one that the lower half holds alone,
+  /// but for the most negative number.
+  bool quotient_fits() const {
+    const Arch& arch = *top_.code().image().arch;
+    const auto high = top_.number_in(arch.register_number("rdx").value_or(none));
+    const auto low = top_.number_in(arch.register_number("rax").value_or(none));
+    if (!high || !low) return false;
+    const std::uint64_t all = *high == UINT32_MAX ? UINT32_MAX : UINT64_MAX;
+    return *high == 0 || (*high == all && (*low & all) > all / 2 + 1);
+  }
+
   void find_divisor() {
     explanation_.operation = Deed::divide;
     const Transfer& transfer = top_.code().values().transfer_at(top_.step());
     if (!transfer.divides) return doubt("The instruction there does not divide, so the report and the image disagree.");
+    const auto divisor = transfer.divisor_register ? top_.number_in(*transfer.divisor_register) : std::nullopt;
+    if (divisor && (*divisor & low_mask(top_.instruction().effect.bits)) != 0)
+      return doubt(fmt::format("The divisor is {}, so it is the quotient that was too large.", *divisor));
+    if (!divisor && !quotient_fits())
+      return doubt("The report does not have the divisor, and a quotient that is too large traps too.");
     if (!transfer.divisor_register) {
       const std::vector<Object> objects = objects_of(transfer.accesses.front());
       if (take_access(objects) && !objects.empty()) name_alone(objects.front(), 0);
-      return doubt("The divisor is in memory, which the report does not have. A quotient that is too large traps too.");
+      return;
     }
-    const auto divisor = top_.number_in(*transfer.divisor_register);
-    if (divisor && (*divisor & low_mask(top_.instruction().effect.bits)) != 0)
-      return doubt(fmt::format("The divisor is {}, so it is the quotient that was too large.", *divisor));
     follow(top_.in_register(*transfer.divisor_register), 0, true);
     if (explanation_.culprit) explanation_.access = explanation_.culprit->names.front().expression;
   }
@@ -236,13 +290,10 @@ class CulpritFinder {
 
   void conclude(std::optional<std::uint64_t> number, const Type& type, bool is_divisor) {
     const BadValue judged = is_divisor ? BadValue{"0", "zero"}
-                            : number   ? judge_pointer(*number, type.is_pointer() ? type.target() : Type())
+                            : number   ? judge(*number, type.is_pointer() ? type.target() : Type())
                                        : BadValue{.is_plainly_bad = false};
-    std::tie(culprit_.value_text, culprit_.meaning) = std::tie(judged.text, judged.meaning);
-    if (judged.is_plainly_bad || (report_.kind != Kind::kasan && report_.kind != Kind::kfence)) return;
-    culprit_.meaning = contains(report_.title, "after-free")
-                           ? "a pointer to freed memory"
-                           : "a pointer to an object that ends before the access does";
+    culprit_.value_text = judged.text;
+    culprit_.meaning = judged.is_plainly_bad ? judged.meaning : meaning_of(report_.fault);
   }
 
   /// Names the value in each scope of a frame that it was passed through. False if it was made in one of them.
@@ -317,6 +368,7 @@ class CulpritFinder {
       value = caller.in_register(holder);
     }
     if (!culprit_.names.empty()) return void(explanation_.culprit = culprit_);
+    if (!is_divisor && !is_bad(number) && meaning_of(report_.fault).empty()) return doubt(no_blame);
     if (add_merged_candidates(first.term))
       return doubt("Several paths lead to that instruction, each with another value for it.");
     doubt(fmt::format("The bad value{} is in no variable that the debug information describes.",

@@ -1,6 +1,8 @@
 #include "explain/log_explainer.h"
 
 #include "explain/code_bytes.h"
+#include "explain/conditions.h"
+#include "explain/report_bounds.h"
 #include "explain/statements.h"
 
 namespace probeline {
@@ -8,7 +10,15 @@ namespace {
 
 using Kind = Explanation::Kind;
 
-bool is_fault(Kind kind) { return kind <= Kind::divide_error || kind == Kind::kasan || kind == Kind::kfence; }
+bool is_undiagnosed(const LoggedReport& report) {
+  return report.kind == Kind::unknown ||
+         (report.kind == Kind::oops && report.fault == AccessFault::none && !report.stray_target);
+}
+
+void mark_interrupted(std::vector<ExplainedFrame>& frames) {
+  for (std::size_t index = 1; index < frames.size(); ++index)
+    frames[index].is_interrupted = is_exception_entry(frames[index - 1].frame.function);
+}
 
 std::string_view text_of(std::span<const LogWord> words) {
   return {words.front().text.data(), words.back().text.data() + words.back().text.size()};
@@ -26,10 +36,11 @@ class ReportExplainer {
     if (report_.lacks_first_frame) {
       stack.known = 0;
       explanation_.frames.push_back({{"an unknown function"}});
-      explanation_.caveats.emplace_back("The line that names the instruction is missing or damaged.");
+      explanation_.caveats.emplace_back("The line that names the instruction is missing or damaged, or has no symbol.");
     }
-    if (stack.known != 0 && !report_.stray_target && !report_.code.empty() &&
-        !matches_code(report_, stack.frames.front())) {
+    // Code that could not be fetched may have been freed, as init text is.
+    const bool was_fetched = !report_.stray_target && report_.operation != Explanation::Operation::call;
+    if (stack.known != 0 && was_fetched && !report_.code.empty() && !matches_code(report_, stack.frames.front())) {
       OpenImage& image = stack.frames.front().code().image();
       decoder_.discredit(image, compose("The bytes of the Code: line are not those of {} in {}.",
                                         stack.frames.front().site().position.symbol_name, image.name));
@@ -49,7 +60,9 @@ class ReportExplainer {
       std::ranges::move(frame.explained(), std::back_inserter(explanation_.frames));
     }
     add_unlocated(0);
+    mark_interrupted(explanation_.frames);
     if (stack.known != 0) tell_story(stack);
+    if (report_.owner) locate_owner(*explanation_.owner);
     explanation_.allocated_at = allocator_caller(stack_of(report_.allocation));
     explanation_.freed_at = allocator_caller(stack_of(report_.release));
     return stack.known != 0;
@@ -84,6 +97,19 @@ class ReportExplainer {
     }
     for (auto& [place, name] : std::span(unlocated_).subspan(first_unlocated)) place = stack.frames.size() - place;
     return stack;
+  }
+
+  void locate_owner(LockOwner& owner) {
+    for (const TextFrame& frame : report_.owner->stack) {
+      if (const auto found = frame_of(frame)) {
+        std::ranges::move(found->explained(), std::back_inserter(owner.frames));
+      } else {
+        owner.frames.push_back({{std::string(frame.symbol)}});
+      }
+    }
+    mark_interrupted(owner.frames);
+    const CrashStack stack = stack_of(report_.owner->stack);
+    if (const CrashFrame* waiter = find_waiter(stack)) owner.waits_at = own_line_of(*waiter);
   }
 
   /// x86-64's unwinder finds the caller for certain only where the address is 0.
@@ -137,13 +163,17 @@ class ReportExplainer {
 
   void tell_story(CrashStack& stack) {
     const CrashFrame& top = stack.frames.front();
-    if (report_.kind == Kind::warning || report_.kind == Kind::bug) find_condition(top, explanation_);
+    if (report_.kind == Kind::warning || report_.kind == Kind::bug)
+      find_condition(top, report_.stack.front(), explanation_);
     if (report_.kind == Kind::hung_task || report_.kind == Kind::lockup) find_wait(stack, explanation_);
     if (report_.is_seen_by_other_cpu && report_.arch != nullptr && report_.arch->kernel.lacks_nmi)
       explanation_.caveats.emplace_back(
           "Without NMIs, an arm64 CPU shows its stack only once it takes interrupts again, so it may have moved on.");
-    const bool is_about_free = report_.kind >= Kind::kasan && report_.operation == Explanation::Operation::none;
-    if (!is_fault(report_.kind) || is_about_free) return;
+    const bool is_sanitizer = report_.kind == Kind::kasan || report_.kind == Kind::kfence;
+    const bool is_about_free = is_sanitizer && report_.operation == Explanation::Operation::none;
+    const bool has_culprit =
+        report_.fault != AccessFault::none || report_.stray_target || report_.kind == Kind::divide_error;
+    if (!has_culprit || is_about_free) return;
     if (top.step() != none) return find_culprit(report_, stack, explanation_);
     explanation_.caveats.emplace_back(
         "The instructions there are not at hand, or no known path leads to them, so the access cannot be told.");
@@ -158,12 +188,14 @@ class ReportExplainer {
 
 }  // namespace
 
-Result<Explanation> LogExplainer::explain_one(std::span<const LogWord> words) {
-  LoggedReport report = parse_report(words);
+Result<Explanation> LogExplainer::explain_one(LoggedReport& report, std::span<const LogWord> words) {
   Explanation explanation{.kind = report.kind,
                           .title = report.title,
                           .operation = report.operation,
                           .follows_other = std::exchange(has_reported_, true)};
+  if (report.owner) explanation.owner = report.owner->task;
+  if (is_undiagnosed(report))
+    explanation.caveats.emplace_back("This kind of report is not known, so it gets no diagnosis.");
   const bool was_given = !workspace_.options().vmlinux.empty();
   const auto kernel = workspace_.open({});
   if (!kernel && was_given) return fail(kernel.error());
@@ -179,13 +211,14 @@ Result<Explanation> LogExplainer::explain_one(std::span<const LogWord> words) {
     explanation.caveats.push_back(kernel.error().cause);
     for (const TextFrame& frame : report.stack) explanation.frames.push_back({{std::string(frame.symbol)}});
   }
-  if (report.stack.empty()) explanation.caveats.emplace_back("The report has no frame.");
+  if (report.stack.empty())
+    explanation.caveats.emplace_back(report.kind == Kind::lockup ? "The report does not show where the stuck CPU was."
+                                                                 : "The report has no frame.");
   explain_code(report, explanation);
   return explanation;
 }
 
 Result<std::vector<Explanation>> LogExplainer::explain(std::string_view text, bool is_last) {
-  constexpr std::size_t longest_opening = 8;
   const std::string plain = std::exchange(pending_, "") + take_off_transport(split_lines(text));
   const std::vector<LogWord> words = words_of(plain);
   std::vector<Explanation> explanations;
@@ -193,11 +226,13 @@ Result<std::vector<Explanation>> LogExplainer::explain(std::string_view text, bo
   const auto note_boots = [&](std::size_t end) {
     for (; done < end; ++done) has_reported_ = has_reported_ && !follows(words, done + 2, {"Linux", "version"});
   };
-  std::size_t kept = words.size() - std::min(words.size(), longest_opening);
+  std::size_t kept = words.size() - std::min(words.size(), longest_heading);
   for (const auto& [first, end, has_ended] : find_reports(words, !has_reported_)) {
     note_boots(first);
     kept = has_ended || is_last ? std::max(kept, end) : first;
-    if (has_ended || is_last) explanations.push_back(TRY(explain_one(std::span(words).subspan(first, end - first))));
+    const auto own = std::span(words).subspan(first, end - first);
+    if (auto report = has_ended || is_last ? parse_report(own) : std::nullopt)
+      explanations.push_back(TRY(explain_one(*report, own)));
   }
   note_boots(kept);
   if (kept < words.size()) pending_ = words[kept].text.data();

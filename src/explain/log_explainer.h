@@ -11,7 +11,7 @@ class LogExplainer {
   Result<std::vector<Explanation>> explain(std::string_view text, bool is_last);
 
  private:
-  Result<Explanation> explain_one(std::span<const LogWord> words);
+  Result<Explanation> explain_one(LoggedReport& report, std::span<const LogWord> words);
 
   Workspace& workspace_;
   const Target& target_;

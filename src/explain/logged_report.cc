@@ -6,6 +6,8 @@
 #include <set>
 
 #include "base/text.h"
+#include "explain/bad_values.h"
+#include "explain/report_bounds.h"
 
 namespace probeline {
 namespace {
@@ -13,57 +15,48 @@ namespace {
 using Kind = Explanation::Kind;
 using Words = std::span<const LogWord>;
 
-constexpr std::string_view rcu_stall = "RCU stall";
-
-struct Opening {
-  std::string_view words;
-  Kind kind;
-  std::string_view title;
-};
-
-const Opening* opening_at(Words words, std::size_t place) {
-  // A longer one comes before any that it starts with.
-  static constexpr auto openings = std::to_array<Opening>({
-      {"BUG: kernel NULL pointer", Kind::null_dereference, "NULL pointer dereference"},
-      {"BUG: unable to handle kernel NULL", Kind::null_dereference, "NULL pointer dereference"},
-      {"BUG: unable to handle", Kind::page_fault, "Bad page fault"},
-      {"Unable to handle kernel NULL", Kind::null_dereference, "NULL pointer dereference"},
-      {"Unable to handle kernel", Kind::page_fault, "Bad page fault"},
-      {"general protection fault,", Kind::general_protection, "General protection fault"},
-      {"general protection fault:", Kind::general_protection, "General protection fault"},
-      {"stack segment:", Kind::general_protection, "Stack segment fault"},
-      {"divide error:", Kind::divide_error, "Divide error"},
-      {"kernel BUG at", Kind::bug, "BUG"},
-      {"WARNING: CPU:", Kind::warning, "Warning"},
-      {"WARNING: * at", Kind::warning, "Warning"},
-      {"WARNING: at", Kind::warning, "Warning"},
-      {"BUG: KASAN:", Kind::kasan, "KASAN"},
-      {"BUG: KFENCE:", Kind::kfence, "KFENCE"},
-      {"INFO: task * blocked", Kind::hung_task, "Hung task"},
-      {"INFO: task * * blocked", Kind::hung_task, "Hung task"},
-      {"BUG: soft lockup", Kind::lockup, "Soft lockup"},
-      {"detected hard LOCKUP", Kind::lockup, "Hard lockup"},
-      {"self-detected stall on", Kind::lockup, rcu_stall},
-      {"detected stalls on", Kind::lockup, rcu_stall},
-      {"detected expedited stalls", Kind::lockup, rcu_stall},
-  });
-  const auto* const found = std::ranges::find_if(openings, [&](const Opening& opening) {
-    std::string_view rest = opening.words;
-    std::size_t next = place;
-    while (!rest.empty() && follows(words, ++next, {before_any(rest, " ")}))
-      rest.remove_prefix(std::min(rest.size(), before_any(rest, " ").size() + 1));
-    return rest.empty();
-  });
-  return found == openings.end() ? nullptr : found;
+bool has_words(Words words, std::initializer_list<std::string_view> wanted) {
+  for (std::size_t place = 1; place <= words.size(); ++place) {
+    if (follows(words, place, wanted)) return true;
+  }
+  return false;
 }
 
-/// `Oops: 0000 [#1]` or `invalid opcode: 0000 [#1]`, which ends the heading of every oops.
-bool is_oops_counter(std::string_view word) { return word.starts_with("[#") && word.ends_with(']'); }
-
-bool starts_registers(Words words, std::size_t place) {
-  return (follows(words, place + 2, {"RIP:", "*"}) && words[place + 1].text.starts_with("0010:")) ||
-         follows(words, place + 2, {"pc", ":"});
+/// Those from `first` up to a word, or the first few if that does not come.
+std::string words_until(Words words, std::size_t first, std::string_view last) {
+  constexpr std::size_t most = 6;
+  words = words.subspan(std::min(first, words.size()));
+  words = words.first(std::min(most, words.size()));
+  return joined({words.begin(), std::ranges::find(words, last, &LogWord::text)});
 }
+
+AccessFault sanitizer_fault(std::string_view title, Words words) {
+  if (contains(title, "after-free")) return AccessFault::freed;
+  // KASAN's plain `out-of-bounds` may be about a negative size.
+  if (!contains(title, "-out-of-bounds") && !title.starts_with("KFENCE: out-of-bounds"))
+    return AccessFault::unexplained;
+  if (has_words(words, {"left", "of"})) return AccessFault::before_object;
+  if (has_words(words, {"right", "of"}) || has_words(words, {"bytes", "inside", "of"})) return AccessFault::past_object;
+  return AccessFault::outside_object;
+}
+
+/// The handler of page faults also gets some that are not about the mapping.
+AccessFault page_fault(Words words) {
+  const bool has_other_cause = has_words(words, {"alignment", "fault"}) || has_words(words, {"tag", "check"}) ||
+                               has_words(words, {"reserved", "bit"}) || has_words(words, {"RMP", "violation"});
+  return has_other_cause ? AccessFault::unexplained : AccessFault::unmapped;
+}
+
+/// `FILE:LINE!`
+void read_place_of_bug(std::string_view word, TextFrame& frame) {
+  const std::size_t colon = word.rfind(':');
+  const auto line = parse_decimal(before_any(word.substr(colon + 1), "!"));
+  if (!line || !word.ends_with('!')) return;
+  frame.file = word.substr(0, colon);
+  frame.line = static_cast<std::uint32_t>(*line);
+}
+
+bool is_same_place(const TextFrame& a, const TextFrame& b) { return a.symbol == b.symbol && a.offset == b.offset; }
 
 std::optional<std::uint64_t> number_in(std::string_view word) {
   word = word.substr(0, word.find_last_not_of(":,.)") + 1);
@@ -71,7 +64,7 @@ std::optional<std::uint64_t> number_in(std::string_view word) {
 }
 
 /// A stall lists the CPUs that it is about, as `1-...0:`. Their stacks may come behind those of RCU's own thread and of
-/// other CPUs. One that lists none is about the first task that it shows.
+/// other CPUs. One that lists none is about the first task that it shows. A hard lockup names one CPU.
 Words stalled_part(Words words) {
   const auto starts_cpu = [&](std::size_t place) {
     return follows(words, place, {"CPU:"}) || follows(words, place, {"dump", "for", "CPU"});
@@ -84,7 +77,7 @@ Words stalled_part(Words words) {
   std::set<std::string_view> stalled;
   for (std::size_t place = 0; place < words.size(); ++place) {
     const std::string_view word = words[place].text;
-    if (contains(word, "-...")) stalled.insert(before_any(word, "-"));
+    if (contains(word, "-...") || follows(words, place, {"LOCKUP", "on", "cpu"})) stalled.insert(before_any(word, "-"));
     if (starts_cpu(place) && stalled.contains(before_any(word, ":"))) return from(place);
   }
   return from(0);
@@ -94,30 +87,77 @@ class ReportParser {
  public:
   explicit ReportParser(Words words) : words_(words) {}
 
-  LoggedReport parse() {
-    const Opening* opening = opening_at(words_, 0);
-    if (opening != nullptr && opening->title == rcu_stall) {
-      report_.is_seen_by_other_cpu = !opening->words.starts_with("self");
-      words_ = stalled_part(words_);
-    }
-    report_.kind = opening != nullptr ? opening->kind : Kind::oops;
-    report_.title = opening != nullptr ? opening->title : "Oops";
-    if (report_.kind == Kind::kasan || report_.kind == Kind::kfence) {
-      report_.title += ":";
-      for (std::size_t place = 2; place < std::min<std::size_t>(words_.size(), 6) && words_[place].text != "in";
-           ++place)
-        report_.title.append(" ").append(words_[place].text);
-    }
+  LoggedReport parse(const Heading* heading) {
+    if (heading != nullptr) read_heading(*heading);
+    if (heading == nullptr) read_exception();
     for (std::size_t place = 1; place < words_.size(); ++place) {
-      read_access(place);
+      if (report_.fault != AccessFault::none) read_access(place);
+      is_behind_trace_ |= starts_trace(words_, place - 1);
       read_register(place);
-      if (follows(words_, place, {"Code:"}) && report_.code.empty() && !has_other_registers_) read_code(place);
+      is_programs_code_ |= is_after(place, {"segfault", "at"});
+      if (is_after(place, {"Code:"}) && !std::exchange(is_programs_code_, false) && may_have_code()) read_code(place);
     }
+    check_stray_target();
     read_stacks();
     return std::move(report_);
   }
 
  private:
+  void read_heading(const Heading& heading) {
+    report_.kind = heading.kind;
+    report_.title = heading.title;
+    report_.is_seen_by_other_cpu = heading.subject == Heading::Subject::listed_cpus;
+    if (heading.subject != Heading::Subject::this_cpu) words_ = stalled_part(words_);
+    switch (heading.kind) {
+      case Kind::oops:
+        report_.title += ": " + words_until(words_, split(heading.pattern).size(), "at");
+        report_.fault = AccessFault::unexplained;
+        break;
+      case Kind::null_dereference:
+      case Kind::page_fault:
+        report_.fault = page_fault(words_);
+        break;
+      case Kind::general_protection:
+        report_.fault = AccessFault::unexplained;
+        break;
+      case Kind::kasan:
+      case Kind::kfence:
+        report_.title += ": " + words_until(words_, 2, "in");
+        report_.fault = sanitizer_fault(report_.title, words_);
+        break;
+      default:
+        break;
+    }
+  }
+
+  /// Without a heading, only the line of an oops tells anything. Both processors call just a page fault `Oops`.
+  void read_exception() {
+    const auto exception = exception_at(words_, 0);
+    report_.kind = exception ? Kind::oops : Kind::unknown;
+    report_.title = exception ? "Oops" : "Stack dump";
+    if (!exception) return;
+    std::string_view name = exception->name;
+    consume(name, "Oops - ");
+    if (name == "Oops") report_.fault = AccessFault::unexplained;
+    if (name != "Oops" && !name.empty()) report_.title += fmt::format(": {}", name);
+  }
+
+  bool is_oops() const { return report_.kind <= Kind::divide_error || report_.kind == Kind::bug; }
+
+  /// The bytes come with the registers, but for an oops of arm64 or of an old kernel, which has them last.
+  bool may_have_code() const {
+    if (!report_.code.empty() || has_other_registers_) return false;
+    return is_oops() || (has_registers_ && (!is_behind_trace_ || report_.kind == Kind::lockup));
+  }
+
+  /// Generated code and an unloaded module have no symbol either, and can fail like any other code.
+  void check_stray_target() {
+    const auto target = report_.stray_target;
+    const bool was_not_fetched = report_.operation == Explanation::Operation::call || report_.address == target;
+    if (target && !(is_oops() && (was_not_fetched || judge_pointer(*target, {}).is_plainly_bad)))
+      report_.stray_target.reset();
+  }
+
   bool is_after(std::size_t place, std::initializer_list<std::string_view> before) const {
     return follows(words_, place, before);
   }
@@ -127,7 +167,9 @@ class ReportParser {
     const std::string_view word = words_[place].text;
     const bool is_address = is_after(place, {"address:"}) || is_after(place, {"virtual", "address"}) ||
                             is_after(place, {"non-canonical", "address"}) || is_after(place, {"at", "addr"}) ||
-                            is_after(place, {"request", "at"}) || is_after(place, {"dereference", "at"});
+                            is_after(place, {"request", "at"}) || is_after(place, {"dereference", "at"}) ||
+                            is_after(place, {"violation", "for", "address"}) ||
+                            (is_after(place, {"pointer", "dereference"}) && word.starts_with("0x"));
     // A line may have been cut inside the number.
     const bool is_whole = word.size() >= 16 || word.starts_with("0x");
     if (is_address && is_whole && !report_.address && !has_registers_) report_.address = number_in(word);
@@ -144,16 +186,17 @@ class ReportParser {
     if (is_after(next, {"instruction", "fetch"}) || word == "IABT") report_.operation = call;
   }
 
-  /// A report may go on with the registers of an interrupted context or of the program. The first count.
+  /// A report may go on with the registers of an interrupted context or of the program. The first count, unless they
+  /// are inside the trace. Only a lockup is about what its own interrupt has struck.
   void read_register(std::size_t place) {
     if (is_after(place, {"RIP:"}) || is_after(place, {"pc", ":"})) {
       has_other_registers_ = std::exchange(has_registers_, true) || words_[place].text.starts_with("0033:") ||
-                             report_.kind == Kind::hung_task || report_.kind == Kind::kasan;
+                             (is_behind_trace_ && report_.kind != Kind::lockup);
       if (!has_other_registers_)
         std::tie(registers_at_, report_.stray_target) = std::pair(place, number_in(words_[place].text));
     }
     constexpr std::size_t digits = 16;
-    if (has_other_registers_ || words_[place].text.size() < digits) return;
+    if (!has_registers_ || has_other_registers_ || words_[place].text.size() < digits) return;
     const bool is_spaced = is_after(place, {"*", ":"});
     std::string name = to_lower(words_[place - (is_spaced ? 2 : 1)].text);
     if (!is_spaced && !name.ends_with(':')) return;
@@ -200,78 +243,119 @@ class ReportParser {
     };
     if (is_by_task("Allocated", "allocated")) return report_.allocation.empty() ? &report_.allocation : nullptr;
     if (is_by_task("Freed", "freed")) return report_.release.empty() ? &report_.release : nullptr;
-    const bool starts_trace =
-        is_after(next, {"Call", "Trace:"}) || is_after(next, {"Call", "trace:"}) ||
-        (report_.kind == Kind::kfence && words_[place].text.ends_with(':') && !has_trace_ && place > 5);
-    if (starts_trace) return std::exchange(has_trace_, true) ? nullptr : &report_.stack;
+    if (report_.kind == Kind::hung_task && starts_owner(words_, place)) {
+      read_owner(place);
+      return nullptr;
+    }
+    if (starts_trace(words_, place) && std::exchange(awaits_owners_trace_, false)) return &report_.owner->stack;
+    if (starts_trace(words_, place) ||
+        (report_.kind == Kind::kfence && words_[place].text.ends_with(':') && !has_trace_ && place > 5))
+      return std::exchange(has_trace_, true) || report_.owner ? nullptr : &report_.stack;
+    if (words_[place].text.ends_with("</TASK>") || is_after(next, {"event", "stamp:"})) return nullptr;
     if (is_after(next, {"work", "creation:"}) || is_after(next, {"last", "allocated"}) ||
         is_after(next, {"locks", "held"}) || is_after(next, {"Modules", "linked"}) || is_after(next, {"CPU:"}))
       return nullptr;
     return std::nullopt;
   }
 
+  /// `likely owned by task NAME:TID`, and then that task's line with its state, unless it is hung too.
+  void read_owner(std::size_t place) {
+    Words rest = words_.subspan(place);
+    const bool is_last_holder = rest[1].text == "last";
+    rest = rest.subspan(is_last_holder ? 5 : 4);
+    const auto tid_in = [](const LogWord& word) {
+      const std::size_t colon = word.text.rfind(':');
+      return colon == std::string_view::npos ? std::nullopt
+                                             : parse_decimal(before_any(word.text.substr(colon + 1), "."));
+    };
+    const auto last = std::ranges::find_if(rest, [&](const LogWord& word) { return tid_in(word).has_value(); });
+    if (last == rest.end() || report_.owner) return;
+    const std::string name = joined({rest.begin(), last + 1});
+    LockOwner task{.comm = name.substr(0, name.rfind(':')), .tid = *tid_in(*last), .is_last_holder = is_last_holder};
+    bool is_running = false;
+    for (auto word = last + 1; word != rest.end() && word->text != "Call"; ++word) {
+      // The stack of a task that runs is from when it last slept.
+      is_running |= word->text == "state:R";
+      if (word->text == fmt::format("pid:{}", task.tid)) awaits_owners_trace_ = !is_running;
+      if (word->text.starts_with("tgid:") && word[-1].text == fmt::format("pid:{}", task.tid)) task.pid = tid_in(*word);
+    }
+    report_.owner = {std::move(task)};
+  }
+
   void read_stacks() {
     constexpr std::size_t longest_gap = 400;  // The registers of an interrupt lie inside a stack.
-    std::optional<TextFrame> first;
+    constexpr std::size_t words_of_heading = 12;
+    const bool names_frame = report_.kind >= Kind::warning && report_.kind <= Kind::kfence;
+    std::optional<TextFrame> in_heading, in_registers;
     std::vector<TextFrame>* list = nullptr;
     std::size_t place = 0;
     for (const TextFrame& frame : frames_in(words_)) {
       if (frame.word - place > longest_gap && list != nullptr && !list->empty()) list = nullptr;
       for (; place < frame.word; ++place) list = list_after(place).value_or(list);
-      const bool is_in_heading = place < 12 && report_.kind >= Kind::warning && report_.kind <= Kind::kfence;
-      if (!first && (is_in_heading || place == registers_at_)) first = frame;
+      const bool is_warnings = report_.kind == Kind::warning && frame.line != 0 && registers_at_ > place;
+      if (!in_heading && names_frame && (place < words_of_heading || is_warnings)) in_heading = frame;
+      if (place == registers_at_ && place != 0) in_registers = frame;
       if (is_after(place, {"lr", ":"}) && !report_.link_register) report_.link_register = frame;
       if (list == &report_.stack && !frame.is_reliable && list->empty()) report_.guesses.push_back(frame);
-      if (list != nullptr && frame.is_reliable && !is_after(place, {"lr", ":"})) list->push_back(frame);
+      if (list != nullptr && frame.is_reliable && !is_after(place, {"lr", ":"}) && !is_mentioned(words_, frame))
+        list->push_back(frame);
     }
-    report_.lacks_first_frame = !first && !report_.stray_target && !report_.stack.empty() && report_.kind <= Kind::bug;
-    if (!first) return;
-    // What comes before its repeat is the reporting itself, or the interrupt that noticed.
-    const auto repeat = std::ranges::find_if(report_.stack, [&](const TextFrame& frame) {
-      return frame.symbol == first->symbol && frame.offset == first->offset;
-    });
-    report_.stack.erase(report_.stack.begin(), repeat == report_.stack.end() ? report_.stack.begin() : repeat + 1);
-    report_.stack.insert(report_.stack.begin(), *first);
+    for (; place < words_.size() && report_.kind == Kind::hung_task; ++place) list_after(place);
+    std::optional<TextFrame> first = in_heading ? in_heading : in_registers;
+    if (in_heading && in_registers) {
+      // From Linux 7 on, x86-64 traps a little behind the address that a warning with a message names.
+      constexpr std::uint64_t longest_setup = 128;
+      const bool is_own = in_registers->symbol == first->symbol && in_registers->offset - first->offset < longest_setup;
+      if (is_own) first->offset = in_registers->offset;
+      if (!is_own) drop_other_cpus_part(*first);
+    }
+    if (first && report_.kind == Kind::bug && words_.size() > 3) read_place_of_bug(words_[3].text, *first);
+    if (first) return start_stack_at(*first);
+    if (report_.kind == Kind::lockup && registers_at_ == 0) return keep_interrupted_frames();
+    report_.lacks_first_frame =
+        !report_.stray_target && !report_.stack.empty() && (report_.kind <= Kind::bug || registers_at_ != 0);
+  }
+
+  std::vector<TextFrame>::iterator repeat_of(const TextFrame& frame) {
+    return std::ranges::find_if(report_.stack, [&](const TextFrame& other) { return is_same_place(frame, other); });
+  }
+
+  /// Two CPUs that report at once mix their lines.
+  void drop_other_cpus_part(const TextFrame& first) {
+    report_.registers = {};
+    report_.link_register.reset();
+    report_.code.clear();
+    if (repeat_of(first) == report_.stack.end()) report_.stack.clear();
+  }
+
+  /// What comes before its repeat is the reporting itself, or the interrupt that noticed.
+  void start_stack_at(const TextFrame& first) {
+    if (const auto repeat = repeat_of(first); repeat != report_.stack.end())
+      report_.stack.erase(report_.stack.begin(), repeat + 1);
+    report_.stack.insert(report_.stack.begin(), first);
+  }
+
+  /// Without registers, a stuck CPU's stack starts in the report's own code, or is from when its task last slept.
+  void keep_interrupted_frames() {
+    const auto entry = std::ranges::find_if(report_.stack, is_exception_entry, &TextFrame::symbol);
+    report_.stack.erase(report_.stack.begin(), entry == report_.stack.end() ? entry : entry + 1);
   }
 
   Words words_;
   LoggedReport report_;
   std::size_t registers_at_ = 0;
-  bool has_registers_ = false, has_other_registers_ = false, has_trace_ = false;
+  bool has_registers_ = false, has_other_registers_ = false, is_behind_trace_ = false, is_programs_code_ = false;
+  bool has_trace_ = false, awaits_owners_trace_ = false;
 };
 
 }  // namespace
 
-std::vector<ReportWords> find_reports(std::span<const LogWord> words, bool may_be_bare) {
-  constexpr std::size_t most_words = 20000;
-  std::vector<ReportWords> reports;
-  bool is_open = false;
-  bool has_counter = false, has_trace = false;
-  bool awaits_trace = false;  // Registers come before their stack, so a second dump of them is another report's.
-  for (std::size_t place = 0; place < words.size(); ++place) {
-    // The registers of a CPU that was only asked where it is are no oops.
-    may_be_bare = may_be_bare && !follows(words, place, {"NMI", "backtrace"});
-    const bool is_counter = is_oops_counter(words[place].text);
-    // After its end mark, a later oops prints the first one's registers again.
-    const bool starts =
-        opening_at(words, place) != nullptr || (is_counter && (!is_open || has_counter)) ||
-        (((may_be_bare && reports.empty()) || (is_open && awaits_trace)) && starts_registers(words, place));
-    awaits_trace =
-        starts_registers(words, place) ? starts || !has_trace : awaits_trace && !starts && words[place].text != "Call";
-    has_trace = !starts && (has_trace || words[place].text == "Call");
-    if (starts && is_open) reports.back().has_ended = true;
-    if (starts) std::tie(is_open, has_counter) = std::pair(true, false);
-    if (starts) reports.push_back({place, place, false});
-    if (!is_open) continue;
-    has_counter |= is_counter;
-    reports.back().end = place + 1;
-    if (follows(words, place + 1, {"end", "trace"}) || words[place].text.starts_with("==========") ||
-        place - reports.back().first == most_words)
-      std::tie(is_open, reports.back().has_ended) = std::pair(false, true);
-  }
-  return reports;
+std::optional<LoggedReport> parse_report(std::span<const LogWord> words) {
+  const Heading* heading = heading_at(words, 0);
+  if (heading != nullptr && heading->subject == Heading::Subject::nobody) return std::nullopt;
+  LoggedReport report = ReportParser(words).parse(heading);
+  if (report.kind == Kind::unknown && report.stack.empty()) return std::nullopt;
+  return report;
 }
-
-LoggedReport parse_report(std::span<const LogWord> words) { return ReportParser(words).parse(); }
 
 }  // namespace probeline

@@ -10,9 +10,26 @@
 
 namespace probeline {
 
+/// What a report says was wrong with an access.
+enum class AccessFault {
+  none,         ///< It is not known to be about an access.
+  unexplained,  ///< The access failed, which may not be its pointer's fault.
+  unmapped,
+  freed,
+  before_object,
+  past_object,
+  outside_object,
+};
+
+struct LoggedOwner {
+  LockOwner task;  ///< Without its frames.
+  std::vector<TextFrame> stack;
+};
+
 struct LoggedReport {
   Explanation::Kind kind = Explanation::Kind::oops;
   std::string title;
+  AccessFault fault = AccessFault::none;
   const Arch* arch = nullptr;  ///< By its registers or its code.
   Explanation::Operation operation = Explanation::Operation::none;
   std::optional<std::uint64_t> address;                    ///< That could not be accessed.
@@ -23,21 +40,15 @@ struct LoggedReport {
   std::vector<TextFrame> stack;    ///< From the instruction on, without the unwinder's guesses.
   std::vector<TextFrame> guesses;  ///< Those of them that come before the first of its other frames.
   std::vector<TextFrame> allocation, release;
+  std::optional<LoggedOwner> owner;
   bool lacks_first_frame = false;  ///< Then the stack starts at some caller, whose registers those are not.
   bool is_seen_by_other_cpu = false;
   std::vector<std::uint8_t> code;
   std::size_t code_offset = 0;  ///< Of the instruction.
 };
 
-/// The first word of each report, and the one behind its last. The last report may go on in words that are yet to come,
-/// unless it has its end mark. A bare dump of registers is a report only if `may_be_bare`.
-struct ReportWords {
-  std::size_t first, end;
-  bool has_ended;
-};
-std::vector<ReportWords> find_reports(std::span<const LogWord> words, bool may_be_bare);
-
-/// The result points into the text of the words.
-LoggedReport parse_report(std::span<const LogWord> words);
+/// The words are those that `find_reports` gives, and the result points into their text. Nothing if they are only a
+/// CPU's answer to where it is, or a dump without a frame of the kernel's.
+std::optional<LoggedReport> parse_report(std::span<const LogWord> words);
 
 }  // namespace probeline

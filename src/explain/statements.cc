@@ -1,60 +1,9 @@
 #include "explain/statements.h"
 
 #include "base/text.h"
-#include "statements/c_expressions.h"
-#include "trace/reading.h"
 
 namespace probeline {
 namespace {
-
-bool is_assertion(std::string_view name) {
-  return contains(name, "WARN") || contains(name, "BUG") || contains(to_lower(name), "assert") ||
-         name.starts_with("CHECK_");
-}
-
-/// The first argument of `WARN_ON(...)` and its like; empty for `BUG()` and `WARN(1, ...)`.
-std::optional<Tokens> asserted_in(const Statement& statement) {
-  const Tokens tokens = statement.tokens;
-  for (std::size_t at = 0; at + 1 < tokens.size(); ++at) {
-    if (!tokens[at].is_word() || !is_assertion(tokens[at].text) || !tokens[at + 1].is("(")) continue;
-    std::size_t end = at + 2;
-    for (int depth = 0; end < tokens.size() && (depth != 0 || (!tokens[end].is(",") && !tokens[end].is(")"))); ++end)
-      depth += tokens[end].nesting();
-    const Tokens first = tokens.subspan(at + 2, end - at - 2);
-    return first.size() == 1 && (first[0].is("1") || first[0].is("true")) ? Tokens() : first;
-  }
-  return std::nullopt;
-}
-
-/// The test that alone leads to a statement, perhaps through some that print.
-std::pair<Tokens, bool> test_before(const SourceGraph& source, const Statement* statement) {
-  for (int passed = 0; passed < 4 && statement->previous.size() == 1; ++passed) {
-    const Statement& before = source[statement->previous.front()];
-    if (before.kind == Statement::Kind::condition) return {before.tokens, &source[before.next.front()] == statement};
-    if (before.kind != Statement::Kind::plain) break;
-    statement = &before;
-  }
-  return {};
-}
-
-/// A member's value is known if it was loaded into a register that still has it.
-std::optional<Value> value_called(const CrashFrame& frame, std::uint32_t scope, const std::string& text) {
-  for (unsigned number = 0; frame.step() != none && number < frame.code().image().arch->registers.size(); ++number) {
-    const auto held = frame.number_in(number);
-    const SymbolicValue value = frame.in_register(number);
-    for (const ValueName& name : held&& value.term.kind == ValueTerm::Kind::loaded && value.offset == 0
-                                     ? frame.code().names().names_of(frame.step(), value)
-                                     : std::vector<ValueName>()) {
-      const bool is_whole =
-          name.type.size() == frame.code().values().transfer_at(value.term.step).accesses[value.term.number].size &&
-          (!value.is_narrow || name.type.size() <= 4);
-      if (name.text == text && name.is_exact && name.scope == scope && is_whole && !name.is_part)
-        return evaluate_reading(*plan_reading({name.type, {{Piece::Kind::value, constant(*held)}}}, {.name = text}),
-                                {});
-    }
-  }
-  return std::nullopt;
-}
 
 bool is_in_any(std::string_view text, std::initializer_list<std::string_view> parts) {
   return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
@@ -74,30 +23,16 @@ bool is_how_to_wait(const CrashFrame& frame) {
                    {"kernel/locking/", "kernel/sched/wait", "kernel/sched/completion"});
 }
 
-}  // namespace
-
-void find_condition(const CrashFrame& frame, Explanation& explanation) {
-  std::size_t level = 0;
-  for (const std::uint32_t scope : frame.scopes()) {
-    const Statement* statement = frame.statement_in(scope);
-    const auto asserted = statement != nullptr ? asserted_in(*statement) : std::nullopt;
-    const std::vector<Value>& variables = explanation.frames.at(level++).variables;
-    if (!asserted) continue;
-    const auto [tokens, held] = asserted->empty()
-                                    ? test_before(*frame.code().source_of(scope), statement)
-                                    : std::pair(*asserted, !contains(to_lower(spelling(statement->tokens)), "assert"));
-    if (tokens.empty()) return;
-    explanation.condition = held ? spelling(tokens) : fmt::format("!({})", spelling(tokens));
-    for (const std::string& object : objects_in(tokens)) {
-      const auto own = std::ranges::find(variables, object, &Value::name);
-      if (const auto value = own != variables.end() ? *own : value_called(frame, scope, object))
-        explanation.values.push_back(*value);
-    }
-    return;
-  }
+/// A CPU that is stuck may be caught anywhere, also in a lock that it gets at once, or as it lets go of one.
+bool is_spinning(const CrashFrame& frame) {
+  const std::string_view name = frame.site().position.symbol_name;
+  return is_in_any(name, {"lock_slowpath", "osq_lock", "spin_on_owner", "optimistic_spin"}) &&
+         !contains(name, "unlock");
 }
 
-void find_wait(const CrashStack& stack, Explanation& explanation) {
+}  // namespace
+
+const CrashFrame* find_waiter(const CrashStack& stack) {
   const auto frames = std::span(stack.frames).first(stack.known);
   // Whatever a spinlock's slow path calls, such as a hypervisor's halt, is a way to wait too.
   const auto slow_path = std::ranges::find_if(frames, [](const CrashFrame& frame) {
@@ -105,18 +40,29 @@ void find_wait(const CrashStack& stack, Explanation& explanation) {
   });
   const auto waiter =
       std::find_if_not(slow_path == frames.end() ? frames.begin() : slow_path, frames.end(), is_how_to_wait);
-  if (waiter == frames.end())
+  return waiter == frames.end() ? nullptr : &*waiter;
+}
+
+ExplainedFrame own_line_of(const CrashFrame& frame) {
+  const std::vector<ExplainedFrame> all = frame.explained();
+  return *std::ranges::find(all, all.back().frame.file, [](const ExplainedFrame& one) { return one.frame.file; });
+}
+
+void find_wait(const CrashStack& stack, Explanation& explanation) {
+  const CrashFrame* waiter = find_waiter(stack);
+  if (waiter == nullptr)
     return void(explanation.caveats.emplace_back("The frame that waits is missing, or in no image that is at hand."));
-  // A helper from a header, such as `inode_lock`, is part of the line that calls it.
-  const std::vector<ExplainedFrame> all = waiter->explained();
-  explanation.waits_at =
-      *std::ranges::find(all, all.back().frame.file, [](const ExplainedFrame& one) { return one.frame.file; });
-  if (waiter == frames.begin() || waiter->step() == none) return;
+  explanation.waits_at = own_line_of(*waiter);
+  const std::span<const CrashFrame> inside(stack.frames.data(), waiter);
+  const bool waits =
+      explanation.kind == Explanation::Kind::lockup ? std::ranges::any_of(inside, is_spinning) : !inside.empty();
+  if (!waits || waiter->step() == none) return;
   explanation.operation = Explanation::Operation::wait;
   const std::string& callee = waiter->instruction().callee;
   if (!is_in_any(callee, {"lock", "down", "wait_for_completion", "wait_on"})) return;
   std::vector<ValueName> names = waiter->code().names().names_of(
       waiter->step(), waiter->in_register(waiter->code().image().arch->argument_registers[0]));
+  const std::vector<ExplainedFrame> all = waiter->explained();
   const std::vector<std::uint32_t> scopes = waiter->scopes();
   const std::uint32_t own = scopes.at(static_cast<std::size_t>(
       std::ranges::find(all, explanation.waits_at->frame, &ExplainedFrame::frame) - all.begin()));

@@ -103,4 +103,10 @@ std::vector<LogWord> words_of(std::string_view plain) {
   return words;
 }
 
+std::string joined(std::span<const LogWord> words) {
+  std::string text;
+  for (const LogWord& word : words) text.append(text.empty() ? "" : " ").append(word.text);
+  return text;
+}
+
 }  // namespace probeline

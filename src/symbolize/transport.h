@@ -2,6 +2,7 @@
 // quotes and encoding, and the escapes of JSON and syslog. A host's name or the like stays, and is just another word.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,5 +19,7 @@ struct LogWord {
   std::size_t line;
 };
 std::vector<LogWord> words_of(std::string_view plain);
+/// With one space between them.
+std::string joined(std::span<const LogWord> words);
 
 }  // namespace probeline

@@ -6,6 +6,9 @@ SECTIONS {
     . += 64;
     _stext = .;
     *(.text.unlikely .text.unlikely.*) *(.text .text.*)
+    PROVIDE(__sched_text_start = .);
+    *(.sched.text)
+    PROVIDE(__sched_text_end = .);
     . = ALIGN(16);
     __kprobes_text_start = .;
     *(.kprobes.text)

@@ -8,6 +8,7 @@
 
 #include "cli/json.h"
 #include "explain/code_bytes.h"
+#include "explain/report_bounds.h"
 #include "fuzz/targets.h"
 #include "image/kallsyms.h"
 #include "probeline/probes.h"
@@ -95,7 +96,7 @@ void traces(std::string_view input) {
   const std::vector<LogWord> words = words_of(plain);
   for (const auto& [first, end, has_ended] : find_reports(words, true)) {
     require(first < end && end <= words.size(), "a report has words");
-    const LoggedReport report = parse_report(std::span(words).subspan(first, end - first));
+    const LoggedReport report = parse_report(std::span(words).subspan(first, end - first)).value_or(LoggedReport());
     require(report.code.empty() || report.code_offset < report.code.size(), "the marked instruction is in the code");
     Explanation explanation;
     if (report.arch != nullptr && report.arch->fixed_instruction_size == 0) explain_code(report, explanation);

@@ -1,0 +1,53 @@
+// Where the reports of a kernel's log begin and end, and what their headings make them.
+#pragma once
+
+#include <span>
+
+#include "probeline/explain.h"
+#include "symbolize/log_text.h"
+
+namespace probeline {
+
+/// No heading has more words than this.
+inline constexpr std::size_t longest_heading = 32;
+
+struct Heading {
+  /// Whose stack follows it.
+  enum class Subject {
+    this_cpu,
+    listed_cpus,          ///< They are named in it, and asked for their stacks.
+    listed_and_this_cpu,  ///< The same, but the CPU that reports is one of them.
+    nobody,               ///< A CPU was only asked where it is, so this is no report.
+  };
+
+  std::string_view pattern;
+  Explanation::Kind kind;
+  std::string_view title;
+  Subject subject = Subject::this_cpu;
+};
+
+/// The heading that starts at a word, or null.
+const Heading* heading_at(std::span<const LogWord> words, std::size_t place);
+
+/// `Oops: invalid opcode: 0000 [#1]`, which every oops has.
+struct ExceptionLine {
+  std::string name;  ///< Empty if the words do not show where it starts.
+  std::size_t end;
+};
+std::optional<ExceptionLine> exception_at(std::span<const LogWord> words, std::size_t place);
+
+/// Whether `Call Trace:` starts at a word.
+bool starts_trace(std::span<const LogWord> words, std::size_t place);
+
+/// Whether `likely owned by task`, or its like, starts at a word.
+bool starts_owner(std::span<const LogWord> words, std::size_t place);
+
+/// The first word of each report, and the one behind its last. The last report may go on in words that are yet to come,
+/// unless it has ended. A bare dump of registers is a report only if `may_be_bare`.
+struct ReportWords {
+  std::size_t first, end;
+  bool has_ended;
+};
+std::vector<ReportWords> find_reports(std::span<const LogWord> words, bool may_be_bare);
+
+}  // namespace probeline
