@@ -120,7 +120,7 @@ CASE(carrier, "^dev", "NULL") {
   KEEP(0);
 }
 
-CASE(driver_name, "->driver", "freed memory") {
+CASE(driver_name, "->driver|^drv", "freed memory") {
   struct device* device = NEW(struct device);
   device->driver = FREED;
   KEEP(dev_driver_string(device));

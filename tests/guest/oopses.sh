@@ -22,26 +22,39 @@ run() {
   sh -c 'echo hung_task >/proc/probeline_oops' >/dev/null 2>&1 &
   for _ in {1..100}; do if dmesg | grep -q run_on_write; then break; else sleep 0.2; fi; done
   echo 0 >/proc/sys/kernel/hung_task_timeout_secs
+  sleep 1 # The lock's owner comes behind the task that waits.
   dmesg -c >logs/hung_task
-  for name in $(cut -f2 cases) warning bug; do provoke "$name"; done
-  if [[ -f $kfence ]]; then echo 1 >$kfence && provoke use_after_free && echo 0 >$kfence; fi
+  for name in $(cut -f2 cases) warning bug second_check device_check last_reference deleted_twice interrupted no_return; do
+    provoke "$name"
+  done
+  if [[ -f $kfence ]]; then echo 1 >$kfence && provoke use_after_free && provoke underrun && echo 0 >$kfence; fi
   send_home logs
 }
 
-# verdict BROKEN MEANING: of the last log. A name may be that of the value or of where it was loaded from.
+# verdict LOG BROKEN MEANING: of the last answer.
 verdict() {
-  jq -rs --arg broken "($1)\$" --arg meaning "$2" 'map(select(.kind != "warning"))[0] // {} | . as $report | .culprit
-    | if $report.kind == null then "missing" elif . == null then "unknown"
-      elif any(.names[].expression, .origin // empty; test($broken)) and (.meaning | contains($meaning)) then "right"
-      else "wrong" end
-      + "\t\([.names[]?.expression, .origin // empty, .meaning // $report.caveats[]?] | join(", "))"' <<<"$out"
+  jq -rs --rawfile log "logs/$1" --arg broken "$2" --arg meaning "$3" --argjson status "$status" \
+    -f "$repository/testdata/oops/verdict.jq" <<<"$out"
+}
+
+# The judge has to notice each kind of false statement, in an answer that is right otherwise.
+check_judge() {
+  local change answer
+  explain_log drop_link
+  answer=$out
+  for change in '.kind = "page_fault"' '.operation = "call"' '.frames[].function = "f"' '.access = "other->x"' \
+    '.culprit.meaning = "a small offset from NULL"' '.culprit.names[-1].value_text = "0x8"' '.culprit.names[].expression = "v"' \
+    '.culprit = null | .candidates = ["inode"]' '.caveats = ["The image is of another build."]' '., .'; do
+    out=$(jq -c "$change" <<<"$answer")
+    check_match "the judge finds this wrong: $change" "$(verdict drop_link '->i_sb' NULL)" '^wrong'
+  done
 }
 
 judge_faults() {
   local group name broken meaning right total
   while IFS=$'\t' read -r group name broken meaning; do
     explain_log "$name"
-    echo "$group"$'\t'"$(verdict "$broken" "$meaning")"$'\t'"$name"
+    echo "$group"$'\t'"$(verdict "$name" "$broken" "$meaning")"$'\t'"$name"
   done <cases >verdicts
   forget_attempt
   for group in fitted later; do
@@ -50,7 +63,7 @@ judge_faults() {
   done
   grep -v $'\tright\t' verdicts | while read -r name; do note "  $name"; done || true
   check_at_least "the culprit is right in 90%" $((100 * $(grep -c $'\tright\t' verdicts) / $(wc -l <verdicts))) 90
-  check_equal "each has a report, and no culprit is wrong" "$(grep -E $'\t(wrong|missing)\t' verdicts || true)" ""
+  check_equal "each has one report, with no false statement" "$(grep -vE $'\t(right|unknown)\t' verdicts || true)" ""
 }
 
 check_shapes() {
@@ -63,8 +76,46 @@ check_shapes() {
   check_match "other Code: bytes are another build" "$status $(jq -c '[.culprit, .caveats]' <<<"$out")" '^234 \[null,.*Code: line'
 }
 
+# check_condition LOG CONDITION: which is JSON.
+check_condition() {
+  explain_log "$1"
+  check_equal "$1: the condition" "$(jq -cs '.[0] | [.frames[0].line > 0, .condition]' <<<"$out")" "[true,$2]"
+}
+
+check_dumps() {
+  explain_log interrupted
+  check_equal "a dump from an interrupt gets its stack, and no diagnosis" \
+    "$(jq -c '[.kind, .culprit, .access, (.frames[] | select(.function == "dump_from_timer").line)]' <<<"$out")" \
+    "[\"unknown\",null,null,$(marked dumps)]"
+  check_equal "and one frame was interrupted" "$(jq '[.frames[] | select(.interrupted)] | length' <<<"$out")" 1
+  check_any_shape interrupted
+  explain_log no_return
+  check_equal "a dump and a BUG are two reports, each with the call that never returns" \
+    "$(jq -cs 'map([.kind, (.frames[] | select(.function == "case_no_return").line)])' <<<"$out")" \
+    "[[\"unknown\",$(marked 'never returns')],[\"bug\",$(marked 'never returns')]]"
+}
+
+check_owner() {
+  if ! grep -q 'likely owned' logs/hung_task; then
+    skip "a lock's owner" "this kernel does not name it"
+    return
+  fi
+  explain_log hung_task
+  check_equal "the owner of a lock is no second victim" \
+    "$(jq -c '[.waits_at.line, (.parties[] | .comm, .waits_at.function)]' <<<"$out" | sort -u)" \
+    "[$(marked waits),\"the holder\",\"msleep_interruptible\"]"
+  check_any_shape hung_task
+}
+
 conclude() {
   judge_faults
+  check_judge
+  check_dumps
+  check_owner
+  check_condition second_check null
+  check_condition device_check '"weight > 50"'
+  check_condition last_reference null
+  check_condition deleted_twice '"next == LIST_POISON1"'
   check_shapes
   explain_log warning
   check_equal "a warning's condition" "$(jq -cs '.[0] | [.kind, .condition]' <<<"$out")" '["warning","inode->i_nlink == 0"]'
@@ -77,6 +128,8 @@ conclude() {
     explain_log use_after_free
     check_equal "KFENCE: the member, and the lines that allocated and freed it" \
       "$(jq -c 'select(.kind != "warning") | [.kind, .access, .allocated_at.line, .freed_at.line]' <<<"$out")" "[\"kfence\",\"parcel->price\",$(marked allocates),$(marked frees)]"
+    explain_log underrun
+    check_contains "KFENCE: an underrun is no overrun" "$(jq -r .culprit.meaning <<<"$out")" "before the start"
   else
     skip KFENCE "this kernel is built without it"
   fi

@@ -41,7 +41,7 @@ resaved() {
 
 # check_any_shape LOG
 check_any_shape() {
-  local shape plain story='[.kind, .access, .culprit, [.frames[] | [.function, .line, .variables]]]'
+  local shape plain story='[.kind, .access, .culprit, [.frames[] | [.function, .line, .variables]], .parties]'
   explain_log "$1"
   plain=$(jq -c "$story" <<<"$out")
   for shape in CRLF syslog levels logcat kmsg quoted cut joined escaped JSON mail; do
