@@ -68,7 +68,7 @@ struct TraceSummary {
   std::optional<Error> recording_error;  ///< Why the recording ends early. The trace went on without it.
   bool lacks_end = false;                ///< Of a recording that is cut short. Then `lost` and `missed` are unknown.
   std::vector<Loss> losses;
-  std::optional<CallAccount> calls;  ///< Only `explain_calls` keeps one.
+  std::optional<CallAccount> calls;  ///< Of `explain_calls` and `step_through`.
 
   /// Whether every hit is known to have been seen.
   bool is_whole() const { return lost == 0 && missed == 0U && blind_spots.empty() && !lacks_end; }

@@ -2,6 +2,7 @@
 #include "calls/log_recorder.h"
 #include "calls/roots.h"
 #include "calls/stepper.h"
+#include "calls/unreturned_calls.h"
 #include "session/live_sites.h"
 
 namespace probeline {
@@ -33,7 +34,10 @@ Result<TraceSummary> step_through(Session& session, const Request& function, con
       if (logs) recorder->add(RecordedSteps{std::move(call), logs->record(*log, RecordedLog::Question::steps, depth)});
     }
   };
-  TraceSummary summary = TRY(tracer->run_and_finish({.take = take, .count = [&] { return count; }}));
+  UnreturnedCalls unreturned(workspace, follower, calls);
+  TraceSummary summary = TRY(tracer->run_and_finish(
+      {.take = take, .count = [&] { return count; }, .before_stop = [&] { unreturned.look_at_threads(); }}));
+  summary.calls = TRY(unreturned.close_run(*tracer, [](const PendingCall& /*call*/) {}));
   if (recorder) recorder->finish(summary);
   return summary;
 }

@@ -140,6 +140,14 @@ Result<void> EdgeCounters::attach(Tracer& tracer, bool allow_missing) {
     warn(workspace_.options(), "{} That copy is left out.", why);
     site.is_blind = true;
   }
+  if (chooses_calls()) {
+    tracer.when_stopped([this, &tracer] {
+      for (const auto& [copy, number] : entered_copies_) {
+        if (copy.first->image().is_in_kernel()) tracer.check_following(copy.first->entry().symbol_name);
+      }
+      return Result<void>();
+    });
+  }
   TRY(tracer.attach(TRY(edge_tests_.probes_at_calls(workspace_))));
   for (const auto& [index, why] : TRY(tracer.attach_what_is_taken(probes)).refusals) {
     detail(workspace_.options(), "{}", why);

@@ -38,6 +38,12 @@ Result<std::unique_ptr<ExitWatch>> ExitWatch::start(Tracer& tracer, ExitPlan pla
                                                     Placer placer, Writer write) {
   std::unique_ptr<ExitWatch> watch(new ExitWatch(tracer, std::move(plan), std::move(placer), std::move(write)));
   TRY(watch->attach_all());
+  if (calls != nullptr && watch->plan_.owner == CallKey::Owner::task) {
+    tracer.when_stopped([&tracer, calls, function = watch->plan_.function]() -> Result<void> {
+      if (TRY(calls->unfinished()) != 0) tracer.check_following(function);
+      return {};
+    });
+  }
   if (watch->plan_.is_complete) return watch;
 
   watch->callers_ = TRY(create_map(BPF_MAP_TYPE_HASH, sizeof(Caller), 8, most_callers));

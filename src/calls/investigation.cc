@@ -40,6 +40,19 @@ Investigation::Investigation(Workspace& workspace, const TraceScope& scope, cons
 
 std::size_t Investigation::budget() const { return 2 * probes_per_allowed_site * options_.max_probes; }
 
+Result<void> Investigation::watch_system_calls(const std::string& name) {
+  tracer_->keep_hits_of_interrupts();
+  outcomes_.emplace(workspace_, follower_, subjects_, !lists_failures_, wanted_.slower_than_ns.has_value(), depth_);
+  const Ledger::Plan plan{name, lists_failures_ ? nullptr : subjects_.front().function,
+                          lists_failures_ ? WantedCalls().or_any_error() : wanted_.or_any_error()};
+  const SystemCallWatch::Listener listener{[this](const SettledCall& call) { take(call); },
+                                           [this](const CallOutcome& outcome, const WaitingThread* thread) {
+                                             pending_.push_back(outcomes_->of_pending(outcome, thread));
+                                           }};
+  const bool has_netlink = std::ranges::count(subjects_, netlink, &Subject::system_call) != 0;
+  return system_calls_.emplace(workspace_, *tracer_, plan, listener).attach(lists_failures_ || has_netlink);
+}
+
 Result<void> Investigation::open_tracer() {
   constexpr std::uint64_t samples_of_a_call = 16;
   tracer_ = TRY(Tracer::open(scope_, workspace_.options(), ring_for_journals));
@@ -52,16 +65,7 @@ Result<void> Investigation::open_tracer() {
   features.has_ledger = lists_failures_ || system_call == netlink || SystemCallNumbers(host_arch()).knows(system_call);
   TRY(follower_.start(*tracer_, features));
   if (why_.stack) stacks_.emplace(TRY(HitStacks::open(workspace_, *why_.stack, scope_.pid)));
-  if (features.has_ledger) {
-    tracer_->keep_hits_of_interrupts();
-    const Ledger::Plan plan{system_call, subjects_.empty() ? nullptr : subjects_.front().function,
-                            lists_failures_ ? WantedCalls().or_any_error() : wanted_.or_any_error()};
-    const SystemCallWatch::Listener listener{
-        [this](const SettledCall& call) { take(call); },
-        [this](const SettledCall& call, const WaitingThread* thread) { take_pending(call, thread); }};
-    const bool has_netlink = std::ranges::count(subjects_, netlink, &Subject::system_call) != 0;
-    TRY(system_calls_.emplace(workspace_, *tracer_, plan, listener).attach(lists_failures_ || has_netlink));
-  }
+  if (features.has_ledger) TRY(watch_system_calls(system_call));
   tracer_->while_running([this] {
     if (!why_.rerun && failure_) failure_ = deepen().map([](bool /*has_added*/) {});
   });
@@ -185,15 +189,6 @@ const Subject& Investigation::subject_of(const CallLog& log) const {
   return *std::ranges::find(subjects_, log.root().function, &Subject::function);
 }
 
-const Subject* Investigation::subject_of(const CallOutcome& outcome) const {
-  const auto subject = std::ranges::find_if(subjects_, [&](const Subject& one) {
-    return one.system_call == outcome.system_call && one.is_compat == outcome.is_compat;
-  });
-  if (subject != subjects_.end()) return &*subject;
-  // The user may have typed the kernel's name for the call.
-  return lists_failures_ || outcome.is_compat ? nullptr : &subjects_.front();
-}
-
 void Investigation::deliver(Finding finding, const CallLog* log) {
   if (scope_.max_hits != 0 && call_count_ >= scope_.max_hits) return;
   ++call_count_;
@@ -202,6 +197,7 @@ void Investigation::deliver(Finding finding, const CallLog* log) {
     std::erase_if(kept_,
                   [&](const RecordedCall& earlier) { return earlier.call.system_call == finding.call.system_call; });
     if (why_.rerun) needed_.clear();
+    ++calls_by_kind_[{finding.call.system_call, finding.call.returned.number}];
   }
   std::ranges::copy(finding.wanted, std::back_inserter(needed_));
   RecordedCall answered{std::move(finding.call)};
@@ -227,45 +223,16 @@ void Investigation::take(CallLog log) {
 
 void Investigation::take(const SettledCall& settled) {
   const auto& [outcome, log] = settled;
-  const bool is_timed = wanted_.slower_than_ns.has_value();
   if (lists_failures_ && wanted_.returns && !wanted_.returns->holds_for(outcome.result)) return;
-  if (log) {
-    Finding finding = std::move(answer(workspace_, follower_, subject_of(*log), *log, depth_).front());
-    Call ending = call_of(outcome, "", is_timed);
-    ending.knows_off_cpu = outcome.restarts == 0;
-    take_ending(finding.call, ending);
-    return deliver(std::move(finding), &*log);
+  if (!log && outcome.can_be_followed()) {
+    // It is in the list of failures, and the next such call will tell more.
+    if (lists_failures_ && !outcomes_->was_watched(outcome)) return;
+    if (outcome.is_compat && tried_system_calls_.emplace(outcome.system_call, true).second)
+      needed_for_compat_.insert(outcome.system_call);
   }
-  const Subject* subject = subject_of(outcome);
-  const FollowedFunction* entry = subject != nullptr ? subject->function : nullptr;
-  const bool was_watched =
-      entry != nullptr && entry->attached_ns < outcome.part_start_ns &&
-      subject->wanted.returns.value_or(WantedReturn{.is_any_error = true}).holds_for(outcome.result);
-  // It is in the list of failures, and the next such call will tell more.
-  if (lists_failures_ && !was_watched && outcome.can_be_followed()) return;
-  if (outcome.is_compat && outcome.can_be_followed() && tried_system_calls_.emplace(outcome.system_call, true).second)
-    needed_for_compat_.insert(outcome.system_call);
-  Call call =
-      call_of(outcome, entry != nullptr && outcome.can_be_followed() ? entry->name() : outcome.system_call, is_timed);
-  call.caveats.push_back(missing_logs_.explain(outcome, entry, tracer_->diversions()));
-  if (why_.stack) call.stack_problem = "No probe took its stack.";
-  deliver({std::move(call)}, nullptr);
-}
-
-void Investigation::take_pending(const SettledCall& settled, const WaitingThread* thread) {
-  const CallOutcome& outcome = settled.outcome;
-  const Subject* subject = subject_of(outcome);
-  PendingCall pending{call_of(outcome, subject != nullptr ? subject->function->name() : outcome.system_call,
-                              wanted_.slower_than_ns.has_value())};
-  Call& call = pending.call;
-  if (const auto arguments = arguments_by_thread_.find(outcome.task.tid); arguments != arguments_by_thread_.end())
-    call.arguments = arguments->second;
-  if (call.arguments.empty() && thread != nullptr && thread->system_call && subject != nullptr)
-    call.arguments = arguments_of(*thread, *subject->function);
-  if (thread != nullptr) pending.waits_in = calls_in_stack(workspace_, thread->kernel_stack);
-  add_waiting_lines(call, pending.waits_in);
-  if (pending.waits_in.empty()) call.caveats.emplace_back(was_not_seen_waiting);
-  pending_.push_back(std::move(pending));
+  Finding finding = outcomes_->of_ended(settled, tracer_->diversions());
+  if (why_.stack && !log) finding.call.stack_problem = "No probe took its stack.";
+  deliver(std::move(finding), log ? &*log : nullptr);
 }
 
 void Investigation::take(const Record& record) {
@@ -287,12 +254,7 @@ bool Investigation::skip(const Record& record) {
 Result<void> Investigation::close_run() {
   pending_.clear();
   if (system_calls_) {
-    arguments_by_thread_.clear();
-    for (const CallLog& log : follower_.open_calls()) {
-      const Event* entry = log.events.empty() ? nullptr : &log.events.front();
-      const bool is_of_system_call = entry != nullptr && entry->site->is_entry && entry->site->function->marks.empty();
-      if (is_of_system_call && log.task.tid != 0) arguments_by_thread_[log.task.tid] = entry->values(argument_tag);
-    }
+    outcomes_->read_open_journals();
     system_calls_->close_run();
     account_ = TRY(system_calls_->account());
   } else {
@@ -324,9 +286,10 @@ void Investigation::report_kept() {
     for (const ListedFailure& failure : system_calls_->failures()) failures.push_back(failure.calls);
     if (why_.on_failures) why_.on_failures(failures);
     if (recorder_) recorder_->add(failures);
-    if (!wanted_.returns)
-      std::erase_if(kept_,
-                    [&](const RecordedCall& kept) { return failures.empty() || !is_of(kept.call, failures.back()); });
+    if (!wanted_.returns && !failures.empty()) {
+      std::erase_if(kept_, [&](const RecordedCall& kept) { return !is_of(kept.call, failures.back()); });
+      call_count_ = calls_by_kind_[{failures.back().system_call, failures.back().returned.number}];
+    }
   }
   for (RecordedCall& kept : std::exchange(kept_, {})) report(std::move(kept));
   for (PendingCall& pending : std::exchange(pending_, {})) {
@@ -370,6 +333,7 @@ Result<void> Investigation::run_rounds(const Tracer::Listener& listener) {
     note(workspace_.options(), "Running the command again, with {}.", counted(probes_, "probe"));
     kept_.clear();
     call_count_ = 0;
+    calls_by_kind_.clear();
     TRY(follower_.forget_open_calls());
     if (system_calls_) TRY(system_calls_->start_next_run());
   }

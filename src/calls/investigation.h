@@ -24,6 +24,7 @@ class Investigation {
  private:
   std::size_t budget() const;
   Result<void> open_tracer();
+  Result<void> watch_system_calls(const std::string& name);
   Result<void> add_subjects(std::vector<Subject> subjects);
   Result<void> attach(const Subject& subject);
   /// True if anything got probes.
@@ -40,10 +41,7 @@ class Investigation {
   bool skip(const Record& record);
   void take(CallLog log);
   void take(const SettledCall& settled);
-  void take_pending(const SettledCall& settled, const WaitingThread* thread);
   const Subject& subject_of(const CallLog& log) const;
-  /// Null if there is none yet.
-  const Subject* subject_of(const CallOutcome& outcome) const;
   void deliver(Finding finding, const CallLog* log);
   Result<void> close_run();
   void complete_account(TraceSummary& summary) const;
@@ -73,14 +71,14 @@ class Investigation {
   std::optional<SystemCallWatch> system_calls_;                ///< Unless the subject is a function or a line.
   std::set<std::pair<std::string, bool>> tried_system_calls_;  ///< With whether it is the 32-bit one.
   std::set<std::string> needed_for_compat_;  ///< The system calls that 32-bit programs were seen to make.
+  std::optional<OutcomeAnswers> outcomes_;
   UnreturnedCalls unreturned_{workspace_, follower_, wanted_};
   CallAccount account_;
   std::vector<PendingCall> pending_;
-  std::map<int, std::vector<Value>> arguments_by_thread_;  ///< Of the system calls that are under way at the end.
-  MissingLogs missing_logs_;
   bool has_reported_ = false;
   std::vector<RecordedCall> kept_;  ///< Until it is known whether another run will tell more.
   std::uint64_t call_count_ = 0;
+  std::map<std::pair<std::string, std::uint64_t>, std::uint64_t> calls_by_kind_;  ///< By system call and result.
   PathNumbers path_numbers_;
   std::unique_ptr<Recorder> recorder_;
   std::optional<LogRecorder> logs_;

@@ -42,48 +42,7 @@ std::string why_probes_may_miss(const FollowedFunction& entry, const Diversions&
   return fmt::format("Its path was not kept: there was no room for it, or it did not pass the probes in {}.", symbol);
 }
 
-}  // namespace
-
-Call call_of(const CallOutcome& outcome, std::string function, bool is_timed) {
-  const bool is_pending = outcome.end == End::pending;
-  Call call{.function = std::move(function),
-            .task = outcome.task,
-            .arguments = outcome.arguments,
-            .system_call = outcome.system_call,
-            .message = outcome.message,
-            .pending = is_pending,
-            .knows_off_cpu = false,
-            .remarks = remarks_on(outcome, is_timed)};
-  if (outcome.end == End::returned) call.returned = show_system_call_result(outcome.result);
-  if (is_timed || is_pending) call.duration_ns = outcome.duration_ns();
-  return call;
-}
-
-void take_ending(Call& answer, const Call& ending) {
-  answer.knows_off_cpu = ending.knows_off_cpu;
-  answer.task = ending.task;
-  answer.system_call = ending.system_call;
-  answer.returned = ending.returned;
-  answer.duration_ns = ending.duration_ns;
-  answer.remarks = ending.remarks;
-}
-
-std::string MissingLogs::explain(const CallOutcome& outcome, const FollowedFunction* entry,
-                                 const Diversions& diversions) {
-  if (outcome.start == Start::denied) return "A seccomp filter denied it, before the kernel's code for it ran.";
-  if (outcome.start == Start::before_trace_or_denied)
-    return "It began before the trace, or a seccomp filter denied it.";
-  if (outcome.start == Start::before_trace) return "It began before the trace, so its path was not seen.";
-  if (!outcome.can_be_followed())
-    return "Only the requests that pass through netlink_rcv_skb are followed. This one did not, as is so for an "
-           "nftables batch and a dump.";
-  if (entry == nullptr || !entry->has_probes() || entry->attached_ns > outcome.part_start_ns)
-    return "Its function had no probes yet.";
-  const auto [reason, is_new] = by_function_.try_emplace(entry);
-  if (is_new) reason->second = why_probes_may_miss(*entry, diversions);
-  return reason->second;
-}
-
+/// From the thread's registers, so a text is only its address.
 std::vector<Value> arguments_of(const WaitingThread& thread, const FollowedFunction& entry) {
   const SystemCallRules& rules = *entry.image().arch->kernel.system_calls;
   const auto& saved_at = (thread.is_compat ? rules.compat : rules.native).saved_arguments;
@@ -99,6 +58,105 @@ std::vector<Value> arguments_of(const WaitingThread& thread, const FollowedFunct
     if (auto value = evaluate_reading(reading, state)) arguments.push_back(std::move(*value));
   }
   return arguments;
+}
+
+}  // namespace
+
+void take_ending(Call& answer, const Call& ending) {
+  answer.task = ending.task;
+  answer.system_call = ending.system_call;
+  answer.returned = ending.returned;
+  answer.duration_ns = ending.duration_ns;
+  answer.knows_off_cpu = ending.knows_off_cpu;
+  answer.remarks = ending.remarks;
+}
+
+const Subject* OutcomeAnswers::subject_of(const CallOutcome& outcome) const {
+  const auto subject = std::ranges::find_if(subjects_, [&](const Subject& one) {
+    return one.system_call == outcome.system_call && one.is_compat == outcome.is_compat;
+  });
+  if (subject != subjects_.end()) return &*subject;
+  // The user may have typed the kernel's name for the call.
+  return is_of_one_call_ && !outcome.is_compat ? &subjects_.front() : nullptr;
+}
+
+bool OutcomeAnswers::was_watched(const CallOutcome& outcome) const {
+  const Subject* subject = subject_of(outcome);
+  return subject != nullptr && subject->function->attached_ns < outcome.part_start_ns &&
+         (!subject->wanted.returns || subject->wanted.returns->holds_for(outcome.result));
+}
+
+Call OutcomeAnswers::call_of(const CallOutcome& outcome) const {
+  const Subject* subject = outcome.can_be_followed() ? subject_of(outcome) : nullptr;
+  const bool is_pending = outcome.end == End::pending;
+  Call call{.function = subject != nullptr ? subject->function->name() : outcome.system_call,
+            .task = outcome.task,
+            .arguments = outcome.arguments,
+            .system_call = outcome.system_call,
+            .message = outcome.message,
+            .pending = is_pending,
+            .knows_off_cpu = false,
+            .remarks = remarks_on(outcome, is_timed_)};
+  if (outcome.end == End::returned) call.returned = show_system_call_result(outcome.result);
+  if (is_timed_ || is_pending) call.duration_ns = outcome.duration_ns();
+  return call;
+}
+
+std::string OutcomeAnswers::why_no_log(const CallOutcome& outcome, const Diversions& diversions) {
+  if (outcome.start == Start::denied) return "A seccomp filter denied it, before the kernel's code for it ran.";
+  if (outcome.start == Start::before_trace_or_denied)
+    return "It began before the trace, or a seccomp filter denied it.";
+  if (outcome.start == Start::before_trace) return "It began before the trace, so its path was not seen.";
+  if (outcome.bypasses_netlink_rcv_skb)
+    return "It has no lines, since it did not pass through netlink_rcv_skb. Nor does any nftables batch, or the end of "
+           "a dump.";
+  const Subject* subject = subject_of(outcome);
+  if (subject == nullptr || subject->function->attached_ns > outcome.part_start_ns)
+    return "Its function had no probes yet.";
+  const auto [reason, is_new] = reasons_for_misses_.try_emplace(subject->function);
+  if (is_new) reason->second = why_probes_may_miss(*subject->function, diversions);
+  return reason->second;
+}
+
+Finding OutcomeAnswers::of_ended(const SettledCall& call, const Diversions& diversions) {
+  Call ending = call_of(call.outcome);
+  if (!call.log) {
+    ending.caveats.push_back(why_no_log(call.outcome, diversions));
+    return {std::move(ending)};
+  }
+  const Subject& subject = *std::ranges::find(subjects_, call.log->root().function, &Subject::function);
+  Finding finding = std::move(answer(workspace_, follower_, subject, *call.log, depth_).front());
+  ending.knows_off_cpu = call.outcome.restarts == 0;
+  take_ending(finding.call, ending);
+  return finding;
+}
+
+void OutcomeAnswers::read_open_journals() {
+  arguments_by_thread_.clear();
+  for (const CallLog& log : follower_.open_calls()) {
+    if (log.task.tid == 0 || log.events.empty() || !log.events.front().site->is_entry) continue;
+    const Event& entry = log.events.front();
+    const auto subject = std::ranges::find(subjects_, entry.site->function, &Subject::function);
+    if (subject != subjects_.end() && subject->system_call != netlink)
+      arguments_by_thread_[log.task.tid] = entry.values(argument_tag);
+  }
+}
+
+PendingCall OutcomeAnswers::of_pending(const CallOutcome& outcome, const WaitingThread* thread) const {
+  PendingCall pending{call_of(outcome)};
+  Call& call = pending.call;
+  if (const auto arguments = arguments_by_thread_.find(outcome.task.tid); arguments != arguments_by_thread_.end())
+    call.arguments = arguments->second;
+  if (call.arguments.empty() && thread != nullptr && thread->system_call) {
+    const auto subjects = workspace_.open({}).and_then([&](OpenImage* kernel) {
+      return about_system_call(*kernel, follower_, outcome.system_call, {}, outcome.is_compat);
+    });
+    if (subjects) call.arguments = arguments_of(*thread, *subjects->front().function);
+  }
+  if (thread != nullptr) pending.waits_in = calls_in_stack(workspace_, thread->kernel_stack);
+  add_waiting_lines(call, pending.waits_in);
+  if (pending.waits_in.empty()) call.caveats.emplace_back(was_not_seen_waiting);
+  return pending;
 }
 
 }  // namespace probeline

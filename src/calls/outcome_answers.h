@@ -1,29 +1,53 @@
-// Says how a system call ended, with or without the probes' log of it.
+// Answers for a system call or a netlink request whose outcome is known, with or without the probes' log of it.
 #pragma once
 
+#include <deque>
+
 #include "calls/outcome_matcher.h"
+#include "calls/subjects.h"
 #include "calls/waiting_threads.h"
 
 namespace probeline {
 
-/// All that the outcome says by itself. `function` is the kernel's for the call.
-Call call_of(const CallOutcome& outcome, std::string function, bool is_timed);
-
-/// Gives an answer that was made from a log what `call_of` knows better: the result that the program saw, and the time
-/// of all the call's parts.
-void take_ending(Call& answer, const Call& ending);
-
-/// Says why the probes have no log of a call.
-class MissingLogs {
+class OutcomeAnswers {
  public:
-  /// `entry` is the function that they would have seen the call in; null if there is none.
-  std::string explain(const CallOutcome& outcome, const FollowedFunction* entry, const Diversions& diversions);
+  /// All of them have to outlive it. The subjects may grow; if `is_of_one_call`, the first is the call that was named.
+  OutcomeAnswers(Workspace& workspace, Follower& follower, const std::deque<Subject>& subjects, bool is_of_one_call,
+                 bool is_timed, unsigned depth)
+      : workspace_(workspace),
+        follower_(follower),
+        subjects_(subjects),
+        is_of_one_call_(is_of_one_call),
+        is_timed_(is_timed),
+        depth_(depth) {}
+
+  /// Whether its function had probes that were waiting for such a call.
+  bool was_watched(const CallOutcome& outcome) const;
+  Finding of_ended(const SettledCall& call, const Diversions& diversions);
+
+  /// Before the pending calls of a run: the probes have their arguments.
+  void read_open_journals();
+  /// `thread` is null if it was not seen waiting.
+  PendingCall of_pending(const CallOutcome& outcome, const WaitingThread* thread) const;
 
  private:
-  std::map<const FollowedFunction*, std::string> by_function_;
+  /// Null if there is none yet.
+  const Subject* subject_of(const CallOutcome& outcome) const;
+  Call call_of(const CallOutcome& outcome) const;
+  std::string why_no_log(const CallOutcome& outcome, const Diversions& diversions);
+
+  Workspace& workspace_;
+  Follower& follower_;
+  const std::deque<Subject>& subjects_;
+  bool is_of_one_call_;
+  bool is_timed_;
+  unsigned depth_;
+  std::map<const FollowedFunction*, std::string> reasons_for_misses_;
+  std::map<int, std::vector<Value>> arguments_by_thread_;
 };
 
-/// The arguments of a system call from its thread's registers. A text is only its address.
-std::vector<Value> arguments_of(const WaitingThread& thread, const FollowedFunction& entry);
+/// Gives an answer that was made from a log what the outcome says better: the result that the program saw, and the time
+/// of all the call's parts.
+void take_ending(Call& answer, const Call& ending);
 
 }  // namespace probeline

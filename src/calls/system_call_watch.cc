@@ -53,7 +53,7 @@ void SystemCallWatch::settle(const SettledCall& call) {
   }
   if (is_pending) {
     const auto thread = waiting_.find({outcome.task.tid, outcome.part_start_ns});
-    return listener_.on_pending(call, thread == waiting_.end() ? nullptr : &thread->second);
+    return listener_.on_pending(outcome, thread == waiting_.end() ? nullptr : &thread->second);
   }
   if (plan_.system_call.empty()) list(outcome);
   listener_.on_call(call);

@@ -22,7 +22,7 @@ class SystemCallWatch {
   struct Listener {
     std::function<void(const SettledCall&)> on_call;
     /// `thread` is null if the thread was running.
-    std::function<void(const SettledCall&, const WaitingThread* thread)> on_pending;
+    std::function<void(const CallOutcome&, const WaitingThread* thread)> on_pending;
   };
   /// The plan's `system_call` may also be `netlink`. All of them have to outlive it.
   SystemCallWatch(Workspace& workspace, Tracer& tracer, Ledger::Plan plan, Listener listener);

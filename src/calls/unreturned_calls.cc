@@ -53,7 +53,8 @@ std::vector<ImageAddress> UnreturnedCalls::calls_from(const CallLog& log, const 
   const FollowedFunction& function = *entry.site->function;
   std::vector<ImageAddress> calls = calls_in_stack(workspace_, thread.kernel_stack);
   auto first = std::ranges::find_if(calls, [&](const ImageAddress& call) {
-    return call.image == &function.image() && function.image().symbols().function_at(call.address) == function.entry.position.symbol;
+    return call.image == &function.image() &&
+           function.image().symbols().function_at(call.address) == function.entry.position.symbol;
   });
   // After a tail call, only the place that it will return to is left of it.
   if (first == calls.end()) {
@@ -66,13 +67,10 @@ std::vector<ImageAddress> UnreturnedCalls::calls_from(const CallLog& log, const 
   return calls;
 }
 
-Result<CallAccount> UnreturnedCalls::close_run(const Tracer& tracer, const std::function<void(PendingCall)>& on_pending) {
+Result<CallAccount> UnreturnedCalls::close_run(const Tracer& tracer,
+                                               const std::function<void(PendingCall)>& on_pending) {
   CallAccount account{.has_earlier_calls = !tracer.scope().command.empty()};
   std::uint64_t unseen_ends = TRY(follower_.replaced_calls());
-  std::map<const FollowedFunction*, std::string> obstacles;
-  for (const FollowedFunction* root : follower_.roots()) {
-    if (root->image().is_in_kernel()) obstacles[root] = tracer.diversions().obstacle_to_following(root->entry.position.symbol_name);
-  }
   for (const CallLog& log : follower_.open_calls()) {
     if (log.events.empty() || !log.events.front().site->is_entry) continue;  // Its start was counted as lost.
     const FollowedFunction& function = *log.events.front().site->function;
@@ -80,7 +78,11 @@ Result<CallAccount> UnreturnedCalls::close_run(const Tracer& tracer, const std::
     const auto thread = waiting_.find({log.task.tid, log.task.time_ns});
     const bool has_stack = is_in_kernel && thread != waiting_.end() && !thread->second.kernel_stack.empty();
     std::vector<ImageAddress> waits_in = has_stack ? calls_from(log, thread->second) : std::vector<ImageAddress>();
-    if (has_stack ? waits_in.empty() : !may_live(log.task) || (is_in_kernel && !obstacles[&function].empty())) {
+    const auto may_be_in_it = [&] {
+      return may_live(log.task) &&
+             (!is_in_kernel || tracer.diversions().obstacle_to_following(function.entry.position.symbol_name).empty());
+    };
+    if (has_stack ? waits_in.empty() : !may_be_in_it()) {
       ++unseen_ends;
       continue;
     }
@@ -99,11 +101,9 @@ Result<CallAccount> UnreturnedCalls::close_run(const Tracer& tracer, const std::
     on_pending({std::move(call), std::move(waits_in)});
   }
   // A program's call may be left by an exception, longjmp or exit. Then it has not failed, but it may have been slow.
-  if (unseen_ends == 0 || (obstacles.empty() && !wanted_.slower_than_ns)) return account;
-  account.gaps.push_back(compose("The end of {} was not seen.", counted(unseen_ends, "call")));
-  for (const auto& [root, obstacle] : obstacles) {
-    if (!obstacle.empty()) account.gaps.push_back(obstacle);
-  }
+  const bool is_of_kernel = follower_.roots().front()->image().is_in_kernel();
+  if (unseen_ends != 0 && (is_of_kernel || wanted_.slower_than_ns))
+    account.gaps.push_back(compose("The end of {} was not seen.", counted(unseen_ends, "call")));
   return account;
 }
 

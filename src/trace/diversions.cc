@@ -13,18 +13,23 @@ namespace {
 
 bool is_switched_off(const std::string& path) { return trim(read_file(path).value_or("")) == "0"; }
 
-/// tracefs marks such a function with a D: `vfs_read (2) R   D  tramp: ...`.
-bool has_bpf_trampoline(std::string_view function) {
-  const std::string listing = read_file(tracefs_mount_point() + "/enabled_functions").value_or("");
-  return std::ranges::any_of(split_lines(listing), [&](std::string_view line) {
-    const std::vector<std::string_view> words = split(line);
-    return !words.empty() && words.front() == function && std::ranges::count(words, "D") != 0;
-  });
-}
-
 }  // namespace
 
+// tracefs marks such a function with a D: `vfs_read (2) R   D  tramp: ...`.
+bool Diversions::has_bpf_trampoline(const std::string& function) const {
+  if (!with_trampoline_) {
+    with_trampoline_.emplace();
+    const std::string listing = read_file(tracefs_mount_point() + "/enabled_functions").value_or("");
+    for (const std::string_view line : split_lines(listing)) {
+      const std::vector<std::string_view> words = split(line);
+      if (std::ranges::count(words, "D") != 0) with_trampoline_->emplace(words.front());
+    }
+  }
+  return with_trampoline_->contains(function);
+}
+
 void Diversions::look() {
+  with_trampoline_.reset();
   if (is_switched_off("/sys/kernel/debug/kprobes/enabled"))
     switches_.insert("All kprobes are switched off in /sys/kernel/debug/kprobes/enabled, so none fires.");
   if (is_switched_off("/proc/sys/kernel/ftrace_enabled"))

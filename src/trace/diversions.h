@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -19,8 +20,12 @@ class Diversions {
   std::string obstacle_to_following(const std::string& function) const;
 
  private:
+  bool has_bpf_trampoline(const std::string& function) const;
+
   std::set<std::string> switches_;                  ///< A sentence for each that is off.
   std::map<std::string, std::string> livepatches_;  ///< By the function that they replace.
+  /// The kernel takes long to list them, so they are read only when they are asked for.
+  mutable std::optional<std::set<std::string, std::less<>>> with_trampoline_;
 };
 
 }  // namespace probeline

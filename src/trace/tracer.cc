@@ -246,7 +246,13 @@ void Tracer::count_misses(const Attachment& attachment) {
   summary_.missed = missed && summary_.missed ? std::optional(*missed + *summary_.missed) : std::nullopt;
 }
 
+void Tracer::check_following(const std::string& function) {
+  if (std::string obstacle = diversions_.obstacle_to_following(function); !obstacle.empty())
+    report_blind_spot(std::move(obstacle));
+}
+
 void Tracer::report_blind_spot(std::string message) {
+  if (std::ranges::count(summary_.blind_spots, message) != 0) return;
   warn(options_, "{}", message);
   summary_.blind_spots.push_back(std::move(message));
 }
@@ -254,9 +260,7 @@ void Tracer::report_blind_spot(std::string message) {
 void Tracer::check_diversions() {
   if (kernel_functions_.empty()) return;
   diversions_.look();
-  for (std::string& reason : diversions_.hiding(kernel_functions_)) {
-    if (std::ranges::count(summary_.blind_spots, reason) == 0) report_blind_spot(std::move(reason));
-  }
+  for (std::string& reason : diversions_.hiding(kernel_functions_)) report_blind_spot(std::move(reason));
 }
 
 void Tracer::check_images() {

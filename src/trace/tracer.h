@@ -82,6 +82,8 @@ class Tracer {
   std::uint64_t stopped_ns() const { return stopped_ns_; }
   /// How often the kernel has skipped the programs on tracepoints so far.
   std::uint64_t tracepoint_misses() const;
+  /// For an action that goes by a function's frames: reports a blind spot if something is known to keep it from that.
+  void check_following(const std::string& function);
   const Diversions& diversions() const { return diversions_; }
 
   struct Listener {

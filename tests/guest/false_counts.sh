@@ -20,14 +20,14 @@ hits() { sed -n 's/^\([0-9]*\) \(hit\|call\)s\?, .* lost.*/\1/p' <<<"$err"; }
 
 test_whose_hits() {
   local writer
-  while :; do dd if=/dev/zero of=written bs=4096 count=8 oflag=direct 2>/dev/null; done &
+  while :; do echo data >written && sync; done &
   writer=$!
-  attempt probe --cover blk_update_request --duration 1
+  attempt probe --cover nvme_irq --duration 1
   check_at_least "the disk is busy" "$(hits)" 1
-  attempt probe --cover blk_update_request -- ./scenes spin
+  attempt probe --cover nvme_irq -- ./scenes spin
   check_equal "its interrupts are not those of the task that they hit" "$(hits)" 0
-  attempt probe --trace irq:softirq_entry --trace rcu_sched_clock_irq --count-by event -- ./scenes spin
-  check_equal "nor are the clock's" "$(grep -c rcu_sched_clock_irq <<<"$out")" 0
+  attempt probe --trace timer:hrtimer_expire_entry -- ./scenes spin
+  check_equal "nor are the clock's, at a tracepoint" "$(hits)" 0
   attempt probe --trace rcu_core -- ./scenes spin
   check_equal "nor the soft interrupts that follow them" "$(hits)" 0
   kill $writer
@@ -44,7 +44,7 @@ test_skipped_programs() {
   check_at_least "and the misses are counted" "$(sed -n 's/.* \([0-9]*\) missed by.*/\1/p' <<<"$err" | grep . || echo 0)" 100
   attempt probe --cover vfs_rmdir -- sh -c 'mkdir a && rmdir a'
   check_match "where it skips none, lines are" "$out$err" '#####.* 0 missed'
-  attempt probe --cover vfs_read -- head -c 1 /dev/zero
+  attempt probe --cover vfs_read -- head -c 1 /proc/version
   check_match "also in a function that reading its counters runs" "$out$err" '#####.* 0 missed'
   echo 0 >/sys/kernel/debug/kprobes/enabled
   attempt probe --cover vfs_rmdir -- sh -c 'mkdir a && rmdir a'
@@ -71,7 +71,9 @@ test_other_tools() {
   attempt ./hold_fexit vfs_rmdir probe --why vfs_rmdir -- rmdir full
   check_match "another tool's fexit program is named, or no obstacle" "$out$err" '= -ENOTEMPTY|It is not known.*BPF trampoline on vfs_rmdir'
   attempt ./hold_fexit vfs_rmdir probe --cover vfs_rmdir --if 'dir != NULL' -- rmdir full
-  check_match "also where --cover chooses calls" "$(grep -c '^ *1:' <<<"$out") $(grep -c '#####' <<<"$out")" '^([2-9]|[1-9][0-9]) |^[0-9]+ 0$'
+  check_match "also where --cover chooses calls" "$(grep -c '#####' <<<"$out") $err" '^0 .*BPF trampoline on vfs_rmdir'
+  attempt ./hold_fexit vfs_rmdir probe --steps vfs_rmdir -- rmdir full
+  check_match "and for --steps" "$err" '1 matching call|BPF trampoline on vfs_rmdir'
   attempt ./hold_fexit __x64_sys_rmdir probe --why rmdir -- rmdir full
   check_contains "on a system call's function, it hides no failure" "$out" '= -ENOTEMPTY'
 

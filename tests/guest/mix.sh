@@ -35,7 +35,7 @@ compare() {
 test_all_calls() {
   local names='read|mkdirat|nanosleep|epoll_pwait'
   why_mix
-  awk -v names="^($names)\$" '$2 ~ names && $3 == "=" && NF == 4 { while ($1-- > 0) print $2, substr($4, 2) }' <<<"$out" | sort >ours
+  awk -v names="^($names)\$" '$2 ~ names && $3 == "=" && NF == 4 { for (i = 0; i < $1; ++i) print $2, substr($4, 2) }' <<<"$out" | sort >ours
   cut -d' ' -f2- mix.log | sort >theirs
   check_match "the read that never returns is pending" "$out" "mix/$left +read\(.*pending after"
   compare "the list of failures" ours theirs
