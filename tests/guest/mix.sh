@@ -12,45 +12,45 @@ prepare() {
   allow_seconds 400
 }
 
-# why_mix ARGUMENT...: sets $left, the process that is still in a read.
+# why_mix NAME ARGUMENT...: fills a folder with what probe and the program say.
 why_mix() {
-  attempt probe --why "$@" -- ./mix "$seed" 10000 ./calls_32
-  left=$(<mix.pending)
-  kill "$left"
+  mkdir "$1"
+  (cd "$1" && probe --why "${@:2}" -- ../mix "$seed" 10000 ../calls_32 >out 2>err) || fail "$1 runs" "$(<"$1/err")" 'status 0'
+  kill "$(<"$1/mix.pending")"
 }
 
-# compare NAME OURS THEIRS: two sorted files with a line for each failure.
+run() {
+  why_mix listed
+  why_mix reads read --format=json
+  send_home listed reads
+}
+
+# compare NAME FOLDER: it has the sorted files `ours` and `theirs`, with a line for each failure.
 compare() {
-  local total extra missing lost
-  total=$(wc -l <"$3") extra=$(comm -23 "$2" "$3" | wc -l) missing=$(comm -13 "$2" "$3" | wc -l)
-  lost=$(sed -n 's/.* matching calls\?, \([0-9]*\) lost, \([0-9]*\).*/\1 + 0\2/p' <<<"$err" | sed 's/+ 0\([0-9]\)/+ \1/')
-  note "$1: $total failures in the log; $extra extra, $missing missing; lost + missed: $lost"
-  out=${out:0:300}
+  local total missing lost missed
+  total=$(wc -l <"$2/theirs") missing=$(comm -13 "$2/ours" "$2/theirs" | wc -l)
+  lost=$(sed -n 's/.* matching calls\?, \([0-9]*\) lost.*/\1/p' "$2/err")
+  missed=$(sed -n 's/.* \([0-9]*\) missed by the kernel.*/\1/p' "$2/err")
+  note "$1: $total failures in the log, $missing of them missing; $lost lost, ${missed:-?} missed by the kernel"
   check_at_least "$1: the mix has failures" "$total" 1000
-  check_equal "$1: none is made up" "$(comm -23 "$2" "$3" | head -n 5)" ''
-  check_at_least "$1: those that are missing are counted as lost" $((lost)) "$missing"
-  check_at_least "$1: at most 1% are lost" $((total / 100)) $((${lost%+*}))
+  check_equal "$1: none is made up" "$(comm -23 "$2/ours" "$2/theirs" | head -n 5)" ''
+  check_at_least "$1: those that are missing are counted as lost" $((lost + missed)) "$missing"
+  check_at_least "$1: at most 1% are lost" $((total / 100)) $((lost > missing ? lost : missing))
 }
 
-test_all_calls() {
-  local names='read|mkdirat|nanosleep|epoll_pwait'
-  why_mix
-  awk -v names="^($names)\$" '$2 ~ names && $3 == "=" && NF == 4 { for (i = 0; i < $1; ++i) print $2, substr($4, 2) }' <<<"$out" | sort >ours
-  cut -d' ' -f2- mix.log | sort >theirs
-  check_match "the read that never returns is pending" "$out" "mix/$left +read\(.*pending after"
-  compare "the list of failures" ours theirs
-}
+conclude() {
+  awk '$2 ~ /^(read|mkdirat|nanosleep|epoll_pwait)$/ && $3 == "=" { while ($1-- > 0) print $2, substr($4, 2) }' listed/out |
+    sort >listed/ours
+  cut -d' ' -f2- listed/mix.log | sort >listed/theirs
+  compare "the list of failures" listed
+  check_match "the read that never returns is pending" "$(<listed/out)" "mix/$(<listed/mix.pending) +read\(.*pending after"
 
-test_one_call() {
-  why_mix read --format=json
-  # Each object starts with its own keys, and has those of its chain after the task's.
-  grep -v '"pending":true' <<<"$out" | sed 's/"chain":.*//; s/.*"returned_text":"-\([A-Z]*\)".*"tid":\([0-9]*\).*/\2 read \1/' | sort >ours
-  grep ' read ' mix.log | sort >theirs
-  check_equal "the log has each kind of failure" "$(cut -d' ' -f3 theirs | sort -u | xargs)" 'EAGAIN EBADF EINTR EISDIR EPERM'
-  check_equal "only the read that never returns is pending" \
-    "$(grep '"pending":true' <<<"$out" | sed 's/.*"tid":\([0-9]*\).*/\1/')" "$left"
-  note "$(grep -c '"path":\[{' <<<"$out") of them have lines"
-  compare "each read, by its thread" ours theirs
+  jq -r 'select(.pending | not) | "\(.tid) read \(.returned_text[1:])"' reads/out | sort >reads/ours
+  grep ' read ' reads/mix.log | sort >reads/theirs
+  check_equal "the log has each kind of failure" "$(cut -d' ' -f3 reads/theirs | sort -u | xargs)" 'EAGAIN EBADF EINTR EISDIR EPERM'
+  compare "each read, by its thread" reads
+  check_equal "no other read is pending" "$(jq 'select(.pending) | .tid' reads/out)" "$(<reads/mix.pending)"
+  check_equal "only the denied reads are said to be" \
+    "$(jq -r 'select(any(.caveats[]; startswith("A seccomp"))) | .returned_text' reads/out | sort -u)" -EPERM
+  note "$(jq -s 'map(select(.chain[-1].path != [])) | length' reads/out) of the reads have lines"
 }
-
-run() { for test in all_calls one_call; do "test_$test"; done; }
