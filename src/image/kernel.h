@@ -66,6 +66,8 @@ Result<std::string> build_id_in_sysfs(const std::string& path);
 
 /// `snd-hda.ko.xz` and `snd_hda` are the same module.
 std::string module_name_of(std::string_view path);
+/// Whether the running kernel has loaded a module of that name, of whichever build.
+bool is_module_in_sysfs(const std::string& name);
 bool is_module_file(std::string_view path);
 
 }  // namespace probeline

@@ -35,6 +35,8 @@ std::string module_name_of(std::string_view path) {
   return name;
 }
 
+bool is_module_in_sysfs(const std::string& name) { return is_regular_file("/sys/module/" + name + "/initstate"); }
+
 bool Kernel::is_loaded(const Image& module) { return is_running() && loaded_build_id(module.name) == module.build_id; }
 
 Result<void> Kernel::require_same_build(const Image& image) {
@@ -111,6 +113,9 @@ Result<DebugQuery> Kernel::module_query(const std::string& name_or_path) {
   if (query.binary) {
     query.build_id = query.binary->build_id().value_or("");
     query.path = real_path(query.binary->path());
+  } else if (query.build_id.empty() && is_running() && is_module_in_sysfs(name)) {
+    return fail(ErrorKind::not_found,
+                "Neither the build-id nor a file of the loaded module {} can be read. Give its path.", name);
   } else if (query.build_id.empty()) {
     SimilarNames similar(name);
     for (const auto& [known, path] : *module_files_) similar.consider(known);

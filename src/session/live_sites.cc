@@ -1,6 +1,5 @@
 #include "session/live_sites.h"
 
-#include "base/file.h"
 #include "base/report.h"
 #include "resolve/selection.h"
 #include "statements/executions.h"
@@ -13,7 +12,7 @@ Result<void> check_is_running(Kernel& kernel, const Image& image) {
     return fail(ErrorKind::invalid, "{} is for {}, which this machine is not.", image.name, image.arch->name);
   TRY(kernel.require_same_build(image));
   if (image.kind != Image::Kind::module || kernel.is_loaded(image)) return {};
-  if (!is_absent("/sys/module/" + image.name + "/initstate"))
+  if (is_module_in_sysfs(image.name))
     return fail(ErrorKind::no_data,
                 "The build-id of the loaded module {} cannot be read, so its file may be another build's.", image.name);
   return fail(ErrorKind::not_found, "The module {} is not loaded.", image.name,
