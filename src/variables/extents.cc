@@ -27,7 +27,7 @@ bool mentions(std::string_view name, Words words) {
 /// What a name says of the characters.
 enum class Role {
   path,    ///< It has a NUL, whatever number follows it: `truncate(path, length)`.
-  name,    ///< It has a NUL, unless it comes with its length: `lookup_one_len(name, base, len)`.
+  name,    ///< It has a NUL, unless it comes with its length: `filldir(context, name, namlen)`.
   buffer,  ///< It need not have one.
   value,   ///< A buffer if it comes with a length, and else a string.
   other,
@@ -63,7 +63,7 @@ std::optional<LengthName> as_length(const Declared& declared) {
   for (const std::string_view word : {"length", "len", "size", "siz", "sz", "count", "cnt", "bytes"}) {
     if (name.ends_with(word)) return LengthName{name.substr(0, name.size() - word.size()), word.starts_with("len")};
   }
-  return number.is_called("size_t") ? std::optional(LengthName{name}) : std::nullopt;
+  return number.is_called("size_t") || number.is_called("ssize_t") ? std::optional(LengthName{name}) : std::nullopt;
 }
 
 /// One `char *` or array among its neighbours.
@@ -220,7 +220,10 @@ Extent extent_of_local(std::span<const Declared> variables, std::size_t index) {
                                      std::ranges::any_of(variables, [](const Declared& other) {
                                        return leads_to_characters(other.type) && role_of(other) == Role::buffer;
                                      });
-  const bool may_be_unfilled = own.type.is_pointer() && !own.points_to_constant;
+  // An array is often filled by a call that gives a length and no NUL, as `readlink` does.
+  const bool has_length =
+      std::ranges::any_of(variables, [](const Declared& other) { return as_length(other).has_value(); });
+  const bool may_be_unfilled = own.type.is_pointer() ? !own.points_to_constant : has_length;
   return string_if(!may_be_unfilled && !may_point_into_buffer && !characters.own_length() &&
                    !characters.may_be_counted());
 }

@@ -48,9 +48,14 @@ Fetch place_of_member(const Fetch& record, const Member& member) {
 }
 
 Extent extent_in_record(const Fetch& record, const Member& member) {
-  const std::vector<Member> members = record.type.members();
+  std::vector<Member> members;
   std::vector<Declared> declared;
-  for (const Member& one : members) declared.push_back({one.name, one.type});
+  for (const Member& one : record.type.members()) {
+    // The later arms of a union lie over the first, so they do not part a length from the text after it.
+    if (!members.empty() && one.bit_offset < members.back().bit_offset && one.name != member.name) continue;
+    members.push_back(one);
+    declared.push_back({one.name, one.type});
+  }
   const auto own = std::ranges::find(members, member.name, &Member::name);
   if (own == members.end()) return {};
   return extent_of_member(declared, static_cast<std::size_t>(own - members.begin()), [&](std::size_t index) {

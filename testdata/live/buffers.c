@@ -27,6 +27,13 @@ TRACED ssize_t produce(char* buf, size_t size) {
 
 TRACED void look_up(const char* name, int len, const char* path) { sink = name[len] + *path; }
 
+TRACED ssize_t fill_array(void) {
+  char target[] = "SECRETSECRET";
+  const ssize_t got = produce(target, sizeof target);
+  sink = target[0];  // is_filled
+  return got;
+}
+
 int main(int count, char** words) {
   const char* which = count == 2 ? words[1] : "";
   char given[] = "ab\0dSECRET", room[] = "SECRETSECRET", name[] = "firstSECRET", path[] = "/no/such/path";
@@ -51,7 +58,7 @@ int main(int count, char** words) {
   if (!strcmp(which, "paths")) return truncate(path, 2) + mount(name, path, NULL, 0, NULL) != -2;
   consume(given, 4);
   produce(room, 2);
-  produce(room, 12);
+  fill_array();
   look_up(name, 5, path);
   return 0;
 }

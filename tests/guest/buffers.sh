@@ -10,10 +10,12 @@ prepare() {
   compile gcc -w -static -o buffers "$repository/testdata/live/buffers.c"
   compile gcc -o app "$repository/testdata/live/set_option.c" -DDEFAULT_SECONDS=40000
   middle=$(marked in_the_middle "$repository/testdata/live/buffers.c")
+  filled=$(marked is_filled "$repository/testdata/live/buffers.c")
   mkdir -p linux/net/ipv4
   cp "$(kernel_folder source)/net/ipv4/tcp.c" linux/net/ipv4
   sed -n '/^    # probe .* -- \.\/app$/,/^$/s/^    //p' "$repository/README.md" >example
-  remember middle
+  after_checks=$(line_in fs/read_write.c vfs_write 'ret = rw_verify_area(')
+  remember middle filled after_checks
   bring_jq
   allow_seconds 180
 }
@@ -49,6 +51,8 @@ test_actions() {
   check_shown "long, empty and negative lengths" buf "\"$(printf 'x%.0s' {1..255})\"... \"\" POINTER" \
     --trace 'vfs_write buf' -- ./buffers long
   check_shown "a system call's body" user_optval '"none" 77' --trace '__sys_setsockopt user_optval' -- ./buffers options
+  check_shown "a member beside its length" name '"no" "no"' --trace 'lookup_fast nd->last.name' --if 'name == "no"' -- ./buffers paths
+  check_shown "a buffer in the middle of the kernel's function" buf '"ab\x00d"' --trace "vfs_write:+$after_checks buf" -- ./buffers write
   attempt probe --why mount --depth 0 -- ./buffers paths
   check_contains "strings that are not const" "$out" 'mount(dev_name="firstSECRET", dir_name="/no/such/path", type=NULL'
   attempt probe --trace 'vfs_write buf:string' -- ./buffers write
@@ -63,6 +67,7 @@ test_program() {
   check_shown "a program's output" buf 'POINTER "one"' -x ./buffers --trace 'produce%return buf' -- ./buffers
   check_shown "a name with its length" name '"first"' -x ./buffers --trace 'look_up name path' -- ./buffers
   check_contains "and a path beside it" "$out" 'path="/no/such/path"'
+  check_shown "an array that a call has filled in part" target POINTER -x ./buffers --trace "buffers.c:$filled target" -- ./buffers
 }
 
 test_first_example() {
