@@ -74,7 +74,7 @@ expect_contains "the example collector prints the stack" "$(paste -sd '|' <<<"$o
 wait_until_stopped() { wait_for status '^State:.T' && wait_for "task/$spinner/status" '^State:.T'; }
 kill -STOP "$server"
 wait_until_stopped
-run "$PROBE" --stacks "$server"
+run "$PROBE" --stacks "$server" --no-privacy
 expect_layers "a stopped process has the same stack"
 wait_until_stopped || true
 expect_equal "and stays stopped" "$(states)" "T 0 T 0"
@@ -91,7 +91,7 @@ run "$PROBE" --stacks "$server"
 expect_match "a thread outlives the main one" "$status $out" "^0 .*/$spinner.*label work.* spin at "
 
 start_server ./sparse
-run "$PROBE" --stacks "$server"
+run "$PROBE" --stacks "$server" --no-privacy
 expect_layers "JIT code in a hole between an image's segments is not that image's"
 
 gcc -g -w "$STACKS/deep.c" -o deep
