@@ -70,7 +70,7 @@ test_under_return_probes() {
   attempt probe --stacks "$reader" --no-privacy
   check_layers "under a kernel return probe" open
   end_tracer INT
-  probe -q -x ./server --add returned=wait_for_input%return
+  probe -q -f -x ./server --add returned=wait_for_input%return
   echo 1 >"$tracefs/events/probe_server/enable"
   printf x >&"$input"
   wait_until is_reading "$reader"
