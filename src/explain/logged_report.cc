@@ -1,6 +1,7 @@
 #include "explain/logged_report.h"
 
 #include <elf.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
