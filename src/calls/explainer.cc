@@ -221,9 +221,10 @@ class Explainer {
 
 }  // namespace
 
-void plan_decisions(FollowedFunction& function) {
+void plan_decisions(const Follower& follower, FollowedFunction& function) {
   for (std::uint32_t step = 0; step < function.flow().steps.size(); ++step) {
     if (!function.flow().steps[step].is_decision() || !can_probe(function.code, step)) continue;
+    if (follower.must_stop()) return;
     std::vector<Reading>& readings = function.wanted_steps[step] =
         plan_operands(function.image(), function.lines_of(step));
     std::ranges::move(plan_compared(function.code, step), std::back_inserter(readings));

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "calls/call_log.h"
+#include "calls/follower.h"
 #include "calls/value_flow.h"
 #include "probeline/calls.h"
 
 namespace probeline {
 
 /// Has the operands of each decision read.
-void plan_decisions(FollowedFunction& function);
+void plan_decisions(const Follower& follower, FollowedFunction& function);
 
 Decision decision_of(OpenImage& image, const ResolvedSite& site);
 

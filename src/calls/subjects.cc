@@ -156,7 +156,7 @@ std::vector<Finding> answer(Workspace& workspace, Follower& follower, const Subj
 }
 
 void plan_why(Follower& follower, FollowedFunction& function, bool is_about_time) {
-  is_about_time ? plan_time_probes(function) : plan_value_probes(follower, function);
+  is_about_time ? plan_time_probes(follower, function) : plan_value_probes(follower, function);
 }
 
 void PathNumbers::assign(Call& call) {

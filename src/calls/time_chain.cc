@@ -180,8 +180,8 @@ class TimeFinder {
 
 }  // namespace
 
-void plan_time_probes(FollowedFunction& function) {
-  plan_decisions(function);
+void plan_time_probes(const Follower& follower, FollowedFunction& function) {
+  plan_decisions(follower, function);
   for (const Step& step : function.flow().steps) {
     if (step.is_call() && step.callee != "__fentry__" && !step.next.empty()) function.wanted_steps[step.next.front()];
   }

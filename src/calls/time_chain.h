@@ -7,7 +7,7 @@
 namespace probeline {
 
 /// What `plan_decisions` does, and the end of each call.
-void plan_time_probes(FollowedFunction& function);
+void plan_time_probes(const Follower& follower, FollowedFunction& function);
 
 Finding follow_time(Workspace& workspace, Follower& follower, const CallLog& log, unsigned depth);
 

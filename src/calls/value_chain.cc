@@ -257,7 +257,7 @@ class ChainFinder {
 }  // namespace
 
 void plan_value_probes(Follower& follower, FollowedFunction& function) {
-  plan_decisions(function);
+  plan_decisions(follower, function);
   OpenImage& image = function.image();
   for (const std::uint32_t step : find_result_sources(function.flow(), *image.arch).calls) {
     const auto target = function.flow().steps[step].instruction.target;
