@@ -83,8 +83,8 @@ void Assembler::read_kernel(Register base, std::int64_t offset, std::uint64_t si
   load(r0, frame, loaded);
 }
 
-void Assembler::leave() {
-  set(r0, 0);
+void Assembler::leave(std::int32_t result) {
+  set(r0, static_cast<std::uint64_t>(result));
   emit(BPF_JMP | BPF_EXIT, r0, r0, 0, 0);
   is_reachable_ = false;
 }

@@ -83,7 +83,7 @@ class Assembler {
   void call_on_map(bpf_func_id helper, int map, std::int64_t key);
   /// `r0 = *(base + offset)` in the kernel's memory, or 0 if that cannot be read. It takes r1 to r5.
   void read_kernel(Register base, std::int64_t offset, std::uint64_t size = 8);
-  void leave();
+  void leave(std::int32_t result = 0);
 
   Label label();
   void place(Label target);

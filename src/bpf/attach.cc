@@ -6,6 +6,7 @@
 
 #include "base/report.h"
 #include "base/text.h"
+#include "image/host.h"
 
 namespace probeline::bpf {
 namespace {
@@ -161,6 +162,20 @@ Result<Attachment> attach_to_tracepoint(const char* name, const Assembler& code)
   return attachment;
 }
 
+std::optional<std::uint64_t> unpreemptible_event(std::string_view event) {
+  const std::string folder = tracefs_mount_point();
+  // Without BTF, such a program could not find the task's registers.
+  if (is_kernel_older_than("6.13") || !file_status("/sys/kernel/btf/vmlinux") || !ensure_tracefs_at(folder))
+    return std::nullopt;
+  return parse_decimal(trim(read_file(fmt::format("{}/events/{}/id", folder, event)).value_or("")));
+}
+
+Result<Attachment> attach_to_event(std::uint64_t id, const Assembler& code) {
+  perf_event_attr attributes{.type = PERF_TYPE_TRACEPOINT, .config = id};
+  attributes.disabled = 1;  // The program runs all the same, and no record is wanted.
+  return linked({.program = TRY(load_program(BPF_PROG_TYPE_TRACEPOINT, code)), .event = TRY(open_for(attributes, 0))});
+}
+
 Result<std::vector<Attachment>> attach_to_timers(std::uint64_t period_ns, const Assembler& code) {
   const Descriptor program = TRY(load_program(BPF_PROG_TYPE_PERF_EVENT, code));
   perf_event_attr attributes{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK};
@@ -184,7 +199,7 @@ std::optional<std::uint64_t> Attacher::missed(const Attachment& attachment) cons
   bpf_prog_info program_info{};
   std::uint32_t size = sizeof program_info;
   if (bpf_obj_get_info_by_fd(attachment.program.get(), &program_info, &size) != 0) return std::nullopt;
-  const bool is_tracepoint = !attachment.event;
+  const bool is_tracepoint = attachment.hook.name.empty();
   if (attachment.hook.is_user || is_tracepoint) return program_info.recursion_misses;
   // bpf_link_info as Linux 6.7 has it for a kprobe, which is newer than Debian 12's headers.
   struct {

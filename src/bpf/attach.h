@@ -88,6 +88,14 @@ class Attacher {
 };
 
 Result<Attachment> attach_to_tracepoint(const char* name, const Assembler& code);
+
+/// Newer kernels let a task be preempted in a raw tracepoint's program, and skip the program for all other tasks on
+/// that CPU until it goes on. That does not happen at the tracepoint's perf event. This gives the id of `GROUP/NAME`
+/// where that event is needed and can be had.
+std::optional<std::uint64_t> unpreemptible_event(std::string_view event);
+/// The program's context is the event's record. It has to return 1, or other tools lose their records of the event.
+Result<Attachment> attach_to_event(std::uint64_t id, const Assembler& code);
+
 /// One for each CPU that is online.
 Result<std::vector<Attachment>> attach_to_timers(std::uint64_t period_ns, const Assembler& code);
 

@@ -1,18 +1,10 @@
 #include "bpf/miss_audit.h"
 
-#include <sys/utsname.h>
-
-#include <cstring>
-
 #include "bpf/objects.h"
 
 namespace probeline::bpf {
 
-bool MissAudit::is_needed() {
-  utsname machine{};
-  uname(&machine);
-  return strverscmp(machine.release, "6.7") < 0;
-}
+bool MissAudit::is_needed() { return is_kernel_older_than("6.7"); }
 
 Result<MissAudit> MissAudit::create() {
   MissAudit audit;

@@ -115,6 +115,12 @@ Result<Descriptor> open_perf_event(perf_event_attr attributes, int pid, int cpu)
 
 std::size_t possible_cpus() { return static_cast<std::size_t>(std::max(libbpf_num_possible_cpus(), 1)); }
 
+bool is_kernel_older_than(const char* version) {
+  utsname machine{};
+  uname(&machine);
+  return strverscmp(machine.release, version) < 0;
+}
+
 bool can_uprobes_sleep() {
   static const bool can = [] {
     Assembler nothing;

@@ -41,6 +41,9 @@ Failure refused(int code, std::string_view action);
 
 std::size_t possible_cpus();
 
+/// By its release, such as "6.7". Distributions carry features back, so this suits only what is harmless if wrong.
+bool is_kernel_older_than(const char* version);
+
 /// From Linux 6.0 on.
 bool can_uprobes_sleep();
 

@@ -268,10 +268,10 @@ Result<void> Investigation::close_run() {
 void Investigation::complete_account(TraceSummary& summary) const {
   std::vector<std::string>& gaps = summary.calls.emplace(account_).gaps;
   if (summary.lost != 0) gaps.push_back(compose("{} lost.", counted(summary.lost, "call was", "calls were")));
-  if (summary.missed.value_or(0) != 0)
-    gaps.push_back(compose("The kernel skipped {}.", counted(*summary.missed, "hit")));
   // The ledger depends on no kprobe.
   if (system_calls_ && (lists_failures_ || subjects_.front().system_call != netlink)) return;
+  if (summary.missed.value_or(0) != 0)
+    gaps.push_back(compose("The kernel skipped {}.", counted(*summary.missed, "hit")));
   if (!summary.missed) gaps.emplace_back("This kernel does not tell whether it skipped a probe.");
   std::ranges::copy(summary.blind_spots, std::back_inserter(gaps));
   if (std::ranges::any_of(follower_.roots(), &FollowedFunction::has_unprobed_copies))

@@ -10,6 +10,7 @@ using namespace bpf;
 using Start = CallOutcome::Start;
 using End = CallOutcome::End;
 
+constexpr std::string_view system_call_group = "raw_syscalls";
 constexpr std::size_t most_ledger_calls = 16384;
 constexpr std::size_t most_suspended_calls = 4096;
 constexpr std::size_t most_seen_tasks = 32768;
@@ -22,7 +23,7 @@ struct LedgerEntry {
   Start start;
   End end;
   std::int64_t result;
-  std::uint64_t stack_pointer;  ///< The program's.
+  std::uint64_t stack_pointer, return_address;  ///< The program's.
   std::uint64_t part_start_ns, end_ns;
   std::uint64_t restarts;
   std::uint64_t is_filtered_out;
@@ -34,6 +35,7 @@ Expression saved_word(std::uint64_t offset, std::uint64_t size) {
   return load(plus(leaf(Operation::tracepoint_argument, 0), offset), size);
 }
 Expression saved_stack_pointer() { return saved_word(host_arch().saved_registers[host_arch().stack_pointer], 8); }
+Expression saved_return_address() { return saved_word(host_arch().saved_instruction_pointer, 8); }
 Expression saved_number() { return extract(saved_word(rules().saved_number, 4), 0, 32, true); }
 Expression exit_result() { return leaf(Operation::tracepoint_argument, 1); }
 Expression thread_flag(ThreadFlag flag) {
@@ -45,17 +47,25 @@ Expression thread_flag(ThreadFlag flag) {
 /// Writes one program. That works on a copy of the task's entry, on its stack.
 class Ledger::Writer {
  public:
-  explicit Writer(Ledger& ledger) : ledger_(ledger), wanted_(ledger.plan_.wanted) {
+  /// With a `group`, the tracepoint is one whose program may be put on its perf event.
+  Writer(Ledger& ledger, const char* tracepoint, std::string_view group = {})
+      : ledger_(ledger),
+        wanted_(ledger.plan_.wanted),
+        tracepoint_(tracepoint),
+        event_(group.empty() ? std::nullopt : unpreemptible_event(fmt::format("{}/{}", group, tracepoint))) {
     program_.take_arguments_from_tracepoint();
     ledger.tracer_.emit_switch_test(program_, done_);
     program_.call(BPF_FUNC_get_current_task);
     program_.store(frame, key_, r0);
+    if (event_ && group == system_call_group) emit_raw_arguments();
   }
 
-  Result<void> attach_to(const char* tracepoint) {
+  Result<void> attach() {
     program_.place(done_);
-    program_.leave();
-    return ledger_.tracer_.attach_unfiltered(tracepoint, program_);
+    program_.leave(1);
+    ledger_.tracer_.keep(
+        TRY(event_ ? attach_to_event(*event_, program_) : attach_to_tracepoint(tracepoint_, program_)));
+    return {};
   }
 
   void lay_out_arguments() {
@@ -135,6 +145,22 @@ class Ledger::Writer {
   }
 
  private:
+  /// Makes the context that of the raw tracepoint: the saved registers and, for sys_exit, the result.
+  void emit_raw_arguments() {
+    constexpr std::int64_t result_in_record = 16;
+    const std::int64_t arguments = program_.reserve_for_good(16);
+    program_.load(r0, context, result_in_record);
+    program_.store(frame, arguments + 8, r0);
+    program_.call(BPF_FUNC_get_current_task_btf);
+    program_.move(r1, r0);
+    program_.call(BPF_FUNC_task_pt_regs);
+    // The verifier allows no arithmetic on that pointer, but does on a copy.
+    program_.store(frame, arguments, r0);
+    program_.read_kernel(frame, arguments);
+    program_.store(frame, arguments, r0);
+    program_.point(context, frame, arguments);
+  }
+
   // Each of these takes the offset of a member of the entry.
   void get(Register into, std::int64_t member) { program_.load(into, frame, entry_ + member); }
   void put(std::int64_t member, Register from) { program_.store(frame, entry_ + member, from); }
@@ -337,16 +363,30 @@ class Ledger::Writer {
     return {};
   }
 
+  /// A call from the frame of a suspended one shows that the handler has jumped away. What this call returns must not
+  /// be taken for that one's result.
+  void emit_drop_abandoned_call() {
+    const Label has_none = program_.label();
+    program_.evaluate(saved_stack_pointer(), done_);
+    put(offsetof(LedgerEntry, stack_pointer), r0);
+    program_.store(frame, key_ + 8, r0);
+    program_.call_on_map(BPF_FUNC_map_lookup_elem, ledger_.suspended_.get(), key_);
+    program_.jump_if(BPF_JEQ, r0, 0, has_none);
+    emit_delete(ledger_.suspended_);
+    program_.place(has_none);
+  }
+
   Result<void> emit_new_entry(bool is_at_exit) {
     emit_scope_test();
+    emit_drop_abandoned_call();
     emit_identify();
     is_at_exit ? emit_explain_missing_start() : set(offsetof(LedgerEntry, start), Start::seen);
     program_.point(record, frame, entry_);
     emit_header(program_, site);
     get(r0, offsetof(RecordHeader, time_ns));
     put(offsetof(LedgerEntry, part_start_ns), r0);
-    program_.evaluate(saved_stack_pointer(), done_);
-    put(offsetof(LedgerEntry, stack_pointer), r0);
+    program_.evaluate(saved_return_address(), done_);
+    put(offsetof(LedgerEntry, return_address), r0);
     return wanted_.condition ? emit_condition() : Result<void>();
   }
 
@@ -389,17 +429,24 @@ class Ledger::Writer {
 
   /// A handler has returned, and the registers are those that the interrupted code goes on with.
   void emit_resume() {
-    const Label has_failed = program_.label();
+    constexpr std::int32_t longest_instruction = 4;
+    const Label has_returned = program_.label();
     program_.evaluate(saved_stack_pointer(), done_);
     program_.store(frame, key_ + 8, r0);
     emit_fetch(ledger_.suspended_, done_);
     emit_delete(ledger_.suspended_);
-    program_.evaluate(extract(exit_result(), 0, 32, true), done_);
-    program_.jump_if(BPF_JEQ, r0, -EINTR, has_failed);
+    program_.evaluate(saved_return_address(), done_);
+    get(r1, offsetof(LedgerEntry, return_address));
+    program_.compute(BPF_SUB, r1, r0);
+    program_.jump_if(BPF_JEQ, r1, 0, has_returned);
+    // For a restart, the program is set back to the instruction of the call.
+    program_.jump_if(BPF_JGT, r1, longest_instruction, done_);
     jump_if(offsetof(LedgerEntry, result), -EINTR, done_);
     emit_keep();
     program_.jump(done_);
-    program_.place(has_failed);
+    program_.place(has_returned);
+    program_.evaluate(extract(exit_result(), 0, 32, true), done_);
+    program_.jump_if(BPF_JNE, r0, -EINTR, done_);
     set(offsetof(LedgerEntry, result), -EINTR);
     set(offsetof(LedgerEntry, end), End::returned);
     emit_send(false);
@@ -407,6 +454,8 @@ class Ledger::Writer {
 
   Ledger& ledger_;
   const WantedCalls& wanted_;
+  const char* tracepoint_;
+  std::optional<std::uint64_t> event_;
   SiteProgram program_{false, nullptr, {}, placer_of(ledger_.workspace_)};
   Label done_ = program_.label();
   std::int64_t key_ = program_.reserve_for_good(16);  ///< The task and, for the suspended calls, a stack pointer.
@@ -421,16 +470,16 @@ Result<std::unique_ptr<Ledger>> Ledger::attach(Workspace& workspace, Tracer& tra
   if (tracer.scope().command.empty()) ledger->seen_ = TRY(create_map(BPF_MAP_TYPE_HASH, 8, 4, most_seen_tasks));
   ledger->shortfall_ = TRY(create_variable(sizeof(Shortfall)));
 
-  Writer at_enter(*ledger), at_exit(*ledger), at_signal(*ledger), at_task_exit(*ledger);
+  Writer at_enter(*ledger, "sys_enter", system_call_group);
+  Writer at_exit(*ledger, "sys_exit", system_call_group);
+  Writer at_signal(*ledger, "signal_deliver");  // The kernel holds a spinlock there.
+  Writer at_task_exit(*ledger, "sched_process_exit", "sched");
   at_exit.lay_out_arguments();
   TRY(at_enter.write_enter());
   TRY(at_exit.write_exit());
   at_signal.write_signal();
   at_task_exit.write_task_exit();
-  TRY(at_enter.attach_to("sys_enter"));
-  TRY(at_exit.attach_to("sys_exit"));
-  TRY(at_signal.attach_to("signal_deliver"));
-  TRY(at_task_exit.attach_to("sched_process_exit"));
+  for (Writer* writer : {&at_enter, &at_exit, &at_signal, &at_task_exit}) TRY(writer->attach());
   return ledger;
 }
 
@@ -446,7 +495,7 @@ CallOutcome Ledger::decode(Bytes record, Arguments arguments) const {
                       .end_ns = entry.end_ns,
                       .restarts = entry.restarts};
   if (outcome.start == Start::before_trace) outcome.task.time_ns = tracer_.started_ns();
-  // The kernel skips a program that another task on the same CPU was preempted in.
+  // A start that the kernel skipped looks the same.
   if (outcome.start == Start::denied && tracer_.tracepoint_misses() != 0) outcome.start = Start::unknown;
   if (entry.has_arguments == 0 || arguments == Arguments::no) return outcome;
   for (const Reading& argument : arguments_) outcome.arguments.push_back(decode_value(argument, record));

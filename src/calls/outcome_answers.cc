@@ -37,8 +37,15 @@ std::string host_of_copy(const FollowedFunction& entry) {
 std::string why_probes_may_miss(const FollowedFunction& entry, const Diversions& diversions) {
   const std::string& symbol = entry.entry.position.symbol_name;
   if (std::string obstacle = diversions.obstacle_to_following(symbol); !obstacle.empty()) return obstacle;
-  if (const std::string host = host_of_copy(entry); !host.empty())
-    return fmt::format("The probes in {} did not see it. The compiler has inlined that function in {}.", symbol, host);
+  if (const std::string host = host_of_copy(entry); !host.empty()) {
+    const auto& steps = entry.flow().steps;
+    const auto last_call = std::find_if(steps.rbegin(), steps.rend(), [](const Step& step) {
+      return (step.is_call() || step.is_tail_call) && !step.callee.empty() && step.callee != "__fentry__";
+    });
+    return fmt::format(
+        "The probes in {} did not see it: the compiler has inlined that function in {}.{}", symbol, host,
+        last_call == steps.rend() ? "" : fmt::format(" Ask about {}, which it calls.", symbol_stem(last_call->callee)));
+  }
   return fmt::format("Its path was not kept: there was no room for it, or it did not pass the probes in {}.", symbol);
 }
 

@@ -154,6 +154,8 @@ Result<CallAccount> SystemCallWatch::account() const {
   if (plan_.system_call == netlink && netlink_.gap()) account.gaps.push_back(*netlink_.gap());
   if (!ledger_) return account;
   const Ledger::Shortfall shortfall = TRY(ledger_->shortfall());
+  if (const std::uint64_t misses = tracer_.tracepoint_misses(); misses != 0)
+    account.gaps.push_back(compose("The kernel skipped {} of a tracepoint.", counted(misses, "hit")));
   if (untimed_ != 0)
     account.gaps.push_back(compose("The start of {} was not seen, as happens to one that began before the trace.",
                                    counted(untimed_, "call")));

@@ -204,11 +204,7 @@ Result<void> Tracer::attach(std::span<const SiteProbe> probes, const Tail& tail)
 Result<void> Tracer::attach_to_tracepoint(const char* name, const SiteProgram& body) {
   const SiteProbe probe{{}, body};
   prepare_interrupt_test();
-  return attach_unfiltered(name, program_for({&probe, 1}, {0}, {}));
-}
-
-Result<void> Tracer::attach_unfiltered(const char* tracepoint, const SiteProgram& program) {
-  tracepoints_.push_back(TRY(bpf::attach_to_tracepoint(tracepoint, program)));
+  keep(TRY(bpf::attach_to_tracepoint(name, program_for({&probe, 1}, {0}, {}))));
   return {};
 }
 

@@ -67,8 +67,8 @@ class Tracer {
   void detach(ProbeId probe);
   /// The same filter for a raw tracepoint, whose arguments are the body's context.
   Result<void> attach_to_tracepoint(const char* name, const bpf::SiteProgram& body);
-  /// For a program that makes the tests of the switch and the scope itself.
-  Result<void> attach_unfiltered(const char* tracepoint, const bpf::SiteProgram& program);
+  /// For a tracepoint's program that makes the tests of the switch and the scope itself.
+  void keep(bpf::Attachment tracepoint) { tracepoints_.push_back(std::move(tracepoint)); }
 
   /// `chore` is done about every 10 ms.
   void while_running(std::function<void()> chore) { chores_.push_back(std::move(chore)); }
