@@ -26,6 +26,12 @@ def logged_operation: logged({
   call: "instruction fetch|IABT", read: "read access|WnR = 0", write: "write access|WnR = 1", divide: "divide error"
 });
 
+# An atomic instruction of arm64 (ldadd and its like, or cas) reads and writes, whichever of the two the log names.
+def is_atomic: $log | test("Code: .*\\(([37bf]8[2367abef].[0-8][0-3]|[048c]8[abef].[7f][c-f])..\\)");
+
+def is_true_operation: . == null or logged_operation == null or . == logged_operation
+  or (is_atomic and (. == "read" or . == "write"));
+
 # Null after a jump to nowhere.
 def logged_function: $log | sub("^[\\s\\S]*?\\[#[0-9]+\\]"; "") | capture("(RIP: 0010:|pc : )(?<name>\\w+)").name
   | if startswith("0x") then null else . end;
@@ -37,11 +43,11 @@ def false_of_culprit($access):
   (if .meaning | test(planted[1]) then empty else "its meaning" end),
   (if all(.value_text, (.names[] | select(.expression | is_broken) | .value_text); . != null and test(planted[0]))
    then empty else "its value" end),
-  (.names[0].expression as $pointer | if $access == null or ($access | contains($pointer)) then empty else "the access" end);
+  (if $access == null or any(.names[].expression; inside($access)) then empty else "the access" end);
 
 def false_statements:
   (if .kind == logged_kind then empty else "the kind" end),
-  (if .operation == null or logged_operation == null or .operation == logged_operation then empty else "the operation" end),
+  (if .operation | is_true_operation then empty else "the operation" end),
   (if logged_function == null or first(.frames[] | select(.inlined | not)).function == logged_function
    then empty else "the function" end),
   (if .candidates == [] or any(.candidates[]; is_broken) then empty else "the candidates" end),
