@@ -116,7 +116,7 @@ void TemporaryEvents::be_janitor(int channel) {
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, nullptr);
   setsid();
-  prctl(PR_SET_NAME, "tracefs-janitor");
+  prctl(PR_SET_NAME, janitor_name);
   const auto low = static_cast<unsigned>(std::min(channel, definitions_.get()));
   const auto high = static_cast<unsigned>(std::max(channel, definitions_.get()));
   if (low > 0) close_range(0, low - 1, 0);

@@ -10,6 +10,8 @@
 
 namespace probeline::bpf {
 
+inline constexpr const char* janitor_name = "tracefs-janitor";
+
 /// Those whose owner is gone. It waits for no other run, and does nothing where tracefs cannot be used.
 void remove_leftover_events(const Options& options);
 

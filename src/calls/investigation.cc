@@ -12,6 +12,7 @@ namespace {
 
 constexpr unsigned default_depth = 32;
 constexpr unsigned most_runs = 12;
+constexpr std::size_t most_kept_calls = 10000;
 constexpr std::uint32_t stack_site = 1;
 
 // In eighths of the budget. A command that can be run again needs few guesses, and each probe takes time.
@@ -202,6 +203,12 @@ void Investigation::deliver(Finding finding, const CallLog* log) {
   std::ranges::copy(finding.wanted, std::back_inserter(needed_));
   RecordedCall answered{std::move(finding.call)};
   if (logs_ && log != nullptr) answered.log = logs_->record(*log, subject_of(*log).question, depth_);
+  if (why_.rerun && kept_.size() == most_kept_calls) {
+    warn(workspace_.options(), "The command is not run again. It makes over {} such calls, which are not held back.",
+         most_kept_calls);
+    why_.rerun = false;
+    for (RecordedCall& kept : std::exchange(kept_, {})) report(std::move(kept));
+  }
   const bool waits = (why_.rerun && !has_reported_) || wants_only_last;
   waits ? kept_.push_back(std::move(answered)) : report(std::move(answered));
 }

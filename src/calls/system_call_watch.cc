@@ -45,6 +45,7 @@ void SystemCallWatch::list(const CallOutcome& outcome) {
 
 void SystemCallWatch::settle(const SettledCall& call) {
   const CallOutcome& outcome = call.outcome;
+  if (is_own_janitor(outcome.task)) return;
   const bool is_pending = outcome.end == CallOutcome::End::pending;
   if (is_pending) ++pending_;
   if (!is_wanted(outcome)) {

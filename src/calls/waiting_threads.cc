@@ -48,6 +48,11 @@ std::optional<WaitingThread> look_at_thread(int tid, bool with_stack) {
   return thread;
 }
 
+bool is_own_janitor(const Task& task) {
+  return task.comm == bpf::janitor_name && contains(read_file(fmt::format("/proc/{}/status", task.pid)).value_or(""),
+                                                    fmt::format("\nPPid:\t{}\n", getpid()));
+}
+
 std::vector<Task> threads_in(const TraceScope& scope) {
   constexpr std::size_t longest_comm = 15;
   std::vector<Task> threads;

@@ -17,6 +17,8 @@ struct WaitingThread {
 
 /// Nothing if it runs or is gone.
 std::optional<WaitingThread> look_at_thread(int tid, bool with_stack = true);
+/// Whether it is the process that removes our events of tracefs, should we be killed. It waits in a read.
+bool is_own_janitor(const Task& task);
 /// The threads that a scope without a command is about.
 std::vector<Task> threads_in(const TraceScope& scope);
 

@@ -26,6 +26,8 @@ test_signals() {
   check_match "one that is restarted has not failed" "$out$err" '^Tracing.*No call of read failed'
   attempt probe --format=json --why read --slower-than 1500ms -- ./scenes restarted
   check_match "its parts are timed as one call" "$(matching_calls) $out" '^1 matching.*"returned":1,.*pipe_read.*restarted it'
+  attempt probe --why read --slower-than 500ms --duration 1
+  check_match "of the reads that wait on the whole system, none is probe's own" "$(grep -c janitor <<<"$out") $out" '^0 .*cat/.* pending'
   attempt probe --why read --slower-than 500ms -- sh -c 'sleep 3 | timeout -s KILL 2 head -c 1'
   check_match "a slow call is reported although its task is killed in it" "$out" 'head/.* read\(.*never returned.*pipe_read'
 }
