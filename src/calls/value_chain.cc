@@ -83,8 +83,11 @@ class ChainFinder {
     const std::size_t own = calls_.size();
     calls_.push_back(explain_origin(log_, invocation, origin, errno_name(-static_cast<int>(value))));
     calls_[own].returned = std::move(returned);
-    if (const auto line = better_line(invocation, origin, value))
+    if (const auto line = better_line(invocation, origin, value)) {
       calls_[own].path.push_back(decision_of(invocation.function->image(), *line));
+      // The likeliest line is always one of the candidates.
+      if (!calls_[own].candidates.empty()) calls_[own].candidates.push_back(calls_[own].path.back());
+    }
     if (const FollowedFunction* callee = origin.kind == Origin::Kind::call
                                              ? follower_.callee_in(log_, invocation, origin.positions.back())
                                              : nullptr) {
