@@ -1,5 +1,7 @@
 #include "probeline/explain.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "cli/input.h"
 #include "cli/live.h"
