@@ -196,8 +196,10 @@ check_hung_tasks() {
   explain_lines "${hung[@]}" 'INFO: task sh:201 is blocked on a mutex, but the owner is not found.'
   expect_json "an owner that is not found" '[.kind, .parties]' '["hung_task",[]]'
 
-  explain_lines "${hung[@]}" 'app[300]: segfault at 0 ip 000055d0c0de1139 sp 00007ffd00000000 error 6 in app[1139,55d0c0de1000+1000]' \
-    'Code: b8 00 00 00 00 <c7> 00 01 00 00 00 b8 00 00 00 00 5d c3'
+  # The first frame needs instructions around it that could differ.
+  explain_lines "${hung[0]}" 'Call Trace:' " $(return_in take)" \
+    'app[300]: segfault at 0 ip 000055d0c0de1139 sp 00007ffd00000000 error 6 in app[1139,55d0c0de1000+1000]' \
+    "Code: $(printf '90 %.0s' {1..37})b8 00 00 00 00 <c7> 00 01 00 00 00 b8 00 00 00 00 5d c3"
   expect_equal "a program's Code: is not the kernel's" "$status $(jq -c '[.waits_at.line, .code, .caveats]' <<<"$out")" \
     "0 [${marked[waits]},[],[]]"
   oops $GOOD "${hung[@]}" 'Oops: invalid opcode: 0000 [#1] SMP'
