@@ -14,10 +14,11 @@ prepare() {
   local flags_offset same_offset
   flags_offset=$(line_in fs/file.c ksys_dup3 'flags & ~O_CLOEXEC')
   same_offset=$(line_in fs/file.c ksys_dup3 'oldfd == newfd')
-  remember flags_offset same_offset
+  remember flags_offset same_offset kernel_name
 }
 
 test_dup3() {
+  [[ $kernel_name != *-clang-* ]] || { skip dup3 "clang makes one branch of its two tests" && return; }
   attempt probe -s source --why ksys_dup3 --returns EINVAL -- ./failing_calls ksys_dup3 ksys_dup3
   check_match "dup3: bad flags are blamed on their line" "$out" \
     "ksys_dup3\(oldfd=1, newfd=50, flags=1\) = -EINVAL
@@ -47,7 +48,12 @@ test_obstacles() {
   attempt probe --why files_lookup_fd_locked -- true
   check_match "an inline function is refused, and a caller named" "$status $err" '^[1-9].*inlined in [a-z_]+'
   attempt probe --why build_open_flags -- true
-  check_match "so is a notrace function that is inlined in places" "$status $err" '^[1-9].*notrace.*inlined in file_open_'
+  if [[ $kernel_name == *-clang-* ]]; then
+    check_match "so is a notrace function" "$status $err" '^[1-9].*notrace'
+    skip "and those that it is inlined in are named" "clang inlines build_open_flags nowhere"
+  else
+    check_match "so is a notrace function that is inlined in places" "$status $err" '^[1-9].*notrace.*inlined in file_open_'
+  fi
   attempt probe --why do_int3 -- true
   check_match "a function that the kernel protects is refused, with the reason" "$status $err" \
     '^[1-9].*refuses probes in it \(blacklisted'
