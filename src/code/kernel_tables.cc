@@ -156,8 +156,12 @@ class TableReader {
     const Table table = find(file_.find_section(".kcfi_traps") != nullptr ? ".kcfi_traps" : "__kcfi_traps",
                              "__start___kcfi_traps", "__stop___kcfi_traps");
     std::vector<Range> checks;
-    for (const LinkAddress trap : relative(table, {4}))
+    for (const LinkAddress trap : relative(table, {4})) {
+      // In the kernel's memory, FineIBT may have put its own instructions there, and those are final.
+      const auto instruction = image_.is_in_memory ? image_.arch->decode(file_.bytes_at(trap), trap) : std::nullopt;
+      if (image_.is_in_memory && (!instruction || instruction->flow != Instruction::Flow::trap)) continue;
       checks.push_back({trap - size_before_trap, trap + size_of_trap});
+    }
     return checks;
   }
 

@@ -36,4 +36,5 @@ run() {
   hide_debug_files
   check_chain "--why goes through the rewritten calls in the kernel's memory"
   check_contains "which is where it read them" "$err" "/proc/kcore: has the instructions"
+  show_debug_files
 }
