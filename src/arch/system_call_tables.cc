@@ -155,6 +155,10 @@ constexpr std::string_view arm32_names =
     "utimensat_time64 pselect6_time64 ppoll_time64 416:io_pgetevents_time64 recvmmsg_time64 mq_timedsend_time64 "
     "mq_timedreceive_time64 semtimedop_time64 rt_sigtimedwait_time64 futex_time64 sched_rr_get_interval_time64 ";
 
+// The kernel also has functions of the plain names, which no call leads to.
+constexpr auto arm64_renamed = std::to_array<std::pair<std::string_view, std::string_view>>(
+    {{"personality", "arm64_personality"}, {"fadvise64", "fadvise64_64"}});
+
 constexpr auto i386_multiplexers = std::to_array<Multiplexer>({{102, 1000}, {117, 1100}});
 
 }  // namespace
@@ -180,6 +184,7 @@ const SystemCallRules x86_64_system_calls{
 const SystemCallRules arm64_system_calls{
     .native = {.names = arm64_names, .entry_prefix = "__arm64_", .saved_arguments = {272, 8, 16, 24, 32, 40}},
     .compat = {.names = arm32_names, .entry_prefix = "__arm64_", .saved_arguments = {272, 8, 16, 24, 32, 40}},
+    .renamed = arm64_renamed,
     .saved_number = 280,
     .is_compat = {.offset = 0, .bit = 22},
     .has_seccomp = {.offset = 0, .bit = 11}};

@@ -31,6 +31,8 @@ struct ThreadFlag {
 struct SystemCallRules {
   SystemCallAbi native, compat;
   std::span<const Multiplexer> multiplexers;
+  /// strace's name and the kernel's, for the calls where only this processor has another.
+  std::span<const std::pair<std::string_view, std::string_view>> renamed;
   std::uint16_t saved_number = 0;        ///< Where pt_regs has it. It is -1 once a signal's handler has returned.
   std::int32_t ignored_number_bits = 0;  ///< The x32 interface sets one on the native numbers.
   ThreadFlag is_compat;                  ///< It is also set when a 64-bit program uses the 32-bit interface.

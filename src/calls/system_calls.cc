@@ -16,9 +16,6 @@ constexpr auto renamed = std::to_array<NamePair>({{"stat", "newstat"},
                                                   {"uname", "newuname"},
                                                   {"umount2", "umount"},
                                                   {"sendfile", "sendfile64"}});
-/// arm64 also has functions of the plain names, which no call leads to.
-constexpr auto renamed_on_arm64 =
-    std::to_array<NamePair>({{"personality", "arm64_personality"}, {"fadvise64", "fadvise64_64"}});
 
 /// A 64-bit call, and a 32-bit one that does the same and does not merely add a suffix to the name.
 constexpr auto variants = std::to_array<NamePair>({{"mmap", "mmap2"},
@@ -39,10 +36,8 @@ std::string_view kernel_name_of(std::string_view name, std::span<const NamePair>
 }
 
 std::string_view strace_name_of(std::string_view name) {
-  for (const std::span<const NamePair> pairs : {std::span<const NamePair>(renamed), {renamed_on_arm64}}) {
-    if (const auto pair = std::ranges::find(pairs, name, &NamePair::second); pair != pairs.end()) return pair->first;
-  }
-  return name;
+  const auto* const pair = std::ranges::find(renamed, name, &NamePair::second);
+  return pair == renamed.end() ? name : pair->first;
 }
 
 bool is_variant(std::string_view compat_name, std::string_view name) {
@@ -55,8 +50,7 @@ bool is_variant(std::string_view compat_name, std::string_view name) {
 
 std::optional<LinkAddress> system_call_entry(const OpenImage& kernel, std::string_view name, bool is_compat) {
   const SystemCallRules& rules = *kernel.arch->kernel.system_calls;
-  name = kernel_name_of(name, renamed);
-  if (kernel.arch == &arm64) name = kernel_name_of(name, renamed_on_arm64);
+  name = kernel_name_of(kernel_name_of(name, renamed), rules.renamed);
   const auto named = [&](std::string_view kind) {
     const std::string_view prefix = (is_compat ? rules.compat : rules.native).entry_prefix;
     return kernel.symbols().address_of(fmt::format("{}{}_{}", prefix, kind, name));
