@@ -103,7 +103,7 @@ test_pending_calls() {
 }
 
 test_reruns() {
-  attempt probe --why setsockopt --depth 3 --rerun -- ./scenes many
+  attempt probe --why setsockopt --rerun -- ./scenes many
   check_match "only the last run is counted" "$err" 'Running the command again.*[^0-9]1200 matching calls, 0 lost'
 }
 
