@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# --report on recordings of format 1, which every later release has to read. They are of testdata/live/set_option.c.
+# --report on recordings of each format, which every later release has to read. Those of format 1 are of
+# testdata/live/set_option.c, and that of format 2 of testdata/accounting/scenes.c and a `head` that waits.
 # shellcheck source=tests/cli/lib.bash
 source "$(dirname "$0")/lib.bash"
 
@@ -16,6 +17,10 @@ report "$samples/v1-steps.rec"
 expect_match "steps" "$status $out" '^0 .*tcp_setsockopt\(sk=0x.*optname=4'
 report "$samples/v1-time.rec" --format=json
 expect_equal "times" "$(jq -c '[.count, .slowest[0].args.optname]' <<<"$out")" '[1,4]'
+report "$samples/v2-pending.rec" --format=json
+expect_equal "an interrupted call and a pending one" "$(jq -c '[.comm, .returned_text, .pending, .remarks]' <<<"$out" | xargs)" \
+  '[scenes,-EINTR,false,[A signal interrupted it.]] [head,null,true,[]]'
+expect_match "with its line and their account" "$(jq -r '.chain[-1].path[-1].function' <<<"$out") $err" 'pipe_read .*1 call pending'
 
 size=$(stat -c %s "$samples/v1-values.rec")
 head -c $((size - 3)) "$samples/v1-values.rec" >cut.rec
