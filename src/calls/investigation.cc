@@ -19,8 +19,8 @@ constexpr std::uint32_t stack_site = 1;
 constexpr std::size_t first_look = 3;
 constexpr std::size_t later_look = 1;
 
-bool is_of(const Call& call, const FailedCalls& failure) {
-  return call.system_call == failure.system_call && call.returned.text == failure.returned.text;
+bool is_same_kind(const FailedCalls& a, const FailedCalls& b) {
+  return a.system_call == b.system_call && a.returned.number == b.returned.number;
 }
 
 }  // namespace
@@ -48,7 +48,7 @@ Result<void> Investigation::watch_system_calls(const std::string& name) {
                           lists_failures_ ? WantedCalls().or_any_error() : wanted_.or_any_error()};
   const SystemCallWatch::Listener listener{[this](const SettledCall& call) { take(call); },
                                            [this](const CallOutcome& outcome, const WaitingThread* thread) {
-                                             pending_.push_back(outcomes_->of_pending(outcome, thread));
+                                             answers_->add(outcomes_->of_pending(outcome, thread));
                                            }};
   const bool has_netlink = std::ranges::count(subjects_, netlink, &Subject::system_call) != 0;
   return system_calls_.emplace(workspace_, *tracer_, plan, listener).attach(lists_failures_ || has_netlink);
@@ -158,8 +158,7 @@ Result<bool> Investigation::pick_failures() {
     const auto error = static_cast<std::int64_t>(failure.returned.number);
     const bool is_picked = wanted_.returns ? wanted_.returns->holds_for(error)
                            : last_failure_
-                               ? failure.system_call == last_failure_->system_call &&
-                                     failure.returned.number == last_failure_->returned.number
+                               ? is_same_kind(failure, *last_failure_)
                                : failure.system_call == failures.back().calls.system_call && failure.count > 1;
     if (!is_picked || !can_be_followed || probes_ > budget() / 2) continue;
     if (!tried_system_calls_.emplace(failure.system_call, is_compat).second) continue;
@@ -178,39 +177,29 @@ Result<bool> Investigation::deepen() {
   return has_added;
 }
 
-void Investigation::report(RecordedCall answer) {
-  path_numbers_.assign(answer.call);
-  on_call_(answer.call);
-  if (!recorder_) return;
-  recorder_->note_stack(answer.call.stack);
-  recorder_->add(std::move(answer));
-}
-
 const Subject& Investigation::subject_of(const CallLog& log) const {
   return *std::ranges::find(subjects_, log.root().function, &Subject::function);
 }
 
+bool Investigation::has_enough_answers() const { return scope_.max_hits != 0 && answers_->count() >= scope_.max_hits; }
+
 void Investigation::deliver(Finding finding, const CallLog* log) {
-  if (scope_.max_hits != 0 && call_count_ >= scope_.max_hits) return;
-  ++call_count_;
-  const bool wants_only_last = lists_failures_ && !wanted_.returns && !has_reported_;
-  if (wants_only_last) {
-    std::erase_if(kept_,
-                  [&](const RecordedCall& earlier) { return earlier.call.system_call == finding.call.system_call; });
-    if (why_.rerun) needed_.clear();
-    ++calls_by_kind_[{finding.call.system_call, finding.call.returned.number}];
-  }
+  using Hold = AnswerQueue::Hold;
+  if (has_enough_answers()) return;
+  const bool wants_only_last = lists_failures_ && !wanted_.returns;
+  if (wants_only_last && why_.rerun && log != nullptr) needed_.clear();
   std::ranges::copy(finding.wanted, std::back_inserter(needed_));
   RecordedCall answered{std::move(finding.call)};
   if (logs_ && log != nullptr) answered.log = logs_->record(*log, subject_of(*log).question, depth_);
-  if (why_.rerun && kept_.size() == most_kept_calls) {
+  if (why_.rerun && answers_->held() == most_kept_calls) {
     warn(workspace_.options(), "The command is not run again. It makes over {} such calls, which are not held back.",
          most_kept_calls);
     why_.rerun = false;
-    for (RecordedCall& kept : std::exchange(kept_, {})) report(std::move(kept));
+    answers_->release();
   }
-  const bool waits = (why_.rerun && !has_reported_) || wants_only_last;
-  waits ? kept_.push_back(std::move(answered)) : report(std::move(answered));
+  answers_->add(std::move(answered), wants_only_last ? Hold::until_next_of_its_kind
+                                     : why_.rerun    ? Hold::yes
+                                                     : Hold::no);
 }
 
 void Investigation::take(CallLog log) {
@@ -259,16 +248,15 @@ bool Investigation::skip(const Record& record) {
 }
 
 Result<void> Investigation::close_run() {
-  pending_.clear();
   if (system_calls_) {
     outcomes_->read_open_journals();
     system_calls_->close_run();
     account_ = TRY(system_calls_->account());
   } else {
-    account_ = TRY(unreturned_.close_run(*tracer_, [this](PendingCall call) { pending_.push_back(std::move(call)); }));
+    account_ = TRY(unreturned_.close_run(*tracer_, [this](PendingCall call) { answers_->add(std::move(call)); }));
   }
   // The user has all the answers that were asked for.
-  if (scope_.max_hits != 0 && call_count_ >= scope_.max_hits) pending_.clear();
+  if (has_enough_answers()) answers_->drop_pending();
   return {};
 }
 
@@ -286,26 +274,20 @@ void Investigation::complete_account(TraceSummary& summary) const {
   sort_unique(gaps);
 }
 
-void Investigation::report_kept() {
-  has_reported_ = true;
-  if (lists_failures_) {
-    std::vector<FailedCalls> failures;
-    for (const ListedFailure& failure : system_calls_->failures()) failures.push_back(failure.calls);
-    if (why_.on_failures) why_.on_failures(failures);
-    if (recorder_) recorder_->add(failures);
-    if (!wanted_.returns && !failures.empty()) {
-      std::erase_if(kept_, [&](const RecordedCall& kept) { return !is_of(kept.call, failures.back()); });
-      call_count_ = calls_by_kind_[{failures.back().system_call, failures.back().returned.number}];
-    }
-  }
-  for (RecordedCall& kept : std::exchange(kept_, {})) report(std::move(kept));
-  for (PendingCall& pending : std::exchange(pending_, {})) {
-    RecordedCall answer{std::move(pending.call)};
-    for (const auto& [image, address] : pending.waits_in) {
-      if (recorder_) answer.waits_in.push_back(recorder_->place_of(*image, address));
-    }
-    report(std::move(answer));
-  }
+void Investigation::report_failures() {
+  std::vector<FailedCalls> failures;
+  for (const ListedFailure& failure : system_calls_->failures()) failures.push_back(failure.calls);
+  if (why_.on_failures) why_.on_failures(failures);
+  if (recorder_) recorder_->add(failures);
+  if (wanted_.returns) return;
+  // The runs after the first were about its last failure, even if they have ended with another.
+  const auto is_followed = [&](const FailedCalls& one) { return is_same_kind(one, *last_failure_); };
+  if (last_failure_ && std::ranges::any_of(failures, is_followed)) return answers_->keep_only(*last_failure_);
+  if (last_failure_)
+    warn(workspace_.options(),
+         "The last failure of the command's first run was {} = {}. Its last run had no such failure.",
+         last_failure_->system_call, last_failure_->returned.text);
+  if (!failures.empty()) answers_->keep_only(failures.back());
 }
 
 bool Investigation::may_run_again() {
@@ -338,9 +320,7 @@ Result<void> Investigation::run_rounds(const Tracer::Listener& listener) {
     TRY(restart(listener));
     input_->rewind();
     note(workspace_.options(), "Running the command again, with {}.", counted(probes_, "probe"));
-    kept_.clear();
-    call_count_ = 0;
-    calls_by_kind_.clear();
+    answers_->start_next_run();
     TRY(follower_.forget_open_calls());
     if (system_calls_) TRY(system_calls_->start_next_run());
   }
@@ -352,6 +332,7 @@ Result<TraceSummary> Investigation::run(const Request& subject, bool may_be_syst
   // Where it is known that there is only one run, that one gets more probes.
   if (!input_ && !may_run_again()) why_.rerun = false;
   recorder_ = TRY(Recorder::open(workspace_, scope_));
+  answers_.emplace(on_call_, recorder_.get());
   if (recorder_) logs_.emplace(*recorder_, follower_);
   if (subject.spec.empty()) {
     if (scope_.command.empty() && scope_.pid == 0 && scope_.comm.empty())
@@ -371,17 +352,19 @@ Result<TraceSummary> Investigation::run(const Request& subject, bool may_be_syst
           [this](std::uint64_t time_ns) {
             if (stacks_) stacks_->catch_up(time_ns);
           },
-      .count = [this] { return call_count_; },
+      .count = [this] { return answers_->count(); },
       .before_stop = [this] { system_calls_ ? system_calls_->look_at_threads() : unreturned_.look_at_threads(); },
       .skip = [this](const Record& record) { return skip(record); }};
   // The end may come while probes are being added. What was seen until then is still the answer.
   if (const auto rounds = run_rounds(listener); !rounds && rounds.error().kind != ErrorKind::interrupted)
     return fail(rounds.error());
   // Removing the probes takes longer than all the rest, so the answer comes first.
-  report_kept();
+  if (lists_failures_) report_failures();
+  answers_->release();
   if (scope_.on_idle) scope_.on_idle();
   TraceSummary summary = finished_run_.value_or(TRY(tracer_->finish(listener)));
-  summary.hits = call_count_;
+  answers_->release();
+  summary.hits = answers_->count();
   complete_account(summary);
   if (recorder_) recorder_->finish(summary);
   return summary;

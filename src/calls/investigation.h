@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "calls/answer_queue.h"
 #include "calls/log_recorder.h"
 #include "calls/outcome_answers.h"
 #include "calls/subjects.h"
@@ -42,11 +43,11 @@ class Investigation {
   void take(CallLog log);
   void take(const SettledCall& settled);
   const Subject& subject_of(const CallLog& log) const;
+  bool has_enough_answers() const;
   void deliver(Finding finding, const CallLog* log);
   Result<void> close_run();
   void complete_account(TraceSummary& summary) const;
-  void report(RecordedCall answer);
-  void report_kept();
+  void report_failures();
 
   Workspace& workspace_;
   const TraceScope& scope_;
@@ -74,14 +75,9 @@ class Investigation {
   std::optional<OutcomeAnswers> outcomes_;
   UnreturnedCalls unreturned_{workspace_, follower_, wanted_};
   CallAccount account_;
-  std::vector<PendingCall> pending_;
-  bool has_reported_ = false;
-  std::vector<RecordedCall> kept_;  ///< Until it is known whether another run will tell more.
-  std::uint64_t call_count_ = 0;
-  std::map<std::pair<std::string, std::uint64_t>, std::uint64_t> calls_by_kind_;  ///< By system call and result.
-  PathNumbers path_numbers_;
   std::unique_ptr<Recorder> recorder_;
   std::optional<LogRecorder> logs_;
+  std::optional<AnswerQueue> answers_;
 
   std::optional<HitStacks> stacks_;
   std::optional<StackRecord> stack_layout_;

@@ -208,20 +208,27 @@ void list_failures(const Context& context, const std::vector<FailedCalls>& failu
                                       failure.returned.text));
 }
 
+/// Which calls were looked for: "call of read" and "failed".
+std::pair<std::string, std::string> question_of(const Command& command) {
+  if (command.requests.empty()) return {"system call", "failed"};
+  const std::string& subject = command.requests.front().spec;
+  if (command.slower_than) return {"call of " + subject, "took that long"};
+  if (!command.returns.empty()) return {"call of " + subject, "returned that"};
+  const auto spec = parse_spec(subject);
+  if (spec && spec->place.kind == Place::Kind::line) return {"call", "came to " + subject};
+  return {"call of " + subject, "failed"};
+}
+
 /// That nothing matched is a claim, which needs an account without gaps.
 std::string absence_text(const Command& command, const std::optional<CallAccount>& account) {
-  const bool has_subject = !command.requests.empty();
-  const std::string calls = has_subject ? "call of " + command.requests.front().spec : "system call";
-  const std::string_view deed = command.slower_than       ? "took that long"
-                                : !has_subject            ? "failed"
-                                : command.returns.empty() ? "failed, or came there"
-                                                          : "returned that";
-  if (!account) return fmt::format("The recording has no {} that {}.", calls, deed);
+  const auto [calls, event] = question_of(command);
+  if (!account) return fmt::format("The recording has no {} that {}.", calls, event);
   if (!account->gaps.empty())
-    return fmt::format("It is not known whether a {} {}: none was seen to, but not all were seen. {}", calls, deed,
+    return fmt::format("It is not known whether a {} {}: none was seen to, but not all were seen. {}", calls, event,
                        join(account->gaps, " "));
   const bool is_of_later_calls = command.slower_than && !account->has_earlier_calls;
-  return fmt::format("No {}{} {}.", calls, is_of_later_calls ? " that began during the trace" : "", deed);
+  return fmt::format("No {}{} {}{}.", calls, is_of_later_calls ? " that began during the trace" : "", event,
+                     command.rerun ? " in the command's last run" : "");
 }
 
 }  // namespace

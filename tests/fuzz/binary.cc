@@ -210,19 +210,23 @@ void index(std::string_view input) {
 }
 
 // Each part is made a record with the right checksums, or no mutation would get past them.
-void recordings(std::string_view input) {
-  static_cast<void>(read_recording(copy_of(input).all(), "input", [](AnyRecord&) { return Result<void>(); }));
-  std::string whole = "probeline-recording 1\n";
+static void recording_of_version(std::string_view input, unsigned version) {
+  std::string whole = fmt::format("probeline-recording {}\n", version);
   while (!input.empty()) {
     const Buffer bytes = copy_of(next_part(input));
     whole += framed_record(as_text(bytes.all()));
-    if (const auto record = decode_record(bytes.all()))
+    if (const auto record = decode_record(bytes.all(), version))
       require(decode_record(as_bytes(encode_record(*record))).has_value(), "what is written is read back");
   }
   const Descriptor file(memfd_create("recording", MFD_CLOEXEC));
   require(write(file.get(), whole.data(), whole.size()) == std::ssize(whole), "the file can be written");
   Session session;
   static_cast<void>(report(session, fmt::format("/proc/self/fd/{}", file.get()), {}));
+}
+
+void recordings(std::string_view input) {
+  static_cast<void>(read_recording(copy_of(input).all(), "input", [](AnyRecord&) { return Result<void>(); }));
+  for (unsigned version = 1; version <= recording_version; ++version) recording_of_version(input, version);
 }
 
 }  // namespace probeline::fuzz

@@ -105,6 +105,10 @@ test_pending_calls() {
 test_reruns() {
   attempt probe --why setsockopt --rerun -- ./scenes many
   check_match "only the last run is counted" "$err" 'Running the command again.*[^0-9]1200 matching calls, 0 lost'
+  attempt probe --why --rerun -- sh -c '[ -d once ] || { mkdir once; ./scenes odd_entries; }; exec ./calls_32 >/dev/null'
+  check_equal "and listed" "$(grep -c 'unshare = ' <<<"$out") $(grep -c '150  mkdirat = -EEXIST' <<<"$out")" '0 1'
+  attempt probe --why --rerun -- sh -c '[ -d twice ] || { mkdir twice; exec ./scenes unsupported; }'
+  check_match "a failure that does not come again is still told of" "$err" 'first run was bpf = -ENOTSUPP'
 }
 
 run() { for test in signals calls_that_pass_no_probe netlink pending_calls reruns; do "test_$test"; done; }
