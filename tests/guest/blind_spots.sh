@@ -71,6 +71,7 @@ test_images_that_change() {
 }
 
 test_a_kernel_that_refuses_module_names() {
+  counts_its_misses || { skip "an event source that refuses module:symbol" "on this kernel it is not asked" && return; }
   load_tun
   attempt env LD_PRELOAD="$PWD/refuse_modules.so" probe -m tun --trace tun_chr_open -- sh -c ': </dev/net/tun'
   check_equal "where perf's event source refuses module:symbol, tracefs is used" "$(ls refused) $(summary)" "refused 1 hit, 0 lost"

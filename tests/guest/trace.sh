@@ -157,9 +157,11 @@ in_the_kernel() {
 is_clean() { [[ $(in_the_kernel) == '0 kprobes, 0 programs, 0 rings, 0 events' ]]; }
 
 test_kill() {
+  local events=2
+  ! counts_its_misses || events=1
   echo 1 >/proc/sys/net/core/bpf_jit_kallsyms
   start_tracer --trace vfs_rmdir --trace vfs_mkdir%return --stack -- sh -c 'echo $$ >sleeper; exec sleep 600'
-  check_match "a trace shows in the kernel's lists" "$(in_the_kernel)" '^2 kprobes, [1-9] programs, [1-9] rings, 1 events'
+  check_match "a trace shows in the kernel's lists" "$(in_the_kernel)" "^2 kprobes, [1-9] programs, [1-9] rings, $events events"
   wait_until pidof sleep >/dev/null
   end_tracer KILL
   wait_until is_clean || true

@@ -18,6 +18,9 @@ wait_until() {
   done
 }
 
+# Before Linux 6.7, each kprobe is an event of tracefs, where the kernel counts its hits.
+counts_its_misses() { [[ $(printf '%s\n' 6.7 "$(uname -r)" | sort -V | head -n 1) == 6.7 ]]; }
+
 has_ended() { ! kill -0 "$1" 2>/dev/null; }
 is_attached_or_over() { grep -q '^Tracing with' tracer.err || has_ended "$tracer"; }
 
