@@ -36,7 +36,8 @@ void OutcomeMatcher::take(CallOutcome outcome) {
   if (auto held = interrupted_.extract(id)) {
     SettledCall& earlier = held.mapped();
     const bool is_same_part = earlier.outcome.part_start_ns == outcome.part_start_ns;
-    const bool is_longer = follows_time_ && earlier.log && (!call.log || length_of(*earlier.log) > length_of(*call.log));
+    const bool is_longer =
+        follows_time_ && earlier.log && (!call.log || length_of(*earlier.log) > length_of(*call.log));
     if (is_same_part || is_longer) call.log = std::move(earlier.log);
     if (outcome.arguments.empty()) outcome.arguments = std::move(earlier.outcome.arguments);
   }

@@ -5,7 +5,8 @@
 
 namespace probeline {
 
-/// The kernel's function for a system call of 64-bit programs, or of 32-bit ones; nothing if there is none of that name.
+/// The kernel's function for a system call of 64-bit programs, or of 32-bit ones; nothing if there is none of that
+/// name.
 std::optional<LinkAddress> system_call_entry(const OpenImage& kernel, std::string_view name, bool is_compat = false);
 /// "Did you mean ...?", or nothing.
 std::string similar_system_calls(const OpenImage& kernel, std::string_view name);
@@ -18,7 +19,9 @@ class SystemCallNumbers {
   std::string name_of(std::int32_t number, bool is_compat) const;
   /// A name also stands for its 32-bit variants: `fcntl` for `fcntl64`, and `mmap` for `mmap2`.
   std::vector<std::int32_t> numbers_of(std::string_view name, bool is_compat) const;
-  bool knows(std::string_view name) const { return !numbers_of(name, false).empty() || !numbers_of(name, true).empty(); }
+  bool knows(std::string_view name) const {
+    return !numbers_of(name, false).empty() || !numbers_of(name, true).empty();
+  }
 
  private:
   std::map<std::int32_t, std::string_view> native_, compat_;

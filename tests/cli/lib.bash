@@ -62,10 +62,10 @@ has_asan() { grep -qa __asan_init "$PROBE"; }
 
 # build_with_library OUTPUT SOURCE [FLAG...]: a program that uses libprobeline.
 build_with_library() {
-  local libraries compiler=(g++)
-  ! has_asan || compiler=(clang++ '-fsanitize=address,undefined')
+  local libraries linker=(g++)
+  ! has_asan || linker=(clang++ '-fsanitize=address,undefined')
   read -ra libraries < <(MAKEFLAGS='' make -s -C "$REPOSITORY" link-flags)
-  "${compiler[@]}" -std=c++20 -I"$REPOSITORY/include" -o "$@" "$BUILD/libprobeline.a" "${libraries[@]}"
+  "${linker[@]}" -std=c++20 -I"$REPOSITORY/include" -o "$@" "$BUILD/libprobeline.a" "${libraries[@]}"
 }
 
 build_id_of() { readelf -n "$1" 2>/dev/null | awk '/Build ID/ { print $3 }'; }
