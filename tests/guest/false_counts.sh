@@ -28,7 +28,7 @@ test_whose_hits() {
   check_equal "its interrupts are not those of the task that they hit" "$(hits)" 0
   attempt probe --trace timer:hrtimer_expire_entry -- ./scenes spin
   check_equal "nor are the clock's, at a tracepoint" "$(hits)" 0
-  attempt probe --trace rcu_core -- ./scenes spin
+  attempt probe --trace run_timer_softirq -- ./scenes spin
   check_equal "nor the soft interrupts that follow them" "$(hits)" 0
   kill $writer
   ip link set lo up
