@@ -47,7 +47,12 @@ std::vector<LinkAddress> return_addresses_of(const Image& image, const Symbol& f
 LinkAddress behind_ftrace_hook(const Image& image, const Symbol& function) {
   const LinkAddress first = function.address + image.arch->entry_padding(image.bytes_at(function.address));
   const auto hook = image.arch->decode(image.bytes_at(first), first);
-  if (!image.is_in_kernel() || !hook || hook->flow != Instruction::Flow::call || !hook->target) return first;
+  if (!image.is_in_kernel() || !hook) return first;
+  // The kernel's build may have made the call a NOP already. A hook of two NOPs is part of the padding.
+  if (hook->flow == Instruction::Flow::next && !image.arch->kernel.hooks_with_two_nops &&
+      image.arch->starts_with_hook(image.bytes_at(function.address)))
+    return first + hook->size;
+  if (hook->flow != Instruction::Flow::call || !hook->target) return first;
   // In a module the call still waits for its relocation.
   const bool is_hook = image.kind == Image::Kind::module ? hook->target == first + hook->size
                                                          : hook->target == image.symbols().address_of("__fentry__");
