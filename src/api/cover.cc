@@ -2,7 +2,7 @@
 
 #include "base/report.h"
 #include "bpf/objects.h"
-#include "calls/edge_counters.h"
+#include "follow/edge_counters.h"
 #include "record/recorder.h"
 #include "session/live_sites.h"
 #include "statements/line_counts.h"

@@ -1,9 +1,9 @@
 #include "base/report.h"
 
-#include "calls/replay.h"
 #include "probeline/recording.h"
 #include "record/file.h"
 #include "resolve/points.h"
+#include "why/replay.h"
 
 namespace probeline {
 namespace {

@@ -1,9 +1,9 @@
 #include "bpf/objects.h"
-#include "calls/log_recorder.h"
-#include "calls/roots.h"
-#include "calls/stepper.h"
-#include "calls/unreturned_calls.h"
+#include "follow/roots.h"
 #include "session/live_sites.h"
+#include "steps/stepper.h"
+#include "why/log_recorder.h"
+#include "why/unreturned_calls.h"
 
 namespace probeline {
 

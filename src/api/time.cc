@@ -2,8 +2,8 @@
 #include <map>
 
 #include "base/report.h"
-#include "calls/probe_cost.h"
-#include "calls/timer.h"
+#include "follow/probe_cost.h"
+#include "follow/timer.h"
 #include "record/recorder.h"
 #include "session/live_sites.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/report.h"
-#include "calls/traced_returns.h"
+#include "follow/traced_returns.h"
 #include "record/recorder.h"
 #include "trace/hit_programs.h"
 #include "trace/hit_stacks.h"

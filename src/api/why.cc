@@ -1,5 +1,5 @@
 #include "bpf/objects.h"
-#include "calls/investigation.h"
+#include "why/investigation.h"
 
 namespace probeline {
 namespace {

@@ -16,7 +16,7 @@
 
 namespace probeline {
 
-struct Instruction {
+struct DecodedInstruction {
   enum class Flow { next, call, jump, branch, leave, trap };
   /// The two ends of arm64's atomic sequences. An exception between them makes the store fail.
   enum class Exclusive : std::uint8_t { no, load, store };
@@ -92,7 +92,7 @@ struct Arch {
   /// False if the bytes start with no direct jump. It is much faster than `decode`.
   bool (*may_be_jump)(Bytes code);
   RelocationKind (*relocation)(std::uint32_t type);
-  std::optional<Instruction> (*decode)(Bytes code, LinkAddress address);
+  std::optional<DecodedInstruction> (*decode)(Bytes code, LinkAddress address);
   /// The target, if the bytes could be a direct call. It is much faster than `decode`.
   std::optional<LinkAddress> (*call_target)(Bytes code, LinkAddress address);
   /// The length of the landing pad and tracing hooks that start a function and leave all registers alone.

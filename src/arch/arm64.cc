@@ -80,9 +80,9 @@ RelocationKind relocation(std::uint32_t type) {
   }
 }
 
-void decode_flow(std::uint32_t word, LinkAddress address, Instruction& instruction) {
-  using enum Instruction::Flow;
-  const auto go_to = [&](Instruction::Flow flow, unsigned shift, unsigned bits) {
+void decode_flow(std::uint32_t word, LinkAddress address, DecodedInstruction& instruction) {
+  using enum DecodedInstruction::Flow;
+  const auto go_to = [&](DecodedInstruction::Flow flow, unsigned shift, unsigned bits) {
     instruction.flow = flow;
     instruction.target = address + static_cast<std::uint64_t>(sign_extend(word >> shift, bits) * 4);
   };
@@ -101,10 +101,10 @@ void decode_flow(std::uint32_t word, LinkAddress address, Instruction& instructi
 }
 
 /// Errs on the side of too many: each field that some instruction of the class uses as a destination.
-std::uint32_t may_write(std::uint32_t word, Instruction::Flow flow) {
+std::uint32_t may_write(std::uint32_t word, DecodedInstruction::Flow flow) {
   const auto field = [word](unsigned shift) { return 1U << ((word >> shift) & 31); };
-  if (flow == Instruction::Flow::call) return UINT32_MAX;
-  if (flow != Instruction::Flow::next) return 0;
+  if (flow == DecodedInstruction::Flow::call) return UINT32_MAX;
+  if (flow != DecodedInstruction::Flow::next) return 0;
   if (hint.has(word)) return 1U << 30 | 1U << 17;  // Pointer authentication.
   if (exclusive_access.has(word)) return UINT32_MAX;
   return load_or_store.has(word) ? field(0) | field(5) | field(10) | field(16) : field(0);
@@ -127,17 +127,17 @@ bool can_step(std::uint32_t word) {
          !read_interrupt_mask.has(word) && !exclusive_access.has(word) && !copy_or_set_memory.has(word);
 }
 
-std::optional<Instruction> decode(Bytes code, LinkAddress address) {
+std::optional<DecodedInstruction> decode(Bytes code, LinkAddress address) {
   if (code.size() < 4 || address.value % 4 != 0) return std::nullopt;
   const std::uint32_t word = Cursor(code).u32();
-  Instruction instruction{.size = 4};
+  DecodedInstruction instruction{.size = 4};
   decode_flow(word, address, instruction);
   instruction.may_write = may_write(word, instruction.flow);
   instruction.can_step = can_step(word);
   instruction.takes_uprobe = instruction.can_step && !load_literal.has(word);
   if (exclusive_access.has(word) && !compare_and_swap_pair.has(word))
     instruction.exclusive =
-        Arm64Word(word).field(22, 1) != 0 ? Instruction::Exclusive::load : Instruction::Exclusive::store;
+        Arm64Word(word).field(22, 1) != 0 ? DecodedInstruction::Exclusive::load : DecodedInstruction::Exclusive::store;
   return instruction;
 }
 

@@ -60,21 +60,21 @@ RelocationKind relocation(std::uint32_t type) {
   }
 }
 
-Instruction::Flow flow_of(const ZydisDecodedInstruction& decoded) {
+DecodedInstruction::Flow flow_of(const ZydisDecodedInstruction& decoded) {
   constexpr std::array traps{ZYDIS_MNEMONIC_UD1, ZYDIS_MNEMONIC_UD2, ZYDIS_MNEMONIC_INT3};
-  if (std::ranges::count(traps, decoded.mnemonic) != 0) return Instruction::Flow::trap;
+  if (std::ranges::count(traps, decoded.mnemonic) != 0) return DecodedInstruction::Flow::trap;
   switch (decoded.meta.category) {
     case ZYDIS_CATEGORY_CALL:
     case ZYDIS_CATEGORY_SYSCALL:
-      return Instruction::Flow::call;
+      return DecodedInstruction::Flow::call;
     case ZYDIS_CATEGORY_UNCOND_BR:
-      return Instruction::Flow::jump;
+      return DecodedInstruction::Flow::jump;
     case ZYDIS_CATEGORY_COND_BR:
-      return Instruction::Flow::branch;
+      return DecodedInstruction::Flow::branch;
     case ZYDIS_CATEGORY_RET:
-      return Instruction::Flow::leave;
+      return DecodedInstruction::Flow::leave;
     default:
-      return Instruction::Flow::next;
+      return DecodedInstruction::Flow::next;
   }
 }
 
@@ -94,17 +94,17 @@ bool takes_uprobe(const ZydisDecodedInstruction& decoded) {
   return decoded.opcode >> 4 != 7 && mistaken.find(static_cast<char>(decoded.opcode)) == std::string_view::npos;
 }
 
-std::optional<Instruction> decode(Bytes code, LinkAddress address) {
+std::optional<DecodedInstruction> decode(Bytes code, LinkAddress address) {
   // `lkgs %reg` is newer than Zydis 4.0.
   if (code.size() >= 4 && as_text(code).starts_with(std::string_view("\xf2\x0f\x00", 3)) && code[3] >> 3 == 0x1e)
-    return Instruction{.size = 4};
+    return DecodedInstruction{.size = 4};
   const auto found = decode_x86(code);
   if (!found) return std::nullopt;
   const ZydisDecodedInstruction& decoded = found->decoded;
-  Instruction instruction{.size = decoded.length, .flow = flow_of(decoded)};
+  DecodedInstruction instruction{.size = decoded.length, .flow = flow_of(decoded)};
   instruction.can_step = decoded.mnemonic != ZYDIS_MNEMONIC_INT3 && decoded.mnemonic != ZYDIS_MNEMONIC_IRETQ;
   instruction.takes_uprobe = takes_uprobe(decoded);
-  if (instruction.flow == Instruction::Flow::call) instruction.may_write = UINT32_MAX;
+  if (instruction.flow == DecodedInstruction::Flow::call) instruction.may_write = UINT32_MAX;
   for (const ZydisDecodedOperand& operand : found->all_operands()) {
     if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0) {
       instruction.may_write |= register_bit(operand.reg.value);

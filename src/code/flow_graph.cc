@@ -10,7 +10,7 @@
 namespace probeline {
 namespace {
 
-using Flow = Instruction::Flow;
+using Flow = DecodedInstruction::Flow;
 
 /// What follows a call to one of these is other code, which would look like its continuation.
 bool never_returns(std::string_view name) {
@@ -25,14 +25,14 @@ bool never_returns(std::string_view name) {
 class GraphBuilder {
  public:
   GraphBuilder(const Image& image, const KernelTables& tables, FlowGraph& graph)
-      : image_(image), tables_(tables), graph_(graph), steps_(graph.steps) {}
+      : image_(image), tables_(tables), graph_(graph), instructions_(graph.instructions) {}
 
   void link() {
-    for (std::uint32_t index = 0; index < steps_.size(); ++index) link_step(index);
+    for (std::uint32_t index = 0; index < instructions_.size(); ++index) link_instruction(index);
     unlink_calls_without_return();
-    for (std::uint32_t index = 0; index < steps_.size(); ++index) {
-      for (const std::uint32_t next : steps_[index].next) {
-        if (next != exit_step) steps_[next].previous.push_back(index);
+    for (std::uint32_t index = 0; index < instructions_.size(); ++index) {
+      for (const std::uint32_t next : instructions_[index].next) {
+        if (next != function_exit) instructions_[next].previous.push_back(index);
       }
     }
     if (!unknown_jumps_.empty()) link_orphans();
@@ -46,79 +46,80 @@ class GraphBuilder {
   }
 
   /// The thunks are labels inside one function, and a module imports them by name.
-  std::optional<unsigned> register_of_thunk(const Step& step) const {
+  std::optional<unsigned> register_of_thunk(const Instruction& instruction) const {
     const auto named = [&](std::string_view name) {
       return image_.arch->register_number(name.substr(name.rfind('_') + 1));
     };
-    for (const Symbol& symbol : step.import.empty() && step.instruction.target
-                                    ? image_.symbols().nearest(*step.instruction.target)
+    for (const Symbol& symbol : instruction.import.empty() && instruction.decoded.target
+                                    ? image_.symbols().nearest(*instruction.decoded.target)
                                     : std::span<const Symbol>()) {
       if (const auto number = named(image_.symbols().name(symbol))) return number;
     }
-    return named(step.callee);
+    return named(instruction.callee);
   }
 
   /// Against Indirect Target Selection, the kernel makes thunks at boot, outside its image: `jmp *%reg`.
-  std::optional<unsigned> register_of_generated_thunk(const Step& step) const {
-    const auto target = step.instruction.target;
+  std::optional<unsigned> register_of_generated_thunk(const Instruction& instruction) const {
+    const auto target = instruction.decoded.target;
     if (!image_.is_in_memory || !target || image_.binary->section_at(*target) != nullptr) return std::nullopt;
     constexpr std::size_t longest_thunk = 4;
     return image_.arch->effect(read_kernel_memory({target->value}, longest_thunk)).target_register;
   }
 
   /// A kernel that passes a check of CFI goes on, and one that does not has crashed. FineIBT replaces the branch.
-  bool is_cfi_branch(const Step& step) const {
-    const Range* above = std::ranges::upper_bound(tables_.cfi_checks, step.address, {}, &Range::low);
-    return step.instruction.flow == Flow::branch && above != tables_.cfi_checks.begin() &&
-           above[-1].holds(step.address);
+  bool is_cfi_branch(const Instruction& instruction) const {
+    const Range* above = std::ranges::upper_bound(tables_.cfi_checks, instruction.address, {}, &Range::low);
+    return instruction.decoded.flow == Flow::branch && above != tables_.cfi_checks.begin() &&
+           above[-1].holds(instruction.address);
   }
 
-  static void add(Step& step, std::uint32_t next) {
-    if (std::ranges::count(step.next, next) == 0) step.next.push_back(next);
+  static void add(Instruction& instruction, std::uint32_t next) {
+    if (std::ranges::count(instruction.next, next) == 0) instruction.next.push_back(next);
   }
 
-  void add_within(Step& step, LinkAddress address) const {
-    if (const std::uint32_t next = graph_.step_at(address); next != none) add(step, next);
+  void add_within(Instruction& instruction, LinkAddress address) const {
+    if (const std::uint32_t next = graph_.instruction_at(address); next != none) add(instruction, next);
   }
 
-  void link_step(std::uint32_t index) {
-    Step& step = steps_[index];
-    const Instruction& instruction = step.instruction;
-    const bool is_inner_jump = instruction.target && !step.is_call() && graph_.step_at(*instruction.target) != none;
-    if (instruction.flow != Flow::next && !is_inner_jump)
-      step.callee = instruction.target ? name_at(*instruction.target)
-                    : instruction.data ? std::string(import_through(image_, *instruction.data))
-                                       : step.import;
-    const bool is_return = instruction.flow == Flow::leave || step.callee.ends_with("return_thunk");
-    if (step.callee.starts_with("__x86_indirect_")) {
-      step.effect.target_register = register_of_thunk(step);
-      step.callee.clear();
-    } else if (const auto number = register_of_generated_thunk(step)) {
-      step.effect.target_register = number;
-      step.callee.clear();
+  void link_instruction(std::uint32_t index) {
+    Instruction& instruction = instructions_[index];
+    const DecodedInstruction& decoded = instruction.decoded;
+    const bool is_inner_jump =
+        decoded.target && !instruction.is_call() && graph_.instruction_at(*decoded.target) != none;
+    if (decoded.flow != Flow::next && !is_inner_jump)
+      instruction.callee = decoded.target ? name_at(*decoded.target)
+                           : decoded.data ? std::string(import_through(image_, *decoded.data))
+                                          : instruction.import;
+    const bool is_return = decoded.flow == Flow::leave || instruction.callee.ends_with("return_thunk");
+    if (instruction.callee.starts_with("__x86_indirect_")) {
+      instruction.effect.target_register = register_of_thunk(instruction);
+      instruction.callee.clear();
+    } else if (const auto number = register_of_generated_thunk(instruction)) {
+      instruction.effect.target_register = number;
+      instruction.callee.clear();
     }
 
     // The kernel goes on behind the trap of a WARN.
-    const bool goes_on = instruction.flow == Flow::trap
-                             ? std::ranges::binary_search(tables_.bug_sites, step.address)
-                             : instruction.flow != Flow::jump && instruction.flow != Flow::leave &&
-                                   !is_cfi_branch(step) && !(step.is_call() && never_returns(step.callee));
-    if (goes_on && step.part->holds(step.end())) add_within(step, step.end());
+    const bool goes_on = decoded.flow == Flow::trap ? std::ranges::binary_search(tables_.bug_sites, instruction.address)
+                                                    : decoded.flow != Flow::jump && decoded.flow != Flow::leave &&
+                                                          !is_cfi_branch(instruction) &&
+                                                          !(instruction.is_call() && never_returns(instruction.callee));
+    if (goes_on && instruction.part->holds(instruction.end())) add_within(instruction, instruction.end());
     if (is_inner_jump) {
-      add_within(step, *instruction.target);
+      add_within(instruction, *decoded.target);
     } else if (is_return) {
-      add(step, exit_step);
-    } else if ((instruction.flow == Flow::jump || instruction.flow == Flow::branch) && !is_boot_time_jump(step) &&
-               !link_table(step)) {
-      add(step, exit_step);
-      step.is_tail_call = true;
-      if (!instruction.target && !instruction.data && step.import.empty()) unknown_jumps_.push_back(index);
+      add(instruction, function_exit);
+    } else if ((decoded.flow == Flow::jump || decoded.flow == Flow::branch) && !is_boot_time_jump(instruction) &&
+               !link_table(instruction)) {
+      add(instruction, function_exit);
+      instruction.is_tail_call = true;
+      if (!decoded.target && !decoded.data && instruction.import.empty()) unknown_jumps_.push_back(index);
     }
-    const Range* detour = std::ranges::lower_bound(tables_.detours, step.address, {}, &Range::low);
-    for (; detour != tables_.detours.end() && detour->low == step.address; ++detour) {
-      step.is_patched_edge = true;
-      if (instruction.flow == Flow::jump) add_within(step, step.end());
-      add_within(step, detour->high);
+    const Range* detour = std::ranges::lower_bound(tables_.detours, instruction.address, {}, &Range::low);
+    for (; detour != tables_.detours.end() && detour->low == instruction.address; ++detour) {
+      instruction.is_patched_edge = true;
+      if (decoded.flow == Flow::jump) add_within(instruction, instruction.end());
+      add_within(instruction, detour->high);
     }
   }
 
@@ -130,46 +131,50 @@ class GraphBuilder {
       return false;
     Flow last = Flow::next;
     while (callee->holds(address)) {
-      const auto instruction = image_.arch->decode(image_.bytes_at(address), address);
-      if (!instruction || instruction->flow == Flow::leave) return false;
-      last = instruction->flow;
-      if ((last == Flow::jump || last == Flow::branch) && !(instruction->target && callee->holds(*instruction->target)))
+      const auto decoded = image_.arch->decode(image_.bytes_at(address), address);
+      if (!decoded || decoded->flow == Flow::leave) return false;
+      last = decoded->flow;
+      if ((last == Flow::jump || last == Flow::branch) && !(decoded->target && callee->holds(*decoded->target)))
         return false;
-      address = address + instruction->size;
+      address = address + decoded->size;
     }
     return last != Flow::next;  // Assembly may run on into the next function.
   }
 
   /// Only where other edges lead to the code behind the call, perhaps past some padding, is the callee worth a look.
   void unlink_calls_without_return() {
-    std::vector<bool> is_target(steps_.size() + 1);
-    for (std::uint32_t index = 0; index < steps_.size(); ++index) {
-      for (const std::uint32_t next : steps_[index].next) {
-        if (next != exit_step && next != index + 1) is_target[next] = true;
+    std::vector<bool> is_target(instructions_.size() + 1);
+    for (std::uint32_t index = 0; index < instructions_.size(); ++index) {
+      for (const std::uint32_t next : instructions_[index].next) {
+        if (next != function_exit && next != index + 1) is_target[next] = true;
       }
     }
     std::map<LinkAddress, bool> known;
-    for (std::uint32_t index = 0; index + 1 < steps_.size(); ++index) {
-      Step& step = steps_[index];
-      if (!step.is_call() || !step.instruction.target || (!is_target[index + 1] && !steps_[index + 1].is_padding()))
+    for (std::uint32_t index = 0; index + 1 < instructions_.size(); ++index) {
+      Instruction& instruction = instructions_[index];
+      if (!instruction.is_call() || !instruction.decoded.target ||
+          (!is_target[index + 1] && !instructions_[index + 1].is_padding()))
         continue;
-      const auto [answer, is_new] = known.try_emplace(*step.instruction.target);
+      const auto [answer, is_new] = known.try_emplace(*instruction.decoded.target);
       if (is_new) answer->second = never_comes_back(answer->first);
-      if (answer->second) step.next.clear();
+      if (answer->second) instruction.next.clear();
     }
   }
 
   /// A test of a CPU feature jumps to code that is used only until alternatives are applied.
-  bool is_boot_time_jump(const Step& step) const {
-    const Section* section = step.instruction.target ? image_.binary->section_at(*step.instruction.target) : nullptr;
+  bool is_boot_time_jump(const Instruction& instruction) const {
+    const Section* section =
+        instruction.decoded.target ? image_.binary->section_at(*instruction.decoded.target) : nullptr;
     return section != nullptr && section->name == ".altinstr_aux";
   }
 
-  bool link_table(Step& step) const {
-    if (step.instruction.target || step.instruction.data || !step.import.empty() || image_.kind == Image::Kind::module)
+  bool link_table(Instruction& instruction) const {
+    if (instruction.decoded.target || instruction.decoded.data || !instruction.import.empty() ||
+        image_.kind == Image::Kind::module)
       return false;
     const std::vector<JumpTable> tables = image_.arch->jump_tables(
-        image_.bytes_at(step.part->address).first(step.end() - step.part->address), step.part->address);
+        image_.bytes_at(instruction.part->address).first(instruction.end() - instruction.part->address),
+        instruction.part->address);
     for (const JumpTable& table : tables) {
       Cursor entries(image_.bytes_at(table.address));
       for (std::uint64_t index = 0; index < table.count && entries.remaining() >= table.entry_size; ++index) {
@@ -178,12 +183,12 @@ class GraphBuilder {
             table.is_signed ? static_cast<std::uint64_t>(sign_extend(entry, table.entry_size * 8)) : entry;
         const LinkAddress address = table.origin + distance * table.scale;
         // Clang sends the cases that cannot happen to the function's end.
-        if (address == step.part->address + step.part->size) continue;
-        const std::uint32_t target = graph_.step_at(address);
+        if (address == instruction.part->address + instruction.part->size) continue;
+        const std::uint32_t target = graph_.instruction_at(address);
         if (target == none) break;
-        add(step, target);
+        add(instruction, target);
       }
-      if (!step.next.empty()) return true;
+      if (!instruction.next.empty()) return true;
     }
     return false;
   }
@@ -191,22 +196,22 @@ class GraphBuilder {
   /// An indirect jump without a table that can be read may be a tail call, or lead to whatever nothing else leads to.
   void link_orphans() {
     bool has_orphans = false;
-    for (std::uint32_t index = 1; index < steps_.size(); ++index) {
-      Step& step = steps_[index];
-      if (!step.previous.empty() || step.is_padding()) continue;
+    for (std::uint32_t index = 1; index < instructions_.size(); ++index) {
+      Instruction& instruction = instructions_[index];
+      if (!instruction.previous.empty() || instruction.is_padding()) continue;
       has_orphans = true;
-      step.previous = unknown_jumps_;
-      for (const std::uint32_t jump : unknown_jumps_) add(steps_[jump], index);
+      instruction.previous = unknown_jumps_;
+      for (const std::uint32_t jump : unknown_jumps_) add(instructions_[jump], index);
     }
     for (const std::uint32_t jump : has_orphans ? unknown_jumps_ : std::vector<std::uint32_t>())
       graph_.blind.push_back(fmt::format("the table of the jump at +{:#x} cannot be read",
-                                         steps_[jump].address - steps_[jump].part->address));
+                                         instructions_[jump].address - instructions_[jump].part->address));
   }
 
   const Image& image_;
   const KernelTables& tables_;
   FlowGraph& graph_;
-  std::vector<Step>& steps_;
+  std::vector<Instruction>& instructions_;
   std::vector<std::uint32_t> unknown_jumps_;
 };
 
@@ -220,26 +225,27 @@ FlowGraph FlowGraph::build(const Image& image, const KernelTables& tables, const
       graph.blind.push_back(
           fmt::format("the bytes at +{:#x} are no instruction", linked.address - linked.part->address));
     const Effect effect = image.arch->effect(image.bytes_at(linked.address));
-    graph.steps.push_back({std::move(linked), effect});
+    graph.instructions.push_back({std::move(linked), effect});
   }
   GraphBuilder(image, tables, graph).link();
   return graph;
 }
 
-std::uint32_t FlowGraph::step_at(LinkAddress address) const {
-  for (auto first = steps.begin(); first != steps.end();) {
-    const auto last =
-        std::partition_point(first, steps.end(), [&](const Step& step) { return step.part == first->part; });
-    const auto found = std::partition_point(first, last, [&](const Step& step) { return step.address < address; });
-    if (found != last && found->address == address) return static_cast<std::uint32_t>(found - steps.begin());
+std::uint32_t FlowGraph::instruction_at(LinkAddress address) const {
+  for (auto first = instructions.begin(); first != instructions.end();) {
+    const auto last = std::partition_point(
+        first, instructions.end(), [&](const Instruction& instruction) { return instruction.part == first->part; });
+    const auto found = std::partition_point(
+        first, last, [&](const Instruction& instruction) { return instruction.address < address; });
+    if (found != last && found->address == address) return static_cast<std::uint32_t>(found - instructions.begin());
     first = last;
   }
   return none;
 }
 
-std::uint32_t FlowGraph::block_of(std::uint32_t step) const {
-  while (!starts_block(step)) --step;
-  return step;
+std::uint32_t FlowGraph::block_of(std::uint32_t instruction) const {
+  while (!starts_block(instruction)) --instruction;
+  return instruction;
 }
 
 }  // namespace probeline

@@ -11,23 +11,23 @@
 namespace probeline {
 
 /// In place of an instruction's number: the function's exit.
-inline constexpr std::uint32_t exit_step = none;
+inline constexpr std::uint32_t function_exit = none;
 
-struct Step : LinkedInstruction {
+struct Instruction : LinkedInstruction {
   Effect effect;
   std::vector<std::uint32_t> next;  ///< Of a branch, the next instruction comes first.
   std::vector<std::uint32_t> previous;
   std::string callee;         ///< What it calls or leaves the function for; empty if that is indirect.
-  bool is_tail_call = false;  ///< If it goes to `exit_step`.
+  bool is_tail_call = false;  ///< If it goes to `function_exit`.
   /// A static key, an alternative or a fault's handler gives it an edge that its bytes do not show.
   bool is_patched_edge = false;
 
   bool is_decision() const { return next.size() > 1; }
   bool is_padding() const {
-    return instruction.flow == Instruction::Flow::trap ||
-           (instruction.flow == Instruction::Flow::next && effect.writes == 0 && effect.reads == 0);
+    return decoded.flow == DecodedInstruction::Flow::trap ||
+           (decoded.flow == DecodedInstruction::Flow::next && effect.writes == 0 && effect.reads == 0);
   }
-  bool is_call() const { return instruction.flow == Instruction::Flow::call; }
+  bool is_call() const { return decoded.flow == DecodedInstruction::Flow::call; }
 };
 
 /// Control passing from one instruction to another.
@@ -41,22 +41,23 @@ struct Edge {
 };
 
 struct FlowGraph {
-  std::vector<Step> steps;         ///< The first is the entry.
-  std::vector<std::string> blind;  ///< Where edges may be missing.
+  std::vector<Instruction> instructions;  ///< The first is the entry.
+  std::vector<std::string> blind;         ///< Where edges may be missing.
 
   static FlowGraph build(const Image& image, const KernelTables& tables, const Symbol& function,
                          std::span<const Range> ranges);
 
   /// False without instructions, and if some bytes are none: what follows those may be decoded from the middle of one.
-  bool is_decoded() const { return !steps.empty() && std::ranges::all_of(steps, &Step::is_valid); }
+  bool is_decoded() const { return !instructions.empty() && std::ranges::all_of(instructions, &Instruction::is_valid); }
   /// `none` if no instruction starts there.
-  std::uint32_t step_at(LinkAddress address) const;
-  bool starts_block(std::uint32_t step) const {
-    const std::vector<std::uint32_t>& previous = steps[step].previous;
-    return step == 0 || previous.size() != 1 || previous.front() != step - 1 || steps[step - 1].is_decision();
+  std::uint32_t instruction_at(LinkAddress address) const;
+  bool starts_block(std::uint32_t instruction) const {
+    const std::vector<std::uint32_t>& previous = instructions[instruction].previous;
+    return instruction == 0 || previous.size() != 1 || previous.front() != instruction - 1 ||
+           instructions[instruction - 1].is_decision();
   }
-  /// The first instruction of the basic block that a step is in.
-  std::uint32_t block_of(std::uint32_t step) const;
+  /// The first instruction of the basic block that an instruction is in.
+  std::uint32_t block_of(std::uint32_t instruction) const;
 };
 
 }  // namespace probeline

@@ -50,15 +50,15 @@ void decode_part(const Image& image, const Symbol& part, std::vector<LinkedInstr
   for (LinkAddress address = part.address; part.holds(address) && address - part.address < bytes.size();
        address = code.back().end()) {
     const auto decoded = image.arch->decode(bytes.subspan(address - part.address), address);
-    const Instruction filler{.size = std::max<std::uint8_t>(image.arch->fixed_instruction_size, 1),
-                             .flow = Instruction::Flow::trap};
+    const DecodedInstruction filler{.size = std::max<std::uint8_t>(image.arch->fixed_instruction_size, 1),
+                                    .flow = DecodedInstruction::Flow::trap};
     LinkedInstruction& linked =
         code.emplace_back(LinkedInstruction{{address, decoded.value_or(filler)}, &part, "", decoded.has_value()});
     const auto found = references.lower_bound(address);
     if (found == references.end() || found->first >= linked.end()) continue;
     // x86-64 counts from the end of the instruction, and the addend makes up for that.
     const Reference& reference = found->second;
-    auto& destination = linked.instruction.target ? linked.instruction.target : linked.instruction.data;
+    auto& destination = linked.decoded.target ? linked.decoded.target : linked.decoded.data;
     destination = reference.address
                       ? std::optional(*reference.address + (reference.is_relative ? linked.end() - found->first : 0))
                       : std::nullopt;
@@ -81,8 +81,8 @@ std::vector<LinkedInstruction> decode_function(const Image& image, const Symbol&
   };
   for (const Range& range : ranges) consider(range.low);
   for (const LinkedInstruction& linked : code) {
-    if (linked.instruction.target && linked.instruction.flow != Instruction::Flow::call)
-      consider(*linked.instruction.target);
+    if (linked.decoded.target && linked.decoded.flow != DecodedInstruction::Flow::call)
+      consider(*linked.decoded.target);
   }
   sort_unique(cold_parts);
   for (const Symbol* part : cold_parts) decode_part(image, *part, code);

@@ -49,10 +49,10 @@ LinkAddress behind_ftrace_hook(const Image& image, const Symbol& function) {
   const auto hook = image.arch->decode(image.bytes_at(first), first);
   if (!image.is_in_kernel() || !hook) return first;
   // The kernel's build may have made the call a NOP already. A hook of two NOPs is part of the padding.
-  if (hook->flow == Instruction::Flow::next && !image.arch->kernel.hooks_with_two_nops &&
+  if (hook->flow == DecodedInstruction::Flow::next && !image.arch->kernel.hooks_with_two_nops &&
       image.arch->starts_with_hook(image.bytes_at(function.address)))
     return first + hook->size;
-  if (hook->flow != Instruction::Flow::call || !hook->target) return first;
+  if (hook->flow != DecodedInstruction::Flow::call || !hook->target) return first;
   // In a module the call still waits for its relocation.
   const bool is_hook = image.kind == Image::Kind::module ? hook->target == first + hook->size
                                                          : hook->target == image.symbols().address_of("__fentry__");
@@ -69,7 +69,7 @@ std::string_view import_through(const Image& image, LinkAddress address) {
 // A compiler may lay a sequence out in any order, so this follows the paths ahead: one that comes to the store before
 // any load has passed the load already.
 bool is_in_exclusive_sequence(const Image& image, LinkAddress address) {
-  using enum Instruction::Flow;
+  using enum DecodedInstruction::Flow;
   // The architecture promises progress only to sequences of 32 instructions.
   constexpr std::size_t most_instructions = 64;
   if (image.arch->fixed_instruction_size == 0) return false;
@@ -80,8 +80,8 @@ bool is_in_exclusive_sequence(const Image& image, LinkAddress address) {
   for (std::size_t index = 0; index < std::min(reached.size(), most_instructions); ++index) {
     const LinkAddress at = reached[index];
     const auto instruction = image.arch->decode(image.bytes_at(at), at);
-    if (!instruction || instruction->exclusive == Instruction::Exclusive::load) continue;
-    if (instruction->exclusive == Instruction::Exclusive::store) return true;
+    if (!instruction || instruction->exclusive == DecodedInstruction::Exclusive::load) continue;
+    if (instruction->exclusive == DecodedInstruction::Exclusive::store) return true;
     if (instruction->flow == next || instruction->flow == branch) reach(at + instruction->size);
     if (instruction->flow != call && instruction->target) reach(*instruction->target);
   }
@@ -105,10 +105,11 @@ bool is_unchanged_since_entry(const Image& image, const Symbol& function, LinkAd
   const LinkAddress body = behind_ftrace_hook(image, function);  // The hook keeps every register.
   const Range region{function.address + 1, address + 1};
   return std::ranges::none_of(decoded, [&](const PlacedInstruction& placed) {
-    const Instruction& instruction = placed.instruction;
+    const DecodedInstruction& instruction = placed.decoded;
     if (placed.address < address) return placed.address >= body && (instruction.may_write >> dwarf_register & 1) != 0;
-    if (instruction.flow == Instruction::Flow::jump && !instruction.target) return true;
-    return instruction.flow != Instruction::Flow::call && instruction.target && region.holds(*instruction.target);
+    if (instruction.flow == DecodedInstruction::Flow::jump && !instruction.target) return true;
+    return instruction.flow != DecodedInstruction::Flow::call && instruction.target &&
+           region.holds(*instruction.target);
   });
 }
 

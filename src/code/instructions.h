@@ -10,9 +10,9 @@ namespace probeline {
 
 struct PlacedInstruction {
   LinkAddress address;
-  Instruction instruction;
+  DecodedInstruction decoded;
 
-  LinkAddress end() const { return address + instruction.size; }
+  LinkAddress end() const { return address + decoded.size; }
 };
 
 /// From the start of a range to its end, or to the first bytes that are no instruction or not in the image.

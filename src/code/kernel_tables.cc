@@ -131,7 +131,7 @@ class TableReader {
       const auto jump_in = [&](Bytes code, LinkAddress address) {
         // Decoding thousands of them would slow every first run, and only jumps matter.
         const auto first = image_.arch->may_be_jump(code) ? image_.arch->decode(code, address) : std::nullopt;
-        return first && first->flow == Instruction::Flow::jump ? first : std::nullopt;
+        return first && first->flow == DecodedInstruction::Flow::jump ? first : std::nullopt;
       };
       const auto jump = table.bytes[end - 1] == 0
                             ? std::nullopt
@@ -159,7 +159,7 @@ class TableReader {
     for (const LinkAddress trap : relative(table, {4})) {
       // In the kernel's memory, FineIBT may have put its own instructions there, and those are final.
       const auto instruction = image_.is_in_memory ? image_.arch->decode(file_.bytes_at(trap), trap) : std::nullopt;
-      if (image_.is_in_memory && (!instruction || instruction->flow != Instruction::Flow::trap)) continue;
+      if (image_.is_in_memory && (!instruction || instruction->flow != DecodedInstruction::Flow::trap)) continue;
       checks.push_back({trap - size_before_trap, trap + size_of_trap});
     }
     return checks;

@@ -88,14 +88,14 @@ std::optional<Refusal> RefusalCheck::of_kernel_instruction(LinkAddress address) 
   const Arch& arch = *image_.arch;
   const auto instruction = arch.decode(image_.bytes_at(address), address);
   if (!instruction) return std::nullopt;
-  if (misjudges_signed_branches_ && instruction->flow == Instruction::Flow::branch) {
+  if (misjudges_signed_branches_ && instruction->flow == DecodedInstruction::Flow::branch) {
     const FlagTest condition = arch.effect(image_.bytes_at(address)).condition;
     if (condition == FlagTest::greater || condition == FlagTest::not_greater) return Refusal::signed_branch;
   }
   if (is_patched(address)) return std::nullopt;
   if (!instruction->can_step) return Refusal::instruction;
   const std::uint8_t call_size = arch.kernel.emulated_call_size;
-  if (instruction->flow == Instruction::Flow::call && call_size != 0 && instruction->size != call_size)
+  if (instruction->flow == DecodedInstruction::Flow::call && call_size != 0 && instruction->size != call_size)
     return Refusal::long_call;
   return is_in_exclusive_sequence(image_, address) ? std::optional(Refusal::exclusive_sequence) : std::nullopt;
 }

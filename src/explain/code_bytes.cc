@@ -1,24 +1,26 @@
 #include "explain/code_bytes.h"
 
 #include "arch/disassembler.h"
-#include "explain/bad_values.h"
+#include "kernel_log/bad_values.h"
 
 namespace probeline {
 namespace {
 
 /// How many of an instruction's first bytes stay as the compiler wrote them.
-std::size_t stable_bytes(const Step& step, OpenImage& image) {
+std::size_t stable_bytes(const Instruction& instruction, OpenImage& image) {
   constexpr std::size_t shortest_with_address = 5;
   constexpr std::uint8_t lock_prefix = 0xf0;  // With one CPU, the kernel takes it off.
   const bool is_fixed_size = image.arch->fixed_instruction_size != 0;
-  const bool is_relocated = !step.import.empty() || (image.kind == Image::Kind::module && step.instruction.data);
-  if (step.instruction.flow != Instruction::Flow::next || step.is_padding() || step.is_patched_edge ||
-      image.refusals().is_patched(step.address) ||
-      (is_fixed_size ? is_relocated || step.effect.reads == 0 : image.bytes_at(step.address).front() == lock_prefix))
+  const bool is_relocated =
+      !instruction.import.empty() || (image.kind == Image::Kind::module && instruction.decoded.data);
+  if (instruction.decoded.flow != DecodedInstruction::Flow::next || instruction.is_padding() ||
+      instruction.is_patched_edge || image.refusals().is_patched(instruction.address) ||
+      (is_fixed_size ? is_relocated || instruction.effect.reads == 0
+                     : image.bytes_at(instruction.address).front() == lock_prefix))
     return 0;
-  return is_fixed_size || step.instruction.size < shortest_with_address
-             ? step.instruction.size
-             : step.instruction.size - 4U - (step.instruction.size > 8 ? 4U : 0U);
+  return is_fixed_size || instruction.decoded.size < shortest_with_address
+             ? instruction.decoded.size
+             : instruction.decoded.size - 4U - (instruction.decoded.size > 8 ? 4U : 0U);
 }
 
 /// Instructions of varying length can be told apart only from a start that leads to the marked one.
@@ -26,7 +28,9 @@ std::size_t first_instruction(const LoggedReport& report) {
   for (std::size_t start = 0; start < report.code_offset; ++start) {
     std::size_t at = start;
     while (at < report.code_offset)
-      at += report.arch->decode(Bytes(report.code).subspan(at), {at}).value_or(Instruction{.size = UINT8_MAX}).size;
+      at += report.arch->decode(Bytes(report.code).subspan(at), {at})
+                .value_or(DecodedInstruction{.size = UINT8_MAX})
+                .size;
     if (at == report.code_offset) return start;
   }
   return report.code_offset;
@@ -38,13 +42,13 @@ bool matches_code(const LoggedReport& report, const CrashFrame& frame) {
   OpenImage& image = frame.code().image();
   if (report.arch != nullptr && report.arch != image.arch) return false;
   std::size_t compared = 0, different = 0;
-  for (const Step& step : frame.code().flow().steps) {
-    const std::uint64_t offset = step.address - frame.site().address() + report.code_offset;
+  for (const Instruction& instruction : frame.code().flow().instructions) {
+    const std::uint64_t offset = instruction.address - frame.site().address() + report.code_offset;
     const std::size_t size =
-        offset < report.code.size() ? std::min(stable_bytes(step, image), report.code.size() - offset) : 0;
+        offset < report.code.size() ? std::min(stable_bytes(instruction, image), report.code.size() - offset) : 0;
     if (size == 0) continue;
     const bool differs =
-        !std::ranges::equal(Bytes(report.code).subspan(offset, size), image.bytes_at(step.address).first(size));
+        !std::ranges::equal(Bytes(report.code).subspan(offset, size), image.bytes_at(instruction.address).first(size));
     if (differs && offset == report.code_offset) return false;
     ++compared;
     different += differs ? 1 : 0;
@@ -59,11 +63,11 @@ void explain_code(const LoggedReport& report, Explanation& explanation) {
   const auto disassembler = Disassembler::open(*report.arch);
   if (!disassembler) explanation.caveats.push_back(disassembler.error().cause);
   for (std::size_t at = first_instruction(report); disassembler;) {
-    const auto instruction = report.arch->decode(code.subspan(at), {at});
-    if (!instruction) break;
+    const auto decoded = report.arch->decode(code.subspan(at), {at});
+    if (!decoded) break;
     explanation.code.push_back((at == report.code_offset ? "=> " : "   ") +
                                (*disassembler)->text(code.subspan(at), std::nullopt));
-    at += instruction->size;
+    at += decoded->size;
   }
   if (report.fault == AccessFault::none) return;
   for (const MemoryAccess& access : report.arch->transfer(code.subspan(report.code_offset), {}).accesses) {

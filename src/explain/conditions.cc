@@ -3,7 +3,7 @@
 #include "explain/conditions.h"
 
 #include "base/text.h"
-#include "statements/c_expressions.h"
+#include "c/expressions.h"
 #include "trace/reading.h"
 
 namespace probeline {
@@ -119,14 +119,16 @@ std::optional<Condition> condition_of(const Check& check, const CheckMacro& macr
 
 /// A member's value is known if it was loaded into a register that still has it.
 std::optional<Value> value_called(const CrashFrame& frame, std::uint32_t scope, const std::string& text) {
-  for (unsigned number = 0; frame.step() != none && number < frame.code().image().arch->registers.size(); ++number) {
+  for (unsigned number = 0; frame.instruction() != none && number < frame.code().image().arch->registers.size();
+       ++number) {
     const auto held = frame.number_in(number);
     const SymbolicValue value = frame.in_register(number);
     for (const ValueName& name : held&& value.term.kind == ValueTerm::Kind::loaded && value.offset == 0
-                                     ? frame.code().names().names_of(frame.step(), value)
+                                     ? frame.code().names().names_of(frame.instruction(), value)
                                      : std::vector<ValueName>()) {
       const bool is_whole =
-          name.type.size() == frame.code().values().transfer_at(value.term.step).accesses[value.term.number].size &&
+          name.type.size() ==
+              frame.code().values().transfer_at(value.term.instruction).accesses[value.term.number].size &&
           (!value.is_narrow || name.type.size() <= 4);
       if (name.text == text && name.is_exact && name.scope == scope && is_whole && !name.is_part)
         return evaluate_reading(*plan_reading({name.type, {{Piece::Kind::value, constant(*held)}}}, {.name = text}),

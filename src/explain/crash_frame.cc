@@ -10,7 +10,7 @@ namespace probeline {
 
 void CrashFrame::learn(unsigned register_number, std::uint64_t number) {
   registers_.at(register_number) = number;
-  if (step_ == none) return;
+  if (instruction_ == none) return;
   const SymbolicValue value = in_register(register_number);
   if (!value.is_narrow && value.term != ValueTerm())
     terms_.emplace(value.term, number - static_cast<std::uint64_t>(value.offset));
@@ -56,7 +56,7 @@ std::optional<std::uint64_t> CrashFrame::number_of(SymbolicValue value) const {
 
 std::optional<std::uint64_t> CrashFrame::number_in(unsigned register_number) const {
   if (register_number >= registers_.size()) return std::nullopt;
-  if (registers_.at(register_number) || step_ == none) return registers_.at(register_number);
+  if (registers_.at(register_number) || instruction_ == none) return registers_.at(register_number);
   return in_register(register_number).is_narrow ? std::nullopt : number_of(in_register(register_number));
 }
 
@@ -91,9 +91,10 @@ std::vector<Value> CrashFrame::variables_of(std::uint32_t scope) const {
   OpenImage& image = code_->image();
   // BTF has the parameters at the entry, and that is where their values are looked for too.
   const bool is_by_btf = !image.debug;
-  const ResolvedSite site = is_by_btf ? ResolvedSite{code_->entry()}
-                                      : ResolvedSite{step_ == none ? site_.position : code_->position_of(step_), scope,
-                                                     line_of(scope), Row::last_view - 1};
+  const ResolvedSite site = is_by_btf
+                                ? ResolvedSite{code_->entry()}
+                                : ResolvedSite{instruction_ == none ? site_.position : code_->position_of(instruction_),
+                                               scope, line_of(scope), Row::last_view - 1};
   const KnownState state{[&](std::uint64_t number) {
     return is_by_btf ? at_entry(static_cast<unsigned>(number)) : number_in(static_cast<unsigned>(number));
   }};
@@ -103,9 +104,9 @@ std::vector<Value> CrashFrame::variables_of(std::uint32_t scope) const {
     const Argument name{.name = std::string(local.variable->name)};
     if (name.name.starts_with("__")) continue;
     auto value = evaluate_reading(*plan_reading(local.fetch, name), state);
-    const auto symbolic = value || step_ == none || !local.fetch.type.is_scalar()
+    const auto symbolic = value || instruction_ == none || !local.fetch.type.is_scalar()
                               ? std::nullopt
-                              : code_->names().value_of(*local.variable, step_);
+                              : code_->names().value_of(*local.variable, instruction_);
     if (const auto number =
             symbolic && (!symbolic->is_narrow || local.fetch.type.size() <= 4) ? number_of(*symbolic) : std::nullopt)
       value =

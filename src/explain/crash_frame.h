@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "explain/logged_report.h"
+#include "kernel_log/logged_report.h"
 #include "statements/mapped_function.h"
 #include "symbolize/decoder.h"
 
@@ -11,15 +11,17 @@ namespace probeline {
 
 class CrashFrame {
  public:
-  CrashFrame(MappedFunction& code, ResolvedSite site, std::uint32_t step)
-      : code_(&code), site_(std::move(site)), step_(step != none && code.values().reaches(step) ? step : none) {}
+  CrashFrame(MappedFunction& code, ResolvedSite site, std::uint32_t instruction)
+      : code_(&code),
+        site_(std::move(site)),
+        instruction_(instruction != none && code.values().reaches(instruction) ? instruction : none) {}
 
   MappedFunction& code() const { return *code_; }
   const ResolvedSite& site() const { return site_; }
   /// That failed, or that calls the frame inside this one. `none` if no known path leads there.
-  std::uint32_t step() const { return step_; }
-  const Step& instruction() const { return code_->flow().steps[step_]; }
-  SymbolicValue in_register(unsigned number) const { return code_->values().in_register(step_, number); }
+  std::uint32_t instruction() const { return instruction_; }
+  const Instruction& decoded() const { return code_->flow().instructions[instruction_]; }
+  SymbolicValue in_register(unsigned number) const { return code_->values().in_register(instruction_, number); }
 
   void take_registers(const LoggedReport& report);
   /// Those that a callee has to keep, wherever it has them now.
@@ -44,7 +46,7 @@ class CrashFrame {
 
   MappedFunction* code_;
   ResolvedSite site_;
-  std::uint32_t step_;
+  std::uint32_t instruction_;
   std::array<std::optional<std::uint64_t>, 32> registers_;
   std::map<ValueTerm, std::uint64_t> terms_;
 };

@@ -2,7 +2,7 @@
 
 #include "base/bits.h"
 #include "base/text.h"
-#include "explain/bad_values.h"
+#include "kernel_log/bad_values.h"
 #include "resolve/frames.h"
 
 namespace probeline {
@@ -31,25 +31,25 @@ std::string_view meaning_of(AccessFault fault) {
   }
 }
 
-bool goes_to(const Step& call, const MappedFunction& caller, const MappedFunction& callee) {
+bool goes_to(const Instruction& call, const MappedFunction& caller, const MappedFunction& callee) {
   if (!call.import.empty())
     return callee.entry().symbol->is_global && std::ranges::count(callee.image().symbols().named(call.import),
                                                                   callee.entry().address, &Symbol::address) != 0;
-  return &caller.image() == &callee.image() && call.instruction.target == callee.entry().address;
+  return &caller.image() == &callee.image() && call.decoded.target == callee.entry().address;
 }
 
-MappedFunction* direct_callee(MappedFunctions& functions, const MappedFunction& caller, const Step& call) {
+MappedFunction* direct_callee(MappedFunctions& functions, const MappedFunction& caller, const Instruction& call) {
   OpenImage* image = call.import.empty() ? &caller.image() : caller.image().kernel();
-  const auto address = call.import.empty() ? call.instruction.target
+  const auto address = call.import.empty() ? call.decoded.target
                        : image != nullptr  ? image->symbols().address_of(call.import)
                                            : std::nullopt;
   const auto position = address && !call.callee.empty() ? image->locate(*address) : fail(Error());
   return position && position->offset() == 0 ? &functions.at(*image, *position) : nullptr;
 }
 
-CrashFrame frame_at(MappedFunction& function, std::uint32_t step) {
-  const Position position = function.position_of(step);
-  return {function, site_of_frame(function.image(), position, {}), step};
+CrashFrame frame_at(MappedFunction& function, std::uint32_t instruction) {
+  const Position position = function.position_of(instruction);
+  return {function, site_of_frame(function.image(), position, {}), instruction};
 }
 
 /// The ways by which a call can have come to `goal` through tail calls, or to an indirect one if `goal` is null. Each
@@ -57,11 +57,12 @@ CrashFrame frame_at(MappedFunction& function, std::uint32_t step) {
 std::vector<std::vector<CrashFrame>> tail_calls(MappedFunctions& functions, const CrashFrame& caller,
                                                 const MappedFunction* goal, unsigned levels = 3) {
   std::vector<std::vector<CrashFrame>> ways;
-  MappedFunction* callee = levels == 0 ? nullptr : direct_callee(functions, caller.code(), caller.instruction());
-  for (std::uint32_t step = 0; callee != nullptr && step < callee->flow().steps.size(); ++step) {
-    const Step& jump = callee->flow().steps[step];
-    if (!jump.is_tail_call || !callee->values().reaches(step)) continue;
-    const CrashFrame frame = frame_at(*callee, step);
+  MappedFunction* callee = levels == 0 ? nullptr : direct_callee(functions, caller.code(), caller.decoded());
+  for (std::uint32_t instruction = 0; callee != nullptr && instruction < callee->flow().instructions.size();
+       ++instruction) {
+    const Instruction& jump = callee->flow().instructions[instruction];
+    if (!jump.is_tail_call || !callee->values().reaches(instruction)) continue;
+    const CrashFrame frame = frame_at(*callee, instruction);
     const bool is_last = goal != nullptr ? goes_to(jump, *callee, *goal) : jump.callee.empty();
     for (std::vector<CrashFrame>& way :
          is_last ? std::vector<std::vector<CrashFrame>>(1) : tail_calls(functions, frame, goal, levels - 1)) {
@@ -75,10 +76,10 @@ std::vector<std::vector<CrashFrame>> tail_calls(MappedFunctions& functions, cons
 /// Whether the arguments that a frame passes are those that the one inside it got. Behind an indirect call, a function
 /// that has left no frame may have changed them, so each has to be seen on both sides.
 bool passes_on(const CrashFrame& caller, const CrashFrame& callee, unsigned number) {
-  if (caller.step() == none) return false;
-  return goes_to(caller.instruction(), caller.code(), callee.code()) ||
+  if (caller.instruction() == none) return false;
+  return goes_to(caller.decoded(), caller.code(), callee.code()) ||
          (caller.number_in(number) && caller.number_in(number) == callee.at_entry(number) &&
-          caller.instruction().callee.empty());
+          caller.decoded().callee.empty());
 }
 
 class CulpritFinder {
@@ -99,12 +100,12 @@ class CulpritFinder {
     if (report_.stray_target) return find_callee();
     if (report_.operation == Deed::call) return doubt("It is the instruction itself that could not be fetched.");
     if (report_.kind == Kind::kasan) return find_checked_access();
-    const Transfer& transfer = top_.code().values().transfer_at(top_.step());
+    const Transfer& transfer = top_.code().values().transfer_at(top_.instruction());
     std::vector<MemoryAccess> fitting;
     std::ranges::copy_if(transfer.accesses, std::back_inserter(fitting),
                          [&](const MemoryAccess& access) { return fits(access); });
-    if (report_.kind == Kind::general_protection && fitting.empty() && top_.instruction().callee.empty() &&
-        top_.instruction().is_call())
+    if (report_.kind == Kind::general_protection && fitting.empty() && top_.decoded().callee.empty() &&
+        top_.decoded().is_call())
       return find_callee();
     if (!fitting.empty() && (fitting.size() == 1 || fitting[0].address.base == fitting[1].address.base))
       return find_pointer(fitting.front());
@@ -150,7 +151,7 @@ class CulpritFinder {
   }
 
   std::vector<Object> objects_of(const MemoryAccess& access) const {
-    std::vector<Object> objects = top_.code().names().accessed(top_.step(), access);
+    std::vector<Object> objects = top_.code().names().accessed(top_.instruction(), access);
     prefer_spelled(objects, top_);
     return objects;
   }
@@ -193,7 +194,7 @@ class CulpritFinder {
                                                              : Deed::read;
     const std::vector<Object> objects = objects_of(access);
     if (!take_access(objects)) return;
-    const SymbolicAddress sum = top_.code().values().evaluate(top_.step(), access.address);
+    const SymbolicAddress sum = top_.code().values().evaluate(top_.instruction(), access.address);
     const bool is_named = !objects.empty() && !objects.front().pointer.text.empty();
     const SymbolicValue pointer = is_named              ? objects.front().pointer.value
                                   : access.address.base ? top_.in_register(*access.address.base)
@@ -206,7 +207,7 @@ class CulpritFinder {
     const bool is_sanitizer = report_.kind == Kind::kasan || report_.kind == Kind::kfence;
 
     // A string instruction has moved its registers on by the time that it fails.
-    const bool is_string = top_.code().values().transfer_at(top_.step()).accesses.size() == 2 &&
+    const bool is_string = top_.code().values().transfer_at(top_.instruction()).accesses.size() == 2 &&
                            top_.code().image().arch->fixed_instruction_size == 0;
     if (is_bad(number) || (!has_index && !is_string && (number || is_sanitizer) && (is_named || objects.empty())))
       return follow(pointer, number, false);
@@ -219,7 +220,7 @@ class CulpritFinder {
 
   /// The compiler has put a call before the access, with the address as its first argument.
   void find_checked_access() {
-    const std::string& callee = top_.instruction().callee;
+    const std::string& callee = top_.decoded().callee;
     if (!contains(callee, "asan_") && !contains(callee, "memcpy") && !contains(callee, "memmove") &&
         !contains(callee, "memset"))
       return doubt("The call there is not one of the sanitizer's checks, so the access cannot be told.");
@@ -231,10 +232,10 @@ class CulpritFinder {
 
   void find_callee() {
     explanation_.operation = Deed::call;
-    const std::vector<Object> slots = top_.code().names().called(top_.step());
-    const auto holder = top_.instruction().effect.target_register;
+    const std::vector<Object> slots = top_.code().names().called(top_.instruction());
+    const auto holder = top_.decoded().effect.target_register;
     const auto held = holder ? top_.number_in(*holder) : std::nullopt;
-    if (!top_.instruction().callee.empty() || (held && report_.stray_target && *held != *report_.stray_target) ||
+    if (!top_.decoded().callee.empty() || (held && report_.stray_target && *held != *report_.stray_target) ||
         (!held && !report_.stray_target))
       return doubt("The jump to that address was not made by this call itself, and what made it has left no frame.");
     if (holder) follow(top_.in_register(*holder), held ? held : report_.stray_target, false);
@@ -256,10 +257,10 @@ class CulpritFinder {
 
   void find_divisor() {
     explanation_.operation = Deed::divide;
-    const Transfer& transfer = top_.code().values().transfer_at(top_.step());
+    const Transfer& transfer = top_.code().values().transfer_at(top_.instruction());
     if (!transfer.divides) return doubt("The instruction there does not divide, so the report and the image disagree.");
     const auto divisor = transfer.divisor_register ? top_.number_in(*transfer.divisor_register) : std::nullopt;
-    if (divisor && (*divisor & low_mask(top_.instruction().effect.bits)) != 0)
+    if (divisor && (*divisor & low_mask(top_.decoded().effect.bits)) != 0)
       return doubt(fmt::format("The divisor is {}, so it is the quotient that was too large.", *divisor));
     if (!divisor && !quotient_fits())
       return doubt("The report does not have the divisor, and a quotient that is too large traps too.");
@@ -298,7 +299,7 @@ class CulpritFinder {
 
   /// Names the value in each scope of a frame that it was passed through. False if it was made in one of them.
   bool name_in(const CrashFrame& frame, SymbolicValue value, std::optional<std::uint64_t> number, bool is_divisor) {
-    std::vector<ValueName> names = frame.code().names().names_of(frame.step(), value);
+    std::vector<ValueName> names = frame.code().names().names_of(frame.instruction(), value);
     prefer_spelled(names, frame);
     const auto take = [&](const ValueName& name) {
       const auto own = number && name.value.term == value.term
@@ -348,8 +349,8 @@ class CulpritFinder {
   /// The compiler has joined the ends of several expressions, such as `a ? a->name : b->name`.
   bool add_merged_candidates(ValueTerm term) {
     if (term.kind != ValueTerm::Kind::merged) return false;
-    for (const auto& [step, value] : top_.code().values().sources_of(term)) {
-      const std::vector<ValueName> names = top_.code().names().names_of(step, value);
+    for (const auto& [instruction, value] : top_.code().values().sources_of(term)) {
+      const std::vector<ValueName> names = top_.code().names().names_of(instruction, value);
       add_candidate(names.empty() ? "a value without a name" : names.front().text);
     }
     return true;
@@ -399,7 +400,7 @@ void unwind_registers(CrashStack& stack) {
   for (std::size_t index = 1; index < stack.known; ++index) {
     const MappedFunction& callee = stack.frames[index - 1].code();
     if (const CrashFrame& caller = stack.frames[index];
-        caller.step() != none && !goes_to(caller.instruction(), caller.code(), callee)) {
+        caller.instruction() != none && !goes_to(caller.decoded(), caller.code(), callee)) {
       const auto ways = tail_calls(stack.functions, caller, &callee);
       if (ways.size() == 1)
         stack.frames.insert(stack.frames.begin() + static_cast<std::ptrdiff_t>(index), ways.front().begin(),
@@ -408,7 +409,7 @@ void unwind_registers(CrashStack& stack) {
     }
     CrashFrame& caller = stack.frames[index];
     caller.take_preserved_registers(stack.frames[index - 1]);
-    if (caller.step() != none && goes_to(caller.instruction(), caller.code(), callee) &&
+    if (caller.instruction() != none && goes_to(caller.decoded(), caller.code(), callee) &&
         !caller.take_arguments(stack.frames[index - 1]))
       stack.known = index;
   }
@@ -419,8 +420,9 @@ void find_culprit(const LoggedReport& report, CrashStack& stack, Explanation& ex
 }
 
 void add_stray_tail_call(CrashStack& stack) {
-  const auto ways = stack.frames.front().step() == none ? std::vector<std::vector<CrashFrame>>()
-                                                        : tail_calls(stack.functions, stack.frames.front(), nullptr);
+  const auto ways = stack.frames.front().instruction() == none
+                        ? std::vector<std::vector<CrashFrame>>()
+                        : tail_calls(stack.functions, stack.frames.front(), nullptr);
   if (ways.size() != 1) return;
   stack.frames.insert(stack.frames.begin(), ways.front().begin(), ways.front().end());
   stack.known += ways.front().size();

@@ -2,8 +2,8 @@
 
 #include "explain/code_bytes.h"
 #include "explain/conditions.h"
-#include "explain/report_bounds.h"
 #include "explain/statements.h"
+#include "kernel_log/report_bounds.h"
 
 namespace probeline {
 namespace {
@@ -75,13 +75,16 @@ class ReportExplainer {
       explanation_.caveats.push_back(fmt::format("{}: {}", frame.symbol, located.error().cause));
     if (!located) return std::nullopt;
     MappedFunction& code = functions_.at(*located->image, located->site.position);
-    const auto holds = [&](const Step& step) { return Range{step.address, step.end()}.holds(located->site.address()); };
-    const auto step =
-        static_cast<std::uint32_t>(std::ranges::find_if(code.flow().steps, holds) - code.flow().steps.begin());
-    const bool is_sound = step < code.flow().steps.size() &&
-                          (frame.is_return_address ? code.flow().steps[step].is_call()
-                                                   : code.flow().steps[step].address == located->site.address());
-    return CrashFrame(code, located->site, is_sound ? step : none);
+    const auto holds = [&](const Instruction& instruction) {
+      return Range{instruction.address, instruction.end()}.holds(located->site.address());
+    };
+    const auto instruction = static_cast<std::uint32_t>(std::ranges::find_if(code.flow().instructions, holds) -
+                                                        code.flow().instructions.begin());
+    const bool is_sound =
+        instruction < code.flow().instructions.size() &&
+        (frame.is_return_address ? code.flow().instructions[instruction].is_call()
+                                 : code.flow().instructions[instruction].address == located->site.address());
+    return CrashFrame(code, located->site, is_sound ? instruction : none);
   }
 
   CrashStack stack_of(const std::vector<TextFrame>& frames) {
@@ -117,9 +120,9 @@ class ReportExplainer {
     if (report_.link_register) return put_link_register_at(0);
     const auto is_indirect_call = [&](const TextFrame& guess) {
       const auto frame = frame_of(guess);
-      return frame && frame->step() != none && frame->instruction().callee.empty() &&
-             frame->instruction().effect.target_register &&
-             report_.registers.at(*frame->instruction().effect.target_register) == report_.stray_target;
+      return frame && frame->instruction() != none && frame->decoded().callee.empty() &&
+             frame->decoded().effect.target_register &&
+             report_.registers.at(*frame->decoded().effect.target_register) == report_.stray_target;
     };
     const auto last_entry = std::find_if(report_.guesses.rbegin(), report_.guesses.rend(), [](const TextFrame& guess) {
                               return is_exception_entry(guess.symbol);
@@ -142,7 +145,7 @@ class ReportExplainer {
     const auto is_as_entered = [&](unsigned number) {
       return top.in_register(number) == SymbolicValue{{ValueTerm::Kind::at_entry, static_cast<std::uint8_t>(number)}};
     };
-    if (arch.link_register && !report_.stray_target && top.step() != none && is_as_entered(arch.frame_pointer)) {
+    if (arch.link_register && !report_.stray_target && top.instruction() != none && is_as_entered(arch.frame_pointer)) {
       const auto caller =
           report_.link_register && is_as_entered(*arch.link_register) ? frame_of(*report_.link_register) : std::nullopt;
       if (!caller) stack.known = 1;
@@ -154,8 +157,8 @@ class ReportExplainer {
     if (report_.stray_target) add_stray_tail_call(stack);
     // The call has pushed its return address since, or put it in a register.
     if (auto& pointer = report_.registers.at(arch.stack_pointer); report_.stray_target && pointer &&
-                                                                  stack.frames.front().step() != none &&
-                                                                  stack.frames.front().instruction().is_call())
+                                                                  stack.frames.front().instruction() != none &&
+                                                                  stack.frames.front().decoded().is_call())
       *pointer += arch.pushed_by_call();
     stack.frames.front().take_registers(report_);
     unwind_registers(stack);
@@ -174,7 +177,7 @@ class ReportExplainer {
     const bool has_culprit =
         report_.fault != AccessFault::none || report_.stray_target || report_.kind == Kind::divide_error;
     if (!has_culprit || is_about_free) return;
-    if (top.step() != none) return find_culprit(report_, stack, explanation_);
+    if (top.instruction() != none) return find_culprit(report_, stack, explanation_);
     explanation_.caveats.emplace_back(
         "The instructions there are not at hand, or no known path leads to them, so the access cannot be told.");
   }

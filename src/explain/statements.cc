@@ -56,12 +56,12 @@ void find_wait(const CrashStack& stack, Explanation& explanation) {
   const std::span<const CrashFrame> inside(stack.frames.data(), waiter);
   const bool waits =
       explanation.kind == Explanation::Kind::lockup ? std::ranges::any_of(inside, is_spinning) : !inside.empty();
-  if (!waits || waiter->step() == none) return;
+  if (!waits || waiter->instruction() == none) return;
   explanation.operation = Explanation::Operation::wait;
-  const std::string& callee = waiter->instruction().callee;
+  const std::string& callee = waiter->decoded().callee;
   if (!is_in_any(callee, {"lock", "down", "wait_for_completion", "wait_on"})) return;
   std::vector<ValueName> names = waiter->code().names().names_of(
-      waiter->step(), waiter->in_register(waiter->code().image().arch->argument_registers[0]));
+      waiter->instruction(), waiter->in_register(waiter->code().image().arch->argument_registers[0]));
   const std::vector<ExplainedFrame> all = waiter->explained();
   const std::vector<std::uint32_t> scopes = waiter->scopes();
   const std::uint32_t own = scopes.at(static_cast<std::size_t>(

@@ -17,11 +17,11 @@ bool may_call_back(OpenImage& image, const Symbol& function) {
   for (std::vector<const Symbol*> open{&function}; !open.empty();) {
     const FlowGraph flow = FlowGraph::build(image, image.refusals().tables(), *open.back(), {});
     open.pop_back();
-    for (const Step& step : flow.steps) {
+    for (const Instruction& instruction : flow.instructions) {
       // A call that does not return is the library's way to die.
-      if ((!step.is_call() && !step.is_tail_call) || step.next.empty()) continue;
-      if (step.effect.target_register || step.effect.target_slot) return true;
-      const auto target = step.instruction.target;
+      if ((!instruction.is_call() && !instruction.is_tail_call) || instruction.next.empty()) continue;
+      if (instruction.effect.target_register || instruction.effect.target_slot) return true;
+      const auto target = instruction.decoded.target;
       const Symbol* callee = target ? image.symbols().function_at(*target) : nullptr;
       if (callee != nullptr && callee->has_stated_size && seen.insert(callee).second) open.push_back(callee);
     }

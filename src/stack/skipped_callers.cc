@@ -16,12 +16,13 @@ std::optional<std::size_t> word_of_return_address(OpenImage& image, const Positi
   const Arch& arch = *image.arch;
   if (position.is_at_entry()) return 0;
   const FlowGraph flow = flow_graph_of(image, position);
-  const auto step = std::ranges::find_if(flow.steps, [&](const Step& one) {
+  const auto instruction = std::ranges::find_if(flow.instructions, [&](const Instruction& one) {
     return Range{one.address, one.end()}.holds(position.address);
   });
   // A cold part whose function is not known starts with that function's frame.
-  if (step == flow.steps.end() || is_cold_symbol(image.symbols().name(*flow.steps.front().part))) return std::nullopt;
-  const auto number = static_cast<std::uint32_t>(step - flow.steps.begin());
+  if (instruction == flow.instructions.end() || is_cold_symbol(image.symbols().name(*flow.instructions.front().part)))
+    return std::nullopt;
+  const auto number = static_cast<std::uint32_t>(instruction - flow.instructions.begin());
   const RegisterValues values(image, flow);
   const auto rule = values.frame_rule(number);
   if (!rule || values.is_in_frame(values.in_register(number, arch.frame_pointer))) return std::nullopt;

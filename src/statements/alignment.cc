@@ -32,13 +32,13 @@ Alignment::Alignment(const FlowGraph& flow, const SourceGraph& source, const Clu
     keep(id, true);
   }
   for (std::uint32_t statement = 0; statement < source.size(); ++statement) update_cost(statement);
-  for (std::uint32_t step = 1; step < flow.steps.size(); ++step) split_rows_at(step);
+  for (std::uint32_t instruction = 1; instruction < flow.instructions.size(); ++instruction) split_rows_at(instruction);
   for (std::uint32_t id = 1; id < graph_.size(); ++id) {
     if (is_shared_return(id)) keep(id, false);
   }
   drop_contradictions();
-  for (std::uint32_t first = 0, end = 1; end <= flow.steps.size(); ++end) {
-    if (end == flow.steps.size() || flow.starts_block(end)) add_instructions(std::exchange(first, end), end);
+  for (std::uint32_t first = 0, end = 1; end <= flow.instructions.size(); ++end) {
+    if (end == flow.instructions.size() || flow.starts_block(end)) add_instructions(std::exchange(first, end), end);
   }
 }
 
@@ -54,7 +54,7 @@ void Alignment::update_cost(std::uint32_t statement) {
 }
 
 bool Alignment::is_table(std::uint32_t clue) const {
-  return graph_[clue].kind == Clue::Kind::decision && flow_.steps[graph_[clue].step].next.size() > 2;
+  return graph_[clue].kind == Clue::Kind::decision && flow_.instructions[graph_[clue].instruction].next.size() > 2;
 }
 
 void Alignment::keep(std::uint32_t clue, bool is_kept) {
@@ -94,21 +94,22 @@ unsigned Alignment::highest_cost(const Ids& from, const Ids& to) {
 
 // `if (c) { f(); x = 1; }` may leave no instruction for the assignment. Its row is then at the address that the branch
 // jumps to, and DWARF does not say on which side of the label.
-void Alignment::split_rows_at(std::uint32_t step) {
-  const Ids& previous = flow_.steps[step].previous;
-  if (previous.size() < 2 || std::ranges::count(previous, step - 1) == 0) return;
-  const auto markers = static_cast<std::uint32_t>(
-      std::ranges::count(graph_.at_step(step), Clue::Kind::marker, [&](std::uint32_t id) { return graph_[id].kind; }));
+void Alignment::split_rows_at(std::uint32_t instruction) {
+  const Ids& previous = flow_.instructions[instruction].previous;
+  if (previous.size() < 2 || std::ranges::count(previous, instruction - 1) == 0) return;
+  const auto markers = static_cast<std::uint32_t>(std::ranges::count(
+      graph_.at_instruction(instruction), Clue::Kind::marker, [&](std::uint32_t id) { return graph_[id].kind; }));
   std::pair<unsigned, std::uint32_t> best{UINT32_MAX, 0};
   for (std::uint32_t count = 0; count <= markers && best.first != 0; ++count) {
-    graph_.set_rows_above(step, count);
+    graph_.set_rows_above(instruction, count);
     unsigned sum = 0;
     for (const std::uint32_t from : previous) {
-      if (from != step - 1) sum += highest_cost(graph_.before_leaving(from), graph_.after(Edge{from, step}));
+      if (from != instruction - 1)
+        sum += highest_cost(graph_.before_leaving(from), graph_.after(Edge{from, instruction}));
     }
     best = std::min(best, {sum, count});
   }
-  graph_.set_rows_above(step, best.second);
+  graph_.set_rows_above(instruction, best.second);
 }
 
 /// GCC may leave the marker of one `return` on the epilogue, which the code of another jumps to as well.
@@ -122,10 +123,12 @@ bool Alignment::is_shared_return(std::uint32_t marker) const {
     return is_return(id, Clue::Kind::instruction) && graph_[id].statements != graph_[marker].statements;
   };
   if (!is_return(marker, Clue::Kind::marker) || graph_.edge_into(marker).from != Edge::anywhere) return false;
-  for (const std::uint32_t from : flow_.steps[graph_[marker].step].previous) {
-    if (flow_.steps[from].instruction.flow != Instruction::Flow::jump || flow_.steps[from].is_decision()) continue;
-    for (std::uint32_t step = flow_.block_of(from); step < from; ++step) {
-      if (std::ranges::any_of(graph_.at_step(step), is_other_return)) return true;
+  for (const std::uint32_t from : flow_.instructions[graph_[marker].instruction].previous) {
+    if (flow_.instructions[from].decoded.flow != DecodedInstruction::Flow::jump ||
+        flow_.instructions[from].is_decision())
+      continue;
+    for (std::uint32_t instruction = flow_.block_of(from); instruction < from; ++instruction) {
+      if (std::ranges::any_of(graph_.at_instruction(instruction), is_other_return)) return true;
     }
   }
   return false;
@@ -233,29 +236,29 @@ bool Alignment::fits(std::uint32_t clue) {
 }
 
 // The order of a block's instructions says little, so each is tried in every place between the block's other clues.
-void Alignment::add_instructions(std::uint32_t first_step, std::uint32_t end_step) {
+void Alignment::add_instructions(std::uint32_t first_instruction, std::uint32_t end_instruction) {
   Ids waiting;
-  for (std::uint32_t step = first_step; step < end_step; ++step)
-    std::ranges::copy_if(graph_.at_step(step), std::back_inserter(waiting),
+  for (std::uint32_t instruction = first_instruction; instruction < end_instruction; ++instruction)
+    std::ranges::copy_if(graph_.at_instruction(instruction), std::back_inserter(waiting),
                          [&](std::uint32_t id) { return graph_[id].kind == Clue::Kind::instruction; });
   std::ranges::stable_sort(waiting, {}, [&](std::uint32_t id) { return graph_[id].statements.front(); });
   for (const std::uint32_t clue : waiting) {
-    const std::uint32_t own_step = graph_[clue].step;
+    const std::uint32_t own_instruction = graph_[clue].instruction;
     Ids kept;
-    for (std::uint32_t step = first_step; step < end_step; ++step)
-      std::ranges::copy_if(graph_.at_step(step), std::back_inserter(kept),
+    for (std::uint32_t instruction = first_instruction; instruction < end_instruction; ++instruction)
+      std::ranges::copy_if(graph_.at_instruction(instruction), std::back_inserter(kept),
                            [&](std::uint32_t id) { return graph_.is_kept(id); });
     if (std::ranges::any_of(kept, [&](std::uint32_t id) { return graph_[id].statements == graph_[clue].statements; }))
       continue;
     for (std::size_t place = 0; place <= kept.size() && !graph_.is_kept(clue); ++place) {
-      const std::uint32_t lowest = place == 0 ? first_step : graph_[kept[place - 1]].step + 1;
-      const std::uint32_t highest = place == kept.size() ? end_step - 1 : graph_[kept[place]].step;
+      const std::uint32_t lowest = place == 0 ? first_instruction : graph_[kept[place - 1]].instruction + 1;
+      const std::uint32_t highest = place == kept.size() ? end_instruction - 1 : graph_[kept[place]].instruction;
       if (place < kept.size()
               ? graph_.edge_into(kept[place]).from != Edge::anywhere || graph_[kept[place]].kind == Clue::Kind::boundary
               : lowest > highest)
         continue;
-      const std::uint32_t step = std::min(std::max(own_step, lowest), highest);
-      graph_.move(clue, step, place < kept.size() && step == highest ? kept[place] : none);
+      const std::uint32_t instruction = std::min(std::max(own_instruction, lowest), highest);
+      graph_.move(clue, instruction, place < kept.size() && instruction == highest ? kept[place] : none);
       if (fits(clue)) keep(clue, true);
     }
   }

@@ -37,12 +37,12 @@ class Alignment {
   unsigned highest_cost(const Ids& from, const Ids& to);
   SourcePath unexplained(std::uint32_t from, std::uint32_t to) const;
 
-  void split_rows_at(std::uint32_t step);
+  void split_rows_at(std::uint32_t instruction);
   bool is_shared_return(std::uint32_t marker) const;
   Repair clues_to_drop(std::uint32_t first, bool is_forward);
   void drop_contradictions();
   bool fits(std::uint32_t clue);
-  void add_instructions(std::uint32_t first_step, std::uint32_t end_step);
+  void add_instructions(std::uint32_t first_instruction, std::uint32_t end_instruction);
 
   const FlowGraph& flow_;
   const SourceGraph& source_;

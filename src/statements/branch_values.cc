@@ -52,10 +52,10 @@ Expression value_of(const Operand& operand, unsigned bits) {
   }
 }
 
-Expression will_branch(const Arch& arch, const Step& step) {
-  const Effect& effect = step.effect;
-  if (step.instruction.flow != Instruction::Flow::branch || step.next.size() != 2 || step.is_patched_edge ||
-      effect.condition >= FlagTest::other)
+Expression will_branch(const Arch& arch, const Instruction& instruction) {
+  const Effect& effect = instruction.effect;
+  if (instruction.decoded.flow != DecodedInstruction::Flow::branch || instruction.next.size() != 2 ||
+      instruction.is_patched_edge || effect.condition >= FlagTest::other)
     return nullptr;
   const auto number = static_cast<int>(effect.condition);
   const Expression holds =
@@ -63,8 +63,8 @@ Expression will_branch(const Arch& arch, const Step& step) {
   return holds && number % 2 != 0 ? opposite(holds) : holds;
 }
 
-Expression indirect_target(const Step& step) {
-  const Effect& effect = step.effect;
+Expression indirect_target(const Instruction& instruction) {
+  const Effect& effect = instruction.effect;
   if (effect.target_register) return read_register(*effect.target_register);
   if (!effect.target_slot) return nullptr;
   const auto& [base, index, scale, displacement] = *effect.target_slot;

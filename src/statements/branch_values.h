@@ -6,11 +6,12 @@
 
 namespace probeline {
 
-/// 1 if a conditional branch will be taken, else 0. Null for any other step, and for the rare tests of other flags.
-Expression will_branch(const Arch& arch, const Step& step);
+/// 1 if a conditional branch will be taken, else 0. Null for any other instruction, and for the rare tests of other
+/// flags.
+Expression will_branch(const Arch& arch, const Instruction& instruction);
 
 /// The run-time address that an indirect jump or call will go to; else null.
-Expression indirect_target(const Step& step);
+Expression indirect_target(const Instruction& instruction);
 
 /// Zero-extended from `bits`. Null if it is of the kind `other`.
 Expression value_of(const Operand& operand, unsigned bits);

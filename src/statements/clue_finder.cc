@@ -33,7 +33,7 @@ class ClueFinder {
     };
     if (std::ranges::none_of(clues_.clues, is_in_body) && has_macro_for_name()) return std::nullopt;
     find_visible();
-    if (is_inlined()) find_first_steps();
+    if (is_inlined()) find_first_instructions();
     tell_joined_tests_apart(function_, scope_, source_, clues_.clues);
     return std::move(clues_);
   }
@@ -41,12 +41,12 @@ class ClueFinder {
  private:
   bool is_inlined() const { return unit_.scopes[scope_].is_inlined(); }
 
-  void find_first_steps() {
-    clues_.first_steps = {function_.flow().step_at(unit_.scopes[scope_].entry)};
+  void find_first_instructions() {
+    clues_.first_instructions = {function_.flow().instruction_at(unit_.scopes[scope_].entry)};
     for (const Range& range : unit_.ranges_of(scope_))
-      clues_.first_steps.push_back(function_.flow().step_at(range.low));
-    std::erase(clues_.first_steps, none);
-    if (clues_.first_steps.empty()) clues_.first_steps = {0};
+      clues_.first_instructions.push_back(function_.flow().instruction_at(range.low));
+    std::erase(clues_.first_instructions, none);
+    if (clues_.first_instructions.empty()) clues_.first_instructions = {0};
   }
 
   bool has_macro_for_name() const { return !source_[SourceGraph::header].has(unit_.text(definition_.name)); }
@@ -66,20 +66,20 @@ class ClueFinder {
     return !heads.empty() && source_[heads.front()].has(unit_.text(unit_.function_of(callee).name));
   }
 
-  bool calls_own_piece(const Step& step) const {
-    return is_piece_symbol(step.callee) && symbol_stem(step.callee) == unit_.text(definition_.name);
+  bool calls_own_piece(const Instruction& instruction) const {
+    return is_piece_symbol(instruction.callee) && symbol_stem(instruction.callee) == unit_.text(definition_.name);
   }
 
   void add(const Filing& filing) {
-    const Step& step = function_.flow().steps[filing.step];
+    const Instruction& instruction = function_.flow().instructions[filing.instruction];
     if (filing.scope < scope_ || filing.scope >= unit_.scopes[scope_].end) {
       if (filing.kind != Clue::Kind::instruction && (filing.file != none || filing.kind == Clue::Kind::call))
-        push({filing.kind, filing.step, outside()});
+        push({filing.kind, filing.instruction, outside()});
       return;
     }
-    if (filing.kind == Clue::Kind::call && calls_own_piece(step) && is_own(filing.scope)) {
+    if (filing.kind == Clue::Kind::call && calls_own_piece(instruction) && is_own(filing.scope)) {
       clues_.has_pieces = true;
-      return push({filing.kind, filing.step});
+      return push({filing.kind, filing.instruction});
     }
     std::uint32_t callee = none;
     SourceLine source{filing.file, filing.point.line};
@@ -94,17 +94,17 @@ class ClueFinder {
         callee == none)
       statement = source_[statement].loop_test;
     if (filing.kind == Clue::Kind::call && callee == none) {
-      if (statement == none || step.next.empty()) return add_by_callee(filing, statement);
+      if (statement == none || instruction.next.empty()) return add_by_callee(filing, statement);
     }
     if (statement != none && can_be_at(source_[statement], filing, callee))
-      push({filing.kind, filing.step, {statement}, callee});
+      push({filing.kind, filing.instruction, {statement}, callee});
   }
 
   /// Clang gives no line to a call that it merged. GCC gives it one of the lines, and if the call does not return, no
   /// later clue shows that up.
   void add_by_callee(const Filing& filing, std::uint32_t statement) {
-    const std::string_view name = symbol_stem(function_.flow().steps[filing.step].callee);
-    Clue clue{filing.kind, filing.step};
+    const std::string_view name = symbol_stem(function_.flow().instructions[filing.instruction].callee);
+    Clue clue{filing.kind, filing.instruction};
     const bool is_spelt = statement == none || source_[statement].has(name);
     for (std::uint32_t other = SourceGraph::header + 1; other < source_.size(); ++other) {
       if (is_spelt ? source_[other].has(name) : source_[other].callees() == source_[statement].callees())
@@ -128,8 +128,8 @@ class ClueFinder {
   void push(Clue clue) {
     const Clue& last = clues_.clues.back();
     const bool repeats = !clue.is_its_instruction() && last.kind == clue.kind && last.statements == clue.statements &&
-                         last.step + 1 == clue.step && clue.kind == Clue::Kind::instruction &&
-                         !function_.flow().starts_block(clue.step);
+                         last.instruction + 1 == clue.instruction && clue.kind == Clue::Kind::instruction &&
+                         !function_.flow().starts_block(clue.instruction);
     if (!repeats) clues_.clues.push_back(std::move(clue));
   }
 

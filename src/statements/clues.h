@@ -19,20 +19,20 @@ struct Clue {
   };
 
   Kind kind = Kind::instruction;
-  std::uint32_t step = 0;
+  std::uint32_t instruction = 0;
   /// It is in one of these. If there are none, the function goes on in a piece that was split off it.
   std::vector<std::uint32_t> statements;
   std::uint32_t callee_scope = none;  ///< The inlined call that it is part of.
 
-  /// Else it comes before its step.
+  /// Else it comes before its instruction.
   bool is_its_instruction() const { return kind == Kind::decision || kind == Kind::call; }
 };
 
 struct Clues {
-  std::vector<Clue> clues;  ///< By step, and then in the order of their rows.
+  std::vector<Clue> clues;  ///< By instruction, and then in the order of their rows.
   /// By statement: it would have left a clue, if it were in this copy of the function at all.
   std::vector<bool> is_visible;
-  std::vector<std::uint32_t> first_steps;  ///< Of an inlined copy: its entry, and the start of each range.
+  std::vector<std::uint32_t> first_instructions;  ///< Of an inlined copy: its entry, and the start of each range.
   bool has_pieces = false;
 };
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/errno_names.h"
+#include "c/expressions.h"
 #include "resolve/frames.h"
-#include "statements/c_expressions.h"
 #include "statements/row_decisions.h"
 #include "statements/tested_variables.h"
 
@@ -39,26 +39,27 @@ Ids tests_folded_into(const SourceGraph& source, const StatementMap& map, std::u
   return folded;
 }
 
-/// The map's word, or else the statement that the step is filed under. If that names none of the variables that the
-/// step tests, the tests without a branch that do are likelier.
-Ids statements_of(MappedFunction& function, const ResolvedSite& site, std::uint32_t step) {
+/// The map's word, or else the statement that the instruction is filed under. If that names none of the variables that
+/// the instruction tests, the tests without a branch that do are likelier.
+Ids statements_of(MappedFunction& function, const ResolvedSite& site, std::uint32_t instruction) {
   const SourceGraph& source = *function.source_of(site.scope);
   const StatementMap& map = *function.map_of(site.scope);
-  Ids found = map.tested.contains(step) ? map.tested.at(step) : source.heads_of_line(site.source.line);
-  if (!map.tested.contains(step)) found.resize(std::min<std::size_t>(found.size(), 1));
+  Ids found = map.tested.contains(instruction) ? map.tested.at(instruction) : source.heads_of_line(site.source.line);
+  if (!map.tested.contains(instruction)) found.resize(std::min<std::size_t>(found.size(), 1));
   // A conditional move is filed under the line whose value it picks.
-  if (found.size() == 1 && !source[found.front()].decides() && !function.flow().steps[step].is_decision()) {
+  if (found.size() == 1 && !source[found.front()].decides() &&
+      !function.flow().instructions[instruction].is_decision()) {
     const Ids& previous = source[found.front()].previous;
     if (previous.size() == 1 && source[previous.front()].kind == Statement::Kind::condition) found = previous;
   }
   if (site.position.innermost() != site.scope) return found;
-  if (tests_stored_truth(function, site.scope, step)) {
+  if (tests_stored_truth(function, site.scope, instruction)) {
     std::ranges::copy(tests_without_branch(source, map), std::back_inserter(found));
     sort_unique(found);
     return found;
   }
 
-  const auto tested = tested_variables(function, site.scope, step);
+  const auto tested = tested_variables(function, site.scope, instruction);
   const auto tests_them = [&](std::uint32_t statement) {
     return (source[statement].decides() || source[statement].has("?")) &&
            std::ranges::any_of(tested, [&](const std::set<std::string>& names) {
@@ -83,24 +84,25 @@ Ids statements_of(MappedFunction& function, const ResolvedSite& site, std::uint3
 
 /// GCC turns `if (a) return -1; if (b) return -1;` into two branches to one `return`, both filed under one line. They
 /// mostly keep their order, so the n-th branch is taken for the n-th line.
-std::uint32_t likeliest_of(const MappedFunction& function, const ResolvedSite& site, std::uint32_t step,
+std::uint32_t likeliest_of(const MappedFunction& function, const ResolvedSite& site, std::uint32_t instruction,
                            const Ids& lines) {
-  const std::vector<Step>& steps = function.flow().steps;
+  const std::vector<Instruction>& instructions = function.flow().instructions;
   const auto line_of = [&](std::uint32_t other) {
-    const ResolvedSite filed = site_of_step(function, other);
+    const ResolvedSite filed = site_of_instruction(function, other);
     return filed.scope == site.scope ? filed.source.line : 0;
   };
-  const Ids& targets = steps[step].next;
+  const Ids& targets = instructions[instruction].next;
   Ids branches;
-  for (std::uint32_t other = 0; other < steps.size(); ++other) {
-    if (steps[other].is_decision() &&
-        std::ranges::find_first_of(steps[other].next, targets) != steps[other].next.end() &&
+  for (std::uint32_t other = 0; other < instructions.size(); ++other) {
+    if (instructions[other].is_decision() &&
+        std::ranges::find_first_of(instructions[other].next, targets) != instructions[other].next.end() &&
         line_of(other) == site.source.line)
       branches.push_back(other);
   }
-  const bool has_body = std::ranges::any_of(
-      targets, [&](std::uint32_t to) { return to != exit_step && line_of(to) > lines[0] && line_of(to) < lines[1]; });
-  const auto own = std::ranges::find(branches, step);
+  const bool has_body = std::ranges::any_of(targets, [&](std::uint32_t to) {
+    return to != function_exit && line_of(to) > lines[0] && line_of(to) < lines[1];
+  });
+  const auto own = std::ranges::find(branches, instruction);
   if (has_body && branches.size() == lines.size() && own != branches.end())
     return lines[static_cast<std::size_t>(own - branches.begin())];
   return std::ranges::count(lines, site.source.line) != 0 ? site.source.line : lines.front();
@@ -139,8 +141,8 @@ ResolvedSite innermost_site(const Position& position, const auto& stands_alone) 
 
 /// A helper from a header is part of the line that calls it, except where it makes an error itself: that one line would
 /// stand for all the helper's ways to fail.
-ResolvedSite site_of_decision(MappedFunction& function, std::uint32_t step) {
-  return innermost_site(function.position_of(step), [&](const ResolvedSite& site) {
+ResolvedSite site_of_decision(MappedFunction& function, std::uint32_t instruction) {
+  return innermost_site(function.position_of(instruction), [&](const ResolvedSite& site) {
     const SourceGraph* source = function.source_of(site.scope);
     return source != nullptr && tests_for_error(*source, site.source.line);
   });
@@ -152,23 +154,23 @@ ResolvedSite site_in_own_file(const Position& position) {
   return innermost_site(position, [](const ResolvedSite&) { return false; });
 }
 
-DecisionLines lines_of_decision(MappedFunction& function, std::uint32_t step) {
-  DecisionLines decision{site_of_decision(function, step)};
+DecisionLines lines_of_decision(MappedFunction& function, std::uint32_t instruction) {
+  DecisionLines decision{site_of_decision(function, instruction)};
   ResolvedSite& site = decision.site;
   if (site.scope == none) return decision;
 
   std::map<std::uint32_t, const Statement*> by_line;
   if (function.map_of(site.scope) != nullptr) {
-    for (const std::uint32_t index : statements_of(function, site, step)) {
+    for (const std::uint32_t index : statements_of(function, site, instruction)) {
       const Statement& statement = (*function.source_of(site.scope))[index];
       const bool holds_filed_line = statement.line <= site.source.line && site.source.line <= statement.last.line;
       by_line.emplace(holds_filed_line ? site.source.line : statement.line, &statement);
     }
   } else {
-    for (const std::uint32_t line : rival_rows(function, site, step)) by_line[line];
-    decision.may_be_later_line = by_line.size() == 1 && may_have_lost_its_row(function, site, step);
-    decision.may_hide_other_line = by_line.size() == 1 && is_copied_test(function, site, step);
-    for (const std::set<std::string>& names : tested_variables(function, site.scope, step))
+    for (const std::uint32_t line : rival_rows(function, site, instruction)) by_line[line];
+    decision.may_be_later_line = by_line.size() == 1 && may_have_lost_its_row(function, site, instruction);
+    decision.may_hide_other_line = by_line.size() == 1 && is_copied_test(function, site, instruction);
+    for (const std::set<std::string>& names : tested_variables(function, site.scope, instruction))
       decision.operands.insert(decision.operands.end(), names.begin(), names.end());
     sort_unique(decision.operands);
   }
@@ -176,7 +178,7 @@ DecisionLines lines_of_decision(MappedFunction& function, std::uint32_t step) {
 
   Ids lines;
   for (const auto& [line, statement] : by_line) lines.push_back(line);
-  site.source.line = lines.size() == 1 ? lines.front() : likeliest_of(function, site, step, lines);
+  site.source.line = lines.size() == 1 ? lines.front() : likeliest_of(function, site, instruction, lines);
   std::ranges::remove_copy(lines, std::back_inserter(decision.rivals), site.source.line);
   decision.statement = by_line[site.source.line];
   if (decision.statement != nullptr) decision.operands = objects_in(decision.statement->tokens);
@@ -188,8 +190,10 @@ std::vector<std::uint32_t> tests_behind_switch(MappedFunction& function, const D
   if (decision.statement == nullptr || decision.statement->kind != Statement::Kind::selector) return {};
   const SourceGraph& source = *function.source_of(decision.site.scope);
   std::set<std::uint32_t> with_branch;
-  for (std::uint32_t step = 0; step < function.flow().steps.size(); ++step) {
-    const ResolvedSite site = function.flow().steps[step].is_decision() ? site_of_step(function, step) : ResolvedSite();
+  for (std::uint32_t instruction = 0; instruction < function.flow().instructions.size(); ++instruction) {
+    const ResolvedSite site = function.flow().instructions[instruction].is_decision()
+                                  ? site_of_instruction(function, instruction)
+                                  : ResolvedSite();
     if (site.scope == decision.site.scope) with_branch.insert(site.source.line);
   }
   Ids lines;

@@ -1,8 +1,8 @@
 // Which line of the source a branch, or a comparison for a conditional move, stands for.
 #pragma once
 
+#include "c/expressions.h"
 #include "resolve/site.h"
-#include "statements/c_expressions.h"
 #include "statements/mapped_function.h"
 
 namespace probeline {
@@ -10,8 +10,8 @@ namespace probeline {
 /// An instruction at its line in the innermost function of the real function's own file: a helper from a header, such
 /// as `IS_ERR`, is part of the line that calls it. Its scope is `none` without debug information.
 ResolvedSite site_in_own_file(const Position& position);
-inline ResolvedSite site_of_step(const MappedFunction& function, std::uint32_t step) {
-  return site_in_own_file(function.position_of(step));
+inline ResolvedSite site_of_instruction(const MappedFunction& function, std::uint32_t instruction) {
+  return site_in_own_file(function.position_of(instruction));
 }
 
 struct DecisionLines {
@@ -24,7 +24,7 @@ struct DecisionLines {
 };
 
 /// By the statement map, or without the source by the line table.
-DecisionLines lines_of_decision(MappedFunction& function, std::uint32_t step);
+DecisionLines lines_of_decision(MappedFunction& function, std::uint32_t instruction);
 
 /// The compiler may copy a `switch` for each outcome of the tests that start its cases, which then have no branch.
 /// These are the lines of those that lead to a constant such as `EINVAL`.

@@ -11,15 +11,15 @@
 namespace probeline {
 
 struct EdgeProbe {
-  std::uint32_t step = 0;
-  /// If the step also runs without the edge: the edge, which leaves that step or enters it from a call.
+  std::uint32_t instruction = 0;
+  /// If the instruction also runs without the edge: the edge, which leaves that instruction or enters it from a call.
   std::optional<Edge> only_along;
 
   friend auto operator<=>(const EdgeProbe&, const EdgeProbe&) = default;  // NOLINT(modernize-use-nullptr)
 };
 
-/// Whether the kernel is expected to take a probe on a step.
-bool can_probe(const MappedFunction& function, std::uint32_t step);
+/// Whether the kernel is expected to take a probe on an instruction.
+bool can_probe(const MappedFunction& function, std::uint32_t instruction);
 
 /// The run that an edge is in or next to; empty for one from a branch or a call to a join.
 std::vector<std::uint32_t> run_of(const FlowGraph& flow, Edge edge);
@@ -34,7 +34,7 @@ std::optional<EdgeProbe> shared_probe(const MappedFunction& function, Edge edge)
 
 std::optional<Passage> passage_of(const MappedFunction& function, const EdgeProbe& probe);
 
-/// Puts one edge from anywhere in place of all those into a step.
+/// Puts one edge from anywhere in place of all those into an instruction.
 std::vector<Edge> merge_arrivals(const FlowGraph& flow, std::vector<Edge> edges);
 
 }  // namespace probeline

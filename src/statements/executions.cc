@@ -27,8 +27,8 @@ void keep_one_site_per_execution(OpenImage& image, Sites& sites) {
     if (counts[line_of(site)] < 2 || site.passage) return false;
     const Symbol* symbol = site.position.symbol;
     if (!graphs.contains(symbol)) graphs[symbol] = flow_graph_of(image, site.position);
-    const std::uint32_t step = graphs[symbol].step_at(site.address());
-    return step != none && !blocks.emplace(line_of(site), symbol, graphs[symbol].block_of(step)).second;
+    const std::uint32_t instruction = graphs[symbol].instruction_at(site.address());
+    return instruction != none && !blocks.emplace(line_of(site), symbol, graphs[symbol].block_of(instruction)).second;
   });
 }
 

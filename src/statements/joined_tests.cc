@@ -15,8 +15,8 @@ struct Run {
 };
 
 bool do_the_same(const SourceGraph& source, std::uint32_t a, std::uint32_t b) {
-  for (int steps = 0; a != b; ++steps) {
-    if (steps == 8 || source[a].next.size() != 1 || source[b].next.size() != 1 ||
+  for (int instructions = 0; a != b; ++instructions) {
+    if (instructions == 8 || source[a].next.size() != 1 || source[b].next.size() != 1 ||
         !std::ranges::equal(source[a].tokens, source[b].tokens, {}, &Token::text, &Token::text))
       return false;
     std::tie(a, b) = std::pair(source[a].next.front(), source[b].next.front());
@@ -96,7 +96,7 @@ class Separator {
     if (decision.callee_scope != none) return {filed};
     if (source_[filed].decides()) candidates.push_back(filed);
     sort_unique(candidates);
-    const auto tested = tested_variables(function_, scope_, decision.step);
+    const auto tested = tested_variables(function_, scope_, decision.instruction);
     const auto named_by = [&](std::uint32_t test) {
       return static_cast<std::size_t>(std::ranges::count_if(tested, [&](const std::set<std::string>& names) {
         return std::ranges::any_of(names, [&](const std::string& name) { return source_[test].has(name); });

@@ -32,9 +32,9 @@ void add_rows(SourceFunction& function, const Instance& instance) {
   for (const Range& range : instance.code->entry().ranges()) {
     for (const LineStart& start :
          line_starts(unit, range, unit.scopes[instance.scope].function, [](SourceLine) { return true; })) {
-      const std::uint32_t step = start.scope == instance.scope ? flow.step_at(start.address) : none;
-      if (step == none || !blocks.emplace(start.source.line, flow.block_of(step)).second) continue;
-      function.rows[start.source.line].sure.push_back({instance, {Edge::anywhere, step}});
+      const std::uint32_t instruction = start.scope == instance.scope ? flow.instruction_at(start.address) : none;
+      if (instruction == none || !blocks.emplace(start.source.line, flow.block_of(instruction)).second) continue;
+      function.rows[start.source.line].sure.push_back({instance, {Edge::anywhere, instruction}});
     }
   }
 }
@@ -51,8 +51,8 @@ void doubt_vanished_copies(SourceFunction& function, OpenImage& image, const Sel
                               : std::nullopt;
     if (!position) continue;
     MappedFunction& host = functions.at(image, *position);
-    const std::uint32_t step = host.flow().step_at(row.address);
-    if (step != none) doubt_all(function, {{&host, real}, {Edge::anywhere, step}});
+    const std::uint32_t instruction = host.flow().instruction_at(row.address);
+    if (instruction != none) doubt_all(function, {{&host, real}, {Edge::anywhere, instruction}});
   }
 }
 
@@ -76,8 +76,11 @@ void doubt_vanished_calls(SourceFunction& function, OpenImage& image, const Sele
       if (std::ranges::any_of(unit.scopes.slice(copy.scope, unit.scopes[copy.scope].end - copy.scope), is_its_copy))
         continue;
       MappedFunction& host = functions.at(image, copy.position);
-      const auto calls_it = [&](const Step& step) { return symbol_stem(step.callee) == function.name; };
-      const StatementMap* map = std::ranges::any_of(host.flow().steps, calls_it) ? nullptr : host.map_of(copy.scope);
+      const auto calls_it = [&](const Instruction& instruction) {
+        return symbol_stem(instruction.callee) == function.name;
+      };
+      const StatementMap* map =
+          std::ranges::any_of(host.flow().instructions, calls_it) ? nullptr : host.map_of(copy.scope);
       for (const std::uint32_t statement :
            map != nullptr ? host.source_of(copy.scope)->heads_of_line(line) : std::vector<std::uint32_t>()) {
         if (std::ranges::count((*host.source_of(copy.scope))[statement].callees(), function.name) == 0) continue;

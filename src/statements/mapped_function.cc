@@ -17,8 +17,9 @@ bool has_markers(std::span<const Row> rows) {
 }
 
 /// What the kernel's build adds to a function has the line of whatever came before.
-bool is_instrumentation(const Step& step) {
-  return step.callee == "__fentry__" || step.callee == "_mcount" || step.callee == "__stack_chk_fail";
+bool is_instrumentation(const Instruction& instruction) {
+  return instruction.callee == "__fentry__" || instruction.callee == "_mcount" ||
+         instruction.callee == "__stack_chk_fail";
 }
 
 class Filer {
@@ -27,33 +28,34 @@ class Filer {
       : unit_(unit), real_(real), flow_(flow), has_markers_(has_markers(unit.rows.all())) {}
 
   std::vector<Filing> file_all() {
-    for (std::uint32_t step = 0; step < flow_.steps.size(); ++step) {
-      const LinkAddress address = flow_.steps[step].address;
+    for (std::uint32_t instruction = 0; instruction < flow_.instructions.size(); ++instruction) {
+      const LinkAddress address = flow_.instructions[instruction].address;
       const auto rows = unit_.rows_in({address, address + 1});
-      if (flow_.starts_block(step) || !rows.empty()) has_row_in_block_ = !rows.empty();
+      if (flow_.starts_block(instruction) || !rows.empty()) has_row_in_block_ = !rows.empty();
       for (const Row& row : rows) {
         const std::uint32_t scope = has_markers_ && row.is_statement != 0 ? scope_of_row(unit_, real_, row) : none;
-        if (scope != none) filings_.push_back({Clue::Kind::marker, step, scope, row.file, {row.line, row.column}});
+        if (scope != none)
+          filings_.push_back({Clue::Kind::marker, instruction, scope, row.file, {row.line, row.column}});
       }
-      file_instruction(step);
+      file_instruction(instruction);
     }
     return std::move(filings_);
   }
 
  private:
   void file_instruction(std::uint32_t index) {
-    const Step& step = flow_.steps[index];
-    const Clue::Kind kind = step.is_decision()                    ? Clue::Kind::decision
-                            : step.is_call() || step.is_tail_call ? Clue::Kind::call
-                                                                  : Clue::Kind::instruction;
-    const auto rows = unit_.rows_covering(step.address);
-    const bool is_filler =
-        step.instruction.flow != Instruction::Flow::next || (step.is_padding() && !step.effect.sets_flags);
-    if (rows.empty() || is_instrumentation(step) ||
+    const Instruction& instruction = flow_.instructions[index];
+    const Clue::Kind kind = instruction.is_decision()                           ? Clue::Kind::decision
+                            : instruction.is_call() || instruction.is_tail_call ? Clue::Kind::call
+                                                                                : Clue::Kind::instruction;
+    const auto rows = unit_.rows_covering(instruction.address);
+    const bool is_filler = instruction.decoded.flow != DecodedInstruction::Flow::next ||
+                           (instruction.is_padding() && !instruction.effect.sets_flags);
+    if (rows.empty() || is_instrumentation(instruction) ||
         (kind == Clue::Kind::instruction && (is_filler || !has_row_in_block_)))
       return;
     const Row& row = rows.back();
-    const std::uint32_t scope = unit_.innermost_at(real_, step.address);
+    const std::uint32_t scope = unit_.innermost_at(real_, instruction.address);
     const bool is_its_own = row.line != 0 && unit_.function_of(scope).owns(row.source());
     filings_.push_back({kind, index, scope, is_its_own ? row.file : none, {row.line, row.column}});
   }
@@ -91,11 +93,12 @@ std::optional<SourceGraph> parse_source(OpenImage& image, const Unit& unit, cons
 MappedFunction::MappedFunction(OpenImage& image, const Position& position)
     : image_(image),
       flow_(flow_graph_of(image, position)),
-      entry_(flow_.steps.empty() ? position
-                                 : image.locate_in(position.unit, flow_.steps.front().address).value_or(position)) {}
+      entry_(flow_.instructions.empty()
+                 ? position
+                 : image.locate_in(position.unit, flow_.instructions.front().address).value_or(position)) {}
 
-Position MappedFunction::position_of(std::uint32_t step) const {
-  return image_.locate_in(entry_.unit, flow_.steps[step].address).value_or(entry_);
+Position MappedFunction::position_of(std::uint32_t instruction) const {
+  return image_.locate_in(entry_.unit, flow_.instructions[instruction].address).value_or(entry_);
 }
 
 const RegisterValues& MappedFunction::values() const {
@@ -133,7 +136,7 @@ MappedFunction& MappedFunctions::at(OpenImage& image, const Position& position) 
   if (const auto known = by_part_.find(position.symbol); known != by_part_.end()) return *known->second;
   const auto function = std::make_shared<MappedFunction>(image, position);
   by_part_[position.symbol] = function;
-  for (const Step& step : function->flow().steps) by_part_[step.part] = function;
+  for (const Instruction& instruction : function->flow().instructions) by_part_[instruction.part] = function;
   return *function;
 }
 

@@ -14,7 +14,7 @@ namespace probeline {
 /// Where the line table files something.
 struct Filing {
   Clue::Kind kind;
-  std::uint32_t step;
+  std::uint32_t instruction;
   std::uint32_t scope;  ///< `none` if it has no line.
   std::uint32_t file = none;
   SourcePoint point;
@@ -29,7 +29,7 @@ class MappedFunction {
   const Position& entry() const { return entry_; }
   const Unit& unit() const { return *entry_.unit; }
   const FlowGraph& flow() const { return flow_; }
-  Position position_of(std::uint32_t step) const;
+  Position position_of(std::uint32_t instruction) const;
   const RegisterValues& values() const;
   ValueNames& names();
 
@@ -38,7 +38,7 @@ class MappedFunction {
   /// Null without the source.
   const StatementMap* map_of(std::uint32_t scope);
 
-  /// By step.
+  /// By instruction.
   const std::vector<Filing>& filings();
 
  private:

@@ -10,17 +10,17 @@
 namespace probeline {
 namespace {
 
-/// The steps that surely ran just before, the branch first.
-std::vector<std::uint32_t> lead_up_to(const FlowGraph& flow, std::uint32_t step) {
+/// The instructions that surely ran just before, the branch first.
+std::vector<std::uint32_t> lead_up_to(const FlowGraph& flow, std::uint32_t instruction) {
   constexpr std::size_t longest = 24;
-  std::vector<std::uint32_t> steps{step};
-  while (steps.size() < longest && flow.steps[steps.back()].previous.size() == 1)
-    steps.push_back(flow.steps[steps.back()].previous.front());
-  return steps;
+  std::vector<std::uint32_t> instructions{instruction};
+  while (instructions.size() < longest && flow.instructions[instructions.back()].previous.size() == 1)
+    instructions.push_back(flow.instructions[instructions.back()].previous.front());
+  return instructions;
 }
 
-std::uint32_t line_in(const MappedFunction& function, std::uint32_t scope, std::uint32_t step) {
-  const ResolvedSite site = site_of_step(function, step);
+std::uint32_t line_in(const MappedFunction& function, std::uint32_t scope, std::uint32_t instruction) {
+  const ResolvedSite site = site_of_instruction(function, instruction);
   return site.scope == scope ? site.source.line : 0;
 }
 
@@ -40,21 +40,22 @@ bool may_be_test(const MappedFunction& function, std::uint32_t scope, const Row&
 }
 
 /// As GCC does for `end = start + len; if (end < start)`, under the line of the addition.
-bool tests_carry(const MappedFunction& function, std::uint32_t step) {
-  const std::vector<Step>& steps = function.flow().steps;
-  const FlagTest test = steps[step].effect.condition;
-  const std::vector<std::uint32_t> before = steps_feeding(function, step);
-  const auto setter = std::ranges::find_if(before, [&](std::uint32_t index) { return steps[index].effect.sets_flags; });
+bool tests_carry(const MappedFunction& function, std::uint32_t instruction) {
+  const std::vector<Instruction>& instructions = function.flow().instructions;
+  const FlagTest test = instructions[instruction].effect.condition;
+  const std::vector<std::uint32_t> before = instructions_feeding(function, instruction);
+  const auto setter =
+      std::ranges::find_if(before, [&](std::uint32_t index) { return instructions[index].effect.sets_flags; });
   return (test == FlagTest::below || test == FlagTest::not_below) && setter != before.end() &&
-         steps[*setter].effect.writes != 0;
+         instructions[*setter].effect.writes != 0;
 }
 
 /// The decision that surely ran last before one, if the two have a way out in common. Else `none`.
-std::uint32_t joined_before(const FlowGraph& flow, std::uint32_t step) {
-  const std::vector<std::uint32_t>& targets = flow.steps[step].next;
-  for (const std::uint32_t index : lead_up_to(flow, step)) {
-    const Step& earlier = flow.steps[index];
-    if (index == step || (!earlier.is_decision() && !earlier.is_call())) continue;
+std::uint32_t joined_before(const FlowGraph& flow, std::uint32_t instruction) {
+  const std::vector<std::uint32_t>& targets = flow.instructions[instruction].next;
+  for (const std::uint32_t index : lead_up_to(flow, instruction)) {
+    const Instruction& earlier = flow.instructions[index];
+    if (index == instruction || (!earlier.is_decision() && !earlier.is_call())) continue;
     return std::ranges::find_first_of(earlier.next, targets) != earlier.next.end() ? index : none;
   }
   return none;
@@ -62,37 +63,38 @@ std::uint32_t joined_before(const FlowGraph& flow, std::uint32_t step) {
 
 /// Of `if (a || b) return -1; if (c) return -1;`, GCC may file the branch for `b` under the second line. So the first
 /// of a line's branches may be the last of the line before. Gives that line, or 0.
-std::uint32_t line_joined_before(const MappedFunction& function, const ResolvedSite& site, std::uint32_t step) {
+std::uint32_t line_joined_before(const MappedFunction& function, const ResolvedSite& site, std::uint32_t instruction) {
   const FlowGraph& flow = function.flow();
-  const std::uint32_t before = joined_before(flow, step);
-  for (std::uint32_t after = 0; before != none && after < flow.steps.size(); ++after) {
-    if (flow.steps[after].is_decision() && joined_before(flow, after) == step &&
+  const std::uint32_t before = joined_before(flow, instruction);
+  for (std::uint32_t after = 0; before != none && after < flow.instructions.size(); ++after) {
+    if (flow.instructions[after].is_decision() && joined_before(flow, after) == instruction &&
         line_in(function, site.scope, after) == site.source.line)
       return line_in(function, site.scope, before);
   }
   return 0;
 }
 
-/// The instruction that compares for a step, which may be the step itself.
-const Effect& comparison_for(const MappedFunction& function, std::uint32_t step) {
-  const std::vector<Step>& steps = function.flow().steps;
-  for (const std::uint32_t index : steps_feeding(function, step)) {
-    if (!steps[index].effect.reads_flags) return steps[index].effect;
+/// The instruction that compares for an instruction, which may be the instruction itself.
+const Effect& comparison_for(const MappedFunction& function, std::uint32_t instruction) {
+  const std::vector<Instruction>& instructions = function.flow().instructions;
+  for (const std::uint32_t index : instructions_feeding(function, instruction)) {
+    if (!instructions[index].effect.reads_flags) return instructions[index].effect;
   }
-  return steps[step].effect;
+  return instructions[instruction].effect;
 }
 
 }  // namespace
 
-std::vector<std::uint32_t> rival_rows(const MappedFunction& function, const ResolvedSite& site, std::uint32_t step) {
+std::vector<std::uint32_t> rival_rows(const MappedFunction& function, const ResolvedSite& site,
+                                      std::uint32_t instruction) {
   const FlowGraph& flow = function.flow();
   const std::uint32_t own = site.source.line;
   std::vector<std::uint32_t> lines;
   std::set<std::uint32_t> with_code;
-  for (const std::uint32_t index : lead_up_to(flow, step)) {
-    const Step& earlier = flow.steps[index];
+  for (const std::uint32_t index : lead_up_to(flow, instruction)) {
+    const Instruction& earlier = flow.instructions[index];
     const std::uint32_t line = line_in(function, site.scope, index);
-    if (index != step && (earlier.is_call() || (earlier.is_decision() && line != own))) break;
+    if (index != instruction && (earlier.is_call() || (earlier.is_decision() && line != own))) break;
     with_code.insert(line);
     for (const Row& row : function.unit().rows_in({earlier.address, earlier.address + 1})) {
       if (row.is_statement != 0 && function.unit().function_of(site.scope).owns(row.source()) &&
@@ -100,35 +102,35 @@ std::vector<std::uint32_t> rival_rows(const MappedFunction& function, const Reso
         lines.push_back(row.line);
     }
   }
-  if (tests_carry(function, step)) lines.push_back(own + 1);
-  for (std::uint32_t index = 0; index < flow.steps.size() && !lines.empty(); ++index) {
-    if (flow.steps[index].is_decision() || flow.steps[index].effect.kind == Effect::Kind::select)
+  if (tests_carry(function, instruction)) lines.push_back(own + 1);
+  for (std::uint32_t index = 0; index < flow.instructions.size() && !lines.empty(); ++index) {
+    if (flow.instructions[index].is_decision() || flow.instructions[index].effect.kind == Effect::Kind::select)
       std::erase(lines, line_in(function, site.scope, index));
   }
-  if (const std::uint32_t before = line_joined_before(function, site, step)) lines.push_back(before);
+  if (const std::uint32_t before = line_joined_before(function, site, instruction)) lines.push_back(before);
   if (own != 0 || lines.empty()) lines.push_back(own);
   sort_unique(lines);
   return lines;
 }
 
-bool may_have_lost_its_row(const MappedFunction& function, const ResolvedSite& site, std::uint32_t step) {
+bool may_have_lost_its_row(const MappedFunction& function, const ResolvedSite& site, std::uint32_t instruction) {
   const Unit& unit = function.unit();
   const auto is_close_below = [&](const Row& row) {
     return row.file == site.source.file && row.line - site.source.line - 1 < 2;
   };
   const auto is_branch_of_line = [&](std::uint32_t index) {
-    return index != step && function.flow().steps[index].is_decision() &&
+    return index != instruction && function.flow().instructions[index].is_decision() &&
            line_in(function, site.scope, index) == site.source.line;
   };
-  return std::ranges::any_of(lead_up_to(function.flow(), step), is_branch_of_line) &&
+  return std::ranges::any_of(lead_up_to(function.flow(), instruction), is_branch_of_line) &&
          std::ranges::none_of(unit.rows_in(unit.ranges_of(site.position.real).front()), is_close_below);
 }
 
-bool is_copied_test(const MappedFunction& function, const ResolvedSite& site, std::uint32_t step) {
-  const Effect& own = comparison_for(function, step);
+bool is_copied_test(const MappedFunction& function, const ResolvedSite& site, std::uint32_t instruction) {
+  const Effect& own = comparison_for(function, instruction);
   if (own.kind != Effect::Kind::compare && own.kind != Effect::Kind::test) return false;
-  for (std::uint32_t index = 0; index < function.flow().steps.size(); ++index) {
-    const Effect& other = function.flow().steps[index].effect;
+  for (std::uint32_t index = 0; index < function.flow().instructions.size(); ++index) {
+    const Effect& other = function.flow().instructions[index].effect;
     if (&other != &own && other.kind == own.kind && other.a == own.a && other.b == own.b &&
         function.position_of(index).innermost() == site.scope &&
         line_in(function, site.scope, index) == site.source.line)

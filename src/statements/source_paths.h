@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "statements/source_graph.h"
+#include "c/source_graph.h"
 
 namespace probeline {
 

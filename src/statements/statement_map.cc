@@ -22,7 +22,7 @@ class MapBuilder {
   StatementMap build() {
     for (std::uint32_t clue = 1; clue < clues_.size(); ++clue) {
       for (const std::uint32_t statement : clues_.is_reachable(clue) ? Ids() : clues_[clue].statements)
-        map_.edges[statement].doubtful.push_back({Edge::anywhere, clues_[clue].step});
+        map_.edges[statement].doubtful.push_back({Edge::anywhere, clues_[clue].instruction});
       if (!clues_.is_kept(clue)) continue;
       if (clues_[clue].kind == Clue::Kind::boundary && clues_[clue].statements == Ids{SourceGraph::header})
         add(clues_.edge_into(clue), SourceGraph::header);
@@ -34,8 +34,8 @@ class MapBuilder {
     if (is_threaded()) doubt_twins();
     if (!given_.has_pieces) doubt_lost_statements();
     for (StatementMap::Edges& edges : map_.edges) sort_unique(edges.doubtful);
-    for (std::uint32_t step = 0; step < flow_.steps.size(); ++step) {
-      if (flow_.steps[step].is_decision()) find_tested(step);
+    for (std::uint32_t instruction = 0; instruction < flow_.instructions.size(); ++instruction) {
+      if (flow_.instructions[instruction].is_decision()) find_tested(instruction);
     }
     return std::move(map_);
   }
@@ -122,8 +122,9 @@ class MapBuilder {
   /// Several jumps go through one table, as with the computed `goto` of an interpreter.
   bool is_threaded() const {
     std::set<Ids> tables;
-    return std::ranges::any_of(
-        flow_.steps, [&](const Step& step) { return step.next.size() > 2 && !tables.insert(step.next).second; });
+    return std::ranges::any_of(flow_.instructions, [&](const Instruction& instruction) {
+      return instruction.next.size() > 2 && !tables.insert(instruction.next).second;
+    });
   }
 
   /// In threaded code any case can follow any other, so no contradiction shows which statements were merged.
@@ -140,8 +141,9 @@ class MapBuilder {
   /// A statement on no edge may be dead code, or an arm whose test became a conditional move. So it is not said to
   /// never run, only to not run without the statement before it.
   void doubt_lost_statements() {
-    for (const std::uint32_t step : map_.edges[SourceGraph::header].sure.empty() ? given_.first_steps : Ids())
-      map_.edges[SourceGraph::header].doubtful.push_back({Edge::anywhere, step});
+    for (const std::uint32_t instruction :
+         map_.edges[SourceGraph::header].sure.empty() ? given_.first_instructions : Ids())
+      map_.edges[SourceGraph::header].doubtful.push_back({Edge::anywhere, instruction});
     std::vector<bool> is_lost;
     for (const StatementMap::Edges& edges : map_.edges) is_lost.push_back(edges.sure.empty() && edges.doubtful.empty());
     for (std::uint32_t last_seen = SourceGraph::header; last_seen < source_.size(); ++last_seen) {
@@ -160,15 +162,15 @@ class MapBuilder {
     }
   }
 
-  void find_tested(std::uint32_t step) {
-    const Ids& here = clues_.at_step(step);
+  void find_tested(std::uint32_t instruction) {
+    const Ids& here = clues_.at_instruction(instruction);
     const auto own = std::ranges::find(here, Clue::Kind::decision, [&](std::uint32_t id) { return clues_[id].kind; });
     Ids tested;
     if (own == here.end() || !clues_.is_kept(*own)) {
-      for (const std::uint32_t from : clues_.before_leaving(step)) {
+      for (const std::uint32_t from : clues_.before_leaving(instruction)) {
         if (clues_[from].kind != Clue::Kind::decision)
           std::ranges::copy(clues_[from].statements, std::back_inserter(tested));
-        for (const std::uint32_t to : clues_.after(Edge{step, flow_.steps[step].next.front()})) {
+        for (const std::uint32_t to : clues_.after(Edge{instruction, flow_.instructions[instruction].next.front()})) {
           const SourcePath& path = between(from, to);
           std::ranges::copy_if(path.sure, std::back_inserter(tested),
                                [&](std::uint32_t one) { return !has(clues_[to].statements, one); });
@@ -181,7 +183,7 @@ class MapBuilder {
     if (own != here.end() && (tested.empty() || source_[clues_[*own].statements.front()].decides()))
       tested = clues_[*own].statements;
     std::erase(tested, SourceGraph::outside);
-    if (!tested.empty()) map_.tested[step] = std::move(tested);
+    if (!tested.empty()) map_.tested[instruction] = std::move(tested);
   }
 
   const FlowGraph& flow_;

@@ -7,9 +7,9 @@
 
 #include <map>
 
+#include "c/source_graph.h"
 #include "code/flow_graph.h"
 #include "statements/clues.h"
-#include "statements/source_graph.h"
 
 namespace probeline {
 
@@ -21,7 +21,7 @@ struct StatementMap {
 
   std::vector<Edges> edges;                           ///< By statement.
   std::map<Edge, std::vector<std::uint32_t>> passed;  ///< The same the other way round, in the order that they run.
-  /// By the step of a decision: the statements whose test it may be.
+  /// By the instruction of a decision: the statements whose test it may be.
   std::map<std::uint32_t, std::vector<std::uint32_t>> tested;
 };
 

@@ -43,8 +43,8 @@ bool precedes_inlined_entry(const Instance& instance, Edge edge, const EdgeProbe
   const Scope& scope = instance.code->unit().scopes[instance.scope];
   if (!scope.is_inlined()) return false;
   const std::vector<std::uint32_t> ahead = run_past_calls(instance.code->flow(), edge);
-  const auto entry = std::ranges::find(ahead, instance.code->flow().step_at(scope.entry));
-  return entry != ahead.end() && std::ranges::find(ahead, probe.step) < entry;
+  const auto entry = std::ranges::find(ahead, instance.code->flow().instruction_at(scope.entry));
+  return entry != ahead.end() && std::ranges::find(ahead, probe.instruction) < entry;
 }
 
 /// The functions that may have the line.
@@ -93,8 +93,8 @@ class SiteMapper {
       // At a row, the compiler itself says what the variables are. Ahead of a call before it, they may not be set yet.
       const std::vector<std::uint32_t> run = run_past_calls(instance.code->flow(), edge);
       const auto row = std::ranges::find_if(rows, [&](const ResolvedSite& site) {
-        const std::uint32_t step = instance.code->flow().step_at(site.address());
-        return std::ranges::count(run, step) != 0 && can_probe(*instance.code, step);
+        const std::uint32_t instruction = instance.code->flow().instruction_at(site.address());
+        return std::ranges::count(run, instruction) != 0 && can_probe(*instance.code, instruction);
       });
       sites_.push_back(row != rows.end() ? *row : site_on_edge(instance, found.statement, edge, probe));
       sites_.back().source = line;
@@ -132,11 +132,11 @@ class SiteMapper {
 ResolvedSite site_on_edge(const Instance& instance, std::uint32_t statement, Edge edge, const EdgeProbe& probe) {
   MappedFunction& function = *instance.code;
   const SourceGraph& source = *function.source_of(instance.scope);
-  ResolvedSite site{.position = function.position_of(probe.step),
+  ResolvedSite site{.position = function.position_of(probe.instruction),
                     .scope = instance.scope,
                     .source = {function.unit().function_of(instance.scope).declaration.file, source[statement].line},
                     .view = Row::last_view - 1,
-                    .is_entry = statement == SourceGraph::header && probe.step == 0,
+                    .is_entry = statement == SourceGraph::header && probe.instruction == 0,
                     .passage = passage_of(function, probe)};
   site.precedes_entry = precedes_inlined_entry(instance, edge, probe);
   const std::vector<std::uint32_t> run = run_of(function.flow(), edge);

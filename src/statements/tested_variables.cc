@@ -17,32 +17,35 @@ std::uint32_t follow_back(const MappedFunction& function, std::uint32_t branch, 
   bool wants_flags = false;
   std::uint32_t index = branch;
   for (std::size_t taken = 0; taken < longest_look_back; ++taken) {
-    const Step& step = function.flow().steps[index];
-    if (index != branch && step.is_call()) break;
-    if (index == branch || (wants_flags && step.effect.sets_flags) || (wanted & step.effect.writes) != 0) {
-      wants_flags = step.effect.reads_flags || (wants_flags && !step.effect.sets_flags);
-      wanted = ((wanted & ~step.effect.writes) | step.effect.reads) & ~(1U << function.image().arch->stack_pointer);
+    const Instruction& instruction = function.flow().instructions[index];
+    if (index != branch && instruction.is_call()) break;
+    if (index == branch || (wants_flags && instruction.effect.sets_flags) ||
+        (wanted & instruction.effect.writes) != 0) {
+      wants_flags = instruction.effect.reads_flags || (wants_flags && !instruction.effect.sets_flags);
+      wanted = ((wanted & ~instruction.effect.writes) | instruction.effect.reads) &
+               ~(1U << function.image().arch->stack_pointer);
       visit(index, wanted);
     }
-    if (step.previous.size() != 1) break;
-    index = step.previous.front();
+    if (instruction.previous.size() != 1) break;
+    index = instruction.previous.front();
   }
   return wanted;
 }
 
 }  // namespace
 
-std::vector<std::uint32_t> steps_feeding(const MappedFunction& function, std::uint32_t step) {
-  std::vector<std::uint32_t> steps;
-  follow_back(function, step, [&](std::uint32_t index, std::uint32_t& /*wanted*/) { steps.push_back(index); });
-  return steps;
+std::vector<std::uint32_t> instructions_feeding(const MappedFunction& function, std::uint32_t instruction) {
+  std::vector<std::uint32_t> instructions;
+  follow_back(function, instruction,
+              [&](std::uint32_t index, std::uint32_t& /*wanted*/) { instructions.push_back(index); });
+  return instructions;
 }
 
 namespace {
 
-std::uint32_t find_tested(const MappedFunction& function, std::uint32_t scope, std::uint32_t step,
+std::uint32_t find_tested(const MappedFunction& function, std::uint32_t scope, std::uint32_t instruction,
                           std::vector<std::set<std::string>>& tested) {
-  return follow_back(function, step, [&](std::uint32_t index, std::uint32_t& wanted) {
+  return follow_back(function, instruction, [&](std::uint32_t index, std::uint32_t& wanted) {
     const ResolvedSite site{.position = function.position_of(index), .scope = scope, .view = Row::last_view - 1};
     auto variables = wanted == 0 ? fail(Error()) : VariablesAt::open(function.image(), site);
     std::map<std::uint32_t, std::set<std::string>> by_registers;
@@ -61,18 +64,18 @@ std::uint32_t find_tested(const MappedFunction& function, std::uint32_t scope, s
 }  // namespace
 
 std::vector<std::set<std::string>> tested_variables(const MappedFunction& function, std::uint32_t scope,
-                                                    std::uint32_t step) {
+                                                    std::uint32_t instruction) {
   std::vector<std::set<std::string>> tested;
-  find_tested(function, scope, step, tested);
+  find_tested(function, scope, instruction, tested);
   return tested;
 }
 
-bool tests_stored_truth(const MappedFunction& function, std::uint32_t scope, std::uint32_t step) {
+bool tests_stored_truth(const MappedFunction& function, std::uint32_t scope, std::uint32_t instruction) {
   std::vector<std::set<std::string>> tested;
   const std::uint32_t untraced =
-      find_tested(function, scope, step, tested) & ~(1U << function.image().arch->return_register);
-  return std::ranges::any_of(steps_feeding(function, step), [&](std::uint32_t index) {
-    const Effect& effect = function.flow().steps[index].effect;
+      find_tested(function, scope, instruction, tested) & ~(1U << function.image().arch->return_register);
+  return std::ranges::any_of(instructions_feeding(function, instruction), [&](std::uint32_t index) {
+    const Effect& effect = function.flow().instructions[index].effect;
     return effect.kind == Effect::Kind::test && effect.bits == 8 && effect.b.kind == Operand::Kind::in_register &&
            (effect.reads & untraced) != 0;
   });

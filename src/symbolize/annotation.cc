@@ -13,7 +13,7 @@ namespace probeline {
 namespace {
 
 std::string name_target(const OpenImage& image, const LinkedInstruction& linked) {
-  const auto address = linked.instruction.target ? linked.instruction.target : linked.instruction.data;
+  const auto address = linked.decoded.target ? linked.decoded.target : linked.decoded.data;
   if (!address) return linked.import;
   const Symbol* symbol = image.symbols().function_at(*address);
   if (const auto nearest = image.symbols().nearest(*address);
@@ -25,18 +25,18 @@ std::string name_target(const OpenImage& image, const LinkedInstruction& linked)
 }
 
 /// Without what only saves a register, which the frame's variables may seem to overlap.
-std::vector<std::string> accesses_of(MappedFunction& function, std::uint32_t step) {
-  const Transfer& transfer = function.values().transfer_at(step);
+std::vector<std::string> accesses_of(MappedFunction& function, std::uint32_t instruction) {
+  const Transfer& transfer = function.values().transfer_at(instruction);
   std::vector<std::string> texts;
   if (transfer.assignment && transfer.assignment->to == function.image().arch->stack_pointer) return texts;
   for (const MemoryAccess& access : transfer.accesses) {
-    if (const std::vector<Object> objects = function.names().accessed(step, access); !objects.empty())
+    if (const std::vector<Object> objects = function.names().accessed(instruction, access); !objects.empty())
       texts.push_back(objects.front().text);
   }
   return texts;
 }
 
-std::set<LinkAddress> line_starts_in(const Position& entry, const std::vector<Step>& code) {
+std::set<LinkAddress> line_starts_in(const Position& entry, const std::vector<Instruction>& code) {
   std::set<LinkAddress> starts{entry.address};
   for (const LinkedInstruction& linked : code) {
     if (!entry.unit || linked.address != linked.part->address) continue;
@@ -51,7 +51,7 @@ std::set<LinkAddress> line_starts_in(const Position& entry, const std::vector<St
 
 Result<Annotation> annotate_function(OpenImage& image, const Position& entry) {
   MappedFunction function(image, entry);
-  const std::vector<Step>& code = function.flow().steps;
+  const std::vector<Instruction>& code = function.flow().instructions;
   if (code.empty())
     return fail(
         ErrorKind::no_data,
@@ -72,7 +72,7 @@ Result<Annotation> annotate_function(OpenImage& image, const Position& entry) {
       shown.text = linked.is_valid ? "(an instruction without a known name)" : "(not an instruction)";
     shown.target = name_target(image, linked);
     // Before relocation a module's branch leads to itself, and LLVM prints a distance. Neither is worth showing.
-    if (linked.instruction.flow != Instruction::Flow::next && !shown.target.empty() && !linked.instruction.data)
+    if (linked.decoded.flow != DecodedInstruction::Flow::next && !shown.target.empty() && !linked.decoded.data)
       shown.text = trim(std::string_view(shown.text).substr(0, shown.text.rfind(' ')));
     shown.source = source_of_frames(image, position).front();
     shown.accesses = accesses_of(function, count_of(annotation.instructions) - 1);

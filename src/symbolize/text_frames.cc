@@ -24,7 +24,7 @@ std::optional<PlacedInstruction> instruction_before(const Image& image, const Sy
 
 bool follows_call(const Image& image, const Symbol& symbol, std::uint64_t offset) {
   const auto before = instruction_before(image, symbol, offset);
-  return before && before->instruction.flow == Instruction::Flow::call;
+  return before && before->decoded.flow == DecodedInstruction::Flow::call;
 }
 
 /// A terminal or a mail program may have put the last digits on the next line.
@@ -122,7 +122,7 @@ std::string doubt_about(OpenImage& image, const Position& position, const TextFr
       line_at(*other, other->innermost()) == line_at(position, position.innermost()))
     return "";
   const auto before = instruction_before(image, *position.symbol, frame.offset);
-  const bool is_behind_call = before && before->instruction.flow == Instruction::Flow::call;
+  const bool is_behind_call = before && before->decoded.flow == DecodedInstruction::Flow::call;
   // The kernel patches calls in and out.
   const bool is_open = frame.is_return_address
                            ? before && !is_behind_call && !image.refusals().is_patched(before->address) &&

@@ -15,14 +15,15 @@ std::optional<std::size_t> range_at(const Variable& variable, LinkAddress addres
 
 }  // namespace
 
-std::optional<SymbolicValue> Bindings::evaluate(const Expression& expression, std::uint32_t step, int depth) {
+std::optional<SymbolicValue> Bindings::evaluate(const Expression& expression, std::uint32_t instruction, int depth) {
   if (!expression || depth == 8) return std::nullopt;
   const Node& node = *expression;
-  const auto left = evaluate(node.left, step, depth + 1);
+  const auto left = evaluate(node.left, instruction, depth + 1);
   const bool is_general = node.number < image_.arch->registers.size();
   switch (node.operation) {
     case Operation::read_register:
-      return is_general ? std::optional(values_.in_register(step, static_cast<unsigned>(node.number))) : std::nullopt;
+      return is_general ? std::optional(values_.in_register(instruction, static_cast<unsigned>(node.number)))
+                        : std::nullopt;
     case Operation::register_at_entry:
       return is_general
                  ? std::optional(SymbolicValue{{ValueTerm::Kind::at_entry, static_cast<std::uint8_t>(node.number)}})
@@ -34,12 +35,12 @@ std::optional<SymbolicValue> Bindings::evaluate(const Expression& expression, st
       return values_.frame_address();
     case Operation::frame_base: {
       const auto locals = image_.locals(entry_, entry_.real);
-      const auto range = locals ? range_at((*locals)->function, flow_.steps[step].address) : std::nullopt;
-      return range ? evaluate((*locals)->function.storage_in(*range).front().expression, step, depth + 1)
+      const auto range = locals ? range_at((*locals)->function, flow_.instructions[instruction].address) : std::nullopt;
+      return range ? evaluate((*locals)->function.storage_in(*range).front().expression, instruction, depth + 1)
                    : std::nullopt;
     }
     case Operation::load:
-      return left && node.number == 8 ? values_.in_slot(step, *left) : std::nullopt;
+      return left && node.number == 8 ? values_.in_slot(instruction, *left) : std::nullopt;
     case Operation::add:
       return left && constant_in(node.right) ? std::optional(*left + static_cast<std::int64_t>(node.right->number))
                                              : std::nullopt;
@@ -49,15 +50,15 @@ std::optional<SymbolicValue> Bindings::evaluate(const Expression& expression, st
 }
 
 std::vector<std::pair<ValueTerm, Binding>> Bindings::bound_at(const Variable& variable, std::uint32_t scope,
-                                                              const Storage& storage, std::uint32_t step) {
+                                                              const Storage& storage, std::uint32_t instruction) {
   std::vector<std::pair<ValueTerm, Binding>> bound;
   std::uint64_t bit = 0;
   for (const Piece& piece : storage) {
     const std::uint64_t part = std::exchange(bit, bit + piece.bits) / 8;
-    auto value = values_.reaches(step) ? evaluate(piece.expression, step) : std::nullopt;
+    auto value = values_.reaches(instruction) ? evaluate(piece.expression, instruction) : std::nullopt;
     if (value && piece.kind == Piece::Kind::memory) {
       if (storage.size() == 1) bound.push_back({value->term, {&variable, scope, value->offset, 0, true}});
-      value = values_.in_slot(step, *value);
+      value = values_.in_slot(instruction, *value);
     }
     if (value) bound.push_back({value->term, {&variable, scope, value->offset, part, false, value->is_narrow}});
   }
@@ -74,9 +75,11 @@ void Bindings::add_scope(std::uint32_t scope) {
       const std::array own{Range{locations.ranges[index].from.address, locations.ranges[index].to.address}};
       for (const Range& range : locations.is_list ? std::span<const Range>(own) : entry_.unit->ranges_of(scope)) {
         // A range of no length is for the statements that left no instruction there.
-        for (std::uint32_t first = flow_.step_at(range.low), step = first;
-             step < flow_.steps.size() && (step == first || range.holds(flow_.steps[step].address)); ++step) {
-          for (const auto& [term, binding] : bound_at(variable, scope, storage, step)) {
+        for (std::uint32_t first = flow_.instruction_at(range.low), instruction = first;
+             instruction < flow_.instructions.size() &&
+             (instruction == first || range.holds(flow_.instructions[instruction].address));
+             ++instruction) {
+          for (const auto& [term, binding] : bound_at(variable, scope, storage, instruction)) {
             std::vector<Binding>& known = by_term_[term];
             if ((term != ValueTerm() || binding.is_address) && std::ranges::count(known, binding) == 0)
               known.push_back(binding);
@@ -92,22 +95,22 @@ std::span<const Binding> Bindings::of(ValueTerm term) const {
   return found == by_term_.end() ? std::span<const Binding>() : found->second;
 }
 
-std::optional<SymbolicValue> Bindings::value_at(const Variable& variable, std::uint32_t step) {
-  const auto range = range_at(variable, flow_.steps[step].address);
+std::optional<SymbolicValue> Bindings::value_at(const Variable& variable, std::uint32_t instruction) {
+  const auto range = range_at(variable, flow_.instructions[instruction].address);
   const Storage storage = range ? variable.storage_in(*range) : Storage();
-  for (const auto& [term, now] : storage.size() == 1 ? bound_at(variable, none, storage, step)
-                                                     : decltype(bound_at(variable, none, storage, step))()) {
+  for (const auto& [term, now] : storage.size() == 1 ? bound_at(variable, none, storage, instruction)
+                                                     : decltype(bound_at(variable, none, storage, instruction))()) {
     if (!now.is_address) return SymbolicValue{term, now.offset, now.is_narrow};
   }
   return std::nullopt;
 }
 
-Bindings::Standing Bindings::standing_at(const Binding& binding, ValueTerm term, std::uint32_t step) {
-  const auto range = range_at(*binding.variable, flow_.steps[step].address);
+Bindings::Standing Bindings::standing_at(const Binding& binding, ValueTerm term, std::uint32_t instruction) {
+  const auto range = range_at(*binding.variable, flow_.instructions[instruction].address);
   if (!range) return Standing::unknown;
   Standing standing = Standing::unknown;
   for (const auto& [its_term, now] :
-       bound_at(*binding.variable, binding.scope, binding.variable->storage_in(*range), step)) {
+       bound_at(*binding.variable, binding.scope, binding.variable->storage_in(*range), instruction)) {
     if (now.part == binding.part && now.is_address == binding.is_address)
       standing = its_term == term && now.offset == binding.offset ? Standing::holds : Standing::holds_another;
   }

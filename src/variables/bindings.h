@@ -31,15 +31,15 @@ class Bindings {
   std::span<const Binding> of(ValueTerm term) const;
 
   /// Also where that is a register at the entry, or a slot of the frame.
-  std::optional<SymbolicValue> value_at(const Variable& variable, std::uint32_t step);
+  std::optional<SymbolicValue> value_at(const Variable& variable, std::uint32_t instruction);
 
   enum class Standing { holds, unknown, holds_another };
-  Standing standing_at(const Binding& binding, ValueTerm term, std::uint32_t step);
+  Standing standing_at(const Binding& binding, ValueTerm term, std::uint32_t instruction);
 
  private:
-  std::optional<SymbolicValue> evaluate(const Expression& expression, std::uint32_t step, int depth = 0);
+  std::optional<SymbolicValue> evaluate(const Expression& expression, std::uint32_t instruction, int depth = 0);
   std::vector<std::pair<ValueTerm, Binding>> bound_at(const Variable& variable, std::uint32_t scope,
-                                                      const Storage& storage, std::uint32_t step);
+                                                      const Storage& storage, std::uint32_t instruction);
 
   OpenImage& image_;
   const Position& entry_;

@@ -160,7 +160,7 @@ bool SiteFrame::can_catch(std::uint64_t dwarf_number) const {
   const LinkAddress entry = position_.unit->scopes[position_.real].entry;
   return std::ranges::none_of(position_.unit->ranges_of(position_.real), [&](const Range& range) {
     return std::ranges::any_of(decode_range(image_, range), [&](const PlacedInstruction& one) {
-      return one.instruction.target == entry && one.instruction.flow != Instruction::Flow::call;
+      return one.decoded.target == entry && one.decoded.flow != DecodedInstruction::Flow::call;
     });
   });
 }

@@ -42,14 +42,14 @@ bool is_current_task(std::string_view symbol) {
 
 }  // namespace
 
-/// The variables of the step's own scopes mostly do, and reading all the others takes far longer.
+/// The variables of the instruction's own scopes mostly do, and reading all the others takes far longer.
 template <class Find>
-auto ValueNames::at_step(std::uint32_t step, const Find& find) {
-  if (!values_.reaches(step)) return decltype(find())();
-  step_ = step;
+auto ValueNames::at_instruction(std::uint32_t instruction, const Find& find) {
+  if (!values_.reaches(instruction)) return decltype(find())();
+  instruction_ = instruction;
   chain_ = entry_.real == none
                ? std::vector{none}
-               : entry_.unit->chain_to(entry_.unit->innermost_at(entry_.real, flow_.steps[step].address));
+               : entry_.unit->chain_to(entry_.unit->innermost_at(entry_.real, flow_.instructions[instruction].address));
   for (const std::uint32_t scope : chain_) bindings_.add_scope(scope);
   looks_everywhere_ = false;
   auto found = find();
@@ -64,7 +64,7 @@ void ValueNames::add_variables(ValueTerm term, std::vector<Base>& bases) {
   for (const Binding& binding : bindings_.of(term)) {
     const auto level = std::find(chain_.rbegin(), chain_.rend(), binding.scope);
     if (level == chain_.rend() && !looks_everywhere_) continue;
-    const auto standing = bindings_.standing_at(binding, term, step_);
+    const auto standing = bindings_.standing_at(binding, term, instruction_);
     if (standing == Bindings::Standing::holds_another) continue;
     const Variable& variable = *binding.variable;
     Base base{{std::string(variable.name), variable.type(), binding.scope}, binding.is_address, -binding.offset};
@@ -107,31 +107,35 @@ std::optional<ValueNames::Base> ValueNames::global_at(LinkAddress address) {
 }
 
 std::optional<ValueNames::Base> ValueNames::result_of(ValueTerm term) {
-  const Step& step = flow_.steps[term.step];
-  if (term.number == imported_address) return global_named(step.import, 0);
-  if (const auto task = values_.transfer_at(term.step).reads_current_task ? fetch_current_task(image_) : std::nullopt)
+  const Instruction& instruction = flow_.instructions[term.instruction];
+  if (term.number == imported_address) return global_named(instruction.import, 0);
+  if (const auto task =
+          values_.transfer_at(term.instruction).reads_current_task ? fetch_current_task(image_) : std::nullopt)
     return Base{{"current", task->type}};
-  if (!looks_everywhere_ || !step.is_call() || step.callee.empty() || term.number != image_.arch->return_register)
+  if (!looks_everywhere_ || !instruction.is_call() || instruction.callee.empty() ||
+      term.number != image_.arch->return_register)
     return std::nullopt;
-  OpenImage* home = step.import.empty() ? &image_ : image_.kernel();
-  const auto address = step.import.empty() ? step.instruction.target
-                       : home != nullptr   ? home->symbols().address_of(step.import)
-                                           : std::nullopt;
+  OpenImage* home = instruction.import.empty() ? &image_ : image_.kernel();
+  const auto address = instruction.import.empty() ? instruction.decoded.target
+                       : home != nullptr          ? home->symbols().address_of(instruction.import)
+                                                  : std::nullopt;
   const auto callee = address ? home->locate(*address) : fail(Error());
   const auto locals = callee.and_then([&](const Position& position) { return home->locals(position, position.real); });
   if (!locals || !(*locals)->function.type().is_scalar()) return std::nullopt;
-  return Base{{fmt::format("{}(...)", symbol_stem(step.callee)), (*locals)->function.type(), none, cost_of_call}};
+  return Base{
+      {fmt::format("{}(...)", symbol_stem(instruction.callee)), (*locals)->function.type(), none, cost_of_call}};
 }
 
 // After `p->q = make()`, the compiler does not load `p->q` again.
 void ValueNames::add_stored_copies(ValueTerm term, int depth, std::vector<Base>& bases) {
-  for (std::uint32_t step = step_; step != term.step && flow_.steps[step].previous.size() == 1 && step != 0;) {
-    step = flow_.steps[step].previous.front();
-    for (const MemoryAccess& access : values_.transfer_at(step).accesses) {
+  for (std::uint32_t instruction = instruction_;
+       instruction != term.instruction && flow_.instructions[instruction].previous.size() == 1 && instruction != 0;) {
+    instruction = flow_.instructions[instruction].previous.front();
+    for (const MemoryAccess& access : values_.transfer_at(instruction).accesses) {
       if (!access.writes || !access.operand || access.size != 8 ||
-          values_.in_register(step, *access.operand) != SymbolicValue{term})
+          values_.in_register(instruction, *access.operand) != SymbolicValue{term})
         continue;
-      for (Object& object : objects_of(step, access, depth + 1)) {
+      for (Object& object : objects_of(instruction, access, depth + 1)) {
         object.cost += cost_of_load;
         object.value = {term};
         if (object.type.is_pointer()) bases.push_back({std::move(object)});
@@ -146,15 +150,17 @@ std::vector<ValueNames::Base> ValueNames::bases_of(SymbolicValue value, int dept
   if (depth > longest_chain) return bases;
   add_variables(term, bases);
   if (term.kind == Kind::loaded) {
-    for (Object& object : objects_of(term.step, values_.transfer_at(term.step).accesses[term.number], depth + 1)) {
+    for (Object& object :
+         objects_of(term.instruction, values_.transfer_at(term.instruction).accesses[term.number], depth + 1)) {
       object.cost += cost_of_load;
       object.value = {term};
       if (object.type.is_scalar()) bases.push_back({std::move(object)});
     }
   }
   if (term.kind == Kind::indexed)
-    std::ranges::move(bases_of(values_.evaluate(term.step, values_.transfer_at(term.step).assignment->sum), depth + 1),
-                      std::back_inserter(bases));
+    std::ranges::move(
+        bases_of(values_.evaluate(term.instruction, values_.transfer_at(term.instruction).assignment->sum), depth + 1),
+        std::back_inserter(bases));
   if (term.kind == Kind::made && looks_everywhere_) add_stored_copies(term, depth, bases);
   if (auto result = term.kind == Kind::made ? result_of(term) : std::nullopt)
     bases.emplace_back(std::move(*result)).value = {term};
@@ -178,7 +184,7 @@ std::vector<ValueNames::Base> ValueNames::bases_of(const SymbolicAddress& addres
       base = base + static_cast<std::int64_t>(static_cast<std::uint64_t>(std::exchange(index.offset, 0)) * scale);
       if (index.term.kind != Kind::indexed) break;
       const SymbolicAddress sum =
-          values_.evaluate(index.term.step, values_.transfer_at(index.term.step).assignment->sum);
+          values_.evaluate(index.term.instruction, values_.transfer_at(index.term.instruction).assignment->sum);
       if (!sum.index || (sum.base != SymbolicValue{.is_narrow = sum.base.is_narrow} && sum.base != sum.index)) break;
       scale *= sum.base == sum.index && sum.scale != unknown_scale ? sum.scale + 1 : sum.scale;
       index = *sum.index;
@@ -259,9 +265,9 @@ void ValueNames::add_objects(const Base& base, std::uint64_t size, std::vector<O
       {}, cost_of_cast);
 }
 
-std::vector<Object> ValueNames::objects_of(std::uint32_t step, const MemoryAccess& access, int depth) {
+std::vector<Object> ValueNames::objects_of(std::uint32_t instruction, const MemoryAccess& access, int depth) {
   std::vector<Object> objects;
-  const SymbolicAddress address = values_.evaluate(step, access.address);
+  const SymbolicAddress address = values_.evaluate(instruction, access.address);
   if (access.is_per_cpu) {
     const LinkAddress place{static_cast<std::uint64_t>(address.base.offset)};
     const auto is_it = [&](const Symbol& symbol) {
@@ -269,7 +275,7 @@ std::vector<Object> ValueNames::objects_of(std::uint32_t step, const MemoryAcces
     };
     const bool reads_task = access.size == 8 && (address.base.term == ValueTerm()
                                                      ? std::ranges::any_of(image_.symbols().nearest(place), is_it)
-                                                     : is_current_task(flow_.steps[step].import));
+                                                     : is_current_task(flow_.instructions[instruction].import));
     if (const auto task = reads_task ? fetch_current_task(image_) : std::nullopt) return {{{"current", task->type}}};
   }
   for (const Base& base : bases_of(address, depth)) add_objects(base, access.size, objects);
@@ -277,25 +283,25 @@ std::vector<Object> ValueNames::objects_of(std::uint32_t step, const MemoryAcces
   return objects;
 }
 
-std::vector<Object> ValueNames::accessed(std::uint32_t step, const MemoryAccess& access) {
-  return at_step(step, [&] { return objects_of(step, access, 0); });
+std::vector<Object> ValueNames::accessed(std::uint32_t instruction, const MemoryAccess& access) {
+  return at_instruction(instruction, [&] { return objects_of(instruction, access, 0); });
 }
 
-std::vector<Object> ValueNames::called(std::uint32_t step) {
-  return at_step(step, [&] {
-    const Effect& effect = flow_.steps[step].effect;
+std::vector<Object> ValueNames::called(std::uint32_t instruction) {
+  return at_instruction(instruction, [&] {
+    const Effect& effect = flow_.instructions[instruction].effect;
     const ValueTerm term =
-        effect.target_register ? values_.in_register(step, *effect.target_register).term : ValueTerm();
-    const std::uint32_t loader = term.kind == Kind::loaded ? term.step : step;
+        effect.target_register ? values_.in_register(instruction, *effect.target_register).term : ValueTerm();
+    const std::uint32_t loader = term.kind == Kind::loaded ? term.instruction : instruction;
     const std::vector<MemoryAccess>& accesses = values_.transfer_at(loader).accesses;
-    return term.number < accesses.size() && (loader != step || !effect.target_register)
+    return term.number < accesses.size() && (loader != instruction || !effect.target_register)
                ? objects_of(loader, accesses[term.number], 0)
                : std::vector<Object>();
   });
 }
 
-std::vector<ValueName> ValueNames::names_of(std::uint32_t step, SymbolicValue value) {
-  return at_step(step, [&] {
+std::vector<ValueName> ValueNames::names_of(std::uint32_t instruction, SymbolicValue value) {
+  return at_instruction(instruction, [&] {
     std::vector<ValueName> names;
     for (const Base& base : bases_of(value, 0)) {
       std::vector<Object> objects;

@@ -37,19 +37,19 @@ struct ValueName : CExpression {
   bool is_exact = true;
 };
 
-/// Each list has the likeliest first. Its names are those at a step that a known path leads to, before it runs.
+/// Each list has the likeliest first. Its names are those at an instruction that a known path leads to, before it runs.
 class ValueNames {
  public:
   /// All of them have to outlive it.
   ValueNames(OpenImage& image, const Position& entry, const FlowGraph& flow, const RegisterValues& values)
       : image_(image), entry_(entry), flow_(flow), values_(values), bindings_(image, entry, flow, values) {}
 
-  std::vector<Object> accessed(std::uint32_t step, const MemoryAccess& access);
+  std::vector<Object> accessed(std::uint32_t instruction, const MemoryAccess& access);
   /// Where the target of an indirect call or jump was read.
-  std::vector<Object> called(std::uint32_t step);
-  std::vector<ValueName> names_of(std::uint32_t step, SymbolicValue value);
-  std::optional<SymbolicValue> value_of(const Variable& variable, std::uint32_t step) {
-    return bindings_.value_at(variable, step);
+  std::vector<Object> called(std::uint32_t instruction);
+  std::vector<ValueName> names_of(std::uint32_t instruction, SymbolicValue value);
+  std::optional<SymbolicValue> value_of(const Variable& variable, std::uint32_t instruction) {
+    return bindings_.value_at(variable, instruction);
   }
 
  private:
@@ -60,7 +60,7 @@ class ValueNames {
     std::optional<VariableIndex> index;
   };
   template <class Find>
-  auto at_step(std::uint32_t step, const Find& find);
+  auto at_instruction(std::uint32_t instruction, const Find& find);
   std::vector<Base> bases_of(SymbolicValue value, int depth);
   std::vector<Base> bases_of(const SymbolicAddress& address, int depth);
   void add_variables(ValueTerm term, std::vector<Base>& bases);
@@ -68,7 +68,7 @@ class ValueNames {
   std::optional<Base> global_named(std::string_view symbol, std::int64_t offset);
   std::optional<Base> global_at(LinkAddress address);
   std::optional<Base> result_of(ValueTerm term);
-  std::vector<Object> objects_of(std::uint32_t step, const MemoryAccess& access, int depth);
+  std::vector<Object> objects_of(std::uint32_t instruction, const MemoryAccess& access, int depth);
   static void add_objects(const Base& base, std::uint64_t size, std::vector<Object>& objects);
 
   OpenImage& image_;
@@ -76,7 +76,7 @@ class ValueNames {
   const FlowGraph& flow_;
   const RegisterValues& values_;
   Bindings bindings_;
-  std::uint32_t step_ = 0;            ///< That is asked about.
+  std::uint32_t instruction_ = 0;     ///< That is asked about.
   std::vector<std::uint32_t> chain_;  ///< Its scopes, the innermost last.
   bool looks_everywhere_ = false;
 };

@@ -9,8 +9,8 @@ namespace probeline::checks {
 namespace {
 
 /// What is in the frame, in a global or per CPU is not reached through a pointer.
-bool goes_through_pointer(const RegisterValues& values, std::uint32_t step, const MemoryAccess& access) {
-  const SymbolicValue base = values.evaluate(step, access.address).base;
+bool goes_through_pointer(const RegisterValues& values, std::uint32_t instruction, const MemoryAccess& access) {
+  const SymbolicValue base = values.evaluate(instruction, access.address).base;
   return !access.is_per_cpu && base.term != ValueTerm() && !values.is_in_frame(base);
 }
 
@@ -37,12 +37,13 @@ void print_accesses(const std::string& vmlinux, std::size_t every) {
     const std::string_view file = position && position->real != none ? position->unit->path(position->file()) : "";
     if (!file.ends_with(".c") && !file.ends_with(".h")) continue;
     MappedFunction function(image, *position);
-    for (std::uint32_t step = 0; step < function.flow().steps.size(); ++step) {
-      for (const MemoryAccess& access : function.values().transfer_at(step).accesses) {
-        if (!function.values().reaches(step))
+    for (std::uint32_t instruction = 0; instruction < function.flow().instructions.size(); ++instruction) {
+      for (const MemoryAccess& access : function.values().transfer_at(instruction).accesses) {
+        if (!function.values().reaches(instruction))
           fmt::print("unreached\n");
-        else if (goes_through_pointer(function.values(), step, access))
-          print_access(function.flow().steps[step].address, access, function.names().accessed(step, access));
+        else if (goes_through_pointer(function.values(), instruction, access))
+          print_access(function.flow().instructions[instruction].address, access,
+                       function.names().accessed(instruction, access));
       }
     }
   }

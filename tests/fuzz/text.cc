@@ -8,9 +8,9 @@
 
 #include "cli/json.h"
 #include "explain/code_bytes.h"
-#include "explain/report_bounds.h"
 #include "fuzz/targets.h"
 #include "image/kallsyms.h"
+#include "kernel_log/report_bounds.h"
 #include "probeline/probes.h"
 #include "probeline/symbolize.h"
 #include "spec/condition.h"

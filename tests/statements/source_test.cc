@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "base/text.h"
-#include "statements/c_expressions.h"
+#include "c/expressions.h"
 #include "statements/line_counts.h"
 
 namespace probeline {

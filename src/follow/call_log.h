@@ -1,0 +1,91 @@
+// The events of one call as they come out of its journal, sorted into the invocations of it and its callees.
+#pragma once
+
+#include <deque>
+
+#include "follow/followed_function.h"
+
+namespace probeline {
+
+struct Event {
+  const EventSite* site;
+  EventHeader header;
+  std::vector<std::uint8_t> bytes;
+  bool follows_gap = false;
+
+  // From a recording, which has these in place of bytes.
+  bool is_replayed = false;
+  std::vector<std::pair<std::uint32_t, Value>> replayed_values;
+  FollowedFunction* replayed_target = nullptr;
+
+  /// Those of the readings with that tag.
+  std::vector<Value> values(std::uint32_t tag = 0) const;
+};
+
+/// One run of one followed function.
+struct Invocation {
+  FollowedFunction* function;
+  std::vector<std::size_t> events;  ///< The first is its entry.
+  Path path;                        ///< Its sightings are the events, up to one at an exit elsewhere.
+
+  const Instruction& instruction_at(std::size_t position) const {
+    return function->flow().instructions[path.instructions[position]];
+  }
+  /// The number among `events` of the last one at or before a position.
+  std::size_t sighting_before(std::size_t position) const;
+};
+
+struct CallLog {
+  static constexpr std::size_t most_events = 65536;  ///< Of a longer call, the last ones are kept.
+
+  Task task;
+  std::vector<Event> events;
+  std::vector<Invocation> invocations;  ///< By their entry, so the call's own is the first.
+  bool is_whole = true;
+  std::vector<StackFrame> stack;  ///< At the return, if that was asked for.
+  std::string stack_problem;
+
+  const Invocation& root() const { return invocations.front(); }
+  const Event& entry_of(const Invocation& invocation) const { return events[invocation.events.front()]; }
+  /// Null if the instruction at that position had no probe.
+  const Event* event_at(const Invocation& invocation, std::size_t position) const;
+  std::vector<Value> arguments_of(const Invocation& invocation) const {
+    return entry_of(invocation).values(argument_tag);
+  }
+  /// The last event up to a position, and the first behind it, which for a callee's last instructions is a caller's.
+  std::pair<std::size_t, std::size_t> events_around(const Invocation& invocation, std::size_t position) const;
+  /// All that began between those two.
+  std::span<const Invocation> invocations_during(const Invocation& caller, std::size_t position) const;
+  bool returns_behind(const Invocation& invocation, const OpenImage& image, const Instruction& call) const;
+  /// The invocation of `callee` that the call or tail call at a position started; null if it was not seen.
+  const Invocation* started_by(const Invocation& caller, std::size_t position, const FollowedFunction* callee) const;
+  /// What is not known of an invocation's path.
+  std::vector<std::string> caveats_of(const Invocation& invocation) const;
+};
+
+/// Fills in the invocations. False if the events do not start with a root's entry.
+bool sort_into_invocations(CallLog& log);
+
+/// Puts the parts of journals together.
+class CallLogReader {
+ public:
+  explicit CallLogReader(const std::deque<EventSite>& sites) : sites_(sites) {}
+
+  /// With the last part of a wanted call, its log.
+  std::optional<CallLog> take(const Record& record);
+  /// The events so far of a call that is under way, given what is still in its journal. It has no invocations.
+  CallLog peek(const Record& journal) const;
+
+ private:
+  struct Unfinished {
+    CallLog log;
+    std::uint32_t next_part = 0;
+  };
+
+  void add_events(const Journal::Part& part, Unfinished& call) const;
+
+  const std::deque<EventSite>& sites_;
+  std::map<std::tuple<std::uint64_t, int, std::uint32_t>, Unfinished> unfinished_;  ///< By time, thread and CPU.
+};
+
+}  // namespace probeline

@@ -1,0 +1,15 @@
+// Where to see the calls of a function end. calls/exit_watch.h says why that is not simply a return probe.
+#pragma once
+
+#include "code/flow_graph.h"
+#include "follow/exit_watch.h"
+
+namespace probeline {
+
+/// Without a return probe in a program; in the kernel, with one only where the return instructions will not do.
+Result<ExitPlan> plan_exits(OpenImage& image, const Position& entry, const FlowGraph& graph);
+
+/// With a return probe alone.
+Result<ExitPlan> plan_return_probe(const OpenImage& image, const Position& entry);
+
+}  // namespace probeline

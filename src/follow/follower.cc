@@ -1,0 +1,324 @@
+#include "follow/follower.h"
+
+#include "base/cursor.h"
+#include "base/report.h"
+#include "follow/call_outcome.h"
+#include "follow/exit_plan.h"
+#include "statements/branch_values.h"
+#include "statements/edge_probes.h"
+#include "trace/hooks.h"
+
+namespace probeline {
+namespace {
+
+using namespace bpf;
+
+struct TargetProbe {
+  std::uint32_t instruction;
+  Expression target;
+};
+
+/// A call that takes no probe itself is seen from one of the instructions before it.
+std::optional<TargetProbe> find_target_probe(const MappedFunction& function, std::uint32_t call) {
+  const std::vector<Instruction>& instructions = function.flow().instructions;
+  TargetProbe probe{call, hidden_target(function, call)};
+  std::uint32_t needed = instructions[call].effect.target_register ? 1U << *instructions[call].effect.target_register
+                         : instructions[call].effect.target_slot   ? instructions[call].effect.reads
+                                                                   : 0;
+  while (probe.target && probe.instruction != 0 && !can_probe(function, probe.instruction)) {
+    if (instructions[probe.instruction].previous.size() != 1) return std::nullopt;
+    probe.instruction = instructions[probe.instruction].previous.front();
+    const Effect& effect = instructions[probe.instruction].effect;
+    if (instructions[probe.instruction].is_call()) return std::nullopt;
+    if ((effect.writes & needed) == 0) continue;
+    if (effect.kind != Effect::Kind::move || probe.target->operation != Operation::read_register) return std::nullopt;
+    std::tie(probe.target, needed) = std::pair(value_of(effect.a, 64), effect.reads);
+  }
+  return probe.target && probe.instruction != 0 ? std::optional(probe) : std::nullopt;
+}
+
+/// By the instruction of the probe.
+std::map<std::uint32_t, CallTarget> find_target_probes(const MappedFunction& function) {
+  std::map<std::uint32_t, CallTarget> targets;
+  for (std::uint32_t instruction = 1; instruction < function.flow().instructions.size(); ++instruction) {
+    if (const auto probe = find_target_probe(function, instruction))
+      targets.emplace(probe->instruction, CallTarget{instruction, probe->target});
+  }
+  return targets;
+}
+
+void add_output(EventLayout& exit, const std::vector<Reading>& arguments) {
+  const auto output = std::ranges::find_if(arguments, is_output);
+  if (output == arguments.end() || exit.size + size_in_record(*output) > Journal::largest_event) return;
+  exit.output = *output;
+  exit.output->offset = exit.size;
+  exit.size += size_in_record(*output);
+}
+
+}  // namespace
+
+FollowedFunction& Follower::function_at(OpenImage& image, const ResolvedSite& entry) {
+  return functions_.try_emplace(entry.position.symbol, mapped_.at(image, entry.position), entry).first->second;
+}
+
+FollowedFunction* Follower::function_at(OpenImage& image, LinkAddress address) {
+  const auto entry = entry_at(image, address);
+  return entry ? &function_at(image, *entry) : nullptr;
+}
+
+FollowedFunction* Follower::function_holding(OpenImage& image, const Position& position) {
+  return function_at(image, mapped_.at(image, position).entry().symbol->address);
+}
+
+FollowedFunction* Follower::direct_callee(const FollowedFunction& caller, std::uint32_t instruction) {
+  const Instruction& call = caller.flow().instructions[instruction];
+  OpenImage& image = caller.image();
+  if (call.callee.empty() || call.callee.starts_with("__SCT__") || call.callee == "__fentry__") return nullptr;
+  if (call.import.empty() || !image.is_in_kernel())
+    return call.decoded.target ? function_at(image, *call.decoded.target) : nullptr;
+  for (OpenImage* other : workspace_.images_with({}, call.import, "").value_or(std::vector<OpenImage*>())) {
+    for (const Symbol* symbol : other->symbols().named(call.import)) {
+      if (symbol->is_global) return function_at(*other, symbol->address);
+    }
+  }
+  return nullptr;
+}
+
+FollowedFunction* Follower::target_of(const Event& event) {
+  if (event.site->call == none || event.is_replayed) return event.replayed_target;
+  OpenImage& image = event.site->function->image();
+  const LinkAddress from = event.site->function->flow().instructions[event.site->instruction].address;
+  if (FollowedFunction* own =
+          image.kind != Image::Kind::module ? function_at(image, from + event.header.value) : nullptr)
+    return own;
+  const auto elsewhere =
+      !image.is_in_kernel() ? fail(Error()) : workspace_.to_runtime(image, from).and_then([&](RuntimeAddress address) {
+        return workspace_.from_runtime(address + event.header.value);
+      });
+  return elsewhere ? function_at(*elsewhere->first, elsewhere->second) : nullptr;
+}
+
+std::vector<RuntimeAddress> Follower::stack_in(const Event& event) {
+  std::vector<RuntimeAddress> stack;
+  if (event.header.value > event.bytes.size()) return stack;  // It is the helper's error.
+  Cursor cursor(event.bytes, sizeof(EventHeader));
+  for (cursor.limit(event.header.value); !cursor.at_end();) stack.push_back({cursor.u64()});
+  if (event.header.site == Journal::sample && !event.is_replayed && !stack.empty())
+    skipped_callers_.restore(stack, stack.front(), Cursor(event.bytes, Journal::stack_top_at).read<StackTop>());
+  return stack;
+}
+
+FollowedFunction* Follower::callee_in(const CallLog& log, const Invocation& caller, std::size_t position) {
+  const FollowedFunction& function = *caller.function;
+  const std::uint32_t call = caller.path.instructions[position];
+  if (!hidden_target(function.code, call)) return direct_callee(function, call);
+  // Other probes may lie between the one that tells and the call, but no other call does.
+  for (std::size_t at = position + 1;
+       at-- > 0 && caller.path.instructions[at] != none && (at == position || !caller.instruction_at(at).is_call());) {
+    if (const Event* event = log.event_at(caller, at); event != nullptr && event->site->call == call)
+      return target_of(*event);
+  }
+  // In the memory of a host that made a recording, a static call is a direct one.
+  for (const Invocation& inner : log.invocations_during(caller, position)) {
+    if (function.image().kind == Image::Kind::kernel && log.started_by(caller, position, inner.function) == &inner)
+      return inner.function;
+  }
+  return nullptr;
+}
+
+void Follower::plan(FollowedFunction& function) {
+  if (!planned_.insert(&function).second) return;
+  plan_(function);
+  function.targets = find_target_probes(function.code);
+  for (const auto& [instruction, target] : function.targets) function.wanted_instructions[instruction];
+  for (const auto& [instruction, mark] : function.marks) function.wanted_instructions[instruction];
+}
+
+std::size_t Follower::cost_of(FollowedFunction& function) {
+  plan(function);
+  std::size_t probes = 1;
+  for (std::uint32_t instruction = 1; instruction < function.flow().instructions.size(); ++instruction)
+    probes +=
+        function.flow().instructions[instruction].is_decision() || function.wanted_instructions.contains(instruction)
+            ? 1U
+            : 0U;
+  return probes;
+}
+
+Result<void> Follower::start(Tracer& tracer, Journal::Features features) {
+  tracer_ = &tracer;
+  exits_.clear();
+  roots_.clear();
+  journal_ = TRY(Journal::create(tracer, features));
+  return {};
+}
+
+std::vector<CallLog> Follower::open_calls() const {
+  std::vector<CallLog> logs;
+  journal_->calls().each_payload([&](Bytes journal) { logs.push_back(reader_.peek(Record(journal))); });
+  return logs;
+}
+
+EventSite& Follower::add_site(FollowedFunction& function, std::uint32_t instruction, const SiteProgram& program,
+                              bool is_entry) {
+  const Arch& arch = *function.image().arch;
+  EventSite& site =
+      sites_.emplace_back(EventSite{&function, instruction, {count_of(sites_), read_register(arch.return_register)}});
+  if (instruction == function_exit || program.is_on_return_instruction()) return site;
+  EventLayout& layout = site.layout;
+  layout.branches = will_branch(arch, function.flow().instructions[instruction]);
+  if (const auto target = function.targets.find(instruction); target != function.targets.end()) {
+    site.call = target->second.call;
+    layout.value = combine(Operation::subtract, target->second.address,
+                           image_address(function.image(), function.flow().instructions[instruction].address));
+  }
+  if (is_entry) layout.value = return_address_at_entry();
+  if (function.marks.contains(instruction)) layout.marks = function.marks.at(instruction);
+  site.is_entry = is_entry;
+
+  if (keeps_registers_) layout.registers_at = std::exchange(layout.size, layout.size + size_of_registers(arch));
+  layout.readings = function.readings_at(instruction, is_entry);
+  for (Reading& reading : layout.readings) lay_out_within(Journal::largest_event, reading, program, layout.size);
+  return site;
+}
+
+Result<SiteProbe> Follower::probe_for(FollowedFunction& function, std::uint32_t instruction) {
+  const Position position = function.code.position_of(instruction);
+  const CallKey key = TRY(call_key_at(function.code, instruction));
+  SiteProgram program = program_at(workspace_, function.image(), position.address);
+  if (function.targets.contains(instruction)) TRY(program.check(image_address(function.image(), position.address)));
+  const Label is_other_call = program.label();
+  const Label flush = program.label();
+  function.is_root ? journal_->emit_find(program, key, is_other_call)
+                   : journal_->emit_find_for_task(program, is_other_call);
+  journal_->emit_event(program, add_site(function, instruction, program, instruction == 0).layout, key.frame_address,
+                       is_other_call);
+  program.jump(flush);
+  program.place(is_other_call);
+  program.leave();
+  program.place(flush);
+  return SiteProbe{TRY(hook_at(function.image(), position)), std::move(program)};
+}
+
+/// Those that need a probe and have none yet.
+std::vector<std::uint32_t> Follower::choose_instructions(Pending& pending) {
+  FollowedFunction& function = *pending.function;
+  std::vector<std::uint32_t> fresh;
+  const auto watch = [&](std::uint32_t instruction) {
+    if (pending.refused.contains(instruction) || !can_probe(function.code, instruction)) return false;
+    if (pending.watched.insert(instruction).second) fresh.push_back(instruction);
+    return true;
+  };
+  watch(0);
+  for (const auto& [instruction, readings] : function.wanted_instructions) watch(instruction);
+  function.path_probes.emplace(function.flow(), std::vector(pending.watched.begin(), pending.watched.end()), watch,
+                               [&](std::uint32_t instruction) {
+                                 return will_branch(*function.image().arch,
+                                                    function.flow().instructions[instruction]) != nullptr;
+                               });
+  return fresh;
+}
+
+// The kernel may refuse an instruction that was patched at boot. Then another one has to tell the same.
+Result<void> Follower::attach_instructions(std::vector<Pending> all) {
+  // If this is cut short, no call is known to have met all their probes.
+  for (const Pending& pending : all) pending.function->attached_ns = UINT64_MAX;
+  for (bool was_refused = true; std::exchange(was_refused, false);) {
+    std::vector<SiteProbe> probes;
+    std::vector<std::pair<Pending*, std::uint32_t>> owners;
+    const auto refuse = [&](Pending& pending, std::uint32_t instruction, const Error& why) {
+      detail(workspace_.options(), "{}", why);
+      pending.watched.erase(instruction);
+      pending.refused.insert(instruction);
+      was_refused = true;
+    };
+    for (Pending& pending : all) {
+      for (const std::uint32_t instruction : choose_instructions(pending)) {
+        if (must_stop()) return interrupted();
+        auto probe = probe_for(*pending.function, instruction);
+        if (!probe) refuse(pending, instruction, probe.error());
+        if (!probe) continue;
+        probes.push_back(std::move(*probe));
+        owners.emplace_back(&pending, instruction);
+      }
+    }
+    const auto flush = [this](Assembler& program) { journal_->emit_flush(program); };
+    for (const auto& [index, why] : TRY(tracer_->attach_what_is_taken(probes, flush)).refusals)
+      refuse(*owners[index].first, owners[index].second, why);
+  }
+  for (const Pending& pending : all) pending.function->attached_ns = monotonic_ns();
+  return {};
+}
+
+Result<void> Follower::add_callees(const std::vector<FollowedFunction*>& functions) {
+  std::vector<Pending> all;
+  for (FollowedFunction* function : functions) {
+    if (must_stop()) return interrupted();
+    plan(*function);
+    all.push_back({function});
+  }
+  return attach_instructions(std::move(all));
+}
+
+Result<void> Follower::add_root(FollowedFunction& function, const WantedCalls& wanted, const Extra& emit_extra) {
+  OpenImage& image = function.image();
+  const Position& entry = function.entry.position;
+  function.is_root = true;
+  roots_.push_back(&function);
+  plan(function);
+  for (const std::string& blind : function.flow().blind)
+    warn(workspace_.options(), "In {}, {}, so a path through it may be unknown.", entry.symbol_name, blind);
+
+  // The probe on a return cannot evaluate a mark.
+  const bool tests_marks = !function.marks.empty() && std::ranges::none_of(function.marks, [&](const auto& mark) {
+    return std::ranges::count(function.flow().instructions[mark.first].next, function_exit) != 0;
+  });
+  const auto write_exit = [this, &function, &wanted, emit_extra, tests_marks](SiteProgram& program, const Exit& exit,
+                                                                              Label done) {
+    const auto emit_test = [&](Label otherwise) {
+      const Label is_wanted = program.label();
+      if (wanted.wants_interrupted) {
+        program.evaluate(function.result.expression, otherwise);
+        for (const std::int32_t result : results_of_interruptions) program.jump_if(BPF_JEQ, r0, result, is_wanted);
+      }
+      if (tests_marks) Journal::emit_mark_test(program, otherwise);
+      if (wanted.slower_than_ns) {
+        program.call(BPF_FUNC_ktime_get_ns);
+        CallTable::emit_entry_time(program, r1);
+        program.compute(BPF_SUB, r0, r1);
+        program.set(r1, *wanted.slower_than_ns);
+        program.jump_if_register(BPF_JLE, r0, r1, otherwise);
+      }
+      if (wanted.returns) emit_return_test(program, function.result, *wanted.returns, otherwise);
+      program.place(is_wanted);
+      if (emit_extra) emit_extra(program);
+    };
+    const std::uint32_t instruction = exit.instruction.value_or(0) != 0 ? *exit.instruction : function_exit;
+    EventLayout& layout = add_site(function, instruction, program, false).layout;
+    add_output(layout, function.arguments);
+    journal_->emit_end(program, exit, layout, emit_test, done);
+    return Result<void>();
+  };
+  const ExitWatch& exits =
+      *exits_.emplace_back(TRY(ExitWatch::start(*tracer_, TRY(plan_exits(image, entry, function.flow())),
+                                                &journal_->calls(), placer_of(workspace_), write_exit)));
+  Pending pending{&function, {0}};
+  for (const Exit& exit : exits.plan().exits) {
+    if (exit.instruction) pending.watched.insert(*exit.instruction);
+  }
+  TRY(attach_instructions({pending}));
+
+  SiteProgram program = program_at(workspace_, image, entry.address);
+  const Label done = program.label();
+  TRY(emit_condition_at(program, {.image = &image, .site = function.entry, .readings = function.arguments},
+                        wanted.condition, done));
+  journal_->emit_begin(program, exits, done);
+  const EventLayout& layout = add_site(function, 0, program, true).layout;
+  journal_->emit_event(program, layout, call_key_at_entry(exits.plan().owner).frame_address, done);
+  Journal::emit_keep_output(program, layout);
+  program.place(done);
+  program.leave();
+  return tracer_->attach({TRY(hook_at(image, entry)), program});
+}
+
+}  // namespace probeline

@@ -1,0 +1,108 @@
+// Keeps the events of each call that is under way in the kernel, with those of its callees. Only a call that turns out
+// to be wanted leaves the kernel, unless it is so long that its journal has to go in parts.
+#pragma once
+
+#include <algorithm>
+#include <map>
+
+#include "follow/exit_watch.h"
+#include "follow/wanted_calls.h"
+#include "stack/skipped_callers.h"
+
+namespace probeline {
+
+/// Each event starts with this.
+struct EventHeader {
+  std::uint32_t site;
+  std::uint16_t branches;  ///< At a conditional branch, 1 if it is taken.
+  std::uint16_t is_marked;
+  std::uint64_t frame;       ///< The CFA.
+  std::uint64_t value;       ///< The site says what this is.
+  std::uint64_t time_ns;     ///< These two only if the journal is timed.
+  std::uint64_t off_cpu_ns;  ///< Since the call began, or an outer one.
+};
+
+/// What a site adds to the journal.
+struct EventLayout {
+  std::uint32_t site = 0;
+  Expression value;
+  Expression branches;
+  Expression marks;  ///< Where this is not zero, the event marks its call as wanted.
+  std::vector<Reading> readings;
+  std::uint32_t registers_at = 0;  ///< Unless 0, where a copy of them goes, as the kernel has saved them.
+  std::uint32_t size = sizeof(EventHeader);
+  std::optional<Reading> output;  ///< At a root's exit: the argument that the call has filled.
+};
+
+/// Of that copy.
+inline std::uint32_t size_of_registers(const Arch& arch) { return std::ranges::max(arch.saved_registers) + 8U; }
+
+class Journal {
+ public:
+  static constexpr std::uint32_t largest_event = 2048;
+
+  /// The sites of the events that hold a stack: its size in bytes is their value, and its addresses follow.
+  enum StackSite : std::uint32_t { sleep, sample, stack_site_count };
+  static constexpr std::uint32_t stack_top_at = sizeof(EventHeader) + 8 * 48;  ///< A sample ends with its `StackTop`.
+  static constexpr std::uint32_t stack_event_size = stack_top_at + sizeof(StackTop);
+
+  struct Features {
+    bool has_callees = false;
+    bool is_timed = false;
+    /// Unless 0, a task's kernel stack is an event whenever it leaves the CPU, and this often while it runs.
+    std::uint64_t sample_period_ns = 0;
+    /// The ledger reports the calls, so a journal that is lost costs only a path. It leaves room for the ledger.
+    bool has_ledger = false;
+  };
+  static Result<std::unique_ptr<Journal>> create(Tracer& tracer, Features features);
+  const CallTable& calls() const { return calls_; }
+  /// For another run of a command.
+  Result<void> clear() const;
+
+  // Each of these finds a journal, or jumps.
+  void emit_begin(bpf::SiteProgram& program, const ExitWatch& exits, bpf::Label otherwise) const;
+  void emit_find(bpf::SiteProgram& program, const CallKey& key, bpf::Label otherwise) const;
+  /// For a callee: that of the task's innermost call.
+  void emit_find_for_task(bpf::Assembler& program, bpf::Label otherwise) const;
+
+  /// To the journal that was found. `emit_flush` has to follow.
+  void emit_event(bpf::SiteProgram& program, const EventLayout& layout, const Expression& frame_address,
+                  bpf::Label otherwise) const;
+  /// After the event of a root's entry, which may have left the kernel by the time that its output can be read.
+  static void emit_keep_output(bpf::Assembler& program, const EventLayout& entry);
+  void emit_flush(bpf::Assembler& program) const;
+  static void emit_mark_test(bpf::Assembler& program, bpf::Label otherwise);
+
+  /// Adds the last event, and sends the journal if `emit_test` falls through. That may use every register.
+  void emit_end(bpf::SiteProgram& program, const Exit& exit, const EventLayout& layout,
+                const std::function<void(bpf::Label otherwise)>& emit_test, bpf::Label done) const;
+
+  /// One message of the ring buffer.
+  struct Part {
+    enum class Kind : std::uint32_t { more_follows, last, unwanted };
+
+    explicit Part(const Record& record);
+    Kind kind;
+    std::uint32_t number;
+    Bytes events;
+  };
+
+ private:
+  Journal(Tracer& tracer, Features features, CallTable calls)
+      : tracer_(tracer), features_(features), calls_(std::move(calls)) {}
+  Result<void> watch_scheduler();
+  Result<void> start_sampling();
+  void emit_stack(bpf::SiteProgram& program, StackSite site) const;
+  void emit_task_lookup(bpf::Assembler& program) const;
+  void emit_room(bpf::Assembler& program, std::uint32_t size, bpf::Label otherwise) const;
+  void emit_send(bpf::Assembler& program, Part::Kind kind) const;
+  void emit_leave_task(bpf::Assembler& program) const;
+
+  Tracer& tracer_;
+  Features features_;
+  CallTable calls_;
+  Descriptor tasks_;  ///< Unless there are no features.
+  std::vector<bpf::Attachment> helpers_;
+};
+
+}  // namespace probeline

@@ -1,0 +1,68 @@
+// Keeps account of system calls at their two tracepoints, which no call gets past: not one that seccomp denies, one of
+// a 32-bit program, or one whose function was inlined or replaced. So the ledger says which calls failed or were slow,
+// and the probes on functions only say why.
+//
+// A call that a signal interrupts is not over when it leaves the kernel's function:
+//
+//     pending --sys_exit--> interrupted --sys_enter--> pending again, or returned with EINTR
+//                           |    ^      --the task's exit--> killed
+//            signal_deliver |    | sigreturn, for a restart
+//                           v    |
+//                          suspended    --sigreturn, with EINTR--> returned
+#pragma once
+
+#include <set>
+
+#include "follow/call_outcome.h"
+#include "follow/followed_function.h"
+#include "follow/system_calls.h"
+
+namespace probeline {
+
+class Ledger {
+ public:
+  /// Its records have this site.
+  static constexpr std::uint32_t site = 2;
+
+  struct Plan {
+    std::string system_call;  ///< Empty for all.
+    /// The kernel's function for it, which gives the arguments their names and types; else null.
+    const FollowedFunction* entry = nullptr;
+    WantedCalls wanted;
+  };
+  /// A call that was interrupted is sent whether or not it turns out to be wanted.
+  static Result<std::unique_ptr<Ledger>> attach(Workspace& workspace, Tracer& tracer, Plan plan);
+
+  enum class Arguments { no, yes };
+  CallOutcome decode(Bytes record, Arguments arguments = Arguments::yes) const;
+  /// The calls that are pending or interrupted now.
+  std::vector<CallOutcome> open_calls() const;
+  /// The threads that have begun or ended any system call during the trace. It is empty if a command is traced.
+  std::set<int> threads_seen() const;
+
+  struct Shortfall {
+    std::uint64_t without_room = 0;  ///< The starts of calls that did not fit into the table.
+    std::uint64_t untested = 0;      ///< The calls of 32-bit programs, which the condition cannot be tested on.
+  };
+  Result<Shortfall> shortfall() const;
+  /// For another run of a command.
+  Result<void> clear() const;
+
+ private:
+  class Writer;
+  Ledger(Workspace& workspace, Tracer& tracer, Plan plan)
+      : workspace_(workspace), tracer_(tracer), plan_(std::move(plan)), numbers_(host_arch()) {}
+
+  Workspace& workspace_;
+  Tracer& tracer_;
+  Plan plan_;
+  SystemCallNumbers numbers_;
+  std::vector<Reading> arguments_;
+  std::uint32_t record_size_ = 0;
+  Descriptor calls_;      ///< By task.
+  Descriptor suspended_;  ///< By task and stack pointer, while a handler runs. That may make calls of its own.
+  Descriptor seen_;       ///< From task to thread id.
+  Descriptor shortfall_;
+};
+
+}  // namespace probeline

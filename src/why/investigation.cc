@@ -1,0 +1,373 @@
+#include "why/investigation.h"
+
+#include "base/report.h"
+#include "follow/look_ahead.h"
+#include "follow/roots.h"
+#include "session/live_sites.h"
+#include "why/outcome_answers.h"
+#include "why/time_chain.h"
+
+namespace probeline {
+namespace {
+
+constexpr unsigned default_depth = 32;
+constexpr unsigned most_runs = 12;
+constexpr std::size_t most_kept_calls = 10000;
+constexpr std::uint32_t stack_site = 1;
+
+// In eighths of the budget. A command that can be run again needs few guesses, and each probe takes time.
+constexpr std::size_t first_look = 3;
+constexpr std::size_t later_look = 1;
+
+bool is_same_kind(const FailedCalls& a, const FailedCalls& b) {
+  return a.system_call == b.system_call && a.returned.number == b.returned.number;
+}
+
+}  // namespace
+
+Investigation::Investigation(Workspace& workspace, const TraceScope& scope, const WhyOptions& why,
+                             const WantedCalls& wanted, const ProbeOptions& options,
+                             const std::function<void(const Call&)>& on_call)
+    : workspace_(workspace),
+      scope_(scope),
+      why_(why),
+      wanted_(wanted),
+      options_(options),
+      on_call_(on_call),
+      depth_(why.calls.depth.value_or(default_depth)),
+      follower_(workspace, [this](FollowedFunction& function) {
+        plan_why(follower_, function, wanted_.slower_than_ns.has_value());
+      }) {}
+
+std::size_t Investigation::budget() const { return 2 * probes_per_allowed_site * options_.max_probes; }
+
+Result<void> Investigation::watch_system_calls(const std::string& name) {
+  tracer_->keep_hits_of_interrupts();
+  outcomes_.emplace(workspace_, follower_, subjects_, !lists_failures_, wanted_.slower_than_ns.has_value(), depth_);
+  const Ledger::Plan plan{name, lists_failures_ ? nullptr : subjects_.front().function,
+                          lists_failures_ ? WantedCalls().or_any_error() : wanted_.or_any_error()};
+  const SystemCallWatch::Listener listener{[this](const SettledCall& call) { take(call); },
+                                           [this](const CallOutcome& outcome, const WaitingThread* thread) {
+                                             answers_->add(outcomes_->of_pending(outcome, thread));
+                                           }};
+  const bool has_netlink = std::ranges::count(subjects_, netlink, &Subject::system_call) != 0;
+  return system_calls_.emplace(workspace_, *tracer_, plan, listener).attach(lists_failures_ || has_netlink);
+}
+
+Result<void> Investigation::open_tracer() {
+  constexpr std::uint64_t samples_of_a_call = 16;
+  tracer_ = TRY(Tracer::open(scope_, workspace_.options(), ring_for_journals));
+  Journal::Features features{.has_callees = depth_ != 0, .is_timed = wanted_.slower_than_ns.has_value()};
+  if (wanted_.slower_than_ns && depth_ != 0 && subjects_.front().function->image().is_in_kernel())
+    features.sample_period_ns =
+        std::clamp<std::uint64_t>(*wanted_.slower_than_ns / samples_of_a_call, 1'000'000, 10'000'000);
+  const std::string system_call = subjects_.empty() ? "" : subjects_.front().system_call;
+  // A system call that is newer than our table of numbers is followed as a function.
+  features.has_ledger = lists_failures_ || system_call == netlink || SystemCallNumbers(host_arch()).knows(system_call);
+  TRY(follower_.start(*tracer_, features));
+  if (why_.stack) stacks_.emplace(TRY(HitStacks::open(workspace_, *why_.stack, scope_.pid)));
+  if (features.has_ledger) TRY(watch_system_calls(system_call));
+  tracer_->while_running([this] {
+    if (!why_.rerun && failure_) failure_ = deepen().map([](bool /*has_added*/) {});
+  });
+  return {};
+}
+
+Result<void> Investigation::attach(const Subject& subject) {
+  const auto emit_stack = [this](bpf::SiteProgram& program) {
+    const bpf::Label is_lost = program.label();
+    std::uint32_t size = sizeof(RecordHeader);
+    stack_layout_.emplace(*why_.stack, program.is_user(), size);
+    tracer_->emit_reserve(program, size, is_lost, LossCause::path_only);
+    emit_header(program, stack_site);
+    stack_layout_->emit(program);
+    Tracer::emit_submit(program);
+    program.place(is_lost);
+  };
+  if (subject.question == Subject::Question::netlink_error) system_calls_->expect_netlink_logs();
+  return follower_.add_root(*subject.function, subject.wanted, why_.stack ? emit_stack : Follower::Extra());
+}
+
+Result<void> Investigation::add_subjects(std::vector<Subject> subjects) {
+  std::vector<FollowedFunction*> roots;
+  const std::size_t first = subjects_.size();
+  std::ranges::move(subjects, std::back_inserter(subjects_));
+  if (!tracer_) TRY(open_tracer());
+  for (std::size_t index = first; index < subjects_.size(); ++index) {
+    TRY(attach(subjects_[index]));
+    probes_ += follower_.cost_of(*subjects_[index].function);
+    const Subject::Question question = subjects_[index].question;
+    if (question == Subject::Question::result || question == Subject::Question::time)
+      roots.push_back(subjects_[index].function);
+  }
+  TRY(add_callees({}, roots, budget() / 8 * (why_.rerun || lists_failures_ ? later_look : first_look)));
+  return {};
+}
+
+/// `needed` come first. Then `spare` probes go to guesses below them and below `known`.
+Result<bool> Investigation::add_callees(const std::vector<FollowedFunction*>& needed,
+                                        const std::vector<FollowedFunction*>& known, std::size_t spare) {
+  std::vector<FollowedFunction*> added;
+  for (FollowedFunction* function : needed) {
+    if (function->has_probes() || std::ranges::count(added, function) != 0) continue;
+    if (probes_ + follower_.cost_of(*function) <= budget()) {
+      probes_ += follower_.cost_of(*added.emplace_back(function));
+    } else if (!std::exchange(has_said_budget_, true)) {
+      warn(workspace_.options(), "The budget of {} probes has no room for {}.", budget(), function->name(),
+           Advice{"Allow more with", Control::max_probes, std::to_string(2 * options_.max_probes)});
+    }
+  }
+  std::vector<FollowedFunction*> from = known;
+  std::ranges::copy(added, std::back_inserter(from));
+  // In the kernel, time is followed by stacks. Half of the budget is kept for what calls will show to be needed.
+  if (!from.empty() && !(wanted_.slower_than_ns && from.front()->image().is_in_kernel())) {
+    const auto value = wanted_.slower_than_ns
+                           ? std::nullopt
+                           : std::optional(wanted_.returns.value_or(WantedReturn{.is_any_error = true}));
+    for (FollowedFunction* guess :
+         look_ahead(follower_, from, value, depth_, std::min(spare, budget() / 2 - std::min(budget() / 2, probes_)))) {
+      if (std::ranges::count(added, guess) == 0) probes_ += follower_.cost_of(*added.emplace_back(guess));
+    }
+  }
+  for (const FollowedFunction* function : added)
+    detail(workspace_.options(), "Following {}", function->entry.position.symbol_name);
+  TRY(follower_.add_callees(added));
+  std::ranges::copy(added, std::back_inserter(callees_));
+  return !added.empty();
+}
+
+/// False if its function has probes already, or can take none.
+Result<bool> Investigation::add_system_call(const std::string& name, bool is_compat, const WantedCalls& wanted) {
+  OpenImage& kernel = *TRY(workspace_.open({}));
+  TRY(workspace_.kernel().require_same_build(kernel));
+  auto subjects = about_system_call(kernel, follower_, name, wanted, is_compat);
+  if (!subjects || subjects->front().function->has_probes()) return false;
+  subjects->resize(1);
+  TRY(add_subjects(std::move(*subjects)));
+  return true;
+}
+
+/// Watches the system calls whose failures are to be explained. While the command runs on, those are the ones that
+/// `returns` picks, or that keep failing.
+Result<bool> Investigation::pick_failures() {
+  const std::vector<ListedFailure> failures = system_calls_->failures();
+  if (failures.empty()) return false;
+  if (why_.rerun && !wanted_.returns && !last_failure_) last_failure_ = failures.back().calls;
+  bool has_added = false;
+  for (const auto& [failure, is_compat, can_be_followed] : failures) {
+    const auto error = static_cast<std::int64_t>(failure.returned.number);
+    const bool is_picked = wanted_.returns ? wanted_.returns->holds_for(error)
+                           : last_failure_
+                               ? is_same_kind(failure, *last_failure_)
+                               : failure.system_call == failures.back().calls.system_call && failure.count > 1;
+    if (!is_picked || !can_be_followed || probes_ > budget() / 2) continue;
+    if (!tried_system_calls_.emplace(failure.system_call, is_compat).second) continue;
+    WantedCalls wanted = wanted_;
+    if (last_failure_) wanted.returns = {Relation::equal, error};
+    has_added |= TRY(add_system_call(failure.system_call, is_compat, wanted));
+  }
+  return has_added;
+}
+
+Result<bool> Investigation::deepen() {
+  bool has_added = lists_failures_ && TRY(pick_failures());
+  for (const std::string& name : std::exchange(needed_for_compat_, {}))
+    has_added |= TRY(add_system_call(name, true, wanted_));
+  if (!needed_.empty()) has_added |= TRY(add_callees(std::exchange(needed_, {}), {}, budget() / 8 * later_look / 2));
+  return has_added;
+}
+
+const Subject& Investigation::subject_of(const CallLog& log) const {
+  return *std::ranges::find(subjects_, log.root().function, &Subject::function);
+}
+
+bool Investigation::has_enough_answers() const { return scope_.max_hits != 0 && answers_->count() >= scope_.max_hits; }
+
+void Investigation::deliver(Finding finding, const CallLog* log) {
+  using Hold = AnswerQueue::Hold;
+  if (has_enough_answers()) return;
+  const bool wants_only_last = lists_failures_ && !wanted_.returns;
+  if (wants_only_last && why_.rerun && log != nullptr) needed_.clear();
+  std::ranges::copy(finding.wanted, std::back_inserter(needed_));
+  RecordedCall answered{std::move(finding.call)};
+  if (logs_ && log != nullptr) answered.log = logs_->record(*log, subject_of(*log).question, depth_);
+  if (why_.rerun && answers_->held() == most_kept_calls) {
+    warn(workspace_.options(), "The command is not run again. It makes over {} such calls, which are not held back.",
+         most_kept_calls);
+    why_.rerun = false;
+    answers_->release();
+  }
+  answers_->add(std::move(answered), wants_only_last ? Hold::until_next_of_its_kind
+                                     : why_.rerun    ? Hold::yes
+                                                     : Hold::no);
+}
+
+void Investigation::take(CallLog log) {
+  if (auto hit = stack_by_thread_.extract(log.task.tid)) {
+    log.stack = std::move(hit.mapped().stack);
+    log.stack_problem = std::move(hit.mapped().stack_problem);
+  } else if (why_.stack) {
+    log.stack_problem = "There was no room for the stack.";
+  }
+  const Subject& subject = subject_of(log);
+  if (system_calls_ && subject.question != Subject::Question::netlink_error) return system_calls_->take(std::move(log));
+  for (Finding& finding : answer(workspace_, follower_, subject, log, depth_)) {
+    if (system_calls_) system_calls_->forget_reply(finding.call);
+    deliver(std::move(finding), &log);
+  }
+}
+
+void Investigation::take(const SettledCall& settled) {
+  const auto& [outcome, log] = settled;
+  if (lists_failures_ && wanted_.returns && !wanted_.returns->holds_for(outcome.result)) return;
+  if (!log && outcome.can_be_followed()) {
+    // It is in the list of failures, and the next such call will tell more.
+    if (lists_failures_ && !outcomes_->was_watched(outcome)) return;
+    if (outcome.is_compat && tried_system_calls_.emplace(outcome.system_call, true).second)
+      needed_for_compat_.insert(outcome.system_call);
+  }
+  Finding finding = outcomes_->of_ended(settled, tracer_->diversions());
+  if (why_.stack && !log) finding.call.stack_problem = "No probe took its stack.";
+  deliver(std::move(finding), log ? &*log : nullptr);
+}
+
+void Investigation::take(const Record& record) {
+  if (SystemCallWatch::owns(record)) {
+    system_calls_->take(record);
+  } else if (record.site == stack_site) {
+    Hit& hit = stack_by_thread_[record.task.tid] = {.task = record.task};
+    stacks_->fill(hit, *stack_layout_, record.bytes, subjects_.front().function->image(), nullptr);
+  } else if (auto log = follower_.take(record)) {
+    take(std::move(*log));
+  }
+}
+
+bool Investigation::skip(const Record& record) {
+  if (SystemCallWatch::owns(record)) return system_calls_->skip(record);
+  return !system_calls_ && record.site != stack_site && Journal::Part(record).kind == Journal::Part::Kind::last;
+}
+
+Result<void> Investigation::close_run() {
+  if (system_calls_) {
+    outcomes_->read_open_journals();
+    system_calls_->close_run();
+    account_ = TRY(system_calls_->account());
+  } else {
+    account_ = TRY(unreturned_.close_run(*tracer_, [this](PendingCall call) { answers_->add(std::move(call)); }));
+  }
+  // The user has all the answers that were asked for.
+  if (has_enough_answers()) answers_->drop_pending();
+  return {};
+}
+
+void Investigation::complete_account(TraceSummary& summary) const {
+  std::vector<std::string>& gaps = summary.calls.emplace(account_).gaps;
+  if (summary.lost != 0) gaps.push_back(compose("{} lost.", counted(summary.lost, "call was", "calls were")));
+  // The ledger depends on no kprobe.
+  if (system_calls_ && (lists_failures_ || subjects_.front().system_call != netlink)) return;
+  if (summary.missed.value_or(0) != 0)
+    gaps.push_back(compose("The kernel skipped {}.", counted(*summary.missed, "hit")));
+  if (!summary.missed) gaps.emplace_back("This kernel does not tell whether it skipped a probe.");
+  std::ranges::copy(summary.blind_spots, std::back_inserter(gaps));
+  if (std::ranges::any_of(follower_.roots(), &FollowedFunction::has_unprobed_copies))
+    gaps.emplace_back("It may have copies that got no probes.");
+  sort_unique(gaps);
+}
+
+void Investigation::report_failures() {
+  std::vector<FailedCalls> failures;
+  for (const ListedFailure& failure : system_calls_->failures()) failures.push_back(failure.calls);
+  if (why_.on_failures) why_.on_failures(failures);
+  if (recorder_) recorder_->add(failures);
+  if (wanted_.returns) return;
+  // The runs after the first were about its last failure, even if they have ended with another.
+  const auto is_followed = [&](const FailedCalls& one) { return is_same_kind(one, *last_failure_); };
+  if (last_failure_ && std::ranges::any_of(failures, is_followed)) return answers_->keep_only(*last_failure_);
+  if (last_failure_)
+    warn(workspace_.options(),
+         "The last failure of the command's first run was {} = {}. Its last run had no such failure.",
+         last_failure_->system_call, last_failure_->returned.text);
+  if (!failures.empty()) answers_->keep_only(failures.back());
+}
+
+bool Investigation::may_run_again() {
+  const Result<void> possible =
+      input_ ? tracer_->await_command().and_then([&] { return input_->check(); }) : fail(input_.error());
+  if (!possible) warn(workspace_.options(), "The command is not run again. {}", possible.error());
+  return possible.has_value();
+}
+
+Result<void> Investigation::restart(const Tracer::Listener& listener) {
+  if (subjects_.front().function->image().is_in_kernel()) return tracer_->restart_command();
+  // Uprobes stay with the process that they were put into.
+  finished_run_ = TRY(tracer_->finish(listener));
+  TRY(open_tracer());
+  for (const Subject& subject : subjects_) TRY(attach(subject));
+  TRY(follower_.add_callees(callees_));
+  finished_run_.reset();
+  return {};
+}
+
+Result<void> Investigation::run_rounds(const Tracer::Listener& listener) {
+  for (unsigned runs = 1;; ++runs) {
+    TRY(tracer_->run(listener));
+    TRY(close_run());
+    TRY(Result<void>(failure_));
+    const bool may_learn_more =
+        !needed_.empty() || !needed_for_compat_.empty() || (lists_failures_ && !system_calls_->failures().empty());
+    if (!why_.rerun || runs == most_runs || !tracer_->has_run_out() || !may_learn_more) return {};
+    if (!may_run_again() || !TRY(deepen())) return {};
+    TRY(restart(listener));
+    input_->rewind();
+    note(workspace_.options(), "Running the command again, with {}.", counted(probes_, "probe"));
+    answers_->start_next_run();
+    TRY(follower_.forget_open_calls());
+    if (system_calls_) TRY(system_calls_->start_next_run());
+  }
+}
+
+Result<TraceSummary> Investigation::run(const Request& subject, bool may_be_system_call) {
+  if (why_.rerun && scope_.command.empty()) return fail(ErrorKind::invalid, "There is no command to run again.");
+  if (why_.rerun) input_ = CommandInput::watch(surroundings_for(scope_).descriptors);
+  // Where it is known that there is only one run, that one gets more probes.
+  if (!input_ && !may_run_again()) why_.rerun = false;
+  recorder_ = TRY(Recorder::open(workspace_, scope_));
+  answers_.emplace(on_call_, recorder_.get());
+  if (recorder_) logs_.emplace(*recorder_, follower_);
+  if (subject.spec.empty()) {
+    if (scope_.command.empty() && scope_.pid == 0 && scope_.comm.empty())
+      return fail(ErrorKind::invalid,
+                  "Name a function, a system call or a line; or else a command or a process, for its failures.");
+    if (wanted_.slower_than_ns || wanted_.condition)
+      return fail(ErrorKind::invalid, "A time or a condition needs the name of a system call or a function.");
+    lists_failures_ = true;
+    TRY(open_tracer());
+  } else {
+    TRY(add_subjects(
+        TRY(find_subjects(workspace_, follower_, subject, may_be_system_call, scope_, wanted_, options_))));
+  }
+  const Tracer::Listener listener{
+      .take = [this](const Record& record) { take(record); },
+      .on_empty =
+          [this](std::uint64_t time_ns) {
+            if (stacks_) stacks_->catch_up(time_ns);
+          },
+      .count = [this] { return answers_->count(); },
+      .before_stop = [this] { system_calls_ ? system_calls_->look_at_threads() : unreturned_.look_at_threads(); },
+      .skip = [this](const Record& record) { return skip(record); }};
+  // The end may come while probes are being added. What was seen until then is still the answer.
+  if (const auto rounds = run_rounds(listener); !rounds && rounds.error().kind != ErrorKind::interrupted)
+    return fail(rounds.error());
+  // Removing the probes takes longer than all the rest, so the answer comes first.
+  if (lists_failures_) report_failures();
+  answers_->release();
+  if (scope_.on_idle) scope_.on_idle();
+  TraceSummary summary = finished_run_.value_or(TRY(tracer_->finish(listener)));
+  answers_->release();
+  summary.hits = answers_->count();
+  complete_account(summary);
+  if (recorder_) recorder_->finish(summary);
+  return summary;
+}
+
+}  // namespace probeline

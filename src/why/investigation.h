@@ -1,0 +1,88 @@
+// Runs a "why": it adds probes as the calls show where they are needed, and runs the command again if it may.
+#pragma once
+
+#include <deque>
+
+#include "trace/command_input.h"
+#include "trace/hit_stacks.h"
+#include "why/answer_queue.h"
+#include "why/log_recorder.h"
+#include "why/outcome_answers.h"
+#include "why/subjects.h"
+#include "why/system_call_watch.h"
+#include "why/unreturned_calls.h"
+
+namespace probeline {
+
+class Investigation {
+ public:
+  /// All of them have to outlive it.
+  Investigation(Workspace& workspace, const TraceScope& scope, const WhyOptions& why, const WantedCalls& wanted,
+                const ProbeOptions& options, const std::function<void(const Call&)>& on_call);
+
+  Result<TraceSummary> run(const Request& subject, bool may_be_system_call);
+
+ private:
+  std::size_t budget() const;
+  Result<void> open_tracer();
+  Result<void> watch_system_calls(const std::string& name);
+  Result<void> add_subjects(std::vector<Subject> subjects);
+  Result<void> attach(const Subject& subject);
+  /// True if anything got probes.
+  Result<bool> add_callees(const std::vector<FollowedFunction*>& needed, const std::vector<FollowedFunction*>& known,
+                           std::size_t spare);
+  Result<bool> add_system_call(const std::string& name, bool is_compat, const WantedCalls& wanted);
+  Result<bool> pick_failures();
+  Result<bool> deepen();
+  Result<void> run_rounds(const Tracer::Listener& listener);
+  /// Says why not, if not.
+  bool may_run_again();
+  Result<void> restart(const Tracer::Listener& listener);
+  void take(const Record& record);
+  bool skip(const Record& record);
+  void take(CallLog log);
+  void take(const SettledCall& settled);
+  const Subject& subject_of(const CallLog& log) const;
+  bool has_enough_answers() const;
+  void deliver(Finding finding, const CallLog* log);
+  Result<void> close_run();
+  void complete_account(TraceSummary& summary) const;
+  void report_failures();
+
+  Workspace& workspace_;
+  const TraceScope& scope_;
+  WhyOptions why_;
+  const WantedCalls& wanted_;
+  const ProbeOptions& options_;
+  const std::function<void(const Call&)>& on_call_;
+  unsigned depth_;
+
+  Follower follower_;
+  std::deque<Subject> subjects_;
+  std::vector<FollowedFunction*> callees_;
+  std::size_t probes_ = 0;
+  std::vector<FollowedFunction*> needed_;  ///< By the calls since the last probes were added.
+  bool has_said_budget_ = false;
+  Result<void> failure_;
+  Result<CommandInput> input_;                ///< With `rerun`.
+  std::optional<TraceSummary> finished_run_;  ///< While the next one's uprobes are being added.
+
+  bool lists_failures_ = false;                                ///< There is no subject to begin with.
+  std::optional<FailedCalls> last_failure_;                    ///< Once that is the one to explain.
+  std::optional<SystemCallWatch> system_calls_;                ///< Unless the subject is a function or a line.
+  std::set<std::pair<std::string, bool>> tried_system_calls_;  ///< With whether it is the 32-bit one.
+  std::set<std::string> needed_for_compat_;  ///< The system calls that 32-bit programs were seen to make.
+  std::optional<OutcomeAnswers> outcomes_;
+  UnreturnedCalls unreturned_{workspace_, follower_, wanted_};
+  CallAccount account_;
+  std::unique_ptr<Recorder> recorder_;
+  std::optional<LogRecorder> logs_;
+  std::optional<AnswerQueue> answers_;
+
+  std::optional<HitStacks> stacks_;
+  std::optional<StackRecord> stack_layout_;
+  std::map<int, Hit> stack_by_thread_;
+  std::unique_ptr<Tracer> tracer_;  ///< Last, so that its probes go first.
+};
+
+}  // namespace probeline

@@ -1,0 +1,171 @@
+#include "why/outcome_answers.h"
+
+#include "resolve/selection.h"
+#include "resolve/sites.h"
+
+namespace probeline {
+namespace {
+
+using Start = CallOutcome::Start;
+using End = CallOutcome::End;
+
+std::vector<std::string> remarks_on(const CallOutcome& outcome, bool is_timed) {
+  std::vector<std::string> remarks;
+  if (outcome.is_compat) remarks.emplace_back("It came through the 32-bit interface.");
+  if (outcome.start == Start::before_trace && is_timed)
+    remarks.emplace_back("It began before the trace, so it took longer than this.");
+  if (outcome.restarts != 0)
+    remarks.push_back(
+        fmt::format("Signals interrupted it, and the kernel restarted it {}.{}", counted(outcome.restarts, "time"),
+                    is_timed && outcome.end != End::pending ? " The lines are those of its longest part." : ""));
+  if (outcome.end == End::returned && outcome.result == -EINTR) remarks.emplace_back("A signal interrupted it.");
+  if (outcome.end == End::killed) remarks.emplace_back("It never returned: a signal ended its task.");
+  if (outcome.end == End::abandoned)
+    remarks.emplace_back("A signal interrupted it, and the handler was not seen to return to it.");
+  return remarks;
+}
+
+/// The function that has a copy of the entry inlined in it, if one does. Link-time optimization does that.
+std::string host_of_copy(const FollowedFunction& entry) {
+  const Spec spec{.place = {.function = entry.entry.position.symbol_name}};
+  for (const ResolvedSite& site : resolve_sites(entry.image(), spec, {}).value_or(Sites())) {
+    if (site.scope != site.position.real) return site.position.symbol_name;
+  }
+  return "";
+}
+
+std::string why_probes_may_miss(const FollowedFunction& entry, const Diversions& diversions) {
+  const std::string& symbol = entry.entry.position.symbol_name;
+  if (std::string obstacle = diversions.obstacle_to_following(symbol); !obstacle.empty()) return obstacle;
+  if (const std::string host = host_of_copy(entry); !host.empty()) {
+    const auto& instructions = entry.flow().instructions;
+    const auto last_call = std::find_if(instructions.rbegin(), instructions.rend(), [](const Instruction& instruction) {
+      return (instruction.is_call() || instruction.is_tail_call) && !instruction.callee.empty() &&
+             instruction.callee != "__fentry__";
+    });
+    return fmt::format("The probes in {} did not see it: the compiler has inlined that function in {}.{}", symbol, host,
+                       last_call == instructions.rend()
+                           ? ""
+                           : fmt::format(" Ask about {}, which it calls.", symbol_stem(last_call->callee)));
+  }
+  return fmt::format("Its path was not kept: there was no room for it, or it did not pass the probes in {}.", symbol);
+}
+
+/// From the thread's registers, so a text is only its address.
+std::vector<Value> arguments_of(const WaitingThread& thread, const FollowedFunction& entry) {
+  const SystemCallRules& rules = *entry.image().arch->kernel.system_calls;
+  const auto& saved_at = (thread.is_compat ? rules.compat : rules.native).saved_arguments;
+  // The entry's one parameter points to the saved registers, which are taken to be at address 0.
+  const KnownState state{[](std::uint64_t /*number*/) { return 0; },
+                         [&](std::uint64_t address, std::uint64_t /*bytes*/) -> std::optional<std::uint64_t> {
+                           const auto* const place = std::ranges::find(saved_at, address);
+                           if (place == saved_at.end()) return std::nullopt;
+                           return thread.arguments.at(static_cast<std::size_t>(place - saved_at.begin()));
+                         }};
+  std::vector<Value> arguments;
+  for (const Reading& reading : entry.arguments) {
+    if (auto value = evaluate_reading(reading, state)) arguments.push_back(std::move(*value));
+  }
+  return arguments;
+}
+
+}  // namespace
+
+void take_ending(Call& answer, const Call& ending) {
+  answer.task = ending.task;
+  answer.system_call = ending.system_call;
+  answer.returned = ending.returned;
+  answer.duration_ns = ending.duration_ns;
+  answer.knows_off_cpu = ending.knows_off_cpu;
+  answer.remarks = ending.remarks;
+}
+
+const Subject* OutcomeAnswers::subject_of(const CallOutcome& outcome) const {
+  const auto subject = std::ranges::find_if(subjects_, [&](const Subject& one) {
+    return one.system_call == outcome.system_call && one.is_compat == outcome.is_compat;
+  });
+  if (subject != subjects_.end()) return &*subject;
+  // The user may have typed the kernel's name for the call.
+  return is_of_one_call_ && !outcome.is_compat ? &subjects_.front() : nullptr;
+}
+
+bool OutcomeAnswers::was_watched(const CallOutcome& outcome) const {
+  const Subject* subject = subject_of(outcome);
+  return subject != nullptr && subject->function->attached_ns < outcome.part_start_ns &&
+         (!subject->wanted.returns || subject->wanted.returns->holds_for(outcome.result));
+}
+
+Call OutcomeAnswers::call_of(const CallOutcome& outcome) const {
+  const Subject* subject = outcome.can_be_followed() ? subject_of(outcome) : nullptr;
+  const bool is_pending = outcome.end == End::pending;
+  Call call{.function = subject != nullptr ? subject->function->name() : outcome.system_call,
+            .task = outcome.task,
+            .arguments = outcome.arguments,
+            .system_call = outcome.system_call,
+            .message = outcome.message,
+            .pending = is_pending,
+            .knows_off_cpu = false,
+            .remarks = remarks_on(outcome, is_timed_)};
+  if (outcome.end == End::returned) call.returned = show_system_call_result(outcome.result);
+  if (is_timed_ || is_pending) call.duration_ns = outcome.duration_ns();
+  return call;
+}
+
+std::string OutcomeAnswers::why_no_log(const CallOutcome& outcome, const Diversions& diversions) {
+  if (outcome.start == Start::denied) return "A seccomp filter denied it, before the kernel's code for it ran.";
+  if (outcome.start == Start::before_trace_or_denied)
+    return "It began before the trace, or a seccomp filter denied it.";
+  if (outcome.start == Start::before_trace) return "It began before the trace, so its path was not seen.";
+  if (outcome.bypasses_netlink_rcv_skb)
+    return "It has no lines, since it did not pass through netlink_rcv_skb. Nor does any nftables batch, or the end of "
+           "a dump.";
+  const Subject* subject = subject_of(outcome);
+  if (subject == nullptr || subject->function->attached_ns > outcome.part_start_ns)
+    return "Its function had no probes yet.";
+  const auto [reason, is_new] = reasons_for_misses_.try_emplace(subject->function);
+  if (is_new) reason->second = why_probes_may_miss(*subject->function, diversions);
+  return reason->second;
+}
+
+Finding OutcomeAnswers::of_ended(const SettledCall& call, const Diversions& diversions) {
+  Call ending = call_of(call.outcome);
+  if (!call.log) {
+    ending.caveats.push_back(why_no_log(call.outcome, diversions));
+    return {std::move(ending)};
+  }
+  const Subject& subject = *std::ranges::find(subjects_, call.log->root().function, &Subject::function);
+  Finding finding = std::move(answer(workspace_, follower_, subject, *call.log, depth_).front());
+  ending.knows_off_cpu = call.outcome.restarts == 0;
+  take_ending(finding.call, ending);
+  return finding;
+}
+
+void OutcomeAnswers::read_open_journals() {
+  arguments_by_thread_.clear();
+  for (const CallLog& log : follower_.open_calls()) {
+    if (log.task.tid == 0 || log.events.empty() || !log.events.front().site->is_entry) continue;
+    const Event& entry = log.events.front();
+    const auto subject = std::ranges::find(subjects_, entry.site->function, &Subject::function);
+    if (subject != subjects_.end() && subject->system_call != netlink)
+      arguments_by_thread_[log.task.tid] = entry.values(argument_tag);
+  }
+}
+
+PendingCall OutcomeAnswers::of_pending(const CallOutcome& outcome, const WaitingThread* thread) const {
+  PendingCall pending{call_of(outcome)};
+  Call& call = pending.call;
+  if (const auto arguments = arguments_by_thread_.find(outcome.task.tid); arguments != arguments_by_thread_.end())
+    call.arguments = arguments->second;
+  if (call.arguments.empty() && thread != nullptr && thread->system_call) {
+    const auto subjects = workspace_.open({}).and_then([&](OpenImage* kernel) {
+      return about_system_call(*kernel, follower_, outcome.system_call, {}, outcome.is_compat);
+    });
+    if (subjects) call.arguments = arguments_of(*thread, *subjects->front().function);
+  }
+  if (thread != nullptr) pending.waits_in = calls_in_stack(workspace_, thread->kernel_stack);
+  add_waiting_lines(call, pending.waits_in);
+  if (pending.waits_in.empty()) call.caveats.emplace_back(was_not_seen_waiting);
+  return pending;
+}
+
+}  // namespace probeline

@@ -1,0 +1,53 @@
+// Answers for a system call or a netlink request whose outcome is known, with or without the probes' log of it.
+#pragma once
+
+#include <deque>
+
+#include "follow/outcome_matcher.h"
+#include "why/subjects.h"
+#include "why/waiting_threads.h"
+
+namespace probeline {
+
+class OutcomeAnswers {
+ public:
+  /// All of them have to outlive it. The subjects may grow; if `is_of_one_call`, the first is the call that was named.
+  OutcomeAnswers(Workspace& workspace, Follower& follower, const std::deque<Subject>& subjects, bool is_of_one_call,
+                 bool is_timed, unsigned depth)
+      : workspace_(workspace),
+        follower_(follower),
+        subjects_(subjects),
+        is_of_one_call_(is_of_one_call),
+        is_timed_(is_timed),
+        depth_(depth) {}
+
+  /// Whether its function had probes that were waiting for such a call.
+  bool was_watched(const CallOutcome& outcome) const;
+  Finding of_ended(const SettledCall& call, const Diversions& diversions);
+
+  /// Before the pending calls of a run: the probes have their arguments.
+  void read_open_journals();
+  /// `thread` is null if it was not seen waiting.
+  PendingCall of_pending(const CallOutcome& outcome, const WaitingThread* thread) const;
+
+ private:
+  /// Null if there is none yet.
+  const Subject* subject_of(const CallOutcome& outcome) const;
+  Call call_of(const CallOutcome& outcome) const;
+  std::string why_no_log(const CallOutcome& outcome, const Diversions& diversions);
+
+  Workspace& workspace_;
+  Follower& follower_;
+  const std::deque<Subject>& subjects_;
+  bool is_of_one_call_;
+  bool is_timed_;
+  unsigned depth_;
+  std::map<const FollowedFunction*, std::string> reasons_for_misses_;
+  std::map<int, std::vector<Value>> arguments_by_thread_;
+};
+
+/// Gives an answer that was made from a log what the outcome says better: the result that the program saw, and the time
+/// of all the call's parts.
+void take_ending(Call& answer, const Call& ending);
+
+}  // namespace probeline

@@ -1,0 +1,79 @@
+// Accounts for each system call and netlink request of a "why": it is handed on, is not wanted, or is in a gap.
+#pragma once
+
+#include <deque>
+
+#include "follow/ledger.h"
+#include "follow/netlink_watch.h"
+#include "follow/outcome_matcher.h"
+#include "why/waiting_threads.h"
+
+namespace probeline {
+
+/// The failures of one kind, with what it takes to follow the last of them.
+struct ListedFailure {
+  FailedCalls calls;
+  bool is_compat = false;
+  bool can_be_followed = true;  ///< No probe on a function would see one that seccomp denied, say.
+};
+
+class SystemCallWatch {
+ public:
+  struct Listener {
+    std::function<void(const SettledCall&)> on_call;
+    /// `thread` is null if the thread was running.
+    std::function<void(const CallOutcome&, const WaitingThread* thread)> on_pending;
+  };
+  /// The plan's `system_call` may also be `netlink`. All of them have to outlive it.
+  SystemCallWatch(Workspace& workspace, Tracer& tracer, Ledger::Plan plan, Listener listener);
+  Result<void> attach(bool with_netlink);
+
+  static bool owns(const Record& record) { return record.site == Ledger::site || record.site == NetlinkWatch::site; }
+  void take(const Record& record);
+  /// For a record that there is no time to answer. True if a wanted call is lost with it.
+  bool skip(const Record& record);
+  /// The log of a system call's function.
+  void take(CallLog log) { matcher_.take(std::move(log)); }
+
+  /// From now on, a reply waits for the log of netlink_rcv_skb, which comes after it.
+  void expect_netlink_logs() { expects_netlink_logs_ = true; }
+  /// Such a log has explained this reply.
+  void forget_reply(const Call& answer);
+
+  /// While the probes are still switched on, so that the ledger can tell afterwards whether a thread has moved on.
+  void look_at_threads();
+  /// Once all records of a run were taken.
+  void close_run();
+  Result<void> start_next_run();
+
+  /// Without a system call's name: all that failed, in the order of their last times.
+  const std::vector<ListedFailure>& failures() const { return failures_; }
+  Result<CallAccount> account() const;
+
+ private:
+  using PartId = std::pair<int, std::uint64_t>;  ///< A thread, and the start of a part of its call.
+
+  bool is_wanted(const CallOutcome& outcome) const;
+  void list(const CallOutcome& outcome);
+  void settle(const SettledCall& call);
+  void take_reply(CallOutcome reply);
+  void find_earlier_calls();
+
+  Workspace& workspace_;
+  Tracer& tracer_;
+  Ledger::Plan plan_;
+  Listener listener_;
+  std::unique_ptr<Ledger> ledger_;  ///< Null if only netlink is watched.
+  NetlinkWatch netlink_;
+  OutcomeMatcher matcher_;
+  bool expects_netlink_logs_ = false;
+  std::deque<CallOutcome> unexplained_replies_;
+  std::vector<ListedFailure> failures_;
+
+  std::map<PartId, WaitingThread> waiting_;
+  std::vector<CallOutcome> earlier_calls_;  ///< They have been under way since before the trace.
+  std::uint64_t pending_ = 0;
+  std::uint64_t untimed_ = 0;
+};
+
+}  // namespace probeline

@@ -1,0 +1,26 @@
+// Follows a value down through the invocations of a log.
+#pragma once
+
+#include "follow/follower.h"
+#include "probeline/calls.h"
+
+namespace probeline {
+
+/// A call with its chain, and what would have let that go on.
+struct Finding {
+  Call call;
+  std::vector<FollowedFunction*> wanted;  ///< They have no probes, and may take none themselves.
+};
+
+/// What `plan_decisions` does, and the arguments of the calls whose result no probe can follow.
+void plan_value_probes(Follower& follower, FollowedFunction& function);
+
+/// Why the call returned what it did.
+Finding follow_result(Follower& follower, const CallLog& log, unsigned depth);
+/// Why the call at a position of the root was given an error as an argument.
+Finding follow_argument(Follower& follower, const CallLog& log, std::size_t position, unsigned argument,
+                        const Value& error, unsigned depth);
+/// Why the root came to a position.
+Finding follow_arrival(Follower& follower, const CallLog& log, std::size_t position, unsigned depth);
+
+}  // namespace probeline
