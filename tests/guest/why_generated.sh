@@ -1,0 +1,89 @@
+# shellcheck shell=bash disable=SC2154
+# --why from a system call's name alone, on the generated failures of testdata/failures, against the twin kernel's answers.
+#
+#   WHY_SET=held-out   takes that set of answers instead of the working one
+#   WHY_ONLY           is a regular expression for whole names of cases; WHY_SAMPLE and WHY_SEED pick among those
+#   WHY_SOURCE=no      gives `probe` no source
+#   WHY_RECORD=yes     records each run too, for scripts/judge-recordings
+#
+# PROBELINE_KEEP gets the table `verdicts`, and in `answers` each case's JSON, stderr, seconds and recording.
+
+# shellcheck source=tests/guest/lib/known_failures.sh
+source "$library/known_failures.sh"
+# shellcheck source=tests/guest/lib/generated_failures.sh
+source "$library/generated_failures.sh"
+
+seconds_for_case=120
+
+# keep_cases FILE: of the expected answers on stdin, print those of the cases that FILE names.
+keep_cases() { jq -c --rawfile names "$1" '.case as $case | select($names | split("\n") | index([$case]))'; }
+
+# The guest gets these folders straight from the cache, which spares a copy and keeps them out of PROBELINE_KEEP.
+bring_source() {
+  local folder
+  for folder in arch/x86 block fs include io_uring ipc kernel lib mm net security; do
+    if [[ -d $tree/$folder ]]; then bring "$tree/$folder"; else note "the source lacks $folder"; fi
+  done
+}
+
+refuse() { fail "$@" && exit 1; }
+
+prepare() {
+  local failures=$repository/testdata/failures set=${WHY_SET:-working} tree
+  local with_source=${WHY_SOURCE:-yes} with_recording=${WHY_RECORD:-no}
+  [[ $set == working || $set == held-out ]] || refuse "WHY_SET names an open set" "$set" "working or held-out"
+  [[ $kernel_name == 6.12-*amd64 ]] || refuse "the answers are for this kernel" "$kernel_name" "6.12 on amd64"
+  gcc -O1 -static -o failures "$failures"/*.c
+  cp "$failures/verdicts.jq" .
+  jq -r '[.system_call, .case] | @tsv' "$failures/answers/$set.jsonl" | choose_cases | cut -f2 >names
+  [[ -s names ]] || refuse "a case is chosen" none "a match for WHY_ONLY"
+  keep_cases names <"$failures/answers/$set.jsonl" >chosen.jsonl
+  echo "$kernel_name" >kernel
+  tree=$(kernel_folder source)
+  [[ $with_source == no ]] || bring_source
+  bring_jq
+  remember tree with_source with_recording
+  allow_seconds $((seconds_for_case * $(wc -l <names)))
+}
+
+# explain_case SYSTEM_CALL CASE
+explain_case() {
+  local options=() kept=answers/$2 start=${EPOCHREALTIME/./} taken
+  mkdir -p "${kept%/*}"
+  [[ $with_source == no ]] || options+=(-s "$tree")
+  [[ $with_recording != yes ]] || options+=(--record "$kept.rec")
+  timeout -s KILL $seconds_for_case probe "${options[@]}" --why "$1" --comm marked --rerun --format=json \
+    -- ./failures run "$2" </dev/null >"$kept.json" 2>"$kept.err" || echo "$2: status $?" >>stopped
+  taken=$(((${EPOCHREALTIME/./} - start) / 10000))
+  printf '%d.%02d\n' $((taken / 100)) $((taken % 100)) >"$kept.seconds"
+}
+
+run() {
+  local system_call case
+  # A case that ends otherwise on this kernel has no expected answer.
+  jq -r '[.case, .errno] | @tsv' chosen.jsonl >errors
+  ./failures run - <names >results
+  awk 'NR == FNR { error[$1] = $2; next } $2 == error[$1] { print $1 }' errors results >alike
+  keep_cases alike <chosen.jsonl >cases.jsonl
+  mkdir answers
+  : >stopped
+  while read -r system_call case; do
+    explain_case "$system_call" "$case"
+  done < <(jq -r '[.system_call, .case] | @tsv' cases.jsonl)
+  judge_answers verdicts.jq cases.jsonl answers "$with_source" >verdicts
+  send_home cases.jsonl results answers stopped verdicts
+}
+
+conclude() {
+  local case verdict expected got median
+  while IFS=$'\t' read -r case verdict expected got; do
+    [[ $verdict == right ]] || note "  $verdict: $case: $got; expected $expected"
+  done <verdicts
+  median=$(find answers -name '*.seconds' -exec cat {} + | sort -n | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }')
+  note "$(($(wc -l <names) - $(wc -l <cases.jsonl))) cases are set aside, for another result on this kernel"
+  note "$(tally_verdicts verdicts); the median takes $median s"
+  check_at_least "a case is judged" "$(wc -l <verdicts)" 1
+  check_equal "probe ends well and in time" "$(<stopped)" ""
+  check_equal "every call is reported" "$(cases_judged missing verdicts)" ""
+  check_equal "no answer is wrong" "$(cases_judged wrong verdicts)" ""
+}
