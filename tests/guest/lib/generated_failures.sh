@@ -6,7 +6,7 @@ judge_answers() {
   local case
   for case in $(jq -r .case "$2"); do
     # The case prints its own result among the answers.
-    [[ ! -f $3/$case.json ]] || awk -v case="$case" '/^[{]/ { print case "\t" $0 }' "$3/$case.json"
+    [[ ! -f $3/$case.json ]] || awk -v name="$case" '/^[{]/ { print name "\t" $0 }' "$3/$case.json"
   done | jq -nrR --slurpfile expected "$2" --arg source "$4" -f "$1"
 }
 
