@@ -26,23 +26,6 @@ void print_timings(const Context& context, const Timings& timings);
 void print_coverage(const Context& context, const Coverage& coverage);
 void print_stepped_call(const Context& context, const SteppedCall& call);
 
-/// As text, it prints each path once, and at the end how often each was taken.
-class WhyPrinter {
- public:
-  explicit WhyPrinter(const Context& context) : context_(context) {}
-  void print(const std::vector<FailedCalls>& failures);
-  void print(const Call& call);
-  void finish(const TraceSummary& summary);
-
- private:
-  const Context& context_;
-  std::map<std::size_t, std::pair<std::uint64_t, std::string>> paths_;  ///< By number: the calls, and a summary.
-  std::uint64_t calls_ = 0;
-  bool has_match_ = false;  ///< A pending call is one only if it is slow: it has not failed yet.
-  bool has_failures_ = false;
-  std::optional<FailedCalls> last_failure_;
-};
-
 /// `comm/tid`
 std::string task_text(const Task& task);
 JsonObject& add_task(JsonObject& object, const Task& task);

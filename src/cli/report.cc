@@ -1,5 +1,5 @@
-#include "cli/live.h"
 #include "cli/stacks.h"
+#include "cli/why.h"
 #include "probeline/recording.h"
 
 namespace probeline::cli {

@@ -1,0 +1,30 @@
+// The printers of --why.
+#pragma once
+
+#include "cli/live.h"
+
+namespace probeline::cli {
+
+/// As text, it prints each path once, and at the end how often each was taken.
+class WhyPrinter {
+ public:
+  explicit WhyPrinter(const Context& context) : context_(context) {}
+  void print(const std::vector<FailedCalls>& failures);
+  void print(const Call& call);
+  void finish(const TraceSummary& summary);
+
+ private:
+  const Context& context_;
+  std::map<std::size_t, std::pair<std::uint64_t, std::string>> paths_;  ///< By number: the calls, and a summary.
+  std::uint64_t calls_ = 0;
+  bool has_match_ = false;  ///< A pending call is one only if it is slow: it has not failed yet.
+  bool has_failures_ = false;
+  std::optional<FailedCalls> last_failure_;
+};
+
+std::string why_json(const Command& command, const Call& call);
+/// Gives the same command line with another subject.
+std::string command_for(const Command& command, const std::string& subject, const Value& returned);
+std::optional<Value> returned_by(const Call& call);
+
+}  // namespace probeline::cli

@@ -1,0 +1,60 @@
+#include <array>
+
+#include "cli/stacks.h"
+#include "cli/why.h"
+#include "spec/spec.h"
+
+namespace probeline::cli {
+namespace {
+
+std::string decisions_json(const std::vector<Decision>& decisions) {
+  std::vector<std::string> objects;
+  for (const Decision& decision : decisions) {
+    JsonObject object;
+    object.frame(decision.frames.front())
+        .text("point", to_string(decision.point))
+        .text_or_null("source", decision.source);
+    std::vector<std::string> compared;
+    for (const Value& value : decision.compared) compared.push_back(to_json(value));
+    object.text_or_null("operand", decision.operand).array("compared", compared);
+    objects.push_back(object.values("variables", decision.variables).frames(decision.frames).finish());
+  }
+  return json_array(objects);
+}
+
+JsonObject& add_call(JsonObject& object, const Call& call) {
+  constexpr std::array<std::string_view, 6> causes{"branch", "constant", "callee", "no_branch", "computed", "unknown"};
+  add_returned(object.text("function", call.function).values("args", call.arguments), returned_by(call));
+  object.raw("path", decisions_json(call.path))
+      .text("cause", causes.at(static_cast<std::size_t>(call.cause)))
+      .text_or_null("callee", call.callee);
+  if (call.duration_ns) {
+    object.number("duration_ns", call.duration_ns);
+    object.number("off_cpu_ns", call.knows_off_cpu ? std::optional(call.off_cpu_ns) : std::nullopt);
+  }
+  return object.raw("candidates", decisions_json(call.candidates)).texts("caveats", call.caveats);
+}
+
+}  // namespace
+
+std::string why_json(const Command& command, const Call& call) {
+  std::vector<std::string> chain;
+  for (std::size_t index = 0; index <= call.chain.size(); ++index) {
+    JsonObject link;
+    chain.push_back(add_call(link, index == 0 ? call : call.chain[index - 1]).finish());
+  }
+  JsonObject object;
+  add_task(add_call(object, call), call.task).number("path_number", call.path_number).array("chain", chain);
+  object.text_or_null("follow", call.callee.empty() || call.callee_refuses_probes || call.pending
+                                    ? ""
+                                    : command_for(command, quote_function(call.callee), call.returned));
+  object.text_or_null("unfollowed", call.unfollowed)
+      .text_or_null("system_call", call.system_call)
+      .text_or_null("message", call.message)
+      .flag("pending", call.pending)
+      .texts("remarks", call.remarks);
+  if (command.stack) object.raw("stack", stack_json(call.stack)).text_or_null("stack_error", call.stack_problem);
+  return object.line();
+}
+
+}  // namespace probeline::cli
