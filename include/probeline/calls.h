@@ -64,6 +64,10 @@ struct Call {
   bool pending = false;
   bool knows_off_cpu = true;         ///< Else `off_cpu_ns` says nothing.
   std::vector<std::string> remarks;  ///< How it began or ended, where that is unusual: a signal interrupted it, say.
+
+  bool certain = false;             ///< The path, the operands and the source agree on the answer.
+  std::optional<Decision> made_at;  ///< The statement that made the value.
+  std::vector<Decision> because;    ///< These are all the conditions that the statement rests on.
 };
 
 /// Reports each call of `FUNC[@FILE]` whose value matches `returns`: `EINVAL`, `-22`, `<0`; if empty, any error.

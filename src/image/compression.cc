@@ -69,21 +69,20 @@ Result<Buffer> inflate_xz(Bytes packed) {
   });
 }
 
-Result<Buffer> inflate_zstd(Bytes packed) {
-  const std::unique_ptr<ZSTD_DStream, ReleaseWith<ZSTD_freeDStream>> stream(ZSTD_createDStream());
-  if (!stream) return fail(ENOMEM, "libzstd cannot start");
+Result<Buffer> inflate_zstd(ZSTD_DCtx* stream, Bytes packed, bool is_whole) {
+  if (stream == nullptr) return fail(ENOMEM, "libzstd cannot start");
   ZSTD_inBuffer input{packed.data(), packed.size(), 0};
   return collect([&](Room& room) {
     ZSTD_outBuffer output{room.data(), room.size(), 0};
-    const std::size_t wanted = ZSTD_decompressStream(stream.get(), &output, &input);
+    const std::size_t wanted = ZSTD_decompressStream(stream, &output, &input);
     room = room.subspan(output.pos);
     if (ZSTD_isError(wanted) != 0) return Step::damaged;
     if (input.pos < input.size) return Step::more;  // Linkers write a section as several frames.
-    return wanted == 0 ? Step::done : room.empty() ? Step::more : Step::damaged;
+    return wanted == 0 ? Step::done : room.empty() ? Step::more : is_whole ? Step::damaged : Step::done;
   });
 }
 
-/// Behind the magic number, each block has its size. liblz4 reads the blocks, and not this framing.
+/// After the magic number, each block has its size. liblz4 reads the blocks, and not this framing.
 Result<Buffer> inflate_lz4(Bytes packed) {
   constexpr int block_size = 8 << 20;
   std::vector<std::uint8_t> output;
@@ -114,7 +113,25 @@ std::optional<Compression> compression_of(Bytes file) {
 Result<Buffer> decompress(Compression compression, Bytes packed) {
   if (compression == Compression::lz4) return inflate_lz4(packed);
   if (compression == Compression::xz) return inflate_xz(packed);
-  return compression == Compression::zstd ? inflate_zstd(packed) : inflate_zlib(packed);
+  if (compression == Compression::deflate) return inflate_zlib(packed);
+  const std::unique_ptr<ZSTD_DCtx, ReleaseWith<ZSTD_freeDCtx>> stream(ZSTD_createDCtx());
+  return inflate_zstd(stream.get(), packed, true);
+}
+
+Result<std::string> ZstdStream::pack(std::string_view part) {
+  if (!packer_) packer_.reset(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  std::string packed(ZSTD_compressBound(part.size()), '\0');
+  ZSTD_inBuffer input{part.data(), part.size(), 0};
+  ZSTD_outBuffer output{packed.data(), packed.size(), 0};
+  if (!packer_ || ZSTD_compressStream2(packer_.get(), &output, &input, ZSTD_e_flush) != 0)
+    return fail(ENOMEM, "There is not enough memory for libzstd.");
+  packed.resize(output.pos);
+  return packed;
+}
+
+Result<Buffer> ZstdStream::unpack(Bytes part) {
+  if (!unpacker_) unpacker_.reset(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  return inflate_zstd(unpacker_.get(), part, false);
 }
 
 }  // namespace probeline

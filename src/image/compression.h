@@ -1,9 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "base/flat_array.h"
 #include "base/result.h"
+
+struct ZSTD_CCtx_s;
+struct ZSTD_DCtx_s;
 
 namespace probeline {
 
@@ -15,5 +19,16 @@ std::optional<Compression> compression_of(Bytes file);
 
 /// Fails on damaged data, and on data that grows past 4 GiB.
 Result<Buffer> decompress(Compression compression, Bytes packed);
+
+/// One zstd stream in parts. Each part is flushed, so it unpacks as soon as those before it have.
+class ZstdStream {
+ public:
+  Result<std::string> pack(std::string_view part);
+  Result<Buffer> unpack(Bytes part);
+
+ private:
+  std::shared_ptr<ZSTD_CCtx_s> packer_;
+  std::shared_ptr<ZSTD_DCtx_s> unpacker_;
+};
 
 }  // namespace probeline

@@ -48,7 +48,8 @@ Result<std::unique_ptr<RecordingFile>> RecordingFile::create(const std::string& 
     self->has_moved_older_ = true;
   }
   self->file_ = TRY(open_file(path, O_WRONLY | O_CREAT | O_EXCL, 0600));
-  self->write_all(first_line(recording_version) + framed_record(encode_record(start)));
+  self->write_all(first_line(recording_version));
+  self->write_record(start);
   if (self->failure_) return fail(*self->failure_);
   return self;
 }
@@ -68,9 +69,15 @@ void RecordingFile::write_all(std::string_view bytes) {
   }
 }
 
+void RecordingFile::write_record(const AnyRecord& record) {
+  const auto packed = stream_.pack(encode_record(record));
+  if (packed) return write_all(framed_record(*packed));
+  failure_ = packed.error();
+}
+
 void RecordingFile::add(const AnyRecord& record) {
   is_wanted_ = true;
-  if (!failure_) write_all(framed_record(encode_record(record)));
+  if (!failure_) write_record(record);
 }
 
 std::string framed_record(std::string_view record) {
@@ -89,6 +96,12 @@ Result<void> read_recording(Bytes file, std::string_view path, const std::functi
   if (version == 0 || version > recording_version || !text.starts_with(first_line(version)))
     return fail(ErrorKind::unsupported, "{} has format version {}, and this probe reads those up to {}.", path, stated,
                 recording_version);
+  ZstdStream stream;
+  const auto decode = [&](Bytes bytes) {
+    if (version < first_compressed_version) return decode_record(bytes, version);
+    const auto unpacked = stream.unpack(bytes);
+    return unpacked ? decode_record(unpacked->all(), version) : std::nullopt;
+  };
   // After a crash, a file system may leave zeros in place of what was written last.
   const std::size_t written = text.find_last_not_of('\0') + 1;
   for (Cursor cursor(file, first_line(version).size()); cursor.remaining() >= sizeof(RecordFrame);) {
@@ -98,7 +111,7 @@ Result<void> read_recording(Bytes file, std::string_view path, const std::functi
     const Bytes bytes = cursor.bytes(has_size ? frame.size : 0);
     const bool is_intact = has_size && !cursor.failed() && frame.checksum == checksum_of(bytes);
     if (!is_intact && (cursor.failed() || (written < cursor.offset() && !cursor.at_end()))) break;
-    auto record = is_intact ? decode_record(bytes, version) : std::nullopt;
+    auto record = is_intact ? decode(bytes) : std::nullopt;
     if (!record)
       return fail(ErrorKind::damaged, "{} is damaged at byte {}. What comes before that was read.", path, offset);
     TRY(take(*record));

@@ -1,9 +1,10 @@
-// A recording on disk: a line that names the format, then records, each with its size and checksums.
+// A recording on disk: a line that names the format, then compressed records, each with its size and checksums.
 #pragma once
 
 #include <functional>
 
 #include "base/file.h"
+#include "image/compression.h"
 #include "record/records.h"
 
 namespace probeline {
@@ -21,9 +22,11 @@ class RecordingFile {
 
  private:
   void write_all(std::string_view bytes);
+  void write_record(const AnyRecord& record);
 
   std::string path_;
   Descriptor file_;
+  ZstdStream stream_;
   bool has_moved_older_ = false;
   bool is_wanted_ = false;
   std::optional<Error> failure_;

@@ -5,7 +5,7 @@
 namespace probeline {
 namespace {
 
-// The members of version 1. Those that the structures gain later are stored only from the next version on.
+// These are the members that each structure had when it was first recorded.
 auto members_of(Frame& x) { return std::tie(x.function, x.file, x.line, x.inlined); }
 auto members_of(Point& x) {
   return std::tie(x.kind, x.function, x.file, x.line, x.line_offset, x.symbol, x.offset, x.is_return);
@@ -65,12 +65,22 @@ auto members_of(Address<Kind>& x) {
   return std::tie(x.value);
 }
 
-// Version 2 has these after the others.
-auto later_members_of(auto& /*anything*/) { return std::tie(); }
-auto later_members_of(TraceSummary& x) { return std::tie(x.losses, x.calls); }
-auto later_members_of(Call& x) { return std::tie(x.pending, x.knows_off_cpu, x.remarks); }
-auto later_members_of(CoveredLine& x) { return std::tie(x.at_least); }
-auto later_members_of(RecordedCall& x) { return std::tie(x.waits_in); }
+// The members that a version added follow those of the versions before it.
+template <unsigned number>
+struct Since {};
+auto members_of(auto& /*anything*/, auto /*since*/) { return std::tie(); }
+auto members_of(TraceSummary& x, Since<2> /*since*/) { return std::tie(x.losses, x.calls); }
+auto members_of(Call& x, Since<2> /*since*/) { return std::tie(x.pending, x.knows_off_cpu, x.remarks); }
+auto members_of(CoveredLine& x, Since<2> /*since*/) { return std::tie(x.at_least); }
+auto members_of(RecordedCall& x, Since<2> /*since*/) { return std::tie(x.waits_in); }
+auto members_of(Call& x, Since<3> /*since*/) { return std::tie(x.certain, x.made_at, x.because); }
+
+void for_each_member(auto& whole, unsigned version, auto visit) {
+  const auto visit_each = [&](auto&... member) { (visit(member), ...); };
+  std::apply(visit_each, members_of(whole));
+  if (version >= 2) std::apply(visit_each, members_of(whole, Since<2>()));
+  if (version >= 3) std::apply(visit_each, members_of(whole, Since<3>()));
+}
 
 constexpr auto last_of(Point::Kind /*kind*/) { return Point::Kind::bytes; }
 constexpr auto last_of(Value::Kind /*kind*/) { return Value::Kind::unavailable; }
@@ -100,9 +110,7 @@ class Encoder {
       for (; number >= 0x80; number >>= 7) bytes += static_cast<char>(number | 0x80);
       bytes += static_cast<char>(number);
     } else {
-      T& whole = const_cast<T&>(value);
-      std::apply([this](const auto&... member) { (this->put(member), ...); },
-                 std::tuple_cat(members_of(whole), later_members_of(whole)));
+      for_each_member(const_cast<T&>(value), recording_version, [this](const auto& member) { this->put(member); });
     }
   }
   void put(const std::string& text) {
@@ -136,9 +144,7 @@ class Decoder {
       value = static_cast<T>(cursor.uleb());
     } else {
       if (++depth_ > deepest_structure) cursor.fail();
-      const auto get_each = [&](auto&... member) { (this->get(member), ...); };
-      std::apply(get_each, members_of(value));
-      if (version_ >= 2) std::apply(get_each, later_members_of(value));
+      for_each_member(value, version_, [this](auto& member) { this->get(member); });
       --depth_;
       if (!is_sound(value)) cursor.fail();
     }

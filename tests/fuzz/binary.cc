@@ -212,9 +212,11 @@ void index(std::string_view input) {
 // Each part is made a record with the right checksums, or no mutation would get past them.
 static void recording_of_version(std::string_view input, unsigned version) {
   std::string whole = fmt::format("probeline-recording {}\n", version);
+  ZstdStream stream;
   while (!input.empty()) {
     const Buffer bytes = copy_of(next_part(input));
-    whole += framed_record(as_text(bytes.all()));
+    whole +=
+        framed_record(version < first_compressed_version ? as_text(bytes.all()) : *stream.pack(as_text(bytes.all())));
     if (const auto record = decode_record(bytes.all(), version))
       require(decode_record(as_bytes(encode_record(*record))).has_value(), "what is written is read back");
   }

@@ -114,5 +114,5 @@ conclude() {
   attempt "${report[@]}" counts.rec
   check_match "so is --count-by" "$out" '^ +1  retval=-EINVAL$'
   attempt "${report[@]}" full.rec
-  check_match "a recording is read up to where the disk was full" "$status $(grep -c 'count=' <<<"$out") $err" '^0 [1-9][0-9] .*is cut short'
+  check_match "a recording is read up to where the disk was full" "$status $(grep -c 'count=' <<<"$out") $err" '^0 1?[0-9]{2} .*is cut short'
 }
