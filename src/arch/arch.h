@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "arch/effect.h"
+#include "arch/operations.h"
 #include "arch/system_calls.h"
 #include "arch/transfer.h"
 #include "base/flat_array.h"
@@ -101,6 +102,7 @@ struct Arch {
   std::optional<LinkAddress> (*slot_of_stub)(Bytes code, LinkAddress address);
   /// Whether a function of a running kernel starts with ftrace's hook, be it switched on or off.
   bool (*starts_with_hook)(Bytes code);
+  MicroOperations (*lift)(Bytes code, LinkAddress address);
   Effect (*effect)(Bytes code);
   Transfer (*transfer)(Bytes code, LinkAddress address);
   std::vector<JumpTable> (*jump_tables)(Bytes code, LinkAddress address);

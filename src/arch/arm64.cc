@@ -40,8 +40,6 @@ constexpr Encoding read_interrupt_mask{0xffffffe0, 0xd53b4220};
 constexpr Encoding exclusive_access{0x3f800000, 0x08000000};
 constexpr Encoding compare_and_swap_pair{0xbfa00000, 0x08200000};  // It is encoded among the exclusive accesses.
 constexpr Encoding plain_branch_register{0xff9ffc1f, 0xd61f0000};  // br, blr and ret, without authentication
-constexpr Encoding copy_or_set_memory{0x3b200c00, 0x19000400};
-constexpr Encoding load_literal{0x3b000000, 0x18000000};
 
 std::optional<unsigned> register_number(std::string_view name) {
   for (unsigned number = 0; number < register_names.size(); ++number) {
@@ -210,6 +208,7 @@ const Arch arm64{.name = "arm64",
                  .entry_padding = aarch64::entry_padding,
                  .slot_of_stub = aarch64::slot_of_stub,
                  .starts_with_hook = aarch64::starts_with_hook,
+                 .lift = lift_arm64,
                  .effect = arm64_effect,
                  .transfer = arm64_transfer,
                  .jump_tables = arm64_jump_tables};

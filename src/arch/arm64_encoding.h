@@ -19,6 +19,8 @@ inline constexpr Arm64Encoding branch_conditional{0xff000000, 0x54000000};  // b
 inline constexpr Arm64Encoding compare_and_branch{0x7e000000, 0x34000000};  // cbz, cbnz
 inline constexpr Arm64Encoding test_and_branch{0x7e000000, 0x36000000};     // tbz, tbnz
 inline constexpr Arm64Encoding load_or_store{0x0a000000, 0x08000000};
+inline constexpr Arm64Encoding copy_or_set_memory{0x3b200c00, 0x19000400};
+inline constexpr Arm64Encoding load_literal{0x3b000000, 0x18000000};
 inline constexpr Arm64Encoding page_address{0x9f000000, 0x90000000};  // adrp
 
 /// What `adr` adds to its own address, and `adrp` to its page's number.

@@ -88,7 +88,9 @@ struct MicroOperation {
 };
 
 /// In the order that they take effect. A call has none for what its callee does, nor for its return address. A `load`
-/// or `store` may have more than 64 `bits`, up to 128; then its value is not followed.
+/// or `store` may have more than 64 `bits`, up to 128; then its value is not followed. If its `c` is not the constant
+/// 0, it is the first of that many in a row, as in `rep stos`. Flags that no compiler reads may differ from the
+/// processor's: all but `below_flag` after `bt`, and `below_flag` after a logical operation on arm64.
 using MicroOperations = std::vector<MicroOperation>;
 
 MicroOperations lift_x86_64(Bytes code, LinkAddress address);

@@ -197,6 +197,7 @@ const Arch x86_64{.name = "x86-64",
                   .entry_padding = x86::entry_padding,
                   .slot_of_stub = x86::slot_of_stub,
                   .starts_with_hook = x86::starts_with_hook,
+                  .lift = lift_x86_64,
                   .effect = x86_64_effect,
                   .transfer = x86_64_transfer,
                   .jump_tables = x86_64_jump_tables};

@@ -98,6 +98,8 @@ class GraphBuilder {
       instruction.effect.target_register = number;
       instruction.callee.clear();
     }
+    if (const auto number = instruction.effect.target_register; number && instruction.operations.empty())
+      instruction.operations.push_back({.opcode = Opcode::jump, .a = {static_cast<Location>(*number)}});
 
     // The kernel goes on behind the trap of a WARN.
     const bool goes_on = decoded.flow == Flow::trap ? std::ranges::binary_search(tables_.bug_sites, instruction.address)
@@ -225,7 +227,8 @@ FlowGraph FlowGraph::build(const Image& image, const KernelTables& tables, const
       graph.blind.push_back(
           fmt::format("the bytes at +{:#x} are no instruction", linked.address - linked.part->address));
     const Effect effect = image.arch->effect(image.bytes_at(linked.address));
-    graph.instructions.push_back({std::move(linked), effect});
+    MicroOperations operations = image.arch->lift(image.bytes_at(linked.address), linked.address);
+    graph.instructions.push_back({std::move(linked), effect, std::move(operations)});
   }
   GraphBuilder(image, tables, graph).link();
   return graph;

@@ -15,6 +15,7 @@ inline constexpr std::uint32_t function_exit = none;
 
 struct Instruction : LinkedInstruction {
   Effect effect;
+  MicroOperations operations;
   std::vector<std::uint32_t> next;  ///< Of a branch, the next instruction comes first.
   std::vector<std::uint32_t> previous;
   std::string callee;         ///< What it calls or leaves the function for; empty if that is indirect.
