@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <utility>
 
 #include "base/text.h"
 
@@ -86,16 +87,15 @@ class Parser {
                            tokens_[first].start,
                            {last.start.line, last.start.column + count_of(last.text) - 1},
                            tokens_[first].start.line});
+    statements_.back().parent = parent_;
     link(before, count_of(statements_) - 1);
     return count_of(statements_) - 1;
   }
 
   /// The index of the next such token outside brackets, or of the bracket that ends the search.
   std::size_t find(std::string_view wanted) const {
-    std::size_t index = at_;
-    while (index < tokens_.size() && !tokens_[index].is(wanted) && tokens_[index].nesting() >= 0)
-      index = tokens_[index].nesting() > 0 ? closing_bracket(tokens_, index) + 1 : index + 1;
-    return std::min(index, tokens_.size() - 1);
+    const std::size_t from = std::min(at_, tokens_.size());
+    return std::min(from + find_outside_brackets(tokens_.subspan(from), wanted), tokens_.size() - 1);
   }
 
   std::uint32_t add_through(std::string_view terminator, Kind kind, const Open& before) {
@@ -134,6 +134,13 @@ class Parser {
     return after;
   }
 
+  Open parse_body(std::uint32_t parent, Open before) {
+    const std::uint32_t outer = std::exchange(parent_, parent);
+    Open after = parse_statement(std::move(before));
+    parent_ = outer;
+    return after;
+  }
+
   Open parse_by_first_token(Open before) {
     const Token& first = peek();
     std::vector<std::string_view> hidden;
@@ -153,7 +160,7 @@ class Parser {
     if (first.is("switch")) return parse_switch(before);
     if (first.is("while")) {
       const std::uint32_t test = add_parenthesized(Kind::condition, before);
-      return parse_loop_body(outcome(test, true), test, outcome(test, false));
+      return parse_loop_body(test, outcome(test, true), test, outcome(test, false));
     }
     if (first.is("case") || (first.is_word() && peek(1).is(":"))) return parse_label(std::move(before));
     if (first.is("return") || first.is("goto") || first.is("break") || first.is("continue")) return parse_jump(before);
@@ -161,7 +168,7 @@ class Parser {
     has_failed_ |= first.is("else") || first.is("try");
     if (const std::size_t end = end_of_loop_macro(); end != 0) {
       const std::uint32_t head = add(Kind::loop_macro, std::exchange(at_, end), end, before);
-      return parse_loop_body({{head, 0}}, head, {{head, 1}});
+      return parse_loop_body(head, {{head, 0}}, head, {{head, 1}});
     }
     const std::uint32_t index = add_through(";", Kind::plain, before);
     if (has_nothing_to_run(statements_[index].tokens)) statements_[index].kind = Kind::declaration;
@@ -204,15 +211,15 @@ class Parser {
 
   Open parse_if(const Open& before) {
     const std::uint32_t test = add_parenthesized(Kind::condition, before);
-    const Open after_then = parse_statement(outcome(test, true));
+    const Open after_then = parse_body(test, outcome(test, true));
     if (!peek().is("else")) return joined(after_then, outcome(test, false));
     ++at_;
-    return joined(after_then, parse_statement(outcome(test, false)));
+    return joined(after_then, parse_body(test, outcome(test, false)));
   }
 
-  Open parse_loop_body(const Open& into, std::uint32_t again, const Open& past) {
+  Open parse_loop_body(std::uint32_t test, const Open& into, std::uint32_t again, const Open& past) {
     enclosing_.emplace_back();
-    const Open after = parse_statement(into);
+    const Open after = parse_body(test, into);
     link(joined(after, enclosing_.back().continues), again);
     return joined(past, leave_enclosing());
   }
@@ -238,18 +245,21 @@ class Parser {
     const std::uint32_t step = add(Kind::plain, second_end + 1, close + 1, {});
     statements_[step].next = {test};
     at_ = close + 1;
-    return parse_loop_body(outcome(test, true), step, outcome(test, false));
+    return parse_loop_body(test, outcome(test, true), step, outcome(test, false));
   }
 
   Open parse_do(const Open& before) {
     const std::uint32_t top = add(Kind::label, at_, at_ + 1, before);
     ++at_;
     enclosing_.emplace_back();
-    const Open after = parse_statement({{top, 0}});
+    const Open after = parse_body(top, {{top, 0}});
     has_failed_ |= !peek().is("while");
     // Clang files the branch under the brace that ends the body.
     const Token& body_end = tokens_[std::min(at_, tokens_.size()) - 1];
     const std::uint32_t test = add_parenthesized(Kind::condition, joined(after, enclosing_.back().continues));
+    for (Statement& inner : std::span(statements_).subspan(top)) {
+      if (inner.parent == top) inner.parent = test;
+    }
     if (body_end.is("}")) statements_[test].first = body_end.start;
     if (peek().is(";")) ++at_;
     link(outcome(test, true), top);
@@ -259,7 +269,7 @@ class Parser {
   Open parse_switch(const Open& before) {
     const std::uint32_t selector = add_parenthesized(Kind::selector, before);
     enclosing_.push_back({selector});
-    Open after = parse_statement({});
+    Open after = parse_body(selector, {});
     if (!enclosing_.back().has_default) after.emplace_back(selector, statements_[selector].next.size());
     return joined(after, leave_enclosing());
   }
@@ -314,6 +324,7 @@ class Parser {
   std::vector<std::pair<std::uint32_t, std::string_view>> hidden_gotos_;
   std::vector<Statement>& statements_;
   std::size_t at_ = 0;
+  std::uint32_t parent_ = none;
   int depth_ = 0;
   bool has_failed_ = false;
   std::vector<Enclosing> enclosing_;

@@ -15,7 +15,8 @@ struct Statement {
     declaration,  ///< Without anything to run.
     plain,
     condition,   ///< Of an `if` or a loop. The first of `next` is for true.
-    selector,    ///< Of a `switch`.
+    selector,    ///< Of a `switch`. `next` has its labels, or macros with labels, and last what is past it if
+                 ///< it has no `default`.
     loop_macro,  ///< Such as `list_for_each(p, head)`, before a statement of its own.
     label,
     jump,
@@ -31,6 +32,8 @@ struct Statement {
   std::vector<std::uint32_t> next;
   std::vector<std::uint32_t> previous;
   std::uint32_t loop_test = none;  ///< For the start of a `for`, whose keyword gets the branch of that test.
+  /// The condition, selector or loop macro of the innermost statement that has it in its body or `else`.
+  std::uint32_t parent = none;
 
   bool decides() const { return kind == Kind::condition || kind == Kind::selector || kind == Kind::loop_macro; }
   bool has(std::string_view token) const;

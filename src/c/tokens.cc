@@ -10,7 +10,9 @@ namespace {
 
 constexpr auto long_operators =
     std::to_array<std::string_view>({"<<=", ">>=", "...", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=",
-                                     "&&",  "||",  "+=",  "-=", "*=", "/=", "%=", "&=", "|=", "^=", "::"});
+                                     "&&",  "||",  "+=",  "-=", "*=", "/=", "%=", "&=", "|=", "^=", "::", "##"});
+
+bool starts_word(char c) { return is_word_character(c) || c == '$'; }
 
 std::size_t token_size(std::string_view text) {
   std::size_t size = 1;
@@ -18,7 +20,7 @@ std::size_t token_size(std::string_view text) {
     while (size < text.size() && text[size] != text.front()) size += text[size] == '\\' ? 2U : 1U;
     return std::min(size + 1, text.size());
   }
-  if (is_word_character(text.front())) {
+  if (starts_word(text.front())) {
     while (size < text.size() && (is_word_character(text[size]) || (is_digit(text.front()) && text[size] == '.')))
       ++size;
     return size;
@@ -62,7 +64,7 @@ class Lexer {
       } else {
         const char first = rest.front();
         const Token::Kind kind = is_digit(first) || first == '"' || first == '\'' ? Token::Kind::literal
-                                 : is_word_character(first)                       ? Token::Kind::word
+                                 : starts_word(first)                             ? Token::Kind::word
                                                                                   : Token::Kind::punctuation;
         tokens.push_back({kind,
                           rest.substr(0, token_size(rest)),
@@ -104,8 +106,15 @@ void enter_compiled_arm(Lexer& lexer, const HasCode& has_code) {
 }  // namespace
 
 int Token::nesting() const {
-  if (kind != Kind::punctuation) return 0;
+  if (kind != Kind::punctuation || text.size() != 1) return 0;
   return contains("([{", text) ? 1 : contains(")]}", text) ? -1 : 0;
+}
+
+std::vector<Token> tokens_of_text(std::string_view text) {
+  const std::vector<std::string_view> lines = split_lines(text);
+  std::vector<Token> tokens;
+  for (Lexer lexer(lines, 1); !lexer.at_end();) std::ranges::copy(lexer.read_line(), std::back_inserter(tokens));
+  return tokens;
 }
 
 std::vector<Token> tokens_of_function(std::span<const std::string_view> lines, std::uint32_t first_line,
@@ -148,6 +157,20 @@ std::size_t closing_bracket(Tokens tokens, std::size_t open) {
     if ((depth += tokens[open].nesting()) <= 0) return open;
   }
   return tokens.size();
+}
+
+std::size_t find_outside_brackets(Tokens tokens, std::string_view wanted) {
+  std::size_t at = 0;
+  while (at < tokens.size() && !tokens[at].is(wanted) && tokens[at].nesting() >= 0)
+    at = closing_bracket(tokens, at) + 1;
+  return std::min(at, tokens.size());
+}
+
+std::vector<Tokens> split_at_commas(Tokens tokens) {
+  std::vector<Tokens> parts;
+  for (std::size_t first = 0; !tokens.empty() && first <= tokens.size(); first += parts.back().size() + 1)
+    parts.push_back(tokens.subspan(first, find_outside_brackets(tokens.subspan(first), ",")));
+  return parts;
 }
 
 std::string spelling(Tokens tokens) {

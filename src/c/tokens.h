@@ -1,4 +1,4 @@
-// The tokens of one C function, as it is written: macros are not expanded.
+// The tokens of C, as it is written: macros are not expanded.
 #pragma once
 
 #include <compare>
@@ -35,6 +35,9 @@ struct Token {
 
 using Tokens = std::span<const Token>;
 
+/// They point into the text. Directives are tokens like any other.
+std::vector<Token> tokens_of_text(std::string_view text);
+
 /// Whether the compiler made anything of the lines between two, which is how the arm of an `#if` is chosen.
 using HasCode = std::function<bool(std::uint32_t after, std::uint32_t before)>;
 
@@ -48,6 +51,10 @@ Macros macros_above(std::span<const std::string_view> lines, std::uint32_t line)
 
 /// The index of the bracket that closes the one at `open`, or the size.
 std::size_t closing_bracket(Tokens tokens, std::size_t open);
+/// The index of the first such token outside brackets, or of a bracket that closes none of the tokens, or the size.
+std::size_t find_outside_brackets(Tokens tokens, std::string_view wanted);
+/// The arguments of a call, from what is between its parentheses.
+std::vector<Tokens> split_at_commas(Tokens tokens);
 
 /// On one line, with a space wherever the source has any.
 std::string spelling(Tokens tokens);

@@ -9,6 +9,64 @@ namespace probeline {
 namespace {
 
 constexpr std::size_t longest_expression = 1024;
+constexpr int most_operations = 256;
+
+/// Whether a probe can work it out, if it can its operands.
+bool is_fetchable(const Syntax& syntax) {
+  using enum Syntax::Kind;
+  switch (syntax.kind) {
+    case unary:
+      return contains("* & - ~", syntax.text);
+    case binary:
+      return std::ranges::count(split("| ^ & << >> + - * / %"), syntax.text) != 0;
+    case call:
+      return !syntax.text.empty() && syntax.operands.size() == 1;
+    case name:
+      return syntax.text == "$retval" || is_identifier(syntax.text);
+    default:
+      return syntax.kind == number || syntax.kind == member || syntax.kind == index || syntax.kind == cast ||
+             syntax.kind == container;
+  }
+}
+
+Failure refusal(std::string_view text, const SyntaxError& error) {
+  using enum SyntaxError::Kind;
+  switch (error.kind) {
+    case lacks_token:
+      return semantic_error("'{}' lacks a '{}'.", text, error.token);
+    case lacks_operand:
+      return semantic_error("'{}' names no variable.", text);
+    case lacks_member:
+      return semantic_error("'{}' lacks a member's name.", text);
+    case bad_number:
+      return semantic_error("In '{}', {} is neither a name nor a number.", text, error.token);
+    case too_deep:
+      return semantic_error("'{}' is nested too deep.", text);
+    case too_long:
+      return semantic_error("'{}' has over {} operations.", text, most_operations);
+    default:
+      return semantic_error("Argument parse error at '{}'.", std::string_view(error.token.begin(), text.end()));
+  }
+}
+
+/// All of `text` has to be one expression that a probe can work out.
+Result<Syntax> parse_fetchable(std::string_view text) {
+  const std::vector<Token> tokens = tokens_of_text(text);
+  std::optional<SyntaxError> error;
+  Syntax syntax = parse_expression(tokens, &error);
+  int operations = 0;
+  syntax.for_each([&](const Syntax& part) {
+    if (!part.operands.empty() && ++operations > most_operations && !error) error = {SyntaxError::Kind::too_long};
+    if (error || is_fetchable(part)) return;
+    // An operator is behind the operand that it starts with, and the parentheses of that.
+    std::size_t at = part.first;
+    if (part.kind != Syntax::Kind::call && part.operands.size() > 1) at = part.operands.front().end;
+    while (tokens[at].is(")")) ++at;
+    error = {SyntaxError::Kind::unexpected_token, tokens[at].text};
+  });
+  if (error) return refusal(text, *error);
+  return syntax;
+}
 
 }  // namespace
 
@@ -59,7 +117,7 @@ Result<Argument> parse_argument(std::string_view word) {
   if (is_word_character(word.front()) || contains_any(word.substr(0, 1), "*&(~") ||
       (word.starts_with("$retval") && word != "$retval")) {
     argument.kind = Argument::Kind::variable;
-    argument.syntax = TRY(parse_syntax(word));
+    argument.syntax = TRY(parse_fetchable(word));
     argument.variable = argument.syntax.variable();
   }
   return argument;

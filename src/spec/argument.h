@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "spec/syntax.h"
+#include "c/syntax.h"
 
 namespace probeline {
 

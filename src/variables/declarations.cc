@@ -72,12 +72,10 @@ std::vector<Syntax> Declarations::member_macros(const Type& record, std::string_
   const std::string file = record.declaring_file();
   const auto text = file.empty() ? fail(Error()) : image_->sources().find(file);
   for (std::size_t index = 0; text && index < (*text)->lines.size(); ++index) {
-    std::string_view line = trim((*text)->lines[index]);
-    const std::vector<std::string_view> words =
-        consume(line, "#") ? split(before_any(line, "/")) : std::vector<std::string_view>();
-    const auto path = words.size() == 3 && words[0] == "define" && words[1] == name
-                          ? parse_syntax(fmt::format("0->{}", words[2]))
-                          : fail(Error());
+    if (!contains((*text)->lines[index], name)) continue;
+    const std::vector<Token> tokens = tokens_of_text((*text)->lines[index]);
+    const bool defines = tokens.size() > 3 && tokens[0].is("#") && tokens[1].is("define") && tokens[2].is(name);
+    const auto path = defines ? as_member_path(parse_expression(Tokens(tokens).subspan(3))) : std::nullopt;
     if (path) paths.push_back(*path);
   }
   return paths;

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "c/syntax.h"
 #include "model/type.h"
 #include "resolve/open_image.h"
-#include "spec/syntax.h"
 
 namespace probeline {
 
