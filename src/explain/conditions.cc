@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "c/expressions.h"
-#include "trace/reading.h"
+#include "values/reading.h"
 
 namespace probeline {
 namespace {

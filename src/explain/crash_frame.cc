@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "resolve/frames.h"
 #include "resolve/source_lines.h"
-#include "trace/reading.h"
+#include "values/reading.h"
 #include "variables/site_variables.h"
 
 namespace probeline {

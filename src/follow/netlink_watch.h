@@ -4,7 +4,7 @@
 #include "follow/call_outcome.h"
 #include "follow/exit_watch.h"
 #include "session/workspace.h"
-#include "trace/reading.h"
+#include "values/reading.h"
 
 namespace probeline {
 

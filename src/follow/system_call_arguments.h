@@ -1,7 +1,7 @@
 // The arguments of a system call, by the names and types that the kernel declares.
 #pragma once
 
-#include "trace/reading.h"
+#include "values/reading.h"
 
 namespace probeline {
 

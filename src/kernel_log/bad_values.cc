@@ -2,7 +2,7 @@
 
 #include "base/errno_names.h"
 #include "base/text.h"
-#include "trace/reading.h"
+#include "values/reading.h"
 
 namespace probeline {
 namespace {

@@ -5,8 +5,8 @@
 #include <span>
 
 #include "arch/arch.h"
+#include "kernel_log/log_text.h"
 #include "probeline/explain.h"
-#include "symbolize/log_text.h"
 
 namespace probeline {
 

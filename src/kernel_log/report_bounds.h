@@ -3,8 +3,8 @@
 
 #include <span>
 
+#include "kernel_log/log_text.h"
 #include "probeline/explain.h"
-#include "symbolize/log_text.h"
 
 namespace probeline {
 

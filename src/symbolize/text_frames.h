@@ -1,9 +1,9 @@
 // From the frames and addresses that people paste to an image and a link address.
 #pragma once
 
+#include "kernel_log/log_text.h"
 #include "resolve/site.h"
 #include "session/numbers.h"
-#include "symbolize/log_text.h"
 
 namespace probeline {
 

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "spec/condition.h"
-#include "trace/reading.h"
+#include "trace/reading_program.h"
 
 namespace probeline {
 

@@ -4,9 +4,9 @@
 
 #include <functional>
 
-#include "trace/reading.h"
 #include "trace/ring_record.h"
 #include "trace/tracer.h"
+#include "values/reading.h"
 
 namespace probeline {
 

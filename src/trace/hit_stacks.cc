@@ -3,10 +3,10 @@
 #include <elf.h>
 #include <unistd.h>
 
+#include "kernel_log/log_text.h"
 #include "resolve/frames.h"
 #include "session/anchors.h"
 #include "stack/kernel_stack.h"
-#include "symbolize/log_text.h"
 
 namespace probeline {
 namespace {

@@ -9,8 +9,8 @@
 #include "probeline/point.h"
 #include "resolve/site.h"
 #include "session/workspace.h"
-#include "trace/reading.h"
 #include "trace/stack_record.h"
+#include "values/reading.h"
 #include "variables/site_variables.h"
 
 namespace probeline {

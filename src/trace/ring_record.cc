@@ -30,12 +30,6 @@ void emit_header(bpf::SiteProgram& program, std::uint32_t site, const HeaderPart
   }
 }
 
-Task task_of(Bytes record) {
-  const auto header = Cursor(record).read<RecordHeader>();
-  return {header.pid, header.tid, std::string(header.comm.data(), strnlen(header.comm.data(), header.comm.size())),
-          header.cpu, header.time_ns};
-}
-
 Record::Record(Bytes all) : site(Cursor(all).read<RecordHeader>().site), task(task_of(all)), bytes(all) {}
 
 }  // namespace probeline

@@ -6,7 +6,7 @@
 #include "library_checks.h"
 #include "resolve/line_sites.h"
 #include "session/workspace.h"
-#include "trace/reading.h"
+#include "values/reading.h"
 #include "variables/site_variables.h"
 
 namespace probeline::checks {

@@ -10,6 +10,7 @@
 #include "explain/code_bytes.h"
 #include "fuzz/targets.h"
 #include "image/kallsyms.h"
+#include "kernel_log/log_text.h"
 #include "kernel_log/report_bounds.h"
 #include "probeline/probes.h"
 #include "probeline/symbolize.h"
@@ -18,7 +19,6 @@
 #include "spec/filter.h"
 #include "spec/spec.h"
 #include "stack/jit_map.h"
-#include "symbolize/log_text.h"
 #include "tracefs/fetch_text.h"
 
 namespace probeline::fuzz {

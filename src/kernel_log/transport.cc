@@ -1,4 +1,4 @@
-#include "symbolize/transport.h"
+#include "kernel_log/transport.h"
 
 #include <algorithm>
 #include <array>

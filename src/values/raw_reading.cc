@@ -2,8 +2,8 @@
 #include "base/text.h"
 #include "dwarf/variables.h"
 #include "image/runtimes.h"
-#include "trace/reading.h"
-#include "trace/renderings.h"
+#include "values/reading.h"
+#include "values/renderings.h"
 #include "variables/site_variables.h"
 
 namespace probeline {

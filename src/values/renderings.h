@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "trace/reading.h"
+#include "values/reading.h"
 
 namespace probeline {
 

@@ -1,10 +1,10 @@
 // One value of a hit: what the program stores for it, and how those bytes are shown.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
-#include "bpf/site_program.h"
 #include "probeline/trace.h"
 #include "resolve/markers.h"
 #include "resolve/open_image.h"
@@ -62,29 +62,29 @@ Reading plan_return_value(OpenImage& image, const ResolvedSite& site);
 /// A scalar of a tracefs type such as `s32`, from its value or, for `string`, its address.
 Result<Reading> plan_cast(const Expression& value, std::string_view type);
 
-/// Makes what the program cannot evaluate missing, and gives the rest its place from `size` on.
-void lay_out(Reading& reading, const bpf::SiteProgram& program, std::uint32_t& size);
-/// The same, where a reading that would take the record past `largest` is missing too.
-void lay_out_within(std::uint32_t largest, Reading& reading, const bpf::SiteProgram& program, std::uint32_t& size);
 /// Why nothing of it can be read, if so.
 Result<void> availability(const Reading& reading);
-/// Fills its place in the record.
-void emit_reading(bpf::SiteProgram& program, const Reading& reading);
 /// Whether it is a buffer that its call fills. `emit_reading` then only notes where that is, which shows as a pointer.
 inline bool is_output(const Reading& reading) {
   return reading.shape == Reading::Shape::text && reading.extent.kind == Extent::Kind::output;
 }
-/// At the call's exit, with that note in its place in the record: reads what the call has filled, going by `result`.
-void emit_output_reading(bpf::SiteProgram& program, const Reading& reading,
-                         const Expression& result = read_register(host_arch().return_register));
-/// The bytes that it takes in the record, without its parts and extras.
-std::uint32_t size_in_record(const Reading& reading);
 Value decode_value(const Reading& reading, Bytes record);
 
 /// Without a program. Of a text it gives the address. Nothing if no part of it is known.
 std::optional<Value> evaluate_reading(const Reading& reading, const KnownState& state);
-/// A scalar that is at hand already.
+/// A scalar that is known already.
 Value show_scalar(const Reading& reading, std::uint64_t number);
+
+/// Every record starts with this.
+struct RecordHeader {
+  std::uint32_t site;
+  std::uint32_t cpu;
+  std::uint64_t time_ns;
+  std::int32_t tid;
+  std::int32_t pid;
+  std::array<char, 16> comm;
+};
+Task task_of(Bytes record);
 
 /// In the record, each scalar and text starts with this.
 struct Slot {

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "symbolize/transport.h"
+#include "kernel_log/transport.h"
 
 namespace probeline {
 

@@ -1,4 +1,4 @@
-#include "symbolize/log_text.h"
+#include "kernel_log/log_text.h"
 
 #include <algorithm>
 #include <array>

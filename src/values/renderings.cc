@@ -1,4 +1,4 @@
-#include "trace/renderings.h"
+#include "values/renderings.h"
 
 #include <arpa/inet.h>
 #include <fmt/ranges.h>

@@ -8,9 +8,8 @@
 #include "base/cursor.h"
 #include "base/errno_names.h"
 #include "base/text.h"
-#include "trace/reading.h"
-#include "trace/renderings.h"
-#include "trace/ring_record.h"
+#include "values/reading.h"
+#include "values/renderings.h"
 
 namespace probeline {
 namespace {
@@ -103,6 +102,12 @@ Value decode_plain_value(const Reading& reading, Bytes record) {
 }
 
 }  // namespace
+
+Task task_of(Bytes record) {
+  const auto header = Cursor(record).read<RecordHeader>();
+  return {header.pid, header.tid, std::string(header.comm.data(), strnlen(header.comm.data(), header.comm.size())),
+          header.cpu, header.time_ns};
+}
 
 Value show_scalar(const Reading& reading, std::uint64_t number) {
   const bool is_signed = reading.shape == Shape::signed_integer || reading.type.is_signed();
