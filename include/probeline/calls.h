@@ -70,11 +70,6 @@ struct Call {
   std::vector<Decision> because;    ///< These are all the conditions that the statement rests on.
 };
 
-/// Reports each call of `FUNC[@FILE]` whose value matches `returns`: `EINVAL`, `-22`, `<0`; if empty, any error.
-Result<TraceSummary> explain_returns(Session& session, const Target& target, std::string_view function,
-                                     std::string_view returns, const TraceScope& scope,
-                                     const std::function<void(const Call&)>& on_call, const ProbeOptions& options = {});
-
 /// The system calls of one kind that failed in one way.
 struct FailedCalls {
   std::string system_call;  ///< Or `netlink`, for an error that came in a reply.
@@ -90,7 +85,7 @@ struct WhyOptions {
   std::function<void(const std::vector<FailedCalls>&)> on_failures;
 };
 
-/// As `explain_returns`, but follows the value, or with `slower_than` the time, down into callees. The subject is a
+/// Reports each wanted call, and follows its value, or with `slower_than` its time, down into callees. The subject is a
 /// function, a system call, a line, or empty for the system calls that fail.
 Result<TraceSummary> explain_calls(Session& session, const Request& subject, const TraceScope& scope,
                                    const std::function<void(const Call&)>& on_call, const WhyOptions& why = {},
@@ -147,18 +142,13 @@ struct Timing {
   std::vector<TimedCall> slowest;  ///< A few, the slowest first.
 };
 
-/// `range` is `FUNC[@FILE]`, for the time from entry to return, or `FUNC[@FILE]:A..B`, from the start of line A to that
-/// of line B.
-Result<Timing> time_calls(Session& session, const Target& target, std::string_view range, const TraceScope& scope,
-                          const ProbeOptions& options = {});
-
 struct Timings {
   TraceSummary summary;
   std::vector<Timing> timings;  ///< By range; those of one range by their count, the highest first.
 };
 
-/// The same for several ranges at once. With `keys`, as in `Grouping`, the calls that agree in all get a timing of
-/// their own.
+/// A range is `FUNC[@FILE]`, for the time from entry to return, or `FUNC[@FILE]:A..B`, from the start of line A to that
+/// of line B. With `keys`, as in `Grouping`, the calls that agree in all get a timing of their own.
 Result<Timings> time_each(Session& session, const std::vector<Request>& ranges, const TraceScope& scope,
                           const CallOptions& wanted = {}, const std::vector<std::string>& keys = {},
                           const ProbeOptions& options = {});

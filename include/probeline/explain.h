@@ -81,7 +81,7 @@ struct Explanation {
 };
 
 /// Reads a log part by part, in memory that does not grow with it. Each part is whole lines. The session has to outlive
-/// it, and the target is as for `decode_trace`.
+/// it. The target is the kernel, or a module's file to use for frames of that module.
 class LogReader {
  public:
   LogReader(Session& session, Target target);

@@ -54,9 +54,6 @@ struct DecodedTrace {
   std::optional<Error> mismatch;   ///< What shows that the kernel or a module is not the one that wrote the text.
 };
 
-/// The target is the kernel, or a module's file to use for frames of that module.
-Result<DecodedTrace> decode_trace(Session& session, const Target& target, std::string_view text);
-
 struct Sample {
   std::uint64_t address = 0;  ///< Of the kind that resolve_addresses takes as text.
   std::uint64_t count = 1;

@@ -35,8 +35,4 @@ Result<std::vector<Explanation>> LogReader::explain(std::string_view part, bool 
   return state_->explainer.explain(part, is_last);
 }
 
-Result<DecodedTrace> decode_trace(Session& session, const Target& target, std::string_view text) {
-  return LogReader(session, target).decode(text);
-}
-
 }  // namespace probeline

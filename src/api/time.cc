@@ -78,9 +78,4 @@ Result<Timings> time_each(Session& session, const std::vector<Request>& ranges, 
   return all;
 }
 
-Result<Timing> time_calls(Session& session, const Target& target, std::string_view range, const TraceScope& scope,
-                          const ProbeOptions& options) {
-  return TRY(time_each(session, {{target, std::string(range)}}, scope, {}, {}, options)).timings.front();
-}
-
 }  // namespace probeline

@@ -326,7 +326,7 @@ Result<void> Investigation::run_rounds(const Tracer::Listener& listener) {
   }
 }
 
-Result<TraceSummary> Investigation::run(const Request& subject, bool may_be_system_call) {
+Result<TraceSummary> Investigation::run(const Request& subject) {
   if (why_.rerun && scope_.command.empty()) return fail(ErrorKind::invalid, "There is no command to run again.");
   if (why_.rerun) input_ = CommandInput::watch(surroundings_for(scope_).descriptors);
   // Where it is known that there is only one run, that one gets more probes.
@@ -343,8 +343,7 @@ Result<TraceSummary> Investigation::run(const Request& subject, bool may_be_syst
     lists_failures_ = true;
     TRY(open_tracer());
   } else {
-    TRY(add_subjects(
-        TRY(find_subjects(workspace_, follower_, subject, may_be_system_call, scope_, wanted_, options_))));
+    TRY(add_subjects(TRY(find_subjects(workspace_, follower_, subject, true, scope_, wanted_, options_))));
   }
   const Tracer::Listener listener{
       .take = [this](const Record& record) { take(record); },

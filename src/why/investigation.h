@@ -20,7 +20,7 @@ class Investigation {
   Investigation(Workspace& workspace, const TraceScope& scope, const WhyOptions& why, const WantedCalls& wanted,
                 const ProbeOptions& options, const std::function<void(const Call&)>& on_call);
 
-  Result<TraceSummary> run(const Request& subject, bool may_be_system_call);
+  Result<TraceSummary> run(const Request& subject);
 
  private:
   std::size_t budget() const;
