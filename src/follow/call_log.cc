@@ -89,6 +89,14 @@ std::vector<Value> Event::values(std::uint32_t tag) const {
   return values;
 }
 
+std::vector<std::uint64_t> Event::registers() const {
+  if (site->layout.registers_at == 0) return replayed_registers;
+  std::vector<std::uint64_t> registers;
+  for (const std::uint16_t offset : host_arch().saved_registers)
+    registers.push_back(Cursor(bytes, site->layout.registers_at + offset).u64());
+  return registers;
+}
+
 std::size_t Invocation::sighting_before(std::size_t position) const {
   return static_cast<std::size_t>(std::ranges::upper_bound(path.sighted_at, position) - path.sighted_at.begin()) - 1;
 }
@@ -150,6 +158,24 @@ std::vector<std::string> CallLog::caveats_of(const Invocation& invocation) const
   if (!invocation.path.has_gaps()) return {};
   if (!is_whole) return {fmt::format("Only the last {} branches were kept.", most_events)};
   return {"Part of the path is unknown: it led where no probe can go, or the kernel missed one."};
+}
+
+std::span<const std::uint32_t> CallLog::breakpoints_in(const FollowedFunction& function) const {
+  if (!breakpoints || breakpoints->first != &function) return {};
+  return breakpoints->second;
+}
+
+std::vector<std::uint64_t> CallLog::system_call_arguments() const {
+  const Event& entry = events.front();
+  const std::vector<std::uint64_t> saved = entry.registers();
+  if (!entry.site->function->is_unprobed || saved.empty()) return {};
+  const Arch& arch = *entry.site->function->image().arch;
+  std::vector<std::uint64_t> arguments;
+  for (const auto offset : arch.kernel.system_calls->native.saved_arguments) {
+    const auto number = std::ranges::find(arch.saved_registers, offset) - arch.saved_registers.begin();
+    arguments.push_back(saved.at(static_cast<std::size_t>(number)));
+  }
+  return arguments;
 }
 
 bool sort_into_invocations(CallLog& log) {

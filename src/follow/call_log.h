@@ -16,11 +16,17 @@ struct Event {
   // From a recording, which has these in place of bytes.
   bool is_replayed = false;
   std::vector<std::pair<std::uint32_t, Value>> replayed_values;
+  std::vector<std::uint64_t> replayed_registers;
   FollowedFunction* replayed_target = nullptr;
 
   /// Those of the readings with that tag.
   std::vector<Value> values(std::uint32_t tag = 0) const;
+  /// The registers before the instruction ran, by their DWARF numbers; empty if they were not kept.
+  std::vector<std::uint64_t> registers() const;
 };
+
+/// Instructions of one kernel function that takes no kprobe, for hardware breakpoints.
+using Breakpoints = std::pair<FollowedFunction*, std::vector<std::uint32_t>>;
 
 /// One run of one followed function.
 struct Invocation {
@@ -44,6 +50,8 @@ struct CallLog {
   bool is_whole = true;
   std::vector<StackFrame> stack;  ///< At the return, if that was asked for.
   std::string stack_problem;
+  /// Their events are among `events`, and belong to no invocation.
+  std::optional<Breakpoints> breakpoints;
 
   const Invocation& root() const { return invocations.front(); }
   const Event& entry_of(const Invocation& invocation) const { return events[invocation.events.front()]; }
@@ -61,6 +69,10 @@ struct CallLog {
   const Invocation* started_by(const Invocation& caller, std::size_t position, const FollowedFunction* callee) const;
   /// What is not known of an invocation's path.
   std::vector<std::string> caveats_of(const Invocation& invocation) const;
+  /// The instructions of a function without probes at which breakpoints were in force during all of this call.
+  std::span<const std::uint32_t> breakpoints_in(const FollowedFunction& function) const;
+  /// The six argument registers of a system call whose root `is_unprobed`; empty for any other call.
+  std::vector<std::uint64_t> system_call_arguments() const;
 };
 
 /// Fills in the invocations. False if the events do not start with a root's entry.

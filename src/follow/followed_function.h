@@ -51,6 +51,10 @@ struct FollowedFunction {
   std::map<std::uint32_t, Expression> marks;
 
   bool is_root = false;
+  /// This root is a system call's entry that no probe sees. Its calls begin and end at the two tracepoints.
+  bool is_unprobed = false;
+  /// The instructions that have hardware breakpoints now. For one call, ask `CallLog::breakpoints_in`.
+  std::vector<std::uint32_t> breakpoints;
   bool has_unprobed_copies = false;       ///< Of a root: what was asked about may also run elsewhere.
   std::optional<PathProbes> path_probes;  ///< Once it has its probes.
   std::uint64_t attached_ns = 0;

@@ -149,6 +149,7 @@ Result<void> Follower::start(Tracer& tracer, Journal::Features features) {
   tracer_ = &tracer;
   exits_.clear();
   roots_.clear();
+  features.has_registers = keeps_registers_;
   journal_ = TRY(Journal::create(tracer, features));
   return {};
 }
@@ -164,8 +165,9 @@ EventSite& Follower::add_site(FollowedFunction& function, std::uint32_t instruct
   const Arch& arch = *function.image().arch;
   EventSite& site =
       sites_.emplace_back(EventSite{&function, instruction, {count_of(sites_), read_register(arch.return_register)}});
-  if (instruction == function_exit || program.is_on_return_instruction()) return site;
   EventLayout& layout = site.layout;
+  if (keeps_registers_) layout.registers_at = std::exchange(layout.size, layout.size + size_of_registers(arch));
+  if (instruction == function_exit || program.is_on_return_instruction()) return site;
   layout.branches = will_branch(arch, function.flow().instructions[instruction]);
   if (const auto target = function.targets.find(instruction); target != function.targets.end()) {
     site.call = target->second.call;
@@ -175,8 +177,6 @@ EventSite& Follower::add_site(FollowedFunction& function, std::uint32_t instruct
   if (is_entry) layout.value = return_address_at_entry();
   if (function.marks.contains(instruction)) layout.marks = function.marks.at(instruction);
   site.is_entry = is_entry;
-
-  if (keeps_registers_) layout.registers_at = std::exchange(layout.size, layout.size + size_of_registers(arch));
   layout.readings = function.readings_at(instruction, is_entry);
   for (Reading& reading : layout.readings) lay_out_within(Journal::largest_event, reading, program, layout.size);
   return site;

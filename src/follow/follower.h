@@ -35,7 +35,7 @@ class Follower {
   void plan(FollowedFunction& function);
   /// Planning takes seconds, and is given up when the trace has to end.
   bool must_stop() const { return tracer_ != nullptr && tracer_->must_stop(); }
-  /// For a recording: each event from then on has them.
+  /// Makes each event hold the registers. This has to come before `start`.
   void keep_registers() { keeps_registers_ = true; }
   /// About how many probes a function takes.
   std::size_t cost_of(FollowedFunction& function);

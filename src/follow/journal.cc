@@ -9,7 +9,6 @@ namespace {
 using namespace bpf;
 
 constexpr std::size_t most_open_calls = 1024;
-constexpr std::int32_t full_part = 2048;
 constexpr Register journal = also_saved;
 
 using Key = std::array<std::uint64_t, 2>;
@@ -31,6 +30,9 @@ struct TaskState {
   std::uint64_t off_cpu_ns;
 };
 
+/// A part leaves the kernel once it is this full, wanted or not. Registers make an event about three times as large.
+std::int32_t full_part(const Journal::Features& features) { return features.has_registers ? 6144 : 2048; }
+
 void emit_copy_key(Assembler& program, Register to, std::int64_t to_offset, Register from, std::int64_t from_offset) {
   for (const std::int64_t word : {0, 8}) {
     program.load(r1, from, from_offset + word);
@@ -46,7 +48,8 @@ void emit_copy_slot(Assembler& program, Register to, std::int64_t to_offset, Reg
 }  // namespace
 
 Result<std::unique_ptr<Journal>> Journal::create(Tracer& tracer, Features features) {
-  CallTable calls = TRY(CallTable::create(tracer, sizeof(JournalHeader) + full_part + largest_event, most_open_calls,
+  const auto part_size = static_cast<std::uint32_t>(full_part(features));
+  CallTable calls = TRY(CallTable::create(tracer, sizeof(JournalHeader) + part_size + largest_event, most_open_calls,
                                           features.has_ledger ? LossCause::path_only : LossCause::too_many_calls));
   std::unique_ptr<Journal> self(new Journal(tracer, features, std::move(calls)));
   if (features.has_callees || features.is_timed)
@@ -158,7 +161,7 @@ void Journal::emit_find_for_task(Assembler& program, Label otherwise) const {
 /// Points `record` at the new event.
 void Journal::emit_room(Assembler& program, std::uint32_t size, Label otherwise) const {
   program.load(r1, journal, offsetof(JournalHeader, used), BPF_W);
-  program.jump_if(BPF_JGT, r1, full_part, otherwise);
+  program.jump_if(BPF_JGT, r1, full_part(features_), otherwise);
   program.point(record, journal, sizeof(JournalHeader));
   program.compute(BPF_ADD, record, r1);
   program.compute_with(BPF_ADD, r1, static_cast<std::int32_t>(size));
@@ -218,7 +221,7 @@ void Journal::emit_send(Assembler& program, Part::Kind kind) const {
   if (features_.has_ledger) tracer_.emit_headroom_test(program, done);
   program.store_number(journal, offsetof(JournalHeader, kind), static_cast<std::int32_t>(kind), BPF_W);
   program.load(saved, journal, offsetof(JournalHeader, used), BPF_W);
-  program.jump_if(BPF_JGT, saved, full_part + std::int32_t{largest_event}, done);
+  program.jump_if(BPF_JGT, saved, full_part(features_) + std::int32_t{largest_event}, done);
   program.compute_with(BPF_ADD, saved, sizeof(JournalHeader));
   program.move(record, journal);
   tracer_.emit_output(program, features_.has_ledger ? LossCause::path_only : LossCause::ring_full);
@@ -228,7 +231,7 @@ void Journal::emit_send(Assembler& program, Part::Kind kind) const {
 void Journal::emit_flush(Assembler& program) const {
   const Label has_room = program.label();
   program.load(r1, journal, offsetof(JournalHeader, used), BPF_W);
-  program.jump_if(BPF_JLE, r1, full_part, has_room);
+  program.jump_if(BPF_JLE, r1, full_part(features_), has_room);
   emit_send(program, Part::Kind::more_follows);
   program.store_number(journal, offsetof(JournalHeader, used), 0, BPF_W);
   program.load(r1, journal, offsetof(JournalHeader, part), BPF_W);

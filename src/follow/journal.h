@@ -34,7 +34,7 @@ struct EventLayout {
   std::optional<Reading> output;  ///< At a root's exit: the argument that the call has filled.
 };
 
-/// Of that copy.
+/// The size of that copy of the registers.
 inline std::uint32_t size_of_registers(const Arch& arch) { return std::ranges::max(arch.saved_registers) + 8U; }
 
 class Journal {
@@ -48,6 +48,7 @@ class Journal {
 
   struct Features {
     bool has_callees = false;
+    bool has_registers = false;
     bool is_timed = false;
     /// Unless 0, a task's kernel stack is an event whenever it leaves the CPU, and this often while it runs.
     std::uint64_t sample_period_ns = 0;

@@ -64,6 +64,7 @@ Result<void> Investigation::open_tracer() {
   const std::string system_call = subjects_.empty() ? "" : subjects_.front().system_call;
   // A system call that is newer than our table of numbers is followed as a function.
   features.has_ledger = lists_failures_ || system_call == netlink || SystemCallNumbers(host_arch()).knows(system_call);
+  if (!wanted_.slower_than_ns) follower_.keep_registers();
   TRY(follower_.start(*tracer_, features));
   if (why_.stack) stacks_.emplace(TRY(HitStacks::open(workspace_, *why_.stack, scope_.pid)));
   if (features.has_ledger) TRY(watch_system_calls(system_call));

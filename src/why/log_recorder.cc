@@ -1,7 +1,5 @@
 #include "why/log_recorder.h"
 
-#include "base/cursor.h"
-
 namespace probeline {
 
 RecordedPlace LogRecorder::place_of(const FollowedFunction& function, std::uint32_t instruction) {
@@ -40,9 +38,7 @@ void LogRecorder::fill_instruction(const Event& event, RecordedEvent& recorded) 
                                               function.watched.begin());
   recorded.has_result = site.has_result();
   if (site.layout.branches) recorded.branches = event.header.branches != 0;
-  for (const std::uint16_t offset :
-       site.layout.registers_at != 0 ? host_arch().saved_registers : std::span<const std::uint16_t>())
-    recorded.words.push_back(Cursor(event.bytes, site.layout.registers_at + offset).u64());
+  recorded.words = event.registers();
   for (const Reading& reading : site.layout.readings) {
     auto& values = reading.tag == argument_tag   ? recorded.arguments
                    : reading.tag == compared_tag ? recorded.compared

@@ -141,6 +141,7 @@ std::optional<Event> Replay::event_of(const RecordedEvent& recorded) {
   EventSite& site =
       sites_.emplace_back(EventSite{.function = function, .instruction = at, .is_entry = recorded.kind == entry});
   event.site = &site;
+  event.replayed_registers = recorded.words;
   if (at == function_exit) return event;
   if (recorded.branches) site.layout.branches = will_branch(*function->image().arch, function->flow().instructions[at]);
   event.replayed_values = values_at(recorded, function->readings_at(at, site.is_entry));

@@ -9,7 +9,8 @@ namespace probeline {
 /// A call with its chain, and what would have let that go on.
 struct Finding {
   Call call;
-  std::vector<FollowedFunction*> wanted;  ///< They have no probes, and may take none themselves.
+  std::vector<FollowedFunction*> wanted;               ///< They have no probes, and may take none themselves.
+  std::optional<Breakpoints> wanted_breakpoints = {};  ///< At most four instructions.
 };
 
 /// What `plan_decisions` does, and the arguments of the calls whose result no probe can follow.
