@@ -19,6 +19,7 @@ std::string_view text_at(const btf* types, std::uint32_t offset) {
 
 Result<std::unique_ptr<BtfTypes>> BtfTypes::parse(Bytes bytes, std::string_view name, BtfTypes* base) {
   auto types = std::make_unique<BtfTypes>();
+  types->base_ = base;
   if (base == nullptr) {
     types->btf_ = btf__new(bytes.data(), count_of(bytes));
   } else {
@@ -36,24 +37,32 @@ Result<std::unique_ptr<BtfTypes>> BtfTypes::of_running_kernel() {
 
 BtfTypes::~BtfTypes() { btf__free(btf_); }
 
-Type BtfTypes::structure(const std::string& name) {
-  return {*this, static_cast<TypeId>(std::max(btf__find_by_name_kind(btf_, name.c_str(), BTF_KIND_STRUCT), 0))};
+const HashIndex& BtfTypes::names() {
+  if (names_) return *names_;
+  std::vector<HashIndex::Entry> entries;
+  runs_.resize(btf__type_cnt(btf_));
+  for (TypeId id = first_own_id(); id < btf__type_cnt(btf_); ++id) {
+    const btf_type* type = btf__type_by_id(btf_, id);
+    runs_[id] = runs_[id - 1] + (btf_is_func(type) || btf_is_func_proto(type) ? 0 : 1);
+    if (type->name_off != 0) entries.push_back({hash_name(text_at(btf_, type->name_off)), id});
+    if (!btf_is_any_enum(type)) continue;
+    for (const auto& [name, value] : enumerators(id)) entries.push_back({hash_name(name), id});
+  }
+  return names_.emplace(entries);
 }
 
-Type BtfTypes::plain_type(const std::string& name) {
-  const int found = std::max(btf__find_by_name_kind(btf_, name.c_str(), BTF_KIND_TYPEDEF), 0);
-  return {*this, static_cast<TypeId>(
-                     found != 0 ? found : std::max(btf__find_by_name_kind(btf_, name.c_str(), BTF_KIND_INT), 0))};
-}
+TypeId BtfTypes::first_own_id() const { return base_ == nullptr ? 1 : btf__type_cnt(base_->btf_); }
 
-std::optional<std::uint32_t> BtfTypes::variable(const std::string& name) const {
-  const int found = btf__find_by_name_kind(btf_, name.c_str(), BTF_KIND_VAR);
-  return found > 0 ? std::optional(static_cast<std::uint32_t>(found)) : std::nullopt;
+std::vector<TypeId> BtfTypes::candidates(std::string_view name) {
+  std::vector<TypeId> ids = base_ == nullptr ? std::vector<TypeId>() : base_->candidates(name);
+  std::ranges::copy(names().find(name), std::back_inserter(ids));
+  sort_unique(ids);
+  return ids;
 }
 
 std::vector<Type> BtfTypes::types_named(const TypeName& name) {
   std::vector<Type> found;
-  for (TypeId id = 1; id < btf__type_cnt(btf_); ++id) {
+  for (const TypeId id : candidates(name.name)) {
     const btf_type* type = btf__type_by_id(btf_, id);
     const bool fits =
         name.is_tag ? btf_is_composite(type) || btf_is_any_enum(type) : btf_is_typedef(type) || btf_is_int(type);
@@ -62,10 +71,21 @@ std::vector<Type> BtfTypes::types_named(const TypeName& name) {
   return found;
 }
 
+Type BtfTypes::first_named(const TypeName& name) {
+  const std::vector<Type> found = types_named(name);
+  return found.empty() ? Type(*this, 0) : found.front();
+}
+
+std::optional<std::uint32_t> BtfTypes::variable(const std::string& name) const {
+  const int found = btf__find_by_name_kind(btf_, name.c_str(), BTF_KIND_VAR);
+  return found > 0 ? std::optional(static_cast<std::uint32_t>(found)) : std::nullopt;
+}
+
 std::optional<std::uint64_t> BtfTypes::enumerator_named(std::string_view name) {
   std::set<std::uint64_t> values;
-  for (TypeId id = 1; id < btf__type_cnt(btf_); ++id) {
-    for (const auto& [other, value] : btf_is_any_enum(btf__type_by_id(btf_, id)) ? enumerators(id) : Enumerators()) {
+  for (const TypeId id : candidates(name)) {
+    if (!btf_is_any_enum(btf__type_by_id(btf_, id))) continue;
+    for (const auto& [other, value] : enumerators(id)) {
       if (other == name) values.insert(value);
     }
   }
@@ -73,23 +93,13 @@ std::optional<std::uint64_t> BtfTypes::enumerator_named(std::string_view name) {
 }
 
 std::vector<BtfTypes::Prototype> BtfTypes::prototypes(std::string_view name) {
-  const btf* base = btf__base_btf(btf_);
-  std::uint32_t run = 0;
-  if (functions_.empty()) functions_.reserve(btf__type_cnt(btf_) - (base != nullptr ? btf__type_cnt(base) : 0));
-  for (TypeId id = !functions_.empty() ? none
-                   : base != nullptr   ? btf__type_cnt(base)
-                                       : 1;
-       id < btf__type_cnt(btf_); ++id) {
-    const btf_type* type = btf__type_by_id(btf_, id);
-    if (btf_is_func(type)) functions_.emplace(text_at(btf_, type->name_off), std::pair(type->type, run));
-    if (!btf_is_func(type) && !btf_is_func_proto(type)) ++run;
-  }
   std::vector<Prototype> found;
-  for (auto [function, end] = functions_.equal_range(name); function != end; ++function) {
-    const btf_type* type = btf__type_by_id(btf_, function->second.first);
+  for (const TypeId id : names().find(name)) {
+    const btf_type* function = btf__type_by_id(btf_, id);
+    if (!btf_is_func(function) || text_at(btf_, function->name_off) != name) continue;
+    const btf_type* type = btf__type_by_id(btf_, function->type);
     if (type == nullptr || !btf_is_func_proto(type)) continue;
-    Prototype& prototype =
-        found.emplace_back(Prototype{{*this, without_qualifiers(type->type)}, {}, function->second.second});
+    Prototype& prototype = found.emplace_back(Prototype{{*this, without_qualifiers(type->type)}, {}, runs_[id]});
     for (const btf_param& parameter : std::span(btf_params(type), btf_vlen(type))) {
       if (parameter.type != 0)  // Else it is `...`.
         prototype.parameters.emplace_back(text_at(btf_, parameter.name_off),

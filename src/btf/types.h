@@ -2,9 +2,9 @@
 #pragma once
 
 #include <memory>
-#include <unordered_map>
 
 #include "base/file.h"
+#include "base/hash_index.h"
 #include "model/type.h"
 
 struct btf;
@@ -18,25 +18,23 @@ class BtfTypes : public TypeReader {
   static Result<std::unique_ptr<BtfTypes>> of_running_kernel();
   ~BtfTypes() override;
 
-  /// `void` if there is none.
-  Type structure(const std::string& name);
-  /// The same for a typedef or a base type, by the name that the compiler gave it.
-  Type plain_type(const std::string& name);
+  std::vector<Type> types_named(const TypeName& name);
+  /// These give the first of `types_named`, or `void`.
+  Type structure(std::string_view name) { return first_named({name, true}); }
+  Type plain_type(std::string_view name) { return first_named({name, false}); }
   /// The id of a variable. The kernel's BTF has its per-CPU ones.
   std::optional<std::uint32_t> variable(const std::string& name) const;
 
-  /// Each different one that has the name.
-  std::vector<Type> types_named(const TypeName& name);
   /// Nothing if enumerations differ on it.
   std::optional<std::uint64_t> enumerator_named(std::string_view name);
 
   struct Prototype {
     Type result;
     std::vector<std::pair<std::string_view, Type>> parameters;
-    std::uint32_t run =
-        0;  ///< The same for functions that no other type comes between, as those of one source file are.
+    /// Functions that no other type comes between share this, as those of one source file do.
+    std::uint32_t run = 0;
   };
-  /// Of its own functions of that name, not the base's.
+  /// The functions of the base are left out.
   std::vector<Prototype> prototypes(std::string_view name);
   /// Whether its maker is known to leave out the functions that do not keep the calling convention.
   bool vouches_for_conventions() const;
@@ -46,12 +44,19 @@ class BtfTypes : public TypeReader {
   Enumerators enumerators(TypeId enumeration) override;
 
  private:
+  TypeId first_own_id() const;
+  /// Leads from a name to this image's types and functions, and from an enumerator to its enumeration.
+  const HashIndex& names();
+  /// Gives what `names` has for the base too.
+  std::vector<TypeId> candidates(std::string_view name);
+  Type first_named(const TypeName& name);
   TypeId without_qualifiers(TypeId type) const;
   bool is_constant(TypeId type) const;
 
   btf* btf_ = nullptr;
-  /// Their prototypes and runs, once one was asked for.
-  std::unordered_multimap<std::string_view, std::pair<TypeId, std::uint32_t>> functions_;
+  BtfTypes* base_ = nullptr;
+  std::optional<HashIndex> names_;
+  std::vector<std::uint32_t> runs_;  ///< This is filled with `names_`, by id.
 };
 
 }  // namespace probeline

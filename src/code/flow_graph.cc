@@ -5,7 +5,6 @@
 
 #include "base/bits.h"
 #include "base/cursor.h"
-#include "image/kernel_memory.h"
 
 namespace probeline {
 namespace {
@@ -63,7 +62,7 @@ class GraphBuilder {
     const auto target = instruction.decoded.target;
     if (!image_.is_in_memory || !target || image_.binary->section_at(*target) != nullptr) return std::nullopt;
     constexpr std::size_t longest_thunk = 4;
-    return image_.arch->effect(read_kernel_memory({target->value}, longest_thunk)).target_register;
+    return image_.arch->effect(image_.read_memory({target->value}, longest_thunk)).target_register;
   }
 
   /// A kernel that passes a check of CFI goes on, and one that does not has crashed. FineIBT replaces the branch.

@@ -165,11 +165,19 @@ Result<void> DebugInfo::build_whole_index() {
 
 const std::map<std::uint64_t, std::vector<std::uint64_t>>& DebugInfo::definitions_of(const TypeName& name) {
   const auto [known, is_new] = definitions_.try_emplace({std::string(name.name), name.is_tag});
+  const auto is_seen = [&](std::string_view type) -> auto& {
+    return seen_types_[hash_name(type) % seen_types_.size()];
+  };
+  if (!is_new || (!seen_types_.empty() && !is_seen(name.name))) return known->second;
+  if (seen_types_.empty()) seen_types_ = std::vector<std::atomic<bool>>(1 << 22);
+  const NameSink mark = [&](std::string_view type) {
+    if (auto& seen = is_seen(type); !seen) seen = true;
+  };
   const std::vector<std::uint64_t>& offsets = file_->unit_offsets();
-  std::vector<std::optional<std::uint64_t>> lines(is_new ? offsets.size() : 0);
+  std::vector<std::optional<std::uint64_t>> lines(offsets.size());
   parallel_for(lines.size(), [&](std::size_t index) {
     // The kernel's Rust has stand-ins for the structures of its C.
-    lines[index] = scan_for_type(*file_, offsets[index], name, image_.is_in_kernel()).value_or(std::nullopt);
+    lines[index] = scan_for_type(*file_, offsets[index], name, image_.is_in_kernel(), mark).value_or(std::nullopt);
   });
   for (std::size_t index = 0; index < lines.size(); ++index) {
     if (lines[index]) known->second[*lines[index]].push_back(offsets[index]);

@@ -75,6 +75,8 @@ class DebugInfo {
   std::optional<NameIndex> functions_, variables_, files_;
   std::optional<AddressMap> listed_addresses_, other_addresses_;
   std::map<std::pair<std::string, bool>, std::map<std::uint64_t, std::vector<std::uint64_t>>> definitions_;
+  /// The first search marks the hash of every type's name, so that a later one for no type reads no unit.
+  std::vector<std::atomic<bool>> seen_types_;
   std::optional<Error> problem_;
 
   std::once_flag stored_once_, source_root_once_;

@@ -1,6 +1,7 @@
 #include "dwarf/dwarf_file.h"
 
 #include "base/cursor.h"
+#include "base/file.h"
 
 namespace probeline {
 
@@ -48,6 +49,15 @@ const std::vector<std::uint64_t>& DwarfFile::unit_offsets() const {
     }
   });
   return offsets_;
+}
+
+Result<ElfFile::Shared> DwarfFile::package() const {
+  std::call_once(package_once_, [this] {
+    std::string path = elf->path() + ".dwp";
+    if (!is_regular_file(path)) path = elf->path().substr(0, elf->path().rfind(".debug")) + ".dwp";
+    if (is_regular_file(path)) package_ = ElfFile::open(path);
+  });
+  return package_;
 }
 
 bool DwarfFile::is_code(LinkAddress address) const {

@@ -18,6 +18,8 @@ struct DwarfFile {
 
   /// Where each unit starts in `info`. The first call touches a page of every unit.
   const std::vector<std::uint64_t>& unit_offsets() const;
+  /// Gives the .dwp file that lies beside this one, or null.
+  Result<ElfFile::Shared> package() const;
   /// The linker leaves the debug information of discarded code behind, at address 0 or another that is not code.
   bool is_code(LinkAddress address) const;
 
@@ -27,7 +29,8 @@ struct DwarfFile {
 
  private:
   std::vector<Range> code_;
-  mutable std::once_flag offsets_once_;
+  mutable std::once_flag offsets_once_, package_once_;
+  mutable Result<ElfFile::Shared> package_;
   mutable std::vector<std::uint64_t> offsets_;
 };
 

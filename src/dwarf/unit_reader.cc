@@ -15,17 +15,15 @@ bool is_c_language(std::uint64_t language) {
 
 std::string_view string_at(const Buffer& section, std::uint64_t offset) { return Cursor(section.all(), offset).text(); }
 
-Result<ElfFile::Shared> open_split_file(const ElfFile& linked, std::string_view directory, std::string_view name,
+Result<ElfFile::Shared> open_split_file(const DwarfFile& file, std::string_view directory, std::string_view name,
                                         std::uint64_t dwo_id) {
+  const ElfFile& linked = *file.elf;
   const std::string beside = directory_of(real_path(linked.path()));
   for (const std::string& path :
        {join_path(directory, name), join_path(beside, name), join_path(beside, base_name(name))}) {
     if (is_regular_file(path)) return ElfFile::open(path);
   }
-  for (const std::string& package :
-       {linked.path() + ".dwp", linked.path().substr(0, linked.path().rfind(".debug")) + ".dwp"}) {
-    if (is_regular_file(package)) return unit_of_package(*TRY(ElfFile::open(package)), dwo_id);
-  }
+  if (const ElfFile::Shared package = TRY(file.package())) return unit_of_package(*package, dwo_id);
   return fail(ErrorKind::no_data, "{} was built with split DWARF, and its file {} is missing.", linked.path(),
               join_path(directory, name));
 }
@@ -88,7 +86,7 @@ Result<UnitReader> UnitReader::open(const DwarfFile& file, std::uint64_t offset,
 // The skeleton keeps what needs relocating (addresses, the line table); the .dwo file has the rest.
 Result<void> UnitReader::go_to_split_unit(const Die& skeleton) {
   split_name_ = text(skeleton[Attribute::dwo_name]);
-  const ElfFile::Shared elf = TRY(open_split_file(*file_->elf, directory_, split_name_, dwo_id_));
+  const ElfFile::Shared elf = TRY(open_split_file(*file_, directory_, split_name_, dwo_id_));
   split_file_ = TRY(DwarfFile::load(elf, nullptr, ".dwo"));
   const std::uint64_t wanted_id = dwo_id_;
   for (const std::uint64_t offset : split_file_->unit_offsets()) {

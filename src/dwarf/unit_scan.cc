@@ -211,24 +211,29 @@ Result<void> scan_variable_names(const DwarfFile& file, std::uint64_t offset, co
 }
 
 // C++ needs no keyword.
+bool is_named_type(int tag) {
+  return tag == DW_TAG_typedef || tag == DW_TAG_base_type || tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
+         tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type;
+}
+
 bool defines_type(int tag, const TypeName& name) {
-  if (tag == DW_TAG_typedef || tag == DW_TAG_base_type) return !name.is_tag;
-  return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type ||
-         tag == DW_TAG_enumeration_type;
+  return is_named_type(tag) && !(name.is_tag && (tag == DW_TAG_typedef || tag == DW_TAG_base_type));
 }
 
 Result<std::optional<std::uint64_t>> scan_for_type(const DwarfFile& file, std::uint64_t offset, const TypeName& name,
-                                                   bool only_in_c) {
+                                                   bool only_in_c, const NameSink& take) {
   const UnitReader unit = TRY(UnitReader::open(file, offset, UnitReader::Extent::whole));
   std::optional<std::uint64_t> line;
   if (only_in_c && !unit.is_c()) return line;
   TRY(unit.walk<UnitReader::Children::skip>(
-      [&](const Abbreviation& abbreviation) { return defines_type(abbreviation.tag, name); },
+      [](const Abbreviation& abbreviation) { return is_named_type(abbreviation.tag); },
       [&](const Die& die) {
-        if (!die[Attribute::declaration] && unit.text(die[Attribute::name]) == name.name)
+        const std::string_view own = unit.text(die[Attribute::name]);
+        take(own);
+        if (own == name.name && !die[Attribute::declaration] && defines_type(die.tag, name))
           line = die[Attribute::decl_line].number;
       },
-      [](std::uint32_t /*depth*/) {}));
+      ignore_depth));
   return line;
 }
 

@@ -26,11 +26,12 @@ Result<void> scan_variable_names(const DwarfFile& file, std::uint64_t offset, co
 /// The base names in its file table.
 Result<void> scan_file_names(const DwarfFile& file, std::uint64_t offset, const NameSink& take);
 
+bool is_named_type(int tag);
 /// Whether an entry with this tag is of the kind that the name means.
 bool defines_type(int tag, const TypeName& name);
-/// The line at which the unit defines a type outside functions, if it does.
+/// The line at which the unit defines a type outside functions, if it does. `take` hears the name of each type.
 Result<std::optional<std::uint64_t>> scan_for_type(const DwarfFile& file, std::uint64_t offset, const TypeName& name,
-                                                   bool only_in_c);
+                                                   bool only_in_c, const NameSink& take);
 
 /// A function's own name, without scopes, template arguments and parameters: `f` of `n::W<int>::f<char>(int)`.
 std::string_view search_key(std::string_view name);

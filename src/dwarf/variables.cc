@@ -145,6 +145,7 @@ struct VariableReader::OpenUnit {
   std::uint64_t window_start = 0;  ///< What libdw's offsets lack.
   std::map<std::uint64_t, Locals> locals;
   std::optional<std::multimap<std::string_view, Variable>> file_scope;
+  std::multimap<std::string_view, Dwarf_Die> types_and_enumerators;
 };
 
 struct VariableReader::State {
@@ -238,27 +239,34 @@ Result<const std::multimap<std::string_view, Variable>*> VariableReader::file_sc
   return &found;
 }
 
-Result<std::optional<Type>> VariableReader::type_named(std::uint64_t unit_offset, const TypeName& name) {
-  std::optional<Type> found;
+Result<VariableReader::OpenUnit*> VariableReader::open_with_types(std::uint64_t offset) {
+  OpenUnit* opened = TRY(open(offset));
+  auto& named = opened->types_and_enumerators;
+  if (!named.empty()) return opened;
+  const auto add = [&](Dwarf_Die die, int /*tag*/) { named.emplace(name_of(die), die); };
   std::set<const void*> imported;
-  each_in_file_scope(TRY(open(unit_offset))->root, 0, imported, [&](Dwarf_Die child, int tag) {
-    if (!found && defines_type(tag, name) && name_of(child) == name.name &&
-        dwarf_hasattr(&child, DW_AT_declaration) == 0)
-      found = state_->variables.types().at(child);
+  each_in_file_scope(opened->root, 0, imported, [&](Dwarf_Die child, int tag) {
+    if (is_named_type(tag) && dwarf_hasattr(&child, DW_AT_declaration) == 0) add(child, tag);
+    if (tag == DW_TAG_enumeration_type) each_child(child, add);
   });
-  return found;
+  return opened;
+}
+
+Result<std::optional<Type>> VariableReader::type_named(std::uint64_t unit_offset, const TypeName& name) {
+  for (auto [one, end] = TRY(open_with_types(unit_offset))->types_and_enumerators.equal_range(name.name); one != end;
+       ++one) {
+    if (defines_type(dwarf_tag(&one->second), name)) return state_->variables.types().at(one->second);
+  }
+  return std::nullopt;
 }
 
 Result<std::optional<std::uint64_t>> VariableReader::enumerator_named(std::uint64_t unit_offset,
                                                                       std::string_view name) {
   std::optional<std::uint64_t> found;
-  std::set<const void*> imported;
-  each_in_file_scope(TRY(open(unit_offset))->root, 0, imported, [&](Dwarf_Die type, int tag) {
-    if (tag != DW_TAG_enumeration_type) return;
-    each_child(type, [&](Dwarf_Die child, int /*tag*/) {
-      if (name_of(child) == name) found = number_of(child, DW_AT_const_value);
-    });
-  });
+  for (auto [one, end] = TRY(open_with_types(unit_offset))->types_and_enumerators.equal_range(name); one != end;
+       ++one) {
+    if (dwarf_tag(&one->second) == DW_TAG_enumerator) found = number_of(one->second, DW_AT_const_value);
+  }
   return found;
 }
 

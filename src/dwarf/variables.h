@@ -26,6 +26,7 @@ class VariableReader {
   struct State;
 
   Result<OpenUnit*> open(std::uint64_t offset);
+  Result<OpenUnit*> open_with_types(std::uint64_t offset);
 
   const DwarfFile& file_;
   std::unique_ptr<State> state_;

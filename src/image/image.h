@@ -12,6 +12,9 @@
 
 namespace probeline {
 
+/// It gives no bytes unless all can be read.
+using MemoryReader = std::function<std::vector<std::uint8_t>(RuntimeAddress address, std::size_t size)>;
+
 /// A vmlinux, module, program or library, with whatever was found of its files.
 struct Image {
   enum class Kind { kernel, module, program };
@@ -33,6 +36,7 @@ struct Image {
   bool is_reachable = true;  ///< Whether `name` opens the program, as a uprobe needs.
   bool download_timed_out = false;
   bool is_in_memory = false;  ///< `binary` is a copy of the running kernel, so its addresses are run-time ones.
+  MemoryReader read_memory;   ///< With `is_in_memory`, this reads what is outside that copy.
   bool has_made_up_addresses = false;  ///< Symbols came from a kallsyms that hides theirs.
 
   /// Read on first use, which must not race with another.

@@ -166,6 +166,7 @@ void Kernel::add_running_code(Image& image) {
   }
   image.binary = boot ? *boot : *memory;
   image.is_in_memory = !boot;
+  if (!boot) image.read_memory = open_kernel_memory();
   if (boot && options_.use_index) image.cache = Cache(image.build_id, image.binary->identity());
   detail(options_, "{}: has the instructions", image.binary->path());
 }

@@ -93,11 +93,12 @@ Section hole_for_function_at(const Kallsyms& kallsyms, RuntimeAddress address) {
 
 bool is_kernel_code_unprobed() { return probed_addresses() == std::vector<std::uint64_t>(); }
 
-std::vector<std::uint8_t> read_kernel_memory(RuntimeAddress address, std::size_t size) {
-  std::vector<std::uint8_t> bytes(size);
-  const auto core = CoreReader::open();
-  if (!core || !core->copy({.address = {address.value}, .size = size}, bytes.data())) bytes.clear();
-  return bytes;
+MemoryReader open_kernel_memory() {
+  return [core = std::make_shared<Result<CoreReader>>(CoreReader::open())](RuntimeAddress address, std::size_t size) {
+    std::vector<std::uint8_t> bytes(size);
+    if (!*core || !(*core)->copy({.address = {address.value}, .size = size}, bytes.data())) bytes.clear();
+    return bytes;
+  };
 }
 
 Result<ElfFile::Shared> copy_running_kernel(const Kallsyms& kallsyms, const std::string& build_id) {

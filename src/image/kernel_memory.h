@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "image/elf_file.h"
+#include "image/image.h"
 #include "image/kallsyms.h"
 
 namespace probeline {
@@ -12,9 +12,7 @@ namespace probeline {
 /// Whether it is certain that nobody's probe has replaced an instruction.
 bool is_kernel_code_unprobed();
 
-/// Empty if it cannot be read.
-std::vector<std::uint8_t> read_kernel_memory(RuntimeAddress address, std::size_t size);
-
+MemoryReader open_kernel_memory();
 /// Functions with a probe inside have no bytes in it.
 Result<ElfFile::Shared> copy_running_kernel(const Kallsyms& kallsyms, const std::string& build_id);
 

@@ -27,18 +27,18 @@ Result<Spec> parse_function(const std::string& text) {
 }
 
 /// Modules are searched only for what the kernel lacks, but they inline the functions of its headers too.
-bool may_be_in_modules(Workspace& workspace, const Image& image, const ResolvedSite& site) {
+bool is_from_kernel_header(const Image& image, const ResolvedSite& site) {
   const Unit* unit = site.position.unit.get();
   // Modules call a global function, such as those that a tracepoint's header defines.
   if (site.scope == none || (site.scope == site.position.real && site.position.symbol->is_global)) return false;
   return image.kind == Image::Kind::kernel &&
-         unit->path(unit->function_of(site.scope).declaration.file).ends_with(".h") &&
-         !workspace.kernel().loaded_modules().empty();
+         unit->path(unit->function_of(site.scope).declaration.file).ends_with(".h");
 }
 
 bool may_be_in_modules(Workspace& workspace, const ImageSites& found) {
-  return std::ranges::any_of(
-      found.sites, [&](const ResolvedSite& site) { return may_be_in_modules(workspace, *found.image, site); });
+  return std::ranges::any_of(found.sites,
+                             [&](const ResolvedSite& site) { return is_from_kernel_header(*found.image, site); }) &&
+         !workspace.kernel().loaded_modules().empty();
 }
 
 /// What is outside the kernel's text ran at boot, and never runs again.
@@ -164,6 +164,7 @@ Result<std::vector<SourceFunction>> live_source_functions(Workspace& workspace, 
   TRY(check_pattern_width(workspace, live_target(workspace, request.target, spec, scope), spec, options));
   const auto resolved = TRY(resolve_live(workspace, request.target, spec, scope, {options.inside, options.no_inlines}));
   TRY(check_host_count(spec, count_hosts(resolved), options));
+  const bool has_modules = !workspace.kernel().loaded_modules().empty();
   for (const ImageSites& one : resolved) {
     OpenImage& image = *one.image;
     const auto keeps = [&](const ResolvedSite& copy) {
@@ -172,7 +173,7 @@ Result<std::vector<SourceFunction>> live_source_functions(Workspace& workspace, 
       const auto refusal = image.refusals().at(copy.position.symbol->address);
       if (refusal && covers_function(*refusal))
         refused.push_back(fmt::format("{} ({})", copy.position.symbol_name, name_of(*refusal)));
-      if ((hides_runs(refusal) && covers_function(*refusal)) || may_be_in_modules(workspace, image, copy))
+      if ((hides_runs(refusal) && covers_function(*refusal)) || (has_modules && is_from_kernel_header(image, copy)))
         partial.insert(copy.function_name());
       return !refusal || !covers_function(*refusal);
     };

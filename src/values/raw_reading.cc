@@ -82,13 +82,9 @@ Reading plan_return_value(OpenImage& image, const ResolvedSite& site) {
   // Assembly has an entry without a type, and Go describes its results as parameters.
   if (locals && !is_go_function(image, *position.symbol) &&
       (position.real == none || position.unit->function_of(position.real).declaration.line != 0)) {
-    const Type type = (*locals)->function.type();
-    if (type.kind() == Type::Kind::nothing)
-      return missing_reading("", make_error(ErrorKind::optimized_out, "the function returns nothing"));
-    if (type.kind() == Type::Kind::floating || type.size() > 8)
-      return missing_reading(
-          "", make_error(ErrorKind::unsupported, "a {} is not returned in one general register", type.name()));
-    reading = *plan_reading(result_of((*locals)->function, *image.arch), {}, &image);
+    const auto result = result_of((*locals)->function, *image.arch);
+    if (!result) return missing_reading("", result.error());
+    reading = *plan_reading(*result, {}, &image);
   }
   reading.is_return_value = true;
   return reading;

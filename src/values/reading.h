@@ -44,6 +44,7 @@ struct Reading {
   std::vector<Reading> parts;
   const Rendering* rendering = nullptr;
   std::vector<Reading> extras;  ///< What the rendering needs besides the value.
+  Enumerators flags;            ///< These name the bits, where the type does not.
   OpenImage* image = nullptr;   ///< That the site is in, for the names of symbols and flags.
   std::uint32_t offset = 0;     ///< In the record.
   std::uint32_t tag = 0;        ///< The planner's own, to tell its readings apart by.

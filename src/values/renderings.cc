@@ -31,7 +31,6 @@ struct Rendering {
 namespace {
 
 using Extras = Result<std::vector<Reading>>;
-using Flags = std::vector<std::pair<std::string, std::uint64_t>>;
 
 bool points_to(const Type& type, std::string_view tag) { return type.is_pointer() && type.target().tag() == tag; }
 bool has_any(std::string_view name, std::initializer_list<std::string_view> words) {
@@ -85,7 +84,7 @@ std::string show_device(const Shown& value) {
 }
 
 /// An earlier flag may stand for several later ones.
-std::string show_flags(const Flags& flags, std::uint64_t number) {
+std::string show_flags(const Enumerators& flags, std::uint64_t number) {
   std::vector<std::string> names;
   for (const auto& [name, bits] : flags) {
     if (bits == 0 || (number & bits) != bits) continue;
@@ -105,8 +104,8 @@ bool is_enumeration_of_bits(const Type& type) {
 }
 
 std::string show_enumerated_bits(const Shown& value) {
-  Flags flags = value.reading.type.enumerators();
-  if (std::ranges::count(flags, value.number, &Flags::value_type::second) != 0) return "";
+  Enumerators flags = value.reading.type.enumerators();
+  if (std::ranges::count(flags, value.number, &Enumerators::value_type::second) != 0) return "";
   std::erase_if(flags, [](const auto& flag) { return !std::has_single_bit(flag.second); });
   return show_flags(flags, value.number);
 }
@@ -116,18 +115,18 @@ OpenImage* kernel_of(OpenImage* image) {
 }
 
 /// They are macros, which differ between versions. The kernel has this table of them for its own messages.
-std::string show_allocation_flags(const Shown& value) {
+Enumerators allocation_flags(OpenImage* image) {
   constexpr std::size_t most_flags = 128;
-  const OpenImage* kernel = kernel_of(value.reading.image);
+  const OpenImage* kernel = kernel_of(image);
   const auto table = kernel != nullptr && kernel->binary ? kernel->symbols().address_of("gfpflag_names") : std::nullopt;
-  Flags flags;
+  Enumerators flags;
   while (table && flags.size() < most_flags) {
     const LinkAddress entry = *table + 16 * flags.size();
     const std::string_view name = Cursor(kernel->bytes_at(kernel->binary->pointer_at(entry + 8))).text();
     if (name.empty()) break;
     flags.emplace_back(name, Cursor(kernel->bytes_at(entry)).u64());
   }
-  return show_flags(flags, value.number);
+  return flags;
 }
 
 /// A program may be gone by the time that its hit is read, so the hit says where the image was loaded.
@@ -198,7 +197,7 @@ constexpr auto renderings = std::to_array<Rendering>({
   {"be64", [](const Type& type, std::string_view) { return type.is_called("__be64"); }, show_in_host_order<64>},
   {"octal", [](const Type& type, std::string_view) { return type.is_called("umode_t") || type.is_called("__mode_t"); }, [](const Shown& value) { return fmt::format("{:#o}", value.number); }},
   {"dev", [](const Type& type, std::string_view) { return type.is_called("__kernel_dev_t") || type.is_called("__dev_t"); }, show_device},
-  {"gfp", [](const Type& type, std::string_view) { return type.is_called("gfp_t"); }, show_allocation_flags},
+  {"gfp", [](const Type& type, std::string_view) { return type.is_called("gfp_t"); }, [](const Shown& value) { return show_flags(value.reading.flags, value.number); }},
   {"flags", [](const Type& type, std::string_view) { return is_enumeration_of_bits(type); }, show_enumerated_bits},
   {"name", [](const Type& type, std::string_view) { return points_to(type, "dentry") || points_to(type, "file"); }, show_file, name_of_file},
 });
@@ -221,6 +220,7 @@ Result<void> choose_rendering(Reading& reading, const Fetch& fetch, std::string_
   if (found->plan_extras == nullptr && !fetch.type.is_scalar())
     return fail(ErrorKind::invalid, "Only a number can be shown as :{}, which {} is not.", cast, fetch.type.name());
   reading.rendering = found;
+  if (found->cast == "gfp") reading.flags = allocation_flags(reading.image);
   if (found->plan_extras != nullptr) reading.extras = TRY(found->plan_extras(fetch, reading.image));
   return {};
 }

@@ -34,6 +34,10 @@ Result<std::optional<Type>> Declarations::find_type(const TypeName& name) const 
   }
   VariableReader& reader = *TRY(image_->variables());
   if (auto own = unit_offset_ ? TRY(reader.type_named(*unit_offset_, name)) : std::nullopt) return own;
+  // A kernel's BTF has all of its types, and tells much sooner than its units that there is no such one.
+  const auto btf = image_->kind == Image::Kind::kernel ? image_->btf() : fail(Error());
+  if (btf && (*btf)->types().types_named({name.name, true}).empty() && (*btf)->types().types_named(name).empty())
+    return std::nullopt;
   // Copies of one definition may stand in several places.
   std::map<std::string, Type> by_layout;
   for (const auto& [line, units] : TRY(image_->dwarf())->definitions_of(name)) {

@@ -17,6 +17,14 @@ Fetch out_of_scope(const Variable& variable) {
               make_error(ErrorKind::optimized_out, "it is declared at line {}, and not in scope here", variable.line))};
 }
 
+/// Even a small structure may come back in a floating-point register if it has one.
+bool has_floating_part(const Type& type, int depth = 0) {
+  if (depth > deepest_nesting || type.kind() == Type::Kind::floating) return true;
+  if (type.kind() == Type::Kind::array) return has_floating_part(type.target(), depth + 1);
+  return std::ranges::any_of(type.members(),
+                             [&](const Member& member) { return has_floating_part(member.type, depth + 1); });
+}
+
 }  // namespace
 
 VariablesAt::VariablesAt(OpenImage& image, const ResolvedSite& site, std::vector<Level> levels, Vantage vantage)
@@ -175,10 +183,9 @@ std::optional<Storage> VariablesAt::by_convention(const Variable& parameter) {
 Result<Fetch> VariablesAt::returned_value() {
   if (vantage_ != Vantage::function_return || levels_.empty())
     return fail(ErrorKind::invalid, "$retval is there only at a return. Probe FUNC%return.");
-  const Type type = levels_.front().locals->function.type();
-  if (!type.is_scalar() || type.kind() == Type::Kind::floating)
-    return fail(ErrorKind::invalid, "$retval is {}, which is neither an integer nor a pointer.", type.name());
-  return result_of(levels_.front().locals->function, *image_->arch);
+  const auto result = result_of(levels_.front().locals->function, *image_->arch);
+  if (!result) return fail(ErrorKind::invalid, "$retval cannot be read: {}.", result.error());
+  return result;
 }
 
 // Clang has no views. Where `a = b` takes no instruction, it says that `a` is in the register of `b` from the entry on.
@@ -363,8 +370,12 @@ bool VariablesAt::is_before_prologue() {
   });
 }
 
-Fetch result_of(const Variable& function, const Arch& arch) {
-  Fetch fetch = computed(function.type(), read_register(arch.return_register));
+Result<Fetch> result_of(const Variable& function, const Arch& arch) {
+  const Type type = function.type();
+  if (type.kind() == Type::Kind::nothing) return fail(ErrorKind::optimized_out, "the function returns nothing");
+  if (type.size() > 8 || has_floating_part(type))
+    return fail(ErrorKind::unsupported, "a {} is not returned in one general register", type.name());
+  Fetch fetch = computed(type, read_register(arch.return_register));
   if (leads_to_characters(fetch.type)) fetch.extent = extent_of_result({function.name, fetch.type});
   return fetch;
 }

@@ -80,8 +80,8 @@ class VariablesAt {
   Vantage vantage_;
 };
 
-/// What a function has returned in a general register.
-Fetch result_of(const Variable& function, const Arch& arch);
+/// Gives what a function has returned in a general register. It fails with `optimized_out` if that is nothing.
+Result<Fetch> result_of(const Variable& function, const Arch& arch);
 
 /// Moves entries behind their prologue where the arguments need it, and says so.
 Result<void> skip_prologues(OpenImage& image, const Spec& spec, Sites& sites);
