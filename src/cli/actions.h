@@ -39,14 +39,6 @@ Result<void> run_cover(const Context& context);
 Result<void> run_steps(const Context& context);
 Result<void> run_report(const Context& context);
 
-/// `  GROUP:EVENT (on POINT in IMAGE with ARGUMENT...)`
-std::string event_row(std::string_view group, std::string_view event, std::string_view point, std::string_view image,
-                      const std::vector<std::string>& arguments);
-
-/// `function at file:line (inlined)`
-std::string describe(const Frame& frame);
-void append_frame(std::string& out, const Frame& frame);
-
 /// Succeeds if there are none.
 Result<void> fail_with_all(const std::vector<Error>& errors);
 

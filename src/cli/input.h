@@ -17,7 +17,6 @@ Result<std::string> read_input(const std::string& path);
 Result<void> each_batch_of_lines(const std::string& path, std::chrono::milliseconds pause, std::size_t size,
                                  const std::function<Result<void>(std::string_view, bool is_pause)>& take);
 
-inline constexpr std::size_t size_of_log_part = 256 << 10;
 inline constexpr std::size_t largest_batch = 16 << 20;
 
 }  // namespace probeline::cli

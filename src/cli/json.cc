@@ -67,11 +67,30 @@ JsonObject& JsonObject::frame(const Frame& frame) {
 }
 
 JsonObject& JsonObject::frames(const std::vector<Frame>& frames) {
-  raw("frames", "[");
-  for (const Frame& one : frames)
-    json_.append(&one == frames.data() ? "" : ",").append(JsonObject().frame(one).finish());
-  json_ += ']';
-  return *this;
+  return objects("frames", frames, std::mem_fn(&JsonObject::frame));
+}
+
+std::string to_json(const Value& value) {
+  switch (value.kind) {
+    case Value::Kind::signed_integer:
+      return std::to_string(static_cast<std::int64_t>(value.number));
+    case Value::Kind::unsigned_integer:
+      return std::to_string(value.number);
+    case Value::Kind::boolean:
+      return value.text;
+    default:
+      return json_string(value.kind == Value::Kind::string ? value.bytes : value.text);
+  }
+}
+
+JsonObject& JsonObject::values(std::string_view key, const std::vector<Value>& values) {
+  std::vector<std::string> plain, readable;
+  for (const Value& value : values) {
+    plain.push_back(json_string(value.name) + ":" + to_json(value));
+    if (!value.readable.empty()) readable.push_back(json_string(value.name) + ":" + json_string(value.readable));
+  }
+  raw(key, "{" + join(plain, ",") + "}");
+  return readable.empty() ? *this : raw(fmt::format("{}_text", key), "{" + join(readable, ",") + "}");
 }
 
 std::string to_json_line(const Probe& probe) {

@@ -12,6 +12,7 @@ namespace probeline::cli {
 
 std::string json_string(std::string_view text);
 std::string json_array(const std::vector<std::string>& values);
+std::string to_json(const Value& value);
 
 /// Writes an object key by key. A tree of nlohmann::json values would take longer than resolving an address does.
 class JsonObject {
@@ -32,7 +33,18 @@ class JsonObject {
   JsonObject& array(std::string_view key, const std::vector<std::string>& values) {
     return raw(key, json_array(values));
   }
-  /// As keys of this object.
+  /// `add(object, item)` gives each item's object its keys.
+  JsonObject& objects(std::string_view key, const auto& items, auto add) {
+    raw(key, "[");
+    for (const auto& item : items) {
+      JsonObject object;
+      add(object, item);
+      json_.append(json_.back() == '[' ? "" : ",").append(object.json_) += '}';
+    }
+    json_ += ']';
+    return *this;
+  }
+  /// Adds the frame's keys to this object.
   JsonObject& frame(const Frame& frame);
   JsonObject& frames(const std::vector<Frame>& frames);
   /// By name. Those that people read another way are also under `KEY_text`.

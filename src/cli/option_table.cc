@@ -20,46 +20,26 @@ Result<void> take_value(Command& command, const std::string& value, bool /*is_on
   return {};
 }
 
-Result<void> take_spec(Command& command, const std::string& value, bool is_on) {
-  if (const auto spec = parse_spec(value); !spec) return fail(spec.error());
+/// Takes a value that `parse` accepts.
+template <auto parse, auto... more>
+Result<void> take(Command& command, const std::string& value, bool is_on) {
+  TRY(parse(value, more...));
   return take_value(command, value, is_on);
 }
 
-Result<void> take_live_spec(Command& command, const std::string& value, bool is_on) {
-  if (const auto spec = parse_spec(value, Dialect::live); !spec) return fail(spec.error());
-  return take_value(command, value, is_on);
-}
-
-Result<void> take_point(Command& command, const std::string& value, bool is_on) {
-  if (const auto spec = parse_spec(value); spec && !spec->arguments.empty())
-    return fail(EINVAL, "  Error: '--vars' doesn't accept arguments.");
-  return take_spec(command, value, is_on);
-}
-
-Result<void> take_range(Command& command, const std::string& value, bool is_on) {
-  if (const auto range = parse_line_range(value); !range) return fail(range.error());
-  return take_value(command, value, is_on);
-}
-
+template <Option::Apply take_given>
 Result<void> take_optional(Command& command, const std::string& value, bool is_on) {
-  return value.empty() ? Result<void>() : take_value(command, value, is_on);
+  return value.empty() ? Result<void>() : take_given(command, value, is_on);
 }
 
-Result<void> check_filter(const std::string& value) {
-  return Filter::parse(value).map([](const Filter& /*filter*/) {});
-}
-
-Result<void> take_filter(Command& command, const std::string& value, bool is_on) {
-  return check_filter(value).and_then([&] { return take_value(command, value, is_on); });
-}
-
-Result<void> take_optional_filter(Command& command, const std::string& value, bool is_on) {
-  return value.empty() ? Result<void>() : take_filter(command, value, is_on);
+Result<void> parse_point(const std::string& value) {
+  if (!TRY(parse_spec(value)).arguments.empty()) return fail(EINVAL, "  Error: '--vars' doesn't accept arguments.");
+  return {};
 }
 
 Result<void> add_filter(Command& command, const std::string& value, bool /*is_on*/) {
   command.filters.push_back(value);
-  return check_filter(value);
+  return Filter::parse(value).map([](const Filter& /*filter*/) {});
 }
 
 Result<int> parse_pid(const std::string& value) {
@@ -209,20 +189,20 @@ bool is(Action action) {
 
 // clang-format off
 constexpr auto options = std::to_array<Option>({
-  {'a', "add", "SPEC", "install probes", Action::add, take_spec, perfs},
-  {'D', "definition", "SPEC", "print the tracefs lines, and install nothing", Action::define, take_spec, perfs},
-  {'d', "del", "FILTER", "delete the matching events", Action::remove, take_filter, perfs},
-  {'l', "list", "[FILTER]", "list the probes in tracefs, whoever added them", Action::list, take_optional_filter, perfs},
-  {'L', "line", "RANGE", "show source, numbering the lines that can be probed", Action::lines, take_range, perfs},
-  {'V', "vars", "SPEC", "show the variables that can be recorded", Action::variables, take_point, perfs},
-  {'F', "funcs", "[FILTER]", "list function symbols", Action::functions, take_optional_filter, perfs},
+  {'a', "add", "SPEC", "install probes", Action::add, take<parse_spec, Dialect::tracefs>, perfs},
+  {'D', "definition", "SPEC", "print the tracefs lines, and install nothing", Action::define, take<parse_spec, Dialect::tracefs>, perfs},
+  {'d', "del", "FILTER", "delete the matching events", Action::remove, take<Filter::parse>, perfs},
+  {'l', "list", "[FILTER]", "list the probes in tracefs, whoever added them", Action::list, take_optional<take<Filter::parse>>, perfs},
+  {'L', "line", "RANGE", "show source, numbering the lines that can be probed", Action::lines, take<parse_line_range>, perfs},
+  {'V', "vars", "SPEC", "show the variables that can be recorded", Action::variables, take<parse_point>, perfs},
+  {'F', "funcs", "[FILTER]", "list function symbols", Action::functions, take_optional<take<Filter::parse>>, perfs},
   {0, "apply", "FILE", "install what -D --format=json wrote, without debug information", Action::apply, take_value},
   {0, "resolve", "", "show the frames of each ADDRESS that follows, or of each line of input", Action::resolve},
-  {0, "decode", "[FILE]", "copy a kernel log, adding source frames to its stack traces", Action::decode, take_optional},
-  {0, "explain", "[FILE]", "say what each oops, warning or sanitizer report in a kernel log shows", Action::explain, take_optional},
+  {0, "decode", "[FILE]", "copy a kernel log, adding source frames to its stack traces", Action::decode, take_optional<take_value>},
+  {0, "explain", "[FILE]", "say what each oops, warning or sanitizer report in a kernel log shows", Action::explain, take_optional<take_value>},
   {0, "annotate", "FUNC", "show a function's instructions beside its source", Action::annotate, take_value},
-  {0, "trace", "SPEC", "print live hits, and leave nothing behind; repeatable", Action::trace, take_live_spec},
-  {0, "why", "[SYSCALL|FUNC|LINE]", "follow an error or a slow call down to its line; alone, a command's failures", Action::why, take_optional},
+  {0, "trace", "SPEC", "print live hits, and leave nothing behind; repeatable", Action::trace, take<parse_spec, Dialect::live>},
+  {0, "why", "[SYSCALL|FUNC|LINE]", "follow an error or a slow call down to its line; alone, a command's failures", Action::why, take_optional<take_value>},
   {0, "time", "FUNC[:A..B]", "time a function, or from one of its lines to another; repeatable", Action::time, take_value},
   {0, "cover", "FUNC", "show a function's source with how often each line ran; repeatable", Action::cover, take_value},
   {0, "steps", "FUNC", "show each call line by line, with times and changed values", Action::steps, take_value},

@@ -7,9 +7,8 @@
 #include <mutex>
 
 #include "base/text.h"
-#include "cli/actions.h"
 #include "cli/input.h"
-#include "cli/json.h"
+#include "cli/printers.h"
 #include "cli/wording.h"
 #include "probeline/symbolize.h"
 

@@ -1,7 +1,7 @@
 // The printers of --why.
 #pragma once
 
-#include "cli/live.h"
+#include "cli/printers.h"
 
 namespace probeline::cli {
 

@@ -1,6 +1,5 @@
 #include <array>
 
-#include "cli/stacks.h"
 #include "cli/why.h"
 #include "spec/spec.h"
 
@@ -53,7 +52,7 @@ std::string why_json(const Command& command, const Call& call) {
       .text_or_null("message", call.message)
       .flag("pending", call.pending)
       .texts("remarks", call.remarks);
-  if (command.stack) object.raw("stack", stack_json(call.stack)).text_or_null("stack_error", call.stack_problem);
+  if (command.stack) add_stack(object, call.stack, call.stack_problem);
   return object.line();
 }
 

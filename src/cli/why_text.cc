@@ -4,7 +4,6 @@
 #include "base/errno_names.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "cli/stacks.h"
 #include "cli/why.h"
 #include "spec/spec.h"
 

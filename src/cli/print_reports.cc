@@ -1,94 +1,12 @@
-#include "probeline/explain.h"
-
+// The reports of a kernel log as text.
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
-#include "cli/input.h"
-#include "cli/live.h"
+#include "cli/printers.h"
 
 namespace probeline::cli {
 namespace {
-
-// By Explanation::Kind, and by Explanation::Operation.
-constexpr auto kinds =
-    std::to_array<std::string_view>({"oops", "null_dereference", "page_fault", "general_protection", "divide_error",
-                                     "warning", "bug", "kasan", "kfence", "hung_task", "lockup", "unknown"});
-constexpr auto operations = std::to_array<std::pair<std::string_view, std::string_view>>({{"", ""},
-                                                                                          {"read", "Reading"},
-                                                                                          {"write", "Writing"},
-                                                                                          {"call", "Calling"},
-                                                                                          {"divide", "Dividing by"},
-                                                                                          {"wait", "It waits on"}});
-
-std::string json_of(const ExplainedFrame& frame) {
-  return JsonObject()
-      .frame(frame.frame)
-      .text_or_null("source", frame.source)
-      .values("variables", frame.variables)
-      .flag("interrupted", frame.is_interrupted)
-      .finish();
-}
-
-std::vector<std::string> json_of(const std::vector<ExplainedFrame>& frames) {
-  std::vector<std::string> objects;
-  objects.reserve(frames.size());
-  for (const ExplainedFrame& frame : frames) objects.push_back(json_of(frame));
-  return objects;
-}
-
-std::vector<std::string> parties_of(const Explanation& report) {
-  if (!report.owner) return {};
-  const LockOwner& owner = *report.owner;
-  return {JsonObject()
-              .text("role", "holds")
-              .text_or_null("object", report.access)
-              .number("pid", owner.pid)
-              .number("tid", owner.tid)
-              .text("comm", owner.comm)
-              .array("frames", json_of(owner.frames))
-              .raw("waits_at", owner.waits_at ? json_of(*owner.waits_at) : "null")
-              .array("parties", {})
-              .finish()};
-}
-
-std::string json_of(const Culprit& culprit) {
-  std::vector<std::string> names;
-  for (const CulpritName& name : culprit.names)
-    names.push_back(JsonObject()
-                        .text("expression", name.expression)
-                        .raw("frame", JsonObject().frame(name.frame).finish())
-                        .text_or_null("value_text", name.value_text)
-                        .finish());
-  return JsonObject()
-      .text_or_null("value_text", culprit.value_text)
-      .text("meaning", culprit.meaning)
-      .array("names", names)
-      .text_or_null("origin", culprit.origin)
-      .finish();
-}
-
-std::string json_line_of(const Explanation& report) {
-  const auto or_null = [](const auto& part) { return part ? json_of(*part) : "null"; };
-  JsonObject object;
-  object.text("kind", kinds.at(static_cast<std::size_t>(report.kind)))
-      .text("title", report.title)
-      .array("frames", json_of(report.frames));
-  object.text_or_null("operation", operations.at(static_cast<std::size_t>(report.operation)).first)
-      .text_or_null("access", report.access)
-      .raw("offset", report.offset ? std::to_string(*report.offset) : "null");
-  object.raw("culprit", or_null(report.culprit))
-      .texts("candidates", report.candidates)
-      .text_or_null("condition", report.condition)
-      .values("values", report.values);
-  object.raw("waits_at", or_null(report.waits_at))
-      .raw("allocated_at", or_null(report.allocated_at))
-      .raw("freed_at", or_null(report.freed_at))
-      .array("parties", parties_of(report));
-  return object.texts("code", report.code)
-      .texts("caveats", report.caveats)
-      .flag("follows_other", report.follows_other)
-      .line();
-}
 
 std::string place_of(const Frame& frame) {
   return frame.file.empty() ? "" : fmt::format(" at {}:{}", frame.file, frame.line);
@@ -145,7 +63,9 @@ class ExplanationPrinter {
   }
 
   void print_story() {
-    const std::string_view doing = operations.at(static_cast<std::size_t>(report_.operation)).second;
+    constexpr std::array<std::string_view, 6> operations{"",        "Reading",     "Writing",
+                                                         "Calling", "Dividing by", "It waits on"};
+    const std::string_view doing = operations.at(static_cast<std::size_t>(report_.operation));
     const std::string offset = report_.offset ? fmt::format(" (offset {:#x})", *report_.offset) : "";
     const std::string access = report_.access.empty() ? "" : fmt::format("{} {}{}", doing, report_.access, offset);
     if (!report_.condition.empty())
@@ -215,33 +135,6 @@ class ExplanationPrinter {
 
 }  // namespace
 
-Result<void> run_explain(const Context& context) {
-  // Not every report has an end mark, and a serial console takes its time.
-  constexpr std::chrono::milliseconds end_of_report(2000);
-  std::optional<Error> mismatch;
-  std::size_t count = 0;
-  std::optional<LogReader> reader;
-  const auto explain = [&](std::string_view text, bool is_pause) -> Result<void> {
-    for (const Explanation& report : TRY(reader->explain(text, is_pause))) {
-      if (count++ != 0 && !context.is_json()) context.console.print("");
-      context.is_json() ? context.console.write(json_line_of(report)) : ExplanationPrinter(context, report).print();
-      if (!mismatch) mismatch = report.mismatch;
-    }
-    context.console.flush();
-    return {};
-  };
-  std::vector<std::string> paths = values_of(context.command.requests);
-  if (paths.empty()) paths.emplace_back("-");
-  for (const std::string& path : paths) {
-    reader.emplace(context.session, context.command.target);
-    TRY(each_batch_of_lines(path, end_of_report, size_of_log_part, explain));
-    TRY(explain("", true));
-  }
-  if (count == 0)
-    return fail(ENOENT,
-                "The text has no oops, warning, sanitizer report, hung task, lockup or stack dump. For a bare stack, "
-                "use --decode.");
-  return mismatch ? fail(*mismatch) : Result<void>();
-}
+void print_text(const Context& context, const Explanation& report) { ExplanationPrinter(context, report).print(); }
 
 }  // namespace probeline::cli
