@@ -21,7 +21,7 @@ keep_cases() { jq -c --rawfile names "$1" '.case as $case | select($names | spli
 # The guest gets these folders straight from the cache, which spares a copy and keeps them out of PROBELINE_KEEP.
 bring_source() {
   local folder
-  for folder in arch/x86 block fs include io_uring ipc kernel lib mm net security; do
+  for folder in arch/x86 block drivers fs include io_uring ipc kernel lib mm net security; do
     if [[ -d $tree/$folder ]]; then bring "$tree/$folder"; else note "the source lacks $folder"; fi
   done
 }
