@@ -18,7 +18,7 @@ struct Address {
 };
 
 /// An address as the image's symbols and debug information give it. A module is not linked yet, so its `.text` is
-/// taken to start at 0, with the other sections behind it.
+/// taken to start at 0, with the other sections after it.
 using LinkAddress = Address<struct LinkKind>;
 
 /// An address in a running kernel or process, after KASLR or the loader moved the image.

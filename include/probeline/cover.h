@@ -7,7 +7,7 @@ namespace probeline {
 
 struct CoveredLine {
   std::uint32_t line = 0;
-  std::optional<std::string> source;   ///< Missing if it is not at hand.
+  std::optional<std::string> source;   ///< Missing if it is not available.
   bool has_code = false;               ///< False for a comment, say, and for a line that only continues a test.
   std::optional<std::uint64_t> count;  ///< Missing without code, and where it cannot be known.
   std::uint64_t at_least = 0;          ///< Where hits were missed, and so there is no count: those that were seen.

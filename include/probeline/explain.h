@@ -15,7 +15,7 @@ namespace probeline {
 
 struct ExplainedFrame {
   Frame frame;
-  std::string source;            ///< Empty if it is not at hand.
+  std::string source;            ///< Empty if it is not available.
   std::vector<Value> variables;  ///< Those that the report's registers hold or imply.
   bool is_interrupted = false;   ///< It did not call the frame before it, which is an interrupt's or an exception's.
 };

@@ -14,7 +14,7 @@ struct ListedLine {
   std::uint32_t line = 0;    ///< In the file.
   std::uint32_t number = 0;  ///< As a spec counts it: from the function's declaration, if the range names a function.
   bool probeable = false;
-  std::optional<std::string> source;  ///< Its text; missing if that is not at hand.
+  std::optional<std::string> source;  ///< Its text; missing if that is not available.
   bool traceable =
       false;  ///< A live trace takes it. That holds for every probeable line, and with the source for more.
 };

@@ -39,7 +39,7 @@ struct DecodedFrame {
   std::string module;
   bool reliable = true;  ///< False where the unwinder wrote `?`.
   std::vector<Frame> frames;
-  std::vector<std::string> source;  ///< The text of each frame's line; empty where it is not at hand.
+  std::vector<std::string> source;  ///< The text of each frame's line; empty where it is not available.
   std::string problem;              ///< Why there are no frames.
   std::string caveat;               ///< Why they may be those of the next instruction, or of the one before.
 };
@@ -66,7 +66,7 @@ struct AnnotatedInstruction {
   Site site;  ///< Its frames are those of the instruction.
   std::string text;
   std::string target;               ///< What it jumps to, calls or refers to, if it says.
-  std::string source;               ///< The text of the innermost frame's line; empty if it is not at hand.
+  std::string source;               ///< The text of the innermost frame's line; empty if it is not available.
   bool probeable = false;           ///< A line starts here, and the kernel allows a probe.
   std::vector<std::string> probes;  ///< The installed events, as `GROUP:EVENT`.
   std::uint64_t samples = 0;

@@ -16,8 +16,9 @@ void resolve_in(OpenImage& image, std::span<const LinkAddress> addresses, const 
       if (!position) return take(number, fail(position.error()));
       // Allocating each answer's strings anew would take longer than finding it.
       thread_local Result<ResolvedAddress> answer;
-      std::tie(answer->address, answer->image, answer->symbol) =
-          std::tie(position->address, label, position->symbol_name);
+      answer->address = position->address;
+      answer->image = label;
+      answer->symbol = position->symbol_name;
       answer->offset = position->offset();
       assign_frames(*position, answer->frames);
       take(number, answer);

@@ -5,7 +5,7 @@
 namespace probeline {
 namespace {
 
-/// Without the search for debug information that opening the image would start.
+/// This spares the search for debug information that opening the image would start.
 Result<std::string> build_id_or_empty(Workspace& workspace, const Target& target) {
   switch (target.kind) {
     case Target::Kind::kernel:
@@ -26,8 +26,6 @@ Result<std::vector<MappedImage>> mapped_images(int pid) {
   std::ranges::transform(TRY(read_mappings(pid)), std::back_inserter(images), &Mapping::image);
   return images;
 }
-
-Result<std::vector<MappedImage>> own_mapped_images() { return read_own_images(); }
 
 Result<std::string> build_id(Session& session, const Target& target) {
   std::string id = TRY(build_id_or_empty(workspace_of(session), target));

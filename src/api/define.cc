@@ -16,8 +16,9 @@ Definitions define_probes(Session& session, const std::vector<Request>& requests
     }
     if (draft.error) definitions.errors.push_back(*draft.error);
     for (DraftProbe& probe : draft.probes) {
-      std::tie(probe.location, probe.is_return, probe.arguments) =
-          std::tie(probe.line.location, probe.line.is_return, probe.line.arguments);
+      probe.location = probe.line.location;
+      probe.is_return = probe.line.is_return;
+      probe.arguments = probe.line.arguments;
       definitions.probes.push_back(std::move(probe));
     }
   }

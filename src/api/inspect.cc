@@ -12,16 +12,11 @@ namespace {
 Result<void> check_recordable(const Fetch& fetch, const FetchSyntax& syntax, int depth = 0) {
   const auto whole = to_fetch_text(fetch, {}, syntax);
   if (whole) return {};
-  if (depth < 2) {
-    const Type::Kind kind = fetch.type.kind();
-    if ((kind == Type::Kind::pointer || kind == Type::Kind::array) &&
-        check_recordable(kind == Type::Kind::pointer ? pointed_to(fetch, 0, false) : element_of(fetch, 0), syntax,
-                         depth + 1))
-      return {};
-    for (const Member& member : fetch.storage.size() > 1 ? fetch.type.members() : std::vector<Member>()) {
-      if (check_recordable(member_of(fetch, member), syntax, depth + 1)) return {};
-    }
-  }
+  const auto has_part = [&](const Fetch& part) { return depth < 2 && check_recordable(part, syntax, depth + 1); };
+  const auto has_member = [&](const Member& member) { return has_part(member_of(fetch, member)); };
+  if (fetch.type.is_pointer() && has_part(pointed_to(fetch, 0, false))) return {};
+  if (fetch.type.kind() == Type::Kind::array && has_part(element_of(fetch, 0))) return {};
+  if (fetch.storage.size() > 1 && std::ranges::any_of(fetch.type.members(), has_member)) return {};
   return fail(whole.error());
 }
 

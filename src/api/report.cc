@@ -49,8 +49,10 @@ class Report {
     Hit& hit = recorded.hit;
     const auto site = hit.point.file.empty() ? images_.find(recorded.site) : std::nullopt;
     if (const auto position = site ? site->image->locate(site->address) : fail(Error());
-        position && images_.knows_more_of(recorded.site))
-      std::tie(hit.point, hit.address) = std::pair(point_of(*position), site->address);
+        position && images_.knows_more_of(recorded.site)) {
+      hit.point = point_of(*position);
+      hit.address = site->address;
+    }
     images_.add_lines(hit.stack);
     ++results_;
     give(reporter_.on_hit, hit);
@@ -72,7 +74,7 @@ class Report {
   void tell(const Coverage& coverage) const { give(reporter_.on_coverage, coverage); }
   void tell(const TraceSummary& summary) { summary_ = summary; }
 
-  Workspace workspace_;  ///< Of its own, since it stands for another machine.
+  Workspace workspace_;  ///< It stands for another machine, so it is not the session's.
   const Reporter& reporter_;
   RecordedImages images_{workspace_};
   Replay replay_{workspace_, images_};

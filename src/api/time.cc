@@ -69,7 +69,8 @@ Result<Timings> time_each(Session& session, const std::vector<Request>& ranges, 
     if (!cost) detail(workspace.options(), "The probes' cost is unknown. {}", cost.error());
     for (Timing& timing : TRY(timers[index].read())) {
       const std::uint64_t hits = std::exchange(timing.summary, all.summary).hits;
-      std::tie(timing.summary.hits, timing.range) = std::tie(hits, ranges[index].spec);
+      timing.summary.hits = hits;
+      timing.range = ranges[index].spec;
       if (cost) timing.probe_cost_ns = *cost;
       all.timings.push_back(std::move(timing));
     }

@@ -116,7 +116,7 @@ class Cache {
 /// Whether nobody but this user or root can have written a file or folder.
 bool is_trusted(const struct stat& status);
 
-/// The same for a folder that may have to be made yet. Under sudo, $HOME may be somebody else's: root must neither read
+/// The folder may have to be made yet. Under sudo, $HOME may be somebody else's: root must neither read
 /// their files nor leave its own there.
 bool is_our_place(std::string directory);
 

@@ -17,7 +17,7 @@ struct LockHolder {
   std::string stopped_pid;  ///< Empty unless it is stopped.
 };
 
-/// Of several, a stopped one. /proc/locks leaves out those of other PID namespaces.
+/// It prefers a holder that is stopped. /proc/locks leaves out those of other PID namespaces.
 LockHolder holder_of(const std::string& path) {
   const struct stat folder = file_status(path).value_or((struct stat){});
   const std::string inode = fmt::format("{:02x}:{:02x}:{}", major(folder.st_dev), minor(folder.st_dev), folder.st_ino);

@@ -10,7 +10,7 @@ inline constexpr int largest_errno = 4095;
 
 /// `EINVAL` for 22, and those that never leave the kernel too; empty if it has no name.
 std::string_view errno_name(int code);
-/// In either letter case.
+/// The name may be in either letter case.
 std::optional<int> errno_by_name(std::string_view name);
 
 }  // namespace probeline

@@ -30,7 +30,7 @@ class Descriptor {
   int number_ = -1;
 };
 
-/// For a std::unique_ptr that owns a C library's handle.
+/// This lets a std::unique_ptr own a C library's handle.
 template <auto release>
 struct ReleaseWith {
   template <class Handle>
@@ -45,7 +45,7 @@ Result<std::string> read_file(const std::string& path);
 Result<std::string> read_to_end(const Descriptor& file, const std::string& path);
 /// Replaces a file so that readers see all of the old one or all of the new.
 Result<void> replace_file(const std::string& path, std::string_view contents);
-/// For a library that reads only from files. `origin` is what an error calls the place that the bytes come from.
+/// Some libraries read only from files. `origin` is what an error calls the place that the bytes come from.
 Result<Descriptor> file_in_memory(std::string_view bytes, std::string_view origin);
 
 struct MappedFile {
@@ -64,7 +64,7 @@ bool is_same_file(const std::string& a, const std::string& b);
 std::string real_path(const std::string& path);
 /// Empty if it is no symbolic link.
 std::string link_target(const std::string& path);
-/// Like `mkdir -p`, for this user alone.
+/// It works like `mkdir -p`, and gives only this user access.
 Result<void> make_private_directories(const std::string& path);
 /// The paths of a folder's entries, sorted; none if it cannot be read.
 std::vector<std::string> list_directory(const std::string& path);

@@ -71,7 +71,7 @@ class FlatArray {
 
 using Buffer = FlatArray<std::uint8_t>;
 
-/// A string in a pool, which is an array of characters with a NUL behind each string.
+/// A string in a pool, which is an array of characters with a NUL after each string.
 struct PooledText {
   std::uint32_t offset = 0;
   std::uint32_t size = 0;

@@ -7,11 +7,11 @@
 
 namespace probeline {
 
-/// The same in every run, so it can be stored.
+/// The hash is the same in every run, so it can be stored.
 std::uint64_t hash_bytes(Bytes bytes, std::uint64_t seed = 0);
 inline std::uint32_t hash_name(std::string_view name) { return static_cast<std::uint32_t>(hash_bytes(as_bytes(name))); }
 
-/// From the hash of a name to numbers, in two flat arrays. Names can collide, so callers check what they get.
+/// Leads from the hash of a name to numbers, in two flat arrays. Names can collide, so callers check what they get.
 class HashIndex {
  public:
   struct Entry {
@@ -22,7 +22,7 @@ class HashIndex {
   HashIndex() = default;
   explicit HashIndex(const std::vector<Entry>& entries);
 
-  /// In the order that they were given.
+  /// The numbers come in the order that they were given.
   std::vector<std::uint32_t> find(std::string_view name) const;
 
   template <class Visit>

@@ -25,7 +25,7 @@ struct fmt::formatter<probeline::Advice> : fmt::formatter<fmt::string_view> {
 
 namespace probeline {
 
-/// With `\x0a` and `\x0d` in place of line breaks.
+/// Puts `\x0a` and `\x0d` in place of line breaks.
 std::string on_one_line(std::string_view text);
 
 template <class T>

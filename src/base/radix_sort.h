@@ -8,7 +8,7 @@
 
 namespace probeline {
 
-/// Each item's key with its index, ascending; equals keep their order. It makes one pass for each 11 bits in which the
+/// Gives each key with its index, ascending; equals keep their order. It makes one pass for each 11 bits in which the
 /// keys differ, which for the addresses of one image is three.
 template <class Items, class KeyOf>
 std::vector<std::pair<std::uint64_t, std::uint32_t>> ascending_order(const Items& items, KeyOf key_of) {

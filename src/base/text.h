@@ -21,7 +21,7 @@ constexpr bool contains(std::string_view text, std::string_view part) {
 constexpr bool contains_any(std::string_view text, std::string_view characters) {
   return text.find_first_of(characters) != std::string_view::npos;
 }
-/// Up to the first of `stops`, or all of it.
+/// Gives the text up to the first of `stops`, or all of it.
 constexpr std::string_view before_any(std::string_view text, std::string_view stops) {
   return text.substr(0, text.find_first_of(stops));
 }
@@ -47,10 +47,10 @@ std::string counted(std::size_t count, std::string_view noun, std::string_view p
 
 /// All of `text` as a number in C notation.
 std::optional<std::uint64_t> parse_number(std::string_view text);
-/// The same, after an optional sign.
+/// It takes a sign before the number.
 std::optional<std::int64_t> parse_signed(std::string_view text);
 std::optional<std::uint64_t> parse_decimal(std::string_view text);
-/// With or without `0x`.
+/// The `0x` may be left out.
 std::optional<std::uint64_t> parse_hex(std::string_view text);
 
 inline bool is_glob(std::string_view pattern) { return contains_any(pattern, "*?["); }

@@ -11,7 +11,7 @@ struct Context {
   const Command& command;
   Session& session;
   Console& console;
-  int& exit_status;  ///< After success.
+  int& exit_status;  ///< This counts only if the action succeeds.
 
   bool is_json() const { return command.format == Format::json; }
 };

@@ -143,7 +143,7 @@ class Parser {
     if (command_.action != Action::none && command_.action != Action::add)
       return usage_error(
           "another command except --add is set.\n  '{}' is left over. Put a spec that has spaces in quotes, and a "
-          "command behind --.",
+          "command after --.",
           words.front());
     // perf would take a late `-n` for an argument, and write.
     if (const auto late = std::ranges::find_if(words, looks_like_option); late != words.end())

@@ -55,7 +55,7 @@ struct Command {
   bool is_target_unused = false;
   std::vector<Request> requests;     ///< The values of the action's options, each with the target that came before it.
   std::vector<std::string> words;    ///< What follows the options.
-  std::vector<std::string> filters;  ///< Of `--filter`.
+  std::vector<std::string> filters;  ///< These are the values of `--filter`.
   std::string samples;
   TraceScope scope;
   std::vector<std::string> conditions, count_by;

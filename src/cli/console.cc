@@ -41,7 +41,7 @@ void append_printable(std::string& out, std::string_view text) {
     std::memcpy(&word, text.data() + std::min(at, text.size() - 8), 8);
     mark(word);
   }
-  for (const char c : text.size() < 8 ? text : "") mark(ones * static_cast<unsigned char>(c));
+  for (std::size_t at = 0; text.size() < 8 && at < text.size(); ++at) mark(ones * static_cast<unsigned char>(text[at]));
   const bool is_plain = (marks & ones * 0x80) == 0;
   is_plain ? out.append(text) : out.append(printable(text));
 }

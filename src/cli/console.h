@@ -29,7 +29,7 @@ class Console {
 
   /// One line of results.
   void print(std::string_view line, Colour colour = Colour::plain);
-  /// As it is, for text that is safe already.
+  /// It escapes nothing, so the text has to be safe already.
   void write(std::string_view text);
   void flush();
   /// While probes are in place, what a reader does not take at once is kept for later.
@@ -44,7 +44,7 @@ class Console {
 
   /// Lines for the person; silent with `--quiet`.
   void say(std::string_view lines);
-  /// The same even with `--quiet`, for what makes the results untrue if it is not said.
+  /// This speaks even with `--quiet`, because the results would be untrue without it.
   void insist(std::string_view lines);
   /// In perf mode, without the advice, which perf does not have.
   std::string text_of(const Error& error) const;

@@ -15,7 +15,7 @@ void note_end_of_trace();
 /// ends only the trace.
 int signal_to_leave();
 
-/// For `--duration`.
+/// This is how `--duration` sets the time limit.
 void expect_end_in(std::chrono::nanoseconds time);
 /// Whether a signal or the time limit has asked for the end, and the moment that readers get after that has passed.
 bool is_overdue();

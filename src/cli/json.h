@@ -26,10 +26,10 @@ class JsonObject {
     return raw(key, value ? std::to_string(*value) : "null");
   }
   JsonObject& flag(std::string_view key, bool value) { return raw(key, value ? "true" : "false"); }
-  /// As a string, since JSON's numbers lose the low bits of an address.
+  /// It writes a string, since JSON's numbers lose the low bits of an address.
   JsonObject& address(std::string_view key, std::optional<std::uint64_t> value);
   JsonObject& texts(std::string_view key, const std::vector<std::string>& values);
-  /// Of finished values.
+  /// The values are JSON already.
   JsonObject& array(std::string_view key, const std::vector<std::string>& values) {
     return raw(key, json_array(values));
   }
@@ -47,7 +47,7 @@ class JsonObject {
   /// Adds the frame's keys to this object.
   JsonObject& frame(const Frame& frame);
   JsonObject& frames(const std::vector<Frame>& frames);
-  /// By name. Those that people read another way are also under `KEY_text`.
+  /// Each value goes under its name. Those that people read another way are also under `KEY_text`.
   JsonObject& values(std::string_view key, const std::vector<Value>& values);
   /// `json` is a finished value.
   JsonObject& raw(std::string_view key, std::string_view json);

@@ -206,7 +206,7 @@ constexpr auto options = std::to_array<Option>({
   {0, "time", "FUNC[:A..B]", "time a function, or from one of its lines to another; repeatable", Action::time, take_value},
   {0, "cover", "FUNC", "show a function's source with how often each line ran; repeatable", Action::cover, take_value},
   {0, "steps", "FUNC", "show each call line by line, with times and changed values", Action::steps, take_value},
-  {0, "report", "FILE", "print a recording, with the debug information that is at hand here", Action::report, take_value},
+  {0, "report", "FILE", "print a recording, with the debug information that is available here", Action::report, take_value},
   {0, "stacks", "PID", "show every thread's stack, now", Action::stacks, set_process},
   {0, "build-id", "", "print the target's build-id", Action::build_id},
   {0, "find-debug", "", "print the path of the target's debug file; -v explains", Action::find_debug},

@@ -90,7 +90,7 @@ void print_step(Console& console, const LineRun& step, bool enters_function) {
                             step.source, notes.empty() ? "" : "   [" + join(notes, ", ") + "]"));
 }
 
-/// Where the line of the first step runs, in the same call.
+/// Finds each run of the first step's line in the same call.
 std::vector<std::size_t> rounds_of_loop(std::span<const LineRun> steps) {
   std::vector<std::size_t> starts;
   for (std::size_t index = 0; index < steps.size() && steps[index].depth >= steps.front().depth; ++index) {

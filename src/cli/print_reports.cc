@@ -110,7 +110,7 @@ class ExplanationPrinter {
     if (shows_all_) print_outer_frames(owner.frames, static_cast<std::size_t>(waiter - owner.frames.begin()) + 1);
   }
 
-  /// Through the one that the culprit is in, and a few more.
+  /// Prints the frames through the one that the culprit is in, and a few more.
   void print_callers(const ExplainedFrame* first) {
     const std::vector<ExplainedFrame>& frames = report_.frames;
     const auto place = [&](const Frame& frame) {

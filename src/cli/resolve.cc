@@ -37,14 +37,14 @@ void append_json(std::string& out, std::string_view query, const Result<Resolved
 
 /// What follows the query, which is added later: the answers come in the order of their addresses.
 void append_text(std::string& out, const Result<ResolvedAddress>& answer) {
-  out += ": ";
-  append_printable(out, answer ? std::string_view(answer->symbol) : "??");
+  out += answer ? ": " : ": ??\n";
+  if (!answer) return;
+  append_printable(out, answer->symbol);
   std::array<char, 16> digits{};
-  if (answer)
-    out.append("+0x").append(digits.data(), std::to_chars(digits.begin(), digits.end(), answer->offset, 16).ptr);
-  if (answer && !answer->image.empty()) out.append(" [").append(printable(answer->image)).append("]");
+  out.append("+0x").append(digits.data(), std::to_chars(digits.begin(), digits.end(), answer->offset, 16).ptr);
+  if (!answer->image.empty()) out.append(" [").append(printable(answer->image)).append("]");
   out += '\n';
-  for (const Frame& frame : answer ? std::span(answer->frames) : std::span<const Frame>()) {
+  for (const Frame& frame : answer->frames) {
     out += "    ";
     append_frame(out, frame);
     out += '\n';

@@ -11,7 +11,7 @@ namespace probeline::cli {
 /// The cause, and each piece of advice on an indented line.
 std::string with_advice(const std::string& cause, const std::vector<Advice>& advice);
 
-/// With all of its advice, and with the errors that came with it.
+/// It includes all advice, and the errors that came with this one.
 std::string full_text(const Error& error);
 
 }  // namespace probeline::cli

@@ -44,7 +44,7 @@ std::vector<LinkAddress> return_addresses_of(const Image& image, const Symbol& f
   return found;
 }
 
-LinkAddress behind_ftrace_hook(const Image& image, const Symbol& function) {
+LinkAddress after_ftrace_hook(const Image& image, const Symbol& function) {
   const LinkAddress first = function.address + image.arch->entry_padding(image.bytes_at(function.address));
   const auto hook = image.arch->decode(image.bytes_at(first), first);
   if (!image.is_in_kernel() || !hook) return first;
@@ -102,7 +102,7 @@ bool is_unchanged_since_entry(const Image& image, const Symbol& function, LinkAd
   });
   if (has_cold_part) return false;
 
-  const LinkAddress body = behind_ftrace_hook(image, function);  // The hook keeps every register.
+  const LinkAddress body = after_ftrace_hook(image, function);  // The hook keeps every register.
   const Range region{function.address + 1, address + 1};
   return std::ranges::none_of(decoded, [&](const PlacedInstruction& placed) {
     const DecodedInstruction& instruction = placed.decoded;

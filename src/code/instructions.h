@@ -25,7 +25,7 @@ std::optional<Range> instruction_holding(const Image& image, const Symbol& funct
 std::vector<LinkAddress> return_addresses_of(const Image& image, const Symbol& function);
 
 /// The address behind the landing pad and ftrace's NOPs or call, which start a function and keep every register.
-LinkAddress behind_ftrace_hook(const Image& image, const Symbol& function);
+LinkAddress after_ftrace_hook(const Image& image, const Symbol& function);
 
 /// The symbol of another image that a slot of the GOT or a stub of the PLT leads to; else empty.
 std::string_view import_through(const Image& image, LinkAddress address);

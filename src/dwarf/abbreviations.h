@@ -70,8 +70,8 @@ struct Abbreviation {
   std::uint32_t first_field = 0;
   std::uint16_t field_count = 0;
   std::uint16_t tag = 0;
-  std::int32_t fixed_size = 0;   ///< Of the whole entry; -1 if it varies.
-  std::int32_t sibling_at = -1;  ///< Where a four-byte DW_AT_sibling lies, if that is fixed.
+  std::int32_t fixed_size = 0;   ///< It is -1 if the entry's size varies.
+  std::int32_t sibling_at = -1;  ///< This is the offset of a four-byte DW_AT_sibling, if it is fixed.
   bool has_children = false;
   bool has_name = false;
   bool is_declaration = false;
@@ -104,7 +104,7 @@ class Abbreviations {
     std::uint16_t form;
     Attribute attribute;
     std::uint8_t size;
-    std::uint32_t constant;  ///< Of DW_FORM_implicit_const.
+    std::uint32_t constant;  ///< DW_FORM_implicit_const has its value here.
   };
 
   void parse_fields(Cursor& cursor, Abbreviation& abbreviation);

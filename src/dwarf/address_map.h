@@ -6,7 +6,7 @@
 
 namespace probeline {
 
-/// From an address to the unit whose code it is.
+/// Leads from an address to the unit whose code it is.
 class AddressMap {
  public:
   /// What .debug_aranges says, which takes no unit to be read.
@@ -17,7 +17,7 @@ class AddressMap {
 
   /// The unit's offset.
   std::optional<std::uint64_t> unit_at(LinkAddress address) const;
-  /// Of the range that holds it; 0 if none does.
+  /// Gives 0 if no range holds the address.
   LinkAddress end_of_range(LinkAddress address) const;
 
   template <class Visit>
@@ -34,7 +34,7 @@ class AddressMap {
 
   const Entry* entry_at(LinkAddress address) const;
 
-  FlatArray<Entry> entries_;  ///< By address, and without overlaps.
+  FlatArray<Entry> entries_;  ///< They are sorted by address, and do not overlap.
 };
 
 }  // namespace probeline

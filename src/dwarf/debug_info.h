@@ -32,16 +32,17 @@ class DebugInfo {
   const std::optional<Error>& problem() const { return problem_; }
 
   std::optional<std::uint64_t> unit_offset_at(LinkAddress address);
-  /// Of the range that .debug_aranges lists for an address; 0 if it lists none.
+  /// Gives 0 if .debug_aranges lists no range for the address.
   LinkAddress end_of_range(LinkAddress address) { return listed_addresses().end_of_range(address); }
-  /// For each line at which some unit defines a type of this name, those units. It reads all of them, on all cores.
+  /// Gives the units that define a type of this name, by the line of its definition. It reads all of them, on all
+  /// cores.
   const std::map<std::uint64_t, std::vector<std::uint64_t>>& definitions_of(const TypeName& name);
 
   /// Kept for the next call.
   Result<Unit::Shared> unit(std::uint64_t offset);
-  /// Not kept.
+  /// The unit is not kept for a later call.
   Result<Unit::Shared> read_unit(std::uint64_t offset);
-  /// On all cores. Those that cannot be read are left out, and set `problem`.
+  /// Reads them on all cores. Those that cannot be read are left out, and set `problem`.
   std::vector<Unit::Shared> units(const std::vector<std::uint64_t>& offsets);
 
   /// Writes every index, the decoded units among them.

@@ -42,7 +42,7 @@ const std::vector<std::uint64_t>& DwarfFile::unit_offsets() const {
     for (std::uint64_t offset = 0; offset < info.size();) {
       Cursor cursor(info.all(), offset);
       enter_table(cursor);
-      // A unit with a bad length is kept, so that reading it reports the damage. Nothing behind it can be found.
+      // A unit with a bad length is kept, so that reading it reports the damage. Nothing after it can be found.
       offsets_.push_back(offset);
       if (cursor.at_end()) break;
       offset = cursor.offset() + cursor.remaining();

@@ -16,7 +16,7 @@ struct DwarfFile {
   /// `suffix` is ".dwo" for a split unit's file.
   static Result<Shared> load(const ElfFile::Shared& elf, Shared alternate = nullptr, std::string_view suffix = "");
 
-  /// Where each unit starts in `info`. The first call touches a page of every unit.
+  /// Gives the start of each unit in `info`. The first call touches a page of every unit.
   const std::vector<std::uint64_t>& unit_offsets() const;
   /// Gives the .dwp file that lies beside this one, or null.
   Result<ElfFile::Shared> package() const;

@@ -23,7 +23,7 @@ struct FormValue {
 
 inline constexpr std::uint8_t variable_size = 0xff;
 
-/// In bytes, or `variable_size`.
+/// Gives a number of bytes, or `variable_size`.
 std::uint8_t form_size(std::uint64_t form, const Encoding& encoding);
 
 /// An unknown form fails the cursor.

@@ -22,7 +22,7 @@ class Libdw {
 
   /// Split units are looked for beside `origin`.
   static Result<std::shared_ptr<Libdw>> open(const ElfFile& origin, Sections sections);
-  /// Those that entries and locations need.
+  /// Gives the sections that entries and locations need.
   static Result<Sections> sections_of(const DwarfFile& file);
 
   /// A .dwo file in memory, for a unit of a package.

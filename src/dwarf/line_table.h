@@ -21,10 +21,10 @@ class LineTable {
   /// Reads the header only. A unit without a table gets an empty one.
   static Result<LineTable> open(const UnitReader& unit);
 
-  /// By the numbers that rows and DW_AT_decl_file use.
+  /// Rows and DW_AT_decl_file have indices into these.
   const std::vector<File>& files() const { return files_; }
   const std::vector<std::string_view>& directories() const { return directories_; }
-  /// With its directories, and without `.` and `..`.
+  /// The path has its directories, and no `.` or `..`.
   std::string path_of(const File& file) const;
 
   /// Calls `take` with the rows of each sequence.

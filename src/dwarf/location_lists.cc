@@ -50,7 +50,7 @@ std::optional<Cursor> views_of(Dwarf_Die variable) {
 }
 
 /// libdw gives up on a list at an operation that it does not know, such as DW_OP_GNU_uninit. This gives the offset
-/// behind the entry that it failed on, where it can go on; or 0.
+/// after the entry that it failed on, where it can go on; or 0.
 std::ptrdiff_t skip_entry(Dwarf_Die variable, const Dwarf_Attribute& location, std::ptrdiff_t at) {
   const ListSection section(variable);
   if (location.form != DW_FORM_sec_offset || section.unit_type == DW_UT_split_compile) return 0;

@@ -13,7 +13,7 @@ namespace probeline {
 struct LocationList {
   Locations locations;
   Dwarf_Attribute attribute{};
-  std::vector<std::span<Dwarf_Op>> operations;  ///< One for each range; none for a constant.
+  std::vector<std::span<Dwarf_Op>> operations;  ///< Each range has its own, and a constant has none.
 };
 
 /// Of a variable; of a function, that of its frame base.
@@ -23,7 +23,7 @@ LocationList read_locations(Dwarf_Die entry);
 using VariableOf = std::function<const Variable*(Dwarf_Die)>;
 
 Storage compile_storage(LocationList& list, std::size_t range, const VariableOf& variable_of);
-/// For operations that belong to no variable, such as the rule for a call frame. Null if they give no address.
+/// These operations belong to no variable, as in the rule for a call frame. Null if they give no address.
 Expression compile_address(std::span<Dwarf_Op> operations);
 
 }  // namespace probeline

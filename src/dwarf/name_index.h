@@ -9,7 +9,7 @@
 
 namespace probeline {
 
-/// From a name to the units that have it.
+/// Leads from a name to the units that have it.
 class NameIndex {
  public:
   using Scan = Result<void> (*)(const DwarfFile& file, std::uint64_t offset, const NameSink& take);
@@ -20,7 +20,7 @@ class NameIndex {
   /// Their offsets, ascending. Now and then one more, whose name has the same hash.
   std::vector<std::uint64_t> units_with(std::string_view name) const;
 
-  /// Each name once.
+  /// Visits each name once.
   template <class Visit>
   void each_name(Visit visit) const {
     for (std::string_view rest(names_.begin(), names_.size()); !rest.empty();) {

@@ -9,7 +9,7 @@
 namespace probeline {
 namespace {
 
-/// Those of DWARF 5 and of GNU's version 2 differ in two numbers. Empty for one that we do not read.
+/// DWARF 5 and GNU's version 2 differ in two numbers. Empty for one that we do not read.
 std::string_view section_numbered(std::uint32_t number, bool is_dwarf_5) {
   const auto names = std::to_array<std::string_view>({"", "info", "", "abbrev", "line", is_dwarf_5 ? "loclists" : "loc",
                                                       "str_offsets", "", is_dwarf_5 ? "rnglists" : ""});
@@ -46,7 +46,8 @@ Result<ElfFile::Shared> unit_of_package(const ElfFile& package, std::uint64_t dw
                   "The sections of {} are compressed. Unpack them with objcopy --decompress-debug-sections.",
                   package.path());
     Section& part = sections.emplace_back(*whole);
-    std::tie(part.offset, part.size) = std::pair(whole->offset + cell(row), cell(units + row));
+    part.offset = whole->offset + cell(row);
+    part.size = cell(units + row);
   }
   return ElfFile::from_sections(package.path(), *package.arch(), "", package.shared_bytes(), std::move(sections));
 }

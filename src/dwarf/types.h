@@ -15,7 +15,7 @@ class DwarfTypes : public TypeReader {
   explicit DwarfTypes(FileOf file_of) : file_of_(std::move(file_of)) {}
 
   Type at(Dwarf_Die type) { return {*this, id_of(type, 0)}; }
-  /// Of a variable or member, or what a function returns.
+  /// Gives the type of a variable or member, or of a function's result.
   Type of(Dwarf_Die owner) { return {*this, id_of_type(owner)}; }
 
   TypeEntry entry(TypeId type) override;
@@ -36,7 +36,7 @@ class DwarfTypes : public TypeReader {
   std::vector<MemberEntry> read_members(TypeId record);
 
   FileOf file_of_;
-  std::vector<Known> known_;  ///< By id, from 1.
+  std::vector<Known> known_;  ///< The ids start at 1.
   std::map<std::pair<const void*, unsigned>, TypeId> ids_;
   std::map<TypeId, std::vector<MemberEntry>> members_;
 };

@@ -10,7 +10,6 @@
 
 namespace probeline {
 
-/// Where an entry lies.
 struct DieRef {
   const DwarfFile* file = nullptr;
   std::uint64_t offset = 0;
@@ -29,7 +28,7 @@ struct Die {
 class UnitReader {
  public:
   enum class Extent { root_only, whole };
-  /// Those of the entries that a walk visits.
+  /// This says whether a walk goes into the entries that it visits.
   enum class Children { walk, skip };
 
   /// For a skeleton, `whole` goes on to the split unit in its .dwo file.

@@ -19,7 +19,7 @@ using NameSink = std::function<void(std::string_view)>;
 
 /// The functions that have code in the unit, inlined or not, by `search_key`.
 Result<void> scan_function_names(const DwarfFile& file, std::uint64_t offset, const NameSink& take);
-/// The same and a few more, twice as fast. It does not look inside functions, where a kernel defines no others.
+/// This finds a few more names, twice as fast. It does not look inside functions, where a kernel defines no others.
 Result<void> scan_kernel_function_names(const DwarfFile& file, std::uint64_t offset, const NameSink& take);
 /// The variables that the unit defines outside functions.
 Result<void> scan_variable_names(const DwarfFile& file, std::uint64_t offset, const NameSink& take);

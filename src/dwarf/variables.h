@@ -15,9 +15,9 @@ class VariableReader {
   ~VariableReader();
 
   Result<const Locals*> locals(const Unit& unit, std::uint32_t scope);
-  /// Those outside functions, by name.
+  /// Gives the variables outside functions, by name.
   Result<const std::multimap<std::string_view, Variable>*> file_scope(std::uint64_t unit_offset);
-  /// Of those that the unit defines outside functions.
+  /// These look at what the unit defines outside functions.
   Result<std::optional<Type>> type_named(std::uint64_t unit_offset, const TypeName& name);
   Result<std::optional<std::uint64_t>> enumerator_named(std::uint64_t unit_offset, std::string_view name);
 

@@ -95,7 +95,7 @@ FollowedFunction* Follower::target_of(const Event& event) {
       !image.is_in_kernel() ? fail(Error()) : workspace_.to_runtime(image, from).and_then([&](RuntimeAddress address) {
         return workspace_.from_runtime(address + event.header.value);
       });
-  return elsewhere ? function_at(*elsewhere->first, elsewhere->second) : nullptr;
+  return elsewhere ? function_at(*elsewhere->image, elsewhere->address) : nullptr;
 }
 
 std::vector<RuntimeAddress> Follower::stack_in(const Event& event) {

@@ -79,7 +79,7 @@ std::optional<Section> btf_by_magic(Bytes image, LinkAddress base) {
   return Section{".BTF", SHT_PROGBITS, SHF_ALLOC, base + offset, 0, std::uint64_t{words[1]} + words[4] + words[5]};
 }
 
-/// The kernel is linked with a SHA-1 for its id. It comes last, behind those of the vDSO and of firmware that it holds.
+/// The kernel is linked with a SHA-1 for its id. It comes last, after those of the vDSO and of firmware that it holds.
 std::string build_id_in(Bytes constants) {
   const std::size_t note = as_text(constants).rfind("\x04\x00\x00\x00\x14\x00\x00\x00\x03\x00\x00\x00GNU\x00"sv);
   return note == std::string_view::npos ? "" : to_hex(Cursor(constants, note + 16).bytes(20));

@@ -14,7 +14,7 @@ Result<ElfFile::Shared> open_kernel_file(const std::string& path);
 /// The parts of a kernel that its symbols mark, without their offsets.
 std::vector<Section> sections_by_symbols(const Kallsyms& kallsyms);
 
-/// From its own tables, for a kernel file without a symbol table.
+/// Reads the kernel's own tables, which a file without a symbol table has too.
 std::optional<Kallsyms> kallsyms_in(const ElfFile& kernel);
 
 /// What follows `Linux version `; empty if the file has no such line.

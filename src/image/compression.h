@@ -14,7 +14,7 @@ namespace probeline {
 /// `deflate` is gzip or zlib, and `lz4` the old framing that boot images have.
 enum class Compression { deflate, xz, zstd, lz4 };
 
-/// By the magic number of a whole file, such as a `.ko.xz`.
+/// It goes by the magic number of a whole file, such as a `.ko.xz`.
 std::optional<Compression> compression_of(Bytes file);
 
 /// Fails on damaged data, and on data that grows past 4 GiB.

@@ -104,12 +104,6 @@ Result<std::string> download_debug_file(const std::string& build_id, const Optio
   });
 }
 
-Result<std::string> download_executable(const std::string& build_id, const Options& options) {
-  return download(build_id, options, [&](const SharedLibrary& library, debuginfod_client* client, char** path) {
-    return FIND_FUNCTION(library, debuginfod_find_executable)(client, hex_id(build_id), 0, path);
-  });
-}
-
 Result<std::string> download_source(const std::string& build_id, const std::string& path, const Options& options) {
   return download(build_id, options, [&](const SharedLibrary& library, debuginfod_client* client, char** found) {
     return FIND_FUNCTION(library, debuginfod_find_source)(client, hex_id(build_id), 0, path.c_str(), found);

@@ -9,7 +9,6 @@
 namespace probeline {
 
 Result<std::string> download_debug_file(const std::string& build_id, const Options& options);
-Result<std::string> download_executable(const std::string& build_id, const Options& options);
 Result<std::string> download_source(const std::string& build_id, const std::string& path, const Options& options);
 
 }  // namespace probeline

@@ -49,18 +49,14 @@ std::optional<LinkAddress> address_in(std::span<const Segment> segments, FileOff
 
 Result<ElfFile::Shared> ElfFile::open(const std::string& path) {
   const MappedFile mapped = TRY(map_file(path));
-  auto file = std::make_shared<ElfFile>();
-  file->path_ = path;
-  file->bytes_ = mapped.bytes;
-  file->identity_ = identity_of(mapped.status);
-  TRY(file->read_headers());
-  return file;
+  return from_bytes(path, mapped.bytes, identity_of(mapped.status));
 }
 
-Result<ElfFile::Shared> ElfFile::from_bytes(const std::string& name, Buffer bytes) {
+Result<ElfFile::Shared> ElfFile::from_bytes(const std::string& name, Buffer bytes,
+                                            std::optional<std::uint64_t> identity) {
   auto file = std::make_shared<ElfFile>();
   file->path_ = name;
-  file->identity_ = hash_bytes(bytes.all());
+  file->identity_ = identity ? *identity : hash_bytes(bytes.all());
   file->bytes_ = std::move(bytes);
   TRY(file->read_headers());
   return file;

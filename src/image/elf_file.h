@@ -16,7 +16,7 @@ struct Section {
   std::string name;
   std::uint32_t type = 0;
   std::uint64_t flags = 0;
-  LinkAddress address;  ///< In a module, where our own layout puts it.
+  LinkAddress address;  ///< In a module, our own layout sets this.
   std::uint64_t offset = 0;
   std::uint64_t size = 0;
   std::uint32_t link = 0;
@@ -49,7 +49,7 @@ class ElfFile {
 
   /// A file compressed as a whole, such as a `.ko.xz`, is unpacked.
   static Result<Shared> open(const std::string& path);
-  static Result<Shared> from_bytes(const std::string& name, Buffer bytes);
+  static Result<Shared> from_bytes(const std::string& name, Buffer bytes, std::optional<std::uint64_t> identity = {});
 
   /// For what has no ELF headers of its own, such as an arm64 kernel. Where sections overlap, the first counts.
   static Shared from_sections(const std::string& name, const Arch& arch, std::string build_id, Buffer bytes,
@@ -73,11 +73,11 @@ class ElfFile {
   const Section* find_section(std::string_view name) const;
   const Section* section_at(LinkAddress address) const;
 
-  /// As they lie in the file; empty if they do not.
+  /// Gives the bytes as they lie in the file, or none if they do not.
   Buffer raw(const Section& section) const;
   /// Unpacked and, in a module, relocated. Empty if there is no such section.
   Result<Buffer> contents(std::string_view section_name) const;
-  /// From an address to the end of its section or segment.
+  /// Gives the bytes from an address to the end of its section or segment.
   Bytes bytes_at(LinkAddress address) const;
   /// The pointer that is stored at an address, as a link address; 0 if there is none.
   LinkAddress pointer_at(LinkAddress address) const;

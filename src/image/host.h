@@ -9,7 +9,7 @@ namespace probeline {
 bool is_locked_down();
 
 bool is_tracefs(const std::string& path);
-/// Where tracefs is mounted or, if nowhere, where it belongs.
+/// If tracefs is mounted nowhere, this is where it belongs.
 std::string tracefs_mount_point();
 /// False if it is not mounted there and cannot be.
 bool ensure_tracefs_at(const std::string& path);

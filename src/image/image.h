@@ -29,9 +29,9 @@ struct Image {
   ElfFile::Shared symbol_file;  ///< Has the symbol table, where `debug` is null.
   Error no_debug;               ///< Why `debug` is null, and what to install.
   Error no_code;                ///< Why `binary` is null, where there is more to say than that.
-  std::string btf_path;         ///< Where the running kernel has its BTF.
+  std::string btf_path;         ///< The running kernel has its BTF here.
   std::vector<Segment> segments;
-  std::vector<std::string> roots;  ///< Where its other files are looked for.
+  std::vector<std::string> roots;  ///< Its other files are looked for below these.
   Cache cache;
   bool is_reachable = true;  ///< Whether `name` opens the program, as a uprobe needs.
   bool download_timed_out = false;

@@ -43,13 +43,10 @@ bool imports(const Image& image, std::string_view name) {
 }
 
 std::string_view symbol_in_slot(const Image& image, LinkAddress slot) {
-  for (const std::string_view table : {".rela.plt", ".rela.dyn"}) {
-    if (const auto found = find_slot(image, table, [&](const Elf64_Rela& entry, std::string_view /*name*/) {
-          return entry.r_offset == slot.value;
-        }))
-      return found->second;
-  }
-  return "";
+  const auto is_slot = [&](const Elf64_Rela& entry, std::string_view /*name*/) { return entry.r_offset == slot.value; };
+  auto found = find_slot(image, ".rela.plt", is_slot);
+  if (!found) found = find_slot(image, ".rela.dyn", is_slot);
+  return found ? found->second : "";
 }
 
 }  // namespace probeline

@@ -24,20 +24,20 @@ class Kallsyms {
 
   static Result<Kallsyms> read(const std::string& path);
 
-  /// From the compressed tables that a kernel has of its own symbols, with link addresses. `bytes` hold them somewhere,
-  /// and are at `address`.
+  /// Reads the compressed tables in which a kernel has its own symbols, with link addresses. `bytes` hold them
+  /// somewhere, and are at `address`.
   static std::optional<Kallsyms> decode(Bytes bytes, LinkAddress address);
 
-  /// By address.
+  /// They are sorted by address.
   const std::vector<Entry>& entries() const { return entries_; }
   std::vector<Entry> named(std::string_view name) const;
-  /// From one symbol of the kernel to another; empty unless it has both.
+  /// The range is empty unless the kernel has both symbols.
   Range between(std::string_view start, std::string_view end) const;
   /// The code symbol at or below an address.
   std::optional<Entry> nearest(RuntimeAddress address) const;
   bool hides_addresses() const { return hides_addresses_; }
 
-  /// For a kernel or module whose file is not at hand. With hidden addresses, each symbol gets a made-up one.
+  /// For a kernel or module whose file is not available. With hidden addresses, each symbol gets a made-up one.
   Symbols symbols_of(std::string_view module) const;
 
  private:

@@ -19,7 +19,7 @@ std::uint32_t word_at(Bytes bytes, std::size_t offset) { return Cursor(bytes, of
 struct TokenTable {
   std::array<std::string_view, 256> tokens;
   std::size_t start = 0;
-  std::size_t end = 0;  ///< Of the index behind it.
+  std::size_t end = 0;  ///< This includes the index after the tokens.
 };
 
 /// Each digit stands for itself, so the ten of them show where the table is.
@@ -43,7 +43,7 @@ struct NameTable {
   std::vector<Bytes> names;
 };
 
-/// The count comes before the names, and the markers behind them: the offset of every 256th.
+/// The count comes before the names, and the markers after them: the offset of every 256th.
 std::optional<NameTable> read_names(Bytes bytes, std::size_t markers) {
   constexpr std::size_t longest_group = names_per_marker * 128;
   std::size_t groups = 1;

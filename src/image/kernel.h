@@ -17,12 +17,12 @@ class Kernel {
 
   /// Falls back to the running kernel's memory, its boot image and kallsyms, so this works without any file.
   Result<Image> load_vmlinux(Download download);
-  /// By name, or by path if there is a `/`.
+  /// It takes a name or, if there is a `/`, a path.
   Result<Image> load_module(const std::string& name_or_path, Download download);
 
   Result<std::string> build_id();
   Result<std::string> module_build_id(const std::string& name_or_path);
-  /// As `uname -r` would print it; empty if unknown.
+  /// It is what `uname -r` would print, or empty if that is unknown.
   const std::string& release();
   /// Makes it another machine's, whose files are looked for by these; and the same for one of its modules.
   void stand_in_for(std::string release, std::string build_id);
@@ -33,7 +33,7 @@ class Kernel {
   Result<void> require_running();
   /// Whether this very build of a module is in the running kernel.
   bool is_loaded(const Image& module);
-  /// For the kernel or a module, fails if another build of it runs. A module need not be loaded.
+  /// Fails if another build of the kernel or module runs. A module need not be loaded.
   Result<void> require_same_build(const Image& image);
 
   /// The saved one, or the running kernel's if that is this kernel.
@@ -61,7 +61,7 @@ class Kernel {
   std::optional<std::multimap<std::string, std::string>> module_files_;
 };
 
-/// Of the notes that sysfs has for the running kernel or a loaded module.
+/// Reads the notes that sysfs has for the running kernel or a loaded module.
 Result<std::string> build_id_in_sysfs(const std::string& path);
 
 /// `snd-hda.ko.xz` and `snd_hda` are the same module.

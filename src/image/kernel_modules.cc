@@ -12,7 +12,7 @@ Result<std::string> loaded_build_id(const std::string& module) {
   return build_id_in_sysfs(fmt::format("/sys/module/{}/notes/.note.gnu.build-id", module));
 }
 
-/// Not the file's name: the kernel takes it from the `struct module` in the file. That structure's layout may be
+/// The kernel takes a module's name from the `struct module` in its file. That structure's layout may be
 /// randomized, but all else in it is zero until it is loaded.
 std::string recorded_module_name(const ElfFile& file) {
   const Section* section = file.find_section(".gnu.linkonce.this_module");

@@ -169,7 +169,7 @@ Result<std::optional<AlternateLink>> alternate_link_in(const ElfFile& debug) {
   const bool is_standard = debug.find_section(".debug_sup") != nullptr;
   const Buffer link = TRY(debug.contents(is_standard ? ".debug_sup" : ".gnu_debugaltlink"));
   if (link.empty()) return std::nullopt;
-  Cursor cursor(link.all(), is_standard ? 3 : 0);  // Behind its version and a flag.
+  Cursor cursor(link.all(), is_standard ? 3 : 0);  // After its version and a flag.
   std::string name(cursor.text());
   return AlternateLink{std::move(name), to_hex(cursor.bytes(is_standard ? cursor.uleb() : cursor.remaining()))};
 }

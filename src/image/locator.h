@@ -14,10 +14,10 @@ enum class Download { no, yes };
 
 struct DebugQuery {
   std::string build_id;
-  ElfFile::Shared binary;                 ///< The image itself, if it is at hand.
-  std::string path;                       ///< Where the image is installed, if that is known.
+  ElfFile::Shared binary;                 ///< The image itself, if it is available.
+  std::string path;                       ///< The image is installed here, if that is known.
   std::vector<std::string> roots;         ///< Folders laid out like `/`, to search in this order.
-  std::vector<std::string> usual_places;  ///< Where distributions put this image's debug file.
+  std::vector<std::string> usual_places;  ///< Distributions put the image's debug file here.
   Download download = Download::yes;
 
   bool needs_search() const { return !binary || !binary->has_dwarf(); }

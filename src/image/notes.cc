@@ -3,6 +3,7 @@
 #include "image/notes.h"
 
 #include <elf.h>
+#include <fmt/ranges.h>
 
 #include "base/cursor.h"
 
@@ -38,10 +39,6 @@ Result<std::string> build_id_in_notes(Bytes bytes, std::uint64_t alignment, std:
   return "";
 }
 
-std::string to_hex(Bytes bytes) {
-  std::string hex;
-  for (const std::uint8_t byte : bytes) hex += fmt::format("{:02x}", byte);
-  return hex;
-}
+std::string to_hex(Bytes bytes) { return fmt::format("{:02x}", fmt::join(bytes, "")); }
 
 }  // namespace probeline

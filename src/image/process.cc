@@ -214,7 +214,7 @@ bool is_uprobe_trampoline(int pid, RuntimeAddress address) {
       parse_regions(maps), [&](const Region& region) { return region.start == address && region.path == "[uprobes]"; });
 }
 
-Result<std::vector<MappedImage>> read_own_images() {
+Result<std::vector<MappedImage>> own_mapped_images() {
   std::vector<MappedImage> images;
   dl_iterate_phdr(add_own_image, &images);
   return images;

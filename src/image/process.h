@@ -12,7 +12,7 @@ namespace probeline {
 
 struct Mapping {
   MappedImage image;
-  std::uint64_t bias = 0;  ///< From link addresses to run-time ones.
+  std::uint64_t bias = 0;  ///< A link address plus this is a run-time one.
   std::vector<Segment> segments;
   std::string file;  ///< A path that provably opens the mapped file; empty if there is none.
 
@@ -25,7 +25,6 @@ int live_thread_of(int pid);
 Result<std::vector<Mapping>> read_mappings(int pid);
 /// Whether a return probe sends returns to this address. False if the process cannot be asked.
 bool is_uprobe_trampoline(int pid, RuntimeAddress address);
-Result<std::vector<MappedImage>> read_own_images();
 
 /// For an image that never was a file, such as the vdso, whose memory is a whole ELF file.
 Result<Buffer> copy_image(int pid, const Mapping& mapping);

@@ -8,7 +8,7 @@ namespace {
 
 std::string root_of(int pid) { return fmt::format("/proc/{}/root", pid); }
 
-/// As real_path, but a link to an absolute path stays inside `root`, as it does for a process in there.
+/// Unlike in real_path, a link to an absolute path stays inside `root`, as it does for a process in there.
 std::string real_path_under(const std::string& root, const std::string& path) {
   constexpr int most_links = 40;
   std::string done;

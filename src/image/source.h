@@ -10,7 +10,7 @@
 namespace probeline {
 
 struct SourceText {
-  std::string path;  ///< Of the file that was opened.
+  std::string path;  ///< This is the file that was opened.
   std::string contents;
   std::vector<std::string_view> lines;
 

@@ -93,7 +93,7 @@ const Symbol* Symbols::function_at(LinkAddress address) const {
   if (above.empty()) return nullptr;
   const Symbol& symbol = symbols_[above.front().enclosing];
   if (symbol.is_code() && symbol.holds(address)) return &symbol;
-  // Assembly can have one function inside another, which goes on behind it.
+  // Assembly can have one function inside another, which goes on after it.
   const auto before = symbol.address.value == 0 ? above.first(0) : nearest(symbol.address - 1);
   const Symbol* outer = before.empty() ? nullptr : &symbols_[before.front().enclosing];
   return outer != nullptr && outer->is_code() && outer->holds(address) ? outer : nullptr;

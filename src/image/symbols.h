@@ -16,13 +16,13 @@ struct Symbol {
 
   LinkAddress address;
   PooledText name;
-  std::uint32_t size = 0;       ///< For code without a stated size, the distance to the next symbol.
+  std::uint32_t size = 0;       ///< Code without a stated size goes up to the next symbol.
   std::uint32_t enclosing = 0;  ///< The symbol that best names this one's address: itself, an alias or its function.
   Kind kind = Kind::function;
   bool has_stated_size = false;
   bool is_global = false;
   bool is_last_of_section = false;
-  std::uint32_t kallsyms_size = 0;  ///< To the next symbol, which is the size that the kernel prints in traces.
+  std::uint32_t kallsyms_size = 0;  ///< It goes up to the next symbol, as the size in a kernel's trace does.
 
   bool is_code() const { return kind != Kind::data; }
   bool holds(LinkAddress inside) const { return inside - address < size; }
@@ -60,7 +60,7 @@ class Symbols {
   /// The symbols at the last address that is not above this one, preferred alias first.
   std::span<const Symbol> nearest(LinkAddress address) const;
 
-  /// By address: `f` itself, its clones and pieces (`f.isra.0`, `f.cold`) and its versions (`f@@V2`).
+  /// Finds `f` itself, its clones and pieces (`f.isra.0`, `f.cold`) and its versions (`f@@V2`), by address.
   std::vector<const Symbol*> family(std::string_view name) const;
   std::vector<const Symbol*> named(std::string_view name) const;
   std::optional<LinkAddress> address_of(std::string_view name) const;

@@ -9,7 +9,7 @@
 namespace probeline {
 
 struct BadValue {
-  std::string text;            ///< As C shows it.
+  std::string text;            ///< This is how C shows it.
   std::string meaning;         ///< Completes "It is".
   bool is_plainly_bad = true;  ///< Else it looks like any other of the kernel's pointers, and has no meaning.
 };

@@ -46,7 +46,7 @@ void add_frames(std::string_view rest, std::size_t word, std::vector<TextFrame>&
   }
 }
 
-/// What stands behind a frame, which a wrap may have put on the next line.
+/// What stands after a frame, which a wrap may have put on the next line.
 void read_suffix(std::span<const LogWord> words, TextFrame& frame) {
   std::size_t next = frame.word + 1;
   frame.ends_line = next == words.size() || words[next].line != words[frame.word].line;
@@ -73,8 +73,10 @@ bool read_warning(std::span<const LogWord> words, TextFrame& frame) {
     return false;
   const std::string_view place = words[frame.word - (is_older ? 1 : 2)].text;
   const auto line = parse_decimal(place.substr(place.rfind(':') + 1));
-  if (line)
-    std::tie(frame.file, frame.line) = std::pair(place.substr(0, place.rfind(':')), static_cast<std::uint32_t>(*line));
+  if (line) {
+    frame.file = place.substr(0, place.rfind(':'));
+    frame.line = static_cast<std::uint32_t>(*line);
+  }
   return line || is_older;
 }
 
@@ -129,7 +131,7 @@ void read_identity(std::string_view text, TraceLine& line) {
   const auto words = split(text.substr(version != std::string_view::npos ? version + banner.size() : taint, longest));
   const auto is_release = [](std::string_view word) { return is_digit(word.front()) && contains(word, "."); };
   const auto release = std::ranges::find_if(words, is_release);
-  // Mail wraps long lines, and prose names versions. The kernel's own has its build's number or builder behind it.
+  // Mail wraps long lines, and prose names versions. The kernel's own has its build's number or builder after it.
   if (release == words.end() || release + 1 == words.end() || !contains_any(release[1].substr(0, 1), "#(")) return;
   line.release = *release;
   if (is_build_id(words.back())) line.build_id = words.back();
@@ -179,7 +181,9 @@ std::vector<TextFrame> frames_in(std::span<const LogWord> words) {
     if (!frame.is_reliable || follows(words, frame.word, {"lr", ":"})) continue;
     // arm64's call trace, and KFENCE's, start with the heading's frame once more.
     if (faulted != nullptr && faulted->symbol == frame.symbol && faulted->offset == frame.offset) {
-      std::tie(frame.is_return_address, frame.file, frame.line) = std::tuple(false, faulted->file, faulted->line);
+      frame.is_return_address = false;
+      frame.file = faulted->file;
+      frame.line = faulted->line;
       faulted = follows(words, frame.word, {"RIP:"}) || follows(words, frame.word, {"pc", ":"}) ? &frame : nullptr;
     } else {
       faulted = frame.is_return_address ? nullptr : &frame;
@@ -190,8 +194,8 @@ std::vector<TextFrame> frames_in(std::span<const LogWord> words) {
     if (gap != Gap::heading) {
       frame.is_return_address = false;
       frame.doubt = gap == Gap::blank_line                     ? may_start_stack
-                    : previous->symbol == "asm_exc_page_fault" ? behind_page_fault
-                                                               : behind_exception;
+                    : previous->symbol == "asm_exc_page_fault" ? after_page_fault
+                                                               : after_exception;
     }
     previous = &frame;
   }
@@ -230,8 +234,10 @@ std::optional<TextFrame> parse_frame(std::string_view text) {
   frame.symbol = has_offset ? text.substr(0, plus) : text;
   // As tracefs writes it.
   if (const std::size_t colon = frame.symbol.find(':');
-      frame.module.empty() && colon != std::string_view::npos && !contains(frame.symbol, "::"))
-    std::tie(frame.module, frame.symbol) = std::pair(frame.symbol.substr(0, colon), frame.symbol.substr(colon + 1));
+      frame.module.empty() && colon != std::string_view::npos && !contains(frame.symbol, "::")) {
+    frame.module = frame.symbol.substr(0, colon);
+    frame.symbol.remove_prefix(colon + 1);
+  }
   if (has_offset) {
     const std::string_view numbers = text.substr(plus + 1);
     const auto offset = parse_number(before_any(numbers, "/"));

@@ -24,8 +24,8 @@ struct TextFrame {
   bool is_reliable = true;
   /// Else it is the very instruction that faulted or was interrupted. One at offset 0 is of the function before.
   bool is_return_address = true;
-  /// What is known only with the instructions at hand.
-  enum class Doubt { none, behind_exception, behind_page_fault, may_start_stack };
+  /// What is known only with the instructions available.
+  enum class Doubt { none, after_exception, after_page_fault, may_start_stack };
   Doubt doubt = Doubt::none;
   bool ends_line = false;  ///< Then its size may have lost digits.
   std::string_view file;   ///< With `line`, where a warning says that it is.
@@ -38,7 +38,7 @@ struct TraceLine {
   std::shared_ptr<const std::string> plain;  ///< What the other members point into.
   std::vector<TextFrame> frames;
   std::string_view release;   ///< If the line says which kernel wrote it.
-  std::string_view build_id;  ///< The same.
+  std::string_view build_id;  ///< The line may give this too.
 };
 
 /// The frame below one of these is where the exception struck.

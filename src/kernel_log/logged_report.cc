@@ -23,7 +23,7 @@ bool has_words(Words words, std::initializer_list<std::string_view> wanted) {
   return false;
 }
 
-/// Those from `first` up to a word, or the first few if that does not come.
+/// Joins the words from `first` up to `last`, or the first few if that does not come.
 std::string words_until(Words words, std::size_t first, std::string_view last) {
   constexpr std::size_t most = 6;
   words = words.subspan(std::min(first, words.size()));
@@ -64,7 +64,7 @@ std::optional<std::uint64_t> number_in(std::string_view word) {
   return parse_hex(word.substr(word.find(':') + 1));  // It may have a segment before it.
 }
 
-/// A stall lists the CPUs that it is about, as `1-...0:`. Their stacks may come behind those of RCU's own thread and of
+/// A stall lists the CPUs that it is about, as `1-...0:`. Their stacks may come after those of RCU's own thread and of
 /// other CPUs. One that lists none is about the first task that it shows. A hard lockup names one CPU.
 Words stalled_part(Words words) {
   const auto starts_cpu = [&](std::size_t place) {
@@ -93,7 +93,7 @@ class ReportParser {
     if (heading == nullptr) read_exception();
     for (std::size_t place = 1; place < words_.size(); ++place) {
       if (report_.fault != AccessFault::none) read_access(place);
-      is_behind_trace_ |= starts_trace(words_, place - 1);
+      is_after_trace_ |= starts_trace(words_, place - 1);
       read_register(place);
       is_programs_code_ |= is_after(place, {"segfault", "at"});
       if (is_after(place, {"Code:"}) && !std::exchange(is_programs_code_, false) && may_have_code()) read_code(place);
@@ -148,7 +148,7 @@ class ReportParser {
   /// The bytes come with the registers, but for an oops of arm64 or of an old kernel, which has them last.
   bool may_have_code() const {
     if (!report_.code.empty() || has_other_registers_) return false;
-    return is_oops() || (has_registers_ && (!is_behind_trace_ || report_.kind == Kind::lockup));
+    return is_oops() || (has_registers_ && (!is_after_trace_ || report_.kind == Kind::lockup));
   }
 
   /// Generated code and an unloaded module have no symbol either, and can fail like any other code.
@@ -192,9 +192,11 @@ class ReportParser {
   void read_register(std::size_t place) {
     if (is_after(place, {"RIP:"}) || is_after(place, {"pc", ":"})) {
       has_other_registers_ = std::exchange(has_registers_, true) || words_[place].text.starts_with("0033:") ||
-                             (is_behind_trace_ && report_.kind != Kind::lockup);
-      if (!has_other_registers_)
-        std::tie(registers_at_, report_.stray_target) = std::pair(place, number_in(words_[place].text));
+                             (is_after_trace_ && report_.kind != Kind::lockup);
+      if (!has_other_registers_) {
+        registers_at_ = place;
+        report_.stray_target = number_in(words_[place].text);
+      }
     }
     constexpr std::size_t digits = 16;
     if (!has_registers_ || has_other_registers_ || words_[place].text.size() < digits) return;
@@ -228,7 +230,10 @@ class ReportParser {
           (has_mark && words_[place].line != words_[place - 1].line && place + 1 < words_.size() &&
            words_[place + 1].text.size() != 2))
         break;
-      if (is_marked) std::tie(has_mark, report_.code_offset) = std::pair(true, report_.code.size());
+      if (is_marked) {
+        has_mark = true;
+        report_.code_offset = report_.code.size();
+      }
       for (std::size_t byte = 0; byte < width / 2; ++byte)
         report_.code.push_back(static_cast<std::uint8_t>(*number >> 8 * byte));
     }
@@ -236,7 +241,7 @@ class ReportParser {
     if (has_mark && report_.arch == nullptr) report_.arch = find_arch(width == 2 ? EM_X86_64 : EM_AARCH64);
   }
 
-  /// The list that the frames behind a word belong to, if that word is a heading.
+  /// The list that the frames after a word belong to, if that word is a heading.
   std::optional<std::vector<TextFrame>*> list_after(std::size_t place) {
     const std::size_t next = place + 1;
     const auto is_by_task = [&](std::string_view capital, std::string_view small) {
@@ -304,7 +309,7 @@ class ReportParser {
     for (; place < words_.size() && report_.kind == Kind::hung_task; ++place) list_after(place);
     std::optional<TextFrame> first = in_heading ? in_heading : in_registers;
     if (in_heading && in_registers) {
-      // From Linux 7 on, x86-64 traps a little behind the address that a warning with a message names.
+      // From Linux 7 on, x86-64 traps a little after the address that a warning with a message names.
       constexpr std::uint64_t longest_setup = 128;
       const bool is_own = in_registers->symbol == first->symbol && in_registers->offset - first->offset < longest_setup;
       if (is_own) first->offset = in_registers->offset;
@@ -345,7 +350,7 @@ class ReportParser {
   Words words_;
   LoggedReport report_;
   std::size_t registers_at_ = 0;
-  bool has_registers_ = false, has_other_registers_ = false, is_behind_trace_ = false, is_programs_code_ = false;
+  bool has_registers_ = false, has_other_registers_ = false, is_after_trace_ = false, is_programs_code_ = false;
   bool has_trace_ = false, awaits_owners_trace_ = false;
 };
 

@@ -22,7 +22,7 @@ enum class AccessFault {
 };
 
 struct LoggedOwner {
-  LockOwner task;  ///< Without its frames.
+  LockOwner task;  ///< It has no frames yet.
   std::vector<TextFrame> stack;
 };
 
@@ -30,21 +30,21 @@ struct LoggedReport {
   Explanation::Kind kind = Explanation::Kind::oops;
   std::string title;
   AccessFault fault = AccessFault::none;
-  const Arch* arch = nullptr;  ///< By its registers or its code.
+  const Arch* arch = nullptr;  ///< The registers or the code tell this.
   Explanation::Operation operation = Explanation::Operation::none;
-  std::optional<std::uint64_t> address;                    ///< That could not be accessed.
+  std::optional<std::uint64_t> address;                    ///< The access to this failed.
   unsigned access_size = 0;                                ///< KASAN says it.
-  std::array<std::optional<std::uint64_t>, 32> registers;  ///< By their DWARF numbers.
+  std::array<std::optional<std::uint64_t>, 32> registers;  ///< DWARF numbers them.
   std::optional<std::uint64_t> stray_target;               ///< The instruction pointer, if it is in no function.
   std::optional<TextFrame> link_register;
-  std::vector<TextFrame> stack;    ///< From the instruction on, without the unwinder's guesses.
-  std::vector<TextFrame> guesses;  ///< Those of them that come before the first of its other frames.
+  std::vector<TextFrame> stack;    ///< It starts at the instruction, and has none of the unwinder's guesses.
+  std::vector<TextFrame> guesses;  ///< These guesses come before the first of its other frames.
   std::vector<TextFrame> allocation, release;
   std::optional<LoggedOwner> owner;
   bool lacks_first_frame = false;  ///< Then the stack starts at some caller, whose registers those are not.
   bool is_seen_by_other_cpu = false;
   std::vector<std::uint8_t> code;
-  std::size_t code_offset = 0;  ///< Of the instruction.
+  std::size_t code_offset = 0;  ///< The instruction starts here.
 };
 
 /// The words are those that `find_reports` gives, and the result points into their text. Nothing if they are only a

@@ -47,7 +47,7 @@ bool starts_with_any(Words words, std::size_t place, std::initializer_list<std::
                              [&](std::string_view pattern) { return starts_with_pattern(words, place, pattern); });
 }
 
-/// `0000 [#1]` behind a colon: the error code, and the count of oopses.
+/// `0000 [#1]` after a colon: the error code, and the count of oopses.
 bool starts_counter(Words words, std::size_t place) {
   return place > 0 && place + 1 < words.size() && words[place + 1].text.starts_with("[#") &&
          words[place + 1].text.ends_with(']') && words[place - 1].text.ends_with(':') && parse_hex(words[place].text);
@@ -119,7 +119,7 @@ class ReportFinder {
       part_ = part;
       return;
     }
-    // Behind its end mark, x86-64 prints the first oops's registers again.
+    // After its end mark, x86-64 prints the first oops's registers again.
     if (part == Part::registers && !is_open() && !(may_be_bare_ && reports_.empty())) return;
     start(place, nullptr, part);
   }

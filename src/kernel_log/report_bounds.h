@@ -16,7 +16,7 @@ struct Heading {
   enum class Subject {
     this_cpu,
     listed_cpus,          ///< They are named in it, and asked for their stacks.
-    listed_and_this_cpu,  ///< The same, but the CPU that reports is one of them.
+    listed_and_this_cpu,  ///< The CPU that reports is among those listed.
     nobody,               ///< A CPU was only asked where it is, so this is no report.
   };
 
@@ -42,7 +42,7 @@ bool starts_trace(std::span<const LogWord> words, std::size_t place);
 /// Whether `likely owned by task`, or its like, starts at a word.
 bool starts_owner(std::span<const LogWord> words, std::size_t place);
 
-/// The first word of each report, and the one behind its last. The last report may go on in words that are yet to come,
+/// The first word of each report, and the one after its last. The last report may go on in words that are yet to come,
 /// unless it has ended. A bare dump of registers is a report only if `may_be_bare`.
 struct ReportWords {
   std::size_t first, end;

@@ -9,7 +9,7 @@
 
 namespace probeline {
 
-/// A line for each of `pasted`, with a line feed behind it. Where mail or a terminal has cut a line, it is whole in the
+/// A line for each of `pasted`, with a line feed after it. Where mail or a terminal has cut a line, it is whole in the
 /// last part.
 std::string take_off_transport(const std::vector<std::string_view>& pasted);
 
@@ -19,7 +19,7 @@ struct LogWord {
   std::size_t line;
 };
 std::vector<LogWord> words_of(std::string_view plain);
-/// With one space between them.
+/// Puts one space between the words.
 std::string joined(std::span<const LogWord> words);
 
 }  // namespace probeline

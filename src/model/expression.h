@@ -18,21 +18,21 @@ using Expression = std::shared_ptr<const Node>;
 struct Node {
   enum class Operation {
     constant,       ///< `number`
-    read_register,  ///< With the DWARF number `number`.
-    image_address,  ///< Where the link address `number` of `image` is at run time.
+    read_register,  ///< `number` is its DWARF number.
+    image_address,  ///< It is the link address `number` of `image`, at run time.
     current_task,
     current_cpu,
-    thread_pointer,  ///< Of a program's thread.
+    thread_pointer,  ///< It is that of a program's thread.
     at_entry,        ///< What the argument register `number` held at the entry of the call whose frame is at `left`.
     flags,
-    tracepoint_argument,  ///< Of a raw tracepoint: the one with the index `number`.
+    tracepoint_argument,  ///< `number` is its index at a raw tracepoint.
 
     // A reader leaves these five for the site to fill in.
     static_address,     ///< The link address `number`, in the variable's own image.
     register_at_entry,  ///< What the register `number` held when the function was entered.
     frame_base,
     call_frame_address,
-    thread_local_block,  ///< Where the thread has the variables of the image.
+    thread_local_block,  ///< The thread has the image's variables there.
     load,                ///< `number` bytes at `left`, zero-extended.
     // The rest combine `left` and `right`. Comparisons are signed, and give 0 or 1.
     add,
@@ -53,7 +53,7 @@ struct Node {
   std::uint64_t number = 0;
   Expression left, right;
   const Image* image = nullptr;
-  bool is_user_memory = false;  ///< Of a load.
+  bool is_user_memory = false;  ///< Only a load has this.
   std::uint64_t weight = 1;     ///< The nodes that a back end has to emit; shared ones count each time.
 };
 using Operation = Node::Operation;
@@ -71,7 +71,7 @@ Expression combine(Operation operation, Expression left, Expression right);
 inline Expression plus(Expression base, std::uint64_t offset) {
   return combine(Operation::add, std::move(base), constant(offset));
 }
-/// As C does it: towards zero.
+/// It rounds towards zero, as C does.
 Expression divide_signed(const Expression& left, const Expression& right);
 Expression absolute(const Expression& value);
 /// `bits` bits from bit `shift` on, extended to 64.

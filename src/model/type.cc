@@ -10,7 +10,8 @@ Type::Type(TypeReader& reader, TypeId id) : reader_(&reader), named_id_(id) {
   for (int depth = 0; id != 0 && depth < deepest_nesting; ++depth) {
     const TypeEntry entry = reader.entry(id);
     if (entry.kind != Kind::alias) {
-      std::tie(plain_id_, plain_) = std::pair(id, entry);
+      plain_id_ = id;
+      plain_ = entry;
       return;
     }
     id = entry.target;

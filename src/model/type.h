@@ -20,7 +20,7 @@ struct TypeEntry {
   Kind kind = Kind::nothing;
   Keyword keyword = Keyword::none;
   std::string_view name;
-  std::uint64_t size = 0;  ///< In bytes; of a scalar or record.
+  std::uint64_t size = 0;  ///< A scalar or record has this many bytes.
   TypeId target = 0;       ///< What it points to, holds, returns or is an alias of.
   std::optional<std::uint64_t> length;
   bool is_signed = false;
@@ -34,12 +34,12 @@ struct MemberEntry {
   std::uint64_t bit_offset = 0;
   std::uint64_t bit_size = 0;
   bool is_base = false;
-  std::uint64_t vtable_slot = 0;  ///< Of a virtual base: how far before the start of the vtable its offset is.
+  std::uint64_t vtable_slot = 0;  ///< A virtual base has its offset this far before the start of the vtable.
 };
 
 using Enumerators = std::vector<std::pair<std::string, std::uint64_t>>;
 
-/// C keeps the names behind `struct`, `union` and `enum` apart from those of typedefs.
+/// C keeps the names after `struct`, `union` and `enum` apart from those of typedefs.
 struct TypeName {
   std::string_view name;
   bool is_tag = false;
@@ -77,14 +77,14 @@ class Type {
   bool points_to_constant() const { return pointers_added_ == 0 && plain_.points_to_constant; }
   bool is_signed() const { return pointers_added_ == 0 && plain_.is_signed; }
   bool is_character() const { return kind() == Kind::integer && size() == 1; }
-  /// In bytes; 0 if unknown.
+  /// It is in bytes, and 0 if it is unknown.
   std::uint64_t size() const;
-  /// As perf spells it: `struct file*`, `char[]`, `size_t`.
+  /// It is spelled as in perf: `struct file*`, `char[]`, `size_t`.
   std::string name() const;
 
   /// Whether it, or a typedef on the way to it, has this name.
   bool is_called(std::string_view name) const;
-  /// Without typedefs and keyword: `sock`.
+  /// This is the name without typedefs and keyword: `sock`.
   std::string_view tag() const { return pointers_added_ == 0 ? plain_.name : ""; }
   std::string declaring_file() const {
     return reader_ == nullptr || plain_id_ == 0 ? "" : reader_->declaring_file(plain_id_);
@@ -96,7 +96,7 @@ class Type {
   std::optional<std::uint64_t> length() const { return kind() == Kind::array ? plain_.length : std::nullopt; }
   /// Whether a record is only declared.
   bool is_incomplete() const { return kind() == Kind::record && plain_.is_incomplete; }
-  /// With those of anonymous members and base classes, which come last.
+  /// They include those of anonymous members and, last, of base classes.
   std::vector<Member> members() const;
   std::optional<Member> member(std::string_view name) const;
   /// They have no fixed place, so `members` leaves them out. Each has the offset of the class that inherits it.
@@ -111,7 +111,7 @@ class Type {
   TypeId named_id_ = 0;  ///< Still with its typedef.
   TypeId plain_id_ = 0;
   TypeEntry plain_;
-  unsigned pointers_added_ = 0;  ///< By `&`.
+  unsigned pointers_added_ = 0;  ///< Each `&` adds one.
 };
 
 struct Member {

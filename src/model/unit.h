@@ -12,8 +12,8 @@
 namespace probeline {
 
 struct SourceFile {
-  PooledText full;   ///< With the directory of the compilation.
-  PooledText shown;  ///< As people know it: `fs/open.c`.
+  PooledText full;   ///< It starts with the directory of the compilation.
+  PooledText shown;  ///< People know it by this: `fs/open.c`.
 };
 
 struct SourceLine {
@@ -28,7 +28,7 @@ struct Function {
   PooledText name;
   PooledText linkage_name;
   SourceLine declaration;
-  std::uint32_t end_line = 0;  ///< Where the next function of the file is declared.
+  std::uint32_t end_line = 0;  ///< The next function of the file is declared here.
 
   bool owns(SourceLine source) const {
     return declaration.line != 0 && source.file == declaration.file && source.line >= declaration.line &&
@@ -70,7 +70,7 @@ struct Row {
 
   LinkAddress address;
   std::uint32_t line : 24 = 0;
-  std::uint32_t column : 8 = 0;  ///< In bytes, from 1; 0 if unknown.
+  std::uint32_t column : 8 = 0;  ///< It counts bytes from 1, and is 0 if unknown.
   std::uint32_t file : 18 = 0;
   std::uint32_t view : 11 = 0;  ///< How many rows come before it at this address. Variables can change in between.
   std::uint32_t is_statement : 1 = 0;
@@ -83,14 +83,14 @@ struct Row {
 struct Unit {
   using Shared = std::shared_ptr<const Unit>;
 
-  std::uint64_t offset = 0;  ///< In .debug_info.
+  std::uint64_t offset = 0;  ///< The unit starts here in .debug_info.
   FlatArray<char> pool;
   FlatArray<SourceFile> files;
   FlatArray<Function> functions;
   FlatArray<Scope> scopes;
   FlatArray<Range> ranges;
-  FlatArray<Body> bodies;  ///< By address.
-  FlatArray<Row> rows;     ///< By address, and then as the compiler wrote them.
+  FlatArray<Body> bodies;  ///< They are sorted by address.
+  FlatArray<Row> rows;     ///< They are sorted by address, and then as the compiler wrote them.
 
   std::string_view text(PooledText pooled) const { return pooled.in(pool); }
   std::string_view path(std::uint32_t file) const { return text(files[file].shown); }
@@ -106,7 +106,7 @@ struct Unit {
   std::uint32_t real_function_at(LinkAddress address) const;
   /// The innermost scope inside `outer` whose ranges hold an address; `outer` if no other does.
   std::uint32_t innermost_at(std::uint32_t outer, LinkAddress address) const;
-  /// From the real function to this scope.
+  /// The chain goes from the real function to this scope.
   std::vector<std::uint32_t> chain_to(std::uint32_t scope) const;
 
   /// The rows at the last address that is not above this one; the last of them is in force.

@@ -22,7 +22,7 @@ struct LocationView {
   }
 };
 
-/// Where a variable has one location.
+/// A variable has one location throughout this.
 struct LiveRange {
   LocationView from;
   LocationView to;
@@ -48,17 +48,17 @@ struct Variable {
   std::uint32_t id = 0;
   std::string_view name;
   std::string_view linkage_name;  ///< Empty if it is the same.
-  std::uint32_t line = 0;         ///< Of its declaration; 0 if unknown.
+  std::uint32_t line = 0;         ///< It is declared here, unless this is 0.
   std::uint32_t block = 0;
   const void* order = nullptr;        ///< Grows with each declaration.
-  const void* source_unit = nullptr;  ///< The same for all that one source file declares, wherever LTO put them.
+  const void* source_unit = nullptr;  ///< One source file's variables share this, wherever LTO put them.
   bool is_parameter = false;
   bool is_external = false;
   bool is_declaration = false;  ///< `extern`: it is defined elsewhere.
 
   Type type() const { return source->type_of(id); }
   const Locations& locations() const { return source->locations_of(id); }
-  /// In one of its ranges. The expressions still have the leaves that only a site can fill in.
+  /// The index is that of one of its ranges. The expressions still have the leaves that only a site can fill in.
   Storage storage_in(std::size_t range) const { return source->storage_of(id, range); }
 };
 
@@ -66,11 +66,11 @@ struct Variable {
 struct Block {
   std::uint32_t depth = 0;  ///< 0 for the function's own.
   std::vector<Range> ranges;
-  std::uint32_t last_call_line = 0;  ///< Of the calls that are inlined in it.
+  std::uint32_t last_call_line = 0;  ///< This is the last line that has an inlined call.
 };
 
-/// Of one copy of a function, without those of what is inlined in it. Those that the copy lost are there too, since
-/// they still hide outer ones.
+/// These are the variables of one copy of a function, without those of what is inlined in it. Those that the copy lost
+/// are there too, since they still hide outer ones.
 struct Locals {
   Variable function;  ///< Its type is what it returns, and its location the frame base.
   std::vector<Variable> variables;

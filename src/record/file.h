@@ -11,12 +11,12 @@ namespace probeline {
 
 class RecordingFile {
  public:
-  /// For its owner alone. It takes the place of an older recording, which becomes PATH.old, and of nothing else.
+  /// Only its owner can read it. It takes the place of an older recording, which becomes PATH.old, and of nothing else.
   static Result<std::unique_ptr<RecordingFile>> create(const std::string& path, const RecordedStart& start);
   /// Unless something was added, all is put back as it was.
   ~RecordingFile();
 
-  /// At once. After a failure, nothing more is written.
+  /// It writes at once. After a failure, nothing more is written.
   void add(const AnyRecord& record);
   const std::optional<Error>& failure() const { return failure_; }
 
@@ -32,10 +32,10 @@ class RecordingFile {
   std::optional<Error> failure_;
 };
 
-/// With its size and checksums.
+/// Puts the size and the checksums before a record.
 std::string framed_record(std::string_view record);
 
-/// Up to the last whole record. One that is there and wrong is an error, and so is a failure of `take`.
+/// Reads up to the last whole record. One that is there and wrong is an error, and so is a failure of `take`.
 Result<void> read_recording(Bytes file, std::string_view path, const std::function<Result<void>(AnyRecord&)>& take);
 
 }  // namespace probeline

@@ -73,12 +73,15 @@ void RecordedImages::add_lines(std::vector<StackFrame>& stack) const {
     const std::uint64_t back = recorded.is_return_address ? 1 : 0;
     const auto placed = recorded.size != 0 ? workspace_.from_pinned(recorded.address - back) : std::nullopt;
     // kallsyms also has the labels inside assembly functions.
-    const auto symbols = placed ? placed->first->symbols().nearest(placed->second) : std::span<const Symbol>();
+    const auto symbols = placed ? placed->image->symbols().nearest(placed->address) : std::span<const Symbol>();
     const Symbol* symbol = symbols.empty() ? nullptr : &symbols.front();
     const bool is_same = symbol != nullptr && symbol->kallsyms_size >= recorded.offset;
-    const auto position = is_same ? placed->first->locate(symbol->address + recorded.offset - back) : fail(Error());
-    if (!position || !position->unit) stack.push_back(recorded);
-    for (const Frame& frame : position && position->unit ? frames_of(*position) : std::vector<Frame>())
+    const auto position = is_same ? placed->image->locate(symbol->address + recorded.offset - back) : fail(Error());
+    if (!position || !position->unit) {
+      stack.push_back(recorded);
+      continue;
+    }
+    for (const Frame& frame : frames_of(*position))
       stack.push_back({recorded.kind, frame, recorded.address, recorded.image});
   }
 }

@@ -17,7 +17,7 @@ class RecordedImages {
   void take(const RecordedImage& recorded);
   void take(const RecordedAddress& recorded);
 
-  /// Nothing unless the image's debug information is at hand.
+  /// Nothing unless the image's debug information is available.
   std::optional<ImageAddress> find(const RecordedPlace& place) const;
   /// Whether more can be said of a place than the host could.
   bool knows_more_of(const RecordedPlace& place) const;

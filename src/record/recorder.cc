@@ -32,7 +32,7 @@ RecordedPlace Recorder::place_of(const Image& image, LinkAddress address) {
 
 void Recorder::note_address(RuntimeAddress address) {
   const auto placed = addresses_.insert(address).second ? workspace_.from_runtime(address) : fail(Error());
-  if (placed) add(RecordedAddress{address, place_of(*placed->first, placed->second)});
+  if (placed) add(RecordedAddress{address, place_of(*placed->image, placed->address)});
 }
 
 void Recorder::note_stack(const std::vector<StackFrame>& stack) {

@@ -24,7 +24,7 @@ class Recorder {
   /// The last record. It also tells the summary if the recording has failed.
   void finish(TraceSummary& summary);
 
-  /// The same for an action that has one result at its end.
+  /// This finishes an action that has one result at its end.
   template <class Whole>
   void finish_with(Whole& result) {
     add(result);

@@ -31,7 +31,7 @@ struct RecordedPlace {
   std::uint64_t offset = 0;
 };
 
-/// Where a run-time address of the kernel is.
+/// This places a run-time address of the kernel.
 struct RecordedAddress {
   RuntimeAddress address;
   RecordedPlace place;
@@ -52,7 +52,7 @@ struct RecordedEvent {
 
   Kind kind = Kind::step;
   std::uint32_t function = 0;
-  std::uint32_t probe = 0;  ///< Of a step.
+  std::uint32_t probe = 0;  ///< Only a step has this.
   std::optional<bool> branches;
   bool is_marked = false;
   bool follows_gap = false;
@@ -81,7 +81,7 @@ struct RecordedHit {
 struct RecordedCall {
   Call call;
   std::optional<RecordedLog> log;
-  std::vector<RecordedPlace> waits_in;  ///< Of a pending call: the calls on its stack, outermost first.
+  std::vector<RecordedPlace> waits_in;  ///< A pending call has these on its stack, outermost first.
 };
 
 struct RecordedSteps {

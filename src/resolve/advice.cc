@@ -130,17 +130,7 @@ void note_folded_functions(OpenImage& image, const Sites& sites) {
   }
 }
 
-}  // namespace
-
-Failure point_not_found(const Spec& spec, std::string_view reason) {
-  return point_not_found(spec, advice("{}", reason));
-}
-
-Failure point_not_found(const Spec& spec, const Advice& reason, ErrorKind kind) {
-  return fail(kind, "Probe point '{}' not found.", spec.place_text, reason);
-}
-
-static std::string why_name_is_unknown(OpenImage& image, const std::string& function, const std::string& file) {
+std::string why_name_is_unknown(OpenImage& image, const std::string& function, const std::string& file) {
   if (function.empty()) return describe_unknown_file(image, file);
   if (const auto elsewhere = file.empty() ? std::vector<std::string>() : files_defining(image, function);
       !elsewhere.empty()) {
@@ -172,6 +162,53 @@ static std::string why_name_is_unknown(OpenImage& image, const std::string& func
     });
   if (is_glob(function)) return fmt::format("No function in {} matches {}.", image.name, function);
   return with_suggestion(fmt::format("No function with code in {} is called {}.", image.name, function), similar);
+}
+
+/// Gives a spec for each function or file that the sites are of, if there are several.
+std::vector<std::string> specs_that_pick(const OpenImage& image, const Place& place, const Sites& sites) {
+  struct Pick {
+    std::string_view shown_path;
+    std::string signature;
+  };
+  std::map<std::pair<std::string_view, std::uint32_t>, Pick> definitions;
+  for (const ResolvedSite& site : sites) {
+    if (!site.position.unit) continue;
+    const Unit& unit = *site.position.unit;
+    const std::uint32_t scope = place.kind == Place::Kind::offset ? site.position.real : site.scope;
+    SourceLine key{site.source.file, 0};
+    std::string_view linkage_name = image.symbols().name(*site.position.symbol);
+    if (!place.function.empty() && scope != none && unit.function_of(scope).declaration.line != 0) {
+      key = unit.function_of(scope).declaration;
+      if (scope != site.position.real) linkage_name = unit.text(unit.function_of(scope).linkage_name);
+    }
+    const auto [known, is_new] =
+        definitions.try_emplace({unit.full_path(key.file), key.line}, Pick{unit.path(key.file)});
+    if (is_new && is_mangled(linkage_name)) known->second.signature = demangle_signature(linkage_name);
+  }
+  std::vector<std::string> specs;
+  for (const auto& [key, pick] : definitions) {
+    const std::string_view full = key.first;
+    const std::string_view shown = pick.shown_path;
+    const bool is_shown_alike = std::ranges::any_of(
+        definitions, [&](const auto& other) { return other.second.shown_path == shown && other.first.first != full; });
+    const std::string path = quote_file(is_shown_alike ? full : shown);
+    const std::string name = quote_function(pick.signature.empty() ? place.function : pick.signature);
+    specs.push_back(place.function.empty() ? fmt::format("{}:{}", path, place.number)
+                                           : fmt::format("{}{}@{}", name, suffix_of(place), path));
+  }
+  sort_unique(specs);
+  if (specs.size() < 2) specs.clear();
+  return specs;
+}
+
+}  // namespace
+
+Failure point_not_found(const Spec& spec, std::string_view reason) {
+  return point_not_found(spec, advice("{}", reason));
+}
+
+Failure point_not_found(const Spec& spec, const Advice& reason, ErrorKind kind) {
+  return fail(kind, "Probe point '{}' not found.", spec.place_text, reason);
 }
 
 Advice describe_unknown_name(OpenImage& image, const std::string& function, const std::string& file) {
@@ -241,42 +278,6 @@ std::string explain_missing_line(OpenImage& image, const std::vector<Selection>&
     lines.insert(line_number_of(site, from_function));
   if (lines.empty()) return reason + " No line near it can be probed either.";
   return fmt::format("{} The nearest lines that can be probed: {}.", reason, nearest_lines(lines, place));
-}
-
-std::vector<std::string> specs_that_pick(const OpenImage& image, const Place& place, const Sites& sites) {
-  struct Pick {
-    std::string_view shown_path;
-    std::string signature;
-  };
-  std::map<std::pair<std::string_view, std::uint32_t>, Pick> definitions;
-  for (const ResolvedSite& site : sites) {
-    if (!site.position.unit) continue;
-    const Unit& unit = *site.position.unit;
-    const std::uint32_t scope = place.kind == Place::Kind::offset ? site.position.real : site.scope;
-    SourceLine key{site.source.file, 0};
-    std::string_view linkage_name = image.symbols().name(*site.position.symbol);
-    if (!place.function.empty() && scope != none && unit.function_of(scope).declaration.line != 0) {
-      key = unit.function_of(scope).declaration;
-      if (scope != site.position.real) linkage_name = unit.text(unit.function_of(scope).linkage_name);
-    }
-    const auto [known, is_new] =
-        definitions.try_emplace({unit.full_path(key.file), key.line}, Pick{unit.path(key.file)});
-    if (is_new && is_mangled(linkage_name)) known->second.signature = demangle_signature(linkage_name);
-  }
-  std::vector<std::string> specs;
-  for (const auto& [key, pick] : definitions) {
-    const std::string_view full = key.first;
-    const std::string_view shown = pick.shown_path;
-    const bool is_shown_alike = std::ranges::any_of(
-        definitions, [&](const auto& other) { return other.second.shown_path == shown && other.first.first != full; });
-    const std::string path = quote_file(is_shown_alike ? full : shown);
-    const std::string name = quote_function(pick.signature.empty() ? place.function : pick.signature);
-    specs.push_back(place.function.empty() ? fmt::format("{}:{}", path, place.number)
-                                           : fmt::format("{}{}@{}", name, suffix_of(place), path));
-  }
-  sort_unique(specs);
-  if (specs.size() < 2) specs.clear();
-  return specs;
 }
 
 void note_surprises(OpenImage& image, const Spec& spec, const Sites& sites) {

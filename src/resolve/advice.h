@@ -19,11 +19,8 @@ Advice describe_unknown_name(OpenImage& image, const std::string& function, cons
 
 std::string explain_missing_line(OpenImage& image, const std::vector<Selection>& selections, const Place& place);
 
-/// Up to two of `lines` on each side of the place's own, as specs.
+/// Gives up to two of `lines` on each side of the place's own, as specs.
 std::string nearest_lines(const std::set<std::uint32_t>& lines, const Place& place);
-
-/// Where the sites are of several functions or files, a spec for each. Else nothing.
-std::vector<std::string> specs_that_pick(const OpenImage& image, const Place& place, const Sites& sites);
 
 void note_surprises(OpenImage& image, const Spec& spec, const Sites& sites);
 

@@ -57,8 +57,8 @@ void take_own_description(ResolvedSite& of_symbol, std::span<const ResolvedSite>
         !name.matches(*own.position.unit, own.position.unit->function_of(own.scope)))
       continue;
     ResolvedSite site = own;
-    std::tie(site.position.symbol, site.position.symbol_name) =
-        std::tie(of_symbol.position.symbol, of_symbol.position.symbol_name);
+    site.position.symbol = of_symbol.position.symbol;
+    site.position.symbol_name = of_symbol.position.symbol_name;
     return void(of_symbol = std::move(site));
   }
 }
@@ -160,7 +160,8 @@ Result<Sites> entry_sites(OpenImage& image, const Place& place) {
     for (const std::uint32_t function : selection.functions)
       std::ranges::move(entries_of(image, selection, function), std::back_inserter(sites));
   }
-  for (ResolvedSite& site : std::span(sites).first(name.is_glob() || image.is_in_kernel() ? 0 : symbols))
+  if (name.is_glob() || image.is_in_kernel()) return sites;
+  for (ResolvedSite& site : std::span(sites).first(symbols))
     take_own_description(site, std::span(sites).subspan(symbols), name);
   return sites;
 }

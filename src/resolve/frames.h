@@ -12,7 +12,7 @@ SourceLine line_at(const Position& position, std::uint32_t scope);
 
 /// "Address to frames" of Documentation/resolver.md.
 std::vector<Frame> frames_of(const Position& position);
-/// The same, in the strings that `frames` has already.
+/// This reuses the strings that `frames` has already.
 void assign_frames(const Position& position, std::vector<Frame>& frames);
 
 /// `scope` at `source`, then each caller at its call line.

@@ -8,7 +8,7 @@
 
 namespace probeline {
 
-/// In bytes, from an address to the nearest range or the entry of a scope.
+/// Counts the bytes from an address to the nearest range or the entry of a scope.
 std::uint64_t distance_to(const Unit& unit, std::uint32_t scope, LinkAddress address);
 
 /// The scope in `real` whose function owns a row and, if `function` is not `none`, is that one. Else `none`.

@@ -12,10 +12,10 @@
 namespace probeline {
 
 struct MarkerOperand {
-  std::string text;                     ///< In the assembler's syntax: `-4@%edi`, `8@[sp, 16]`.
-  Operand place;                        ///< Of the kind `other` if it cannot be read.
-  std::string type;                     ///< As an argument's cast: `s32`.
-  std::optional<LinkAddress> variable;  ///< For `name+8(%rip)`.
+  std::string text;                     ///< It is in the assembler's syntax: `-4@%edi`, `8@[sp, 16]`.
+  Operand place;                        ///< Its kind is `other` if it cannot be read.
+  std::string type;                     ///< It is spelled as a cast: `s32`.
+  std::optional<LinkAddress> variable;  ///< `name+8(%rip)` has this.
 };
 
 /// `[-]SIZE@OPERAND`, where the sign is that of the value.

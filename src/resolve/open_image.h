@@ -38,7 +38,7 @@ class OpenImage : public Image {
   CallFrames& call_frames();
   const RefusalCheck& refusals();
 
-  /// For what would otherwise be said of each address.
+  /// A problem would otherwise be reported for each address.
   void warn_once(const Error& problem);
 
   /// Demangled if the options say so, and without a default version.
@@ -53,7 +53,7 @@ class OpenImage : public Image {
   /// The unit that describes an address or, for the padding at a function's start, the function.
   std::optional<std::uint64_t> unit_offset_for(LinkAddress address);
 
-  Kernel* running = nullptr;  ///< For the symbols of run-time addresses.
+  Kernel* running = nullptr;  ///< It has the symbols of run-time addresses.
 
  private:
   const Options& options_;

@@ -5,7 +5,7 @@
 namespace probeline {
 namespace {
 
-/// Where DWARF starts to describe the code of a symbol, if that is at or just after the symbol.
+/// Finds where DWARF starts to describe a symbol's code, if that is at or just after the symbol.
 const Body* first_body_of(const Unit& unit, const Symbol& symbol) {
   const Body* body =
       std::ranges::lower_bound(unit.bodies, symbol.address, {}, [](const Body& b) { return b.range.low; });

@@ -20,7 +20,7 @@ struct ResolvedSite {
   std::uint32_t scope = none;
   SourceLine source;
   std::uint32_t view = Row::last_view;  ///< The row at the address that is meant; by default the instruction itself.
-  bool is_entry = false;                ///< Of `scope`, inlined or not.
+  bool is_entry = false;                ///< It is the entry of `scope`, inlined or not.
   std::optional<Passage> passage = {};
   /// Variables that statements around the site assign, in an order that the compiler was free to change.
   std::vector<std::string> unsettled = {};

@@ -69,7 +69,7 @@ Result<void> check_host_count(const Spec& spec, std::size_t functions, const Pro
               Advice{"Or allow more with", Control::max_probes, "N"});
 }
 
-/// By the symbols alone, since a wide pattern would have all the debug information read.
+/// It goes by the symbols alone, since a wide pattern would have all the debug information read.
 Result<void> check_pattern_width(Workspace& workspace, const Target& target, const Spec& spec,
                                  const ProbeOptions& options) {
   const NamePattern name(spec.place.function);

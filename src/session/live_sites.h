@@ -11,7 +11,7 @@ namespace probeline {
 Result<std::vector<ImageSites>> resolve_live(Workspace& workspace, const Target& target, const Spec& spec,
                                              const TraceScope& scope, const SiteFilter& filter);
 
-/// The same without the sites that the kernel would refuse, and within the limit. `is_partial` is set if the spec may
+/// This leaves out the sites that the kernel would refuse, and checks the limit. `is_partial` is set if the spec may
 /// also run where it has no site.
 Result<std::vector<ImageSites>> probeable_live_sites(Workspace& workspace, const Target& target, const Spec& spec,
                                                      const TraceScope& scope, const ProbeOptions& options,

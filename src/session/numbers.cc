@@ -13,10 +13,7 @@ Result<ImageAddress> place_number(Workspace& workspace, const Target& target, st
   const bool is_module_offset = target.kind == Target::Kind::module && number <= UINT32_MAX;
   if (is_module_offset || !takes_runtime_addresses(workspace, target))
     return ImageAddress{TRY(workspace.open(target)), {number}};
-  if (target.kind != Target::Kind::process) {
-    const auto [image, address] = TRY(workspace.from_runtime({number}));
-    return ImageAddress{image, address};
-  }
+  if (target.kind != Target::Kind::process) return workspace.from_runtime({number});
   for (const Mapping& mapping : *TRY(workspace.mappings(target.pid))) {
     if (number >= mapping.image.start.value && number < mapping.image.end.value)
       return ImageAddress{TRY(workspace.open(target.pid, mapping)), mapping.to_link({number})};

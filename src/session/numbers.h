@@ -5,12 +5,7 @@
 
 namespace probeline {
 
-struct ImageAddress {
-  OpenImage* image = nullptr;
-  LinkAddress address;
-};
-
-/// Whether a number is a run-time address for this target: in a process, or in a kernel whose kallsyms is at hand.
+/// Whether a number is a run-time address for this target: in a process, or in a kernel whose kallsyms is available.
 bool takes_runtime_addresses(Workspace& workspace, const Target& target);
 
 Result<ImageAddress> place_number(Workspace& workspace, const Target& target, std::uint64_t number);

@@ -55,35 +55,35 @@ Result<RuntimeAddress> Workspace::to_runtime(const Image& image, LinkAddress add
   return fail(ErrorKind::not_found, "kallsyms does not say where {} is loaded.", image.name);
 }
 
-std::optional<std::pair<OpenImage*, LinkAddress>> Workspace::from_pinned(RuntimeAddress address) const {
+std::optional<ImageAddress> Workspace::from_pinned(RuntimeAddress address) const {
   for (const std::uint64_t back : {0U, 1U}) {
     if (const auto pinned = pinned_.find(address - back); pinned != pinned_.end())
-      return std::pair(pinned->second.first, pinned->second.second + back);
+      return ImageAddress{pinned->second.image, pinned->second.address + back};
   }
   return std::nullopt;
 }
 
-Result<std::pair<OpenImage*, LinkAddress>> Workspace::from_runtime(RuntimeAddress address) {
+Result<ImageAddress> Workspace::from_runtime(RuntimeAddress address) {
   if (const auto pinned = from_pinned(address)) return *pinned;
   if (!pinned_.empty()) return fail(ErrorKind::no_data, "The recording does not say what is at {:#x}.", address.value);
   if (kernel_slide_) {
     OpenImage* kernel = TRY(open({}));
     const LinkAddress linked{address.value - *kernel_slide_};
-    if (kernel->symbols().function_at(linked) != nullptr) return std::pair(kernel, linked);
+    if (kernel->symbols().function_at(linked) != nullptr) return ImageAddress{kernel, linked};
   }
   const Kallsyms* kallsyms = TRY(kallsyms_with_addresses());
   const auto nearest = kallsyms->nearest(address);
   if (nearest && !nearest->module.empty()) {
     OpenImage* module = TRY(open({Target::Kind::module, std::string(nearest->module)}));
-    if (module->layout() == nullptr) return std::pair(module, LinkAddress{address.value});  // kallsyms' own.
+    if (module->layout() == nullptr) return ImageAddress{module, LinkAddress{address.value}};  // kallsyms' own.
     const auto symbols = module->symbols().named(nearest->name);
-    if (symbols.size() == 1) return std::pair(module, symbols.front()->address + (address - nearest->address));
+    if (symbols.size() == 1) return ImageAddress{module, symbols.front()->address + (address - nearest->address)};
     return fail(ErrorKind::not_found, "{:#x} is in {} of the module {}, whose file has no single symbol of that name.",
                 address.value, nearest->name, nearest->module);
   }
   OpenImage* kernel = TRY(open({}));
   if (!kernel_slide_) kernel_slide_ = TRY(to_runtime(*kernel, {})).value;
-  return std::pair(kernel, LinkAddress{address.value - *kernel_slide_});
+  return ImageAddress{kernel, LinkAddress{address.value - *kernel_slide_}};
 }
 
 }  // namespace probeline

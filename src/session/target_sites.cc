@@ -10,7 +10,7 @@
 namespace probeline {
 namespace {
 
-/// As place_number, except that a spec counts a program's bytes in its file, as perf does.
+/// Unlike place_number, a spec counts a program's bytes in its file, as perf does.
 Result<ImageAddress> place_address(Workspace& workspace, const Target& target, std::uint64_t number) {
   const ImageAddress placed = TRY(place_number(workspace, target, number));
   const Image& image = *placed.image;

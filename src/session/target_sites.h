@@ -38,7 +38,7 @@ Result<void> keep_probeable(const Spec& spec, std::vector<ImageSites>& found, st
 
 Result<void> check_site_count(const Spec& spec, const std::vector<ImageSites>& found, std::size_t allowed);
 
-/// For the actions that describe each site at length. It looks at symbols only, so it answers at once for `*`.
+/// Some actions describe each site at length. It looks at symbols only, so it answers at once for `*`.
 Result<void> check_function_count(Workspace& workspace, const Target& target, const Spec& spec,
                                   const SiteFilter& filter);
 

@@ -97,8 +97,9 @@ std::vector<OpenImage*> Workspace::modules_with(const std::string& function, con
     sort_unique(names);
   }
   const Download download = names.empty() ? Download::no : Download::yes;
+  if (names.empty()) names = kernel_.loaded_modules();
   std::vector<OpenImage*> found;
-  for (const std::string& name : names.empty() ? kernel_.loaded_modules() : names) {
+  for (const std::string& name : names) {
     const auto module = open({Target::Kind::module, name}, download);
     if (module && has_name(**module, function, file)) found.push_back(*module);
   }

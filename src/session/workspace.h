@@ -11,6 +11,11 @@
 
 namespace probeline {
 
+struct ImageAddress {
+  OpenImage* image = nullptr;
+  LinkAddress address;
+};
+
 /// What a Session keeps: the images that were opened, and where they are at run time.
 class Workspace {
  public:
@@ -19,7 +24,7 @@ class Workspace {
   const Options& options() const { return options_; }
   Kernel& kernel() { return kernel_; }
 
-  /// For a process without a name, its main program.
+  /// A process without a name stands for its main program.
   Result<OpenImage*> open(const Target& target, Download download = Download::yes);
   Result<OpenImage*> open(int pid, const Mapping& mapping, Download download = Download::yes);
   Result<const std::vector<Mapping>*> mappings(int pid);
@@ -33,15 +38,15 @@ class Workspace {
                                               const std::string& file);
 
   /// The image and link address of a run-time address of the kernel or a module. It takes kallsyms.
-  Result<std::pair<OpenImage*, LinkAddress>> from_runtime(RuntimeAddress address);
+  Result<ImageAddress> from_runtime(RuntimeAddress address);
   /// The other way. `pid` is the process that has a program mapped.
   Result<RuntimeAddress> to_runtime(const Image& image, LinkAddress address, int pid = 0);
-  /// For one who knows how far the kernel was moved. Then only the addresses of modules take kallsyms.
+  /// The caller knows how far the kernel was moved. Then only the addresses of modules take kallsyms.
   void set_kernel_slide(std::uint64_t slide) { kernel_slide_ = slide; }
 
-  /// For another boot: from then on, only the addresses that are pinned are placed, and the one behind each.
+  /// For another boot: from then on, only the addresses that are pinned are placed, and the one after each.
   void pin(RuntimeAddress address, OpenImage& image, LinkAddress linked) { pinned_[address] = {&image, linked}; }
-  std::optional<std::pair<OpenImage*, LinkAddress>> from_pinned(RuntimeAddress address) const;
+  std::optional<ImageAddress> from_pinned(RuntimeAddress address) const;
 
  private:
   struct Loaded {
@@ -61,7 +66,7 @@ class Workspace {
   std::map<std::string, Loaded> loaded_;
   std::map<int, std::vector<Mapping>> mappings_;
   std::optional<std::uint64_t> kernel_slide_;
-  std::map<RuntimeAddress, std::pair<OpenImage*, LinkAddress>> pinned_;
+  std::map<RuntimeAddress, ImageAddress> pinned_;
   bool has_download_timed_out_ = false;
 };
 

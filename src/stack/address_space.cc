@@ -27,7 +27,7 @@ int find_elf(Dwfl_Module* /*module*/, void** user_data, const char* /*name*/, Dw
   return -1;
 }
 
-/// Only for .debug_frame: opening a debug file unpacks all of it.
+/// Opening a debug file unpacks all of it, which only .debug_frame is worth.
 int find_debug_info(Dwfl_Module* /*module*/, void** user_data, const char* /*name*/, Dwarf_Addr /*base*/,
                     const char* /*path*/, const char* /*link*/, GElf_Word /*crc*/, char** /*debug_path*/) {
   const Image* image = image_of(user_data);
@@ -42,7 +42,7 @@ struct Run {
   const AddressSpace& space;
   bool& has_read;
   std::vector<NativeFrame>& frames;
-  std::optional<std::uint64_t> frame_pointer;  ///< Of that frame.
+  std::optional<std::uint64_t> frame_pointer;  ///< It is that of the frame in no image.
 };
 
 RuntimeAddress unsigned_address(std::uint64_t address) { return {address & low_mask(host_arch().user_address_bits)}; }

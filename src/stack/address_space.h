@@ -15,7 +15,7 @@ namespace probeline {
 
 struct CodeRegion {
   RuntimeAddress start;
-  RuntimeAddress end;  ///< Of its code. Other mappings can lie between that and its data.
+  RuntimeAddress end;  ///< Its code ends here. Other mappings can lie between that and its data.
   std::uint64_t bias = 0;
   std::string path;
   /// Null if its files are gone. Debug information is worth a download only for the images that are on a stack.
@@ -28,13 +28,13 @@ struct NativeFrame {
   std::uint64_t stack_pointer = 0;
   bool is_return_address = false;
 
-  /// For a return address, one in the call.
+  /// A return address gives one in the call.
   RuntimeAddress instruction() const { return address - (is_return_address ? 1 : 0); }
 };
 
 struct Unwound {
   std::vector<NativeFrame> frames;
-  std::uint64_t end = 0;  ///< Of the stack that is known to be these frames'.
+  std::uint64_t end = 0;  ///< The stack is known to be these frames' up to here.
   std::string problem;    ///< Why they end before the thread's first function.
 };
 
@@ -47,12 +47,12 @@ class AddressSpace {
 
   const CodeRegion* region_at(RuntimeAddress address) const;
   const std::vector<CodeRegion>& regions() const { return regions_; }
-  /// By call frame information, and by the frame pointer where there is none.
+  /// It goes by call frame information, and by the frame pointer where there is none.
   Unwound unwind(const Snapshot& snapshot, int pid);
 
  private:
   friend struct UnwinderCallbacks;
-  /// As libdwfl: 0 at the end of the stack, less on an error, and more if there are too many frames.
+  /// Like libdwfl, it gives 0 at the end of the stack, less on an error, and more if there are too many frames.
   int walk(Snapshot snapshot, std::vector<NativeFrame>& frames);
   bool is_in_data(RuntimeAddress address) const;
   bool has_caller(const NativeFrame& frame) const;
@@ -61,7 +61,7 @@ class AddressSpace {
   Dwfl* unwinder_ = nullptr;
   const Snapshot* snapshot_ = nullptr;
   bool has_left_snapshot_ = false;
-  bool has_read_ = false;  ///< From the stack, to get past the last frame.
+  bool has_read_ = false;  ///< The stack was read to get past the last frame.
 };
 
 }  // namespace probeline

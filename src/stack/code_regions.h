@@ -9,7 +9,7 @@ namespace probeline {
 /// The images that a living process has mapped.
 Result<std::vector<CodeRegion>> code_regions_of(Workspace& workspace, int pid);
 
-/// For `CodeRegion::open`.
+/// Makes a `CodeRegion::open`.
 std::function<OpenImage*(Download)> opener_of(Workspace& workspace, int pid, const Mapping& mapping);
 
 }  // namespace probeline

@@ -10,9 +10,11 @@ std::vector<StackFrame> kernel_frames(const Image& image, const Position& positi
                                       bool is_return_address) {
   std::vector<StackFrame> stack;
   for (const Frame& frame : frames) stack.push_back({StackFrame::Kind::kernel, frame, {}, image_label(image)});
-  if (!position.unit && !image.has_made_up_addresses)
-    std::tie(stack.front().offset, stack.front().size, stack.front().is_return_address) =
-        std::tuple(position.offset() + (is_return_address ? 1 : 0), position.symbol->kallsyms_size, is_return_address);
+  if (!position.unit && !image.has_made_up_addresses) {
+    stack.front().offset = position.offset() + (is_return_address ? 1 : 0);
+    stack.front().size = position.symbol->kallsyms_size;
+    stack.front().is_return_address = is_return_address;
+  }
   return stack;
 }
 

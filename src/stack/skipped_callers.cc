@@ -53,15 +53,15 @@ std::optional<std::size_t> SkippedCallers::word_at(RuntimeAddress address) {
   if (!kernel || !unwinds_by_frame_pointers(**kernel)) return std::nullopt;
   const auto placed = workspace_->from_runtime(address);
   if (!placed) return std::nullopt;
-  const auto position = placed->first->locate(placed->second);
-  return words_[address] = position ? word_of_return_address(*placed->first, *position) : std::nullopt;
+  const auto position = placed->image->locate(placed->address);
+  return words_[address] = position ? word_of_return_address(*placed->image, *position) : std::nullopt;
 }
 
 /// A return probe puts one in the place of the return address. No call returns to a function's first instruction.
 bool SkippedCallers::is_return_trampoline(RuntimeAddress address) {
   const auto placed = workspace_->from_runtime(address);
-  const Symbol* symbol = placed ? placed->first->symbols().function_at(placed->second) : nullptr;
-  return symbol != nullptr && symbol->address == placed->second;
+  const Symbol* symbol = placed ? placed->image->symbols().function_at(placed->address) : nullptr;
+  return symbol != nullptr && symbol->address == placed->address;
 }
 
 bool SkippedCallers::restore(std::vector<RuntimeAddress>& stack, RuntimeAddress address, const StackTop& top) {

@@ -16,9 +16,9 @@ inline constexpr std::uint64_t red_zone = 128;
 
 struct Snapshot {
   SavedRegisters registers{};
-  bool has_all_registers = true;  ///< Else only the stack and instruction pointers.
-  bool is_cut_short = false;      ///< The stack goes on behind `memory`.
-  RuntimeAddress start;           ///< Of `memory`.
+  bool has_all_registers = true;  ///< If not, it has only the stack and instruction pointers.
+  bool is_cut_short = false;      ///< The stack goes on after `memory`.
+  RuntimeAddress start;           ///< `memory` starts here.
   Buffer memory;
 
   std::uint64_t stack_pointer() const;

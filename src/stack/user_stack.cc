@@ -27,7 +27,7 @@ void sort_innermost_first(std::span<FoundLabel> labels) {
   std::ranges::sort(labels, std::greater(), [](const FoundLabel& label) { return label.record.depth; });
 }
 
-/// From the image's file where that has it, since the process may be gone by now.
+/// It prefers the image's file, since the process may be gone by now.
 std::string static_text(UserProcess& process, const char* pointer) {
   const RuntimeAddress address{reinterpret_cast<std::uintptr_t>(pointer)};
   for (const CodeRegion& region : process.space.regions()) {
@@ -86,7 +86,7 @@ void insert_labels(UserProcess& process, std::span<FoundLabel> labels, const Sta
 void collect_user_frames(UserProcess& process, const Snapshot& snapshot, const StackFeatures& features,
                          StackCollector& collector, std::uint64_t floor) {
   Unwound unwound = process.space.unwind(snapshot, process.reader);
-  // Behind code without call frame information, whatever the frame pointer leads to is taken for callers.
+  // After code without call frame information, whatever the frame pointer leads to is taken for callers.
   const auto is_code = [&](const NativeFrame& frame) {
     return process.space.region_at(frame.address) != nullptr || !process.jit.name_at(frame.address - 1).empty();
   };

@@ -62,7 +62,7 @@ bool can_probe(const MappedFunction& function, std::uint32_t instruction) {
   if (instruction == 0) return true;
   // A probe in the padding at the entry would be the entry's own.
   const bool is_in_hook =
-      image.is_in_kernel() && at.part == function.entry().symbol && at.address < behind_ftrace_hook(image, *at.part);
+      image.is_in_kernel() && at.part == function.entry().symbol && at.address < after_ftrace_hook(image, *at.part);
   return at.is_valid && !is_in_hook && !at.is_patched_edge && at.decoded.can_step &&
          at.decoded.flow != DecodedInstruction::Flow::trap && !image.refusals().is_patched(at.address);
 }

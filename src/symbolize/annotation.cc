@@ -55,7 +55,7 @@ Result<Annotation> annotate_function(OpenImage& image, const Position& entry) {
   if (code.empty())
     return fail(
         ErrorKind::no_data,
-        "The instructions of {} are not at hand: only symbols or debug information of {} were found.{}",
+        "The instructions of {} are not available: only symbols or debug information of {} were found.{}",
         entry.symbol_name, image.name,
         image.no_code.cause.empty() && !image.is_in_memory ? Error() : make_error(0, " {}", why_no_code(image)));
   const std::unique_ptr<Disassembler> disassembler = TRY(Disassembler::open(*image.arch));

@@ -14,7 +14,7 @@ struct LocatedFrame {
   ResolvedSite site;
 };
 
-/// For the lines that one kernel wrote.
+/// Decodes the lines that one kernel wrote.
 class BootDecoder {
  public:
   BootDecoder(Workspace& workspace, OpenImage& kernel, const Target& target)

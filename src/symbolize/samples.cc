@@ -10,7 +10,7 @@
 namespace probeline {
 namespace {
 
-/// With call chains, perf prints each sample's address and its callers behind tabs, and then a blank line.
+/// With call chains, perf prints each sample's address and its callers after tabs, and then a blank line.
 bool has_call_chains(const std::vector<std::string_view>& lines) {
   return std::ranges::adjacent_find(lines, [](std::string_view line, std::string_view next) {
            return line.starts_with('\t') && trim(next).empty();
@@ -27,7 +27,7 @@ std::string_view without_remark(std::string_view line) {
   return mark == std::string_view::npos || (mark != 0 && !is_space(line[mark - 1])) ? line : line.substr(0, mark);
 }
 
-/// Behind a space may come perf's symbol and image. Behind a spreadsheet's separator there is a count and nothing else.
+/// After a space may come perf's symbol and image. After a spreadsheet's separator there is a count and nothing else.
 std::optional<std::uint64_t> count_in(std::string_view line, const std::vector<std::string_view>& words) {
   const std::string_view separator = line.substr(static_cast<std::size_t>(words[0].end() - line.begin()), 2);
   if (words.size() == 1) return contains_any(separator, ",;") ? std::nullopt : std::optional(1);

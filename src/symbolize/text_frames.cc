@@ -32,12 +32,12 @@ bool is_cut_size(const TextFrame& frame, const Symbol& symbol) {
   return frame.ends_line && fmt::format("{:x}", symbol.kallsyms_size).starts_with(fmt::format("{:x}", *frame.size));
 }
 
-/// A stack may end at an exception, and the next one start behind it with a return address.
+/// A stack may end at an exception, and the next one start after it with a return address.
 bool means_call(const Image& image, const Symbol& symbol, const TextFrame& frame) {
   using enum TextFrame::Doubt;
   // The kernel also puts the starts of its trampolines in place of return addresses.
   if (frame.offset == 0) return frame.is_return_address && follows_call(image, symbol, 0);
-  if (frame.doubt == none || frame.doubt == behind_exception || !follows_call(image, symbol, frame.offset))
+  if (frame.doubt == none || frame.doubt == after_exception || !follows_call(image, symbol, frame.offset))
     return frame.is_return_address;
   const LinkAddress address = symbol.address + frame.offset;
   return frame.doubt == may_start_stack || image.arch->transfer(image.bytes_at(address), address).accesses.empty();
@@ -114,7 +114,7 @@ ResolvedSite site_of_frame(const OpenImage& image, const Position& position, con
 std::string doubt_about(OpenImage& image, const Position& position, const TextFrame& frame) {
   const bool was_taken_for_call = position.offset() != frame.offset;
   if (frame.offset == 0 && was_taken_for_call)
-    return fmt::format("This is the address behind {}, which ends in a call that never returns.", position.symbol_name);
+    return fmt::format("This is the address after {}, which ends in a call that never returns.", position.symbol_name);
   if (!frame.is_reliable || !position.unit || (!frame.is_return_address && frame.doubt == TextFrame::Doubt::none))
     return "";
   const auto other = image.locate_in(position.unit, was_taken_for_call ? position.address + 1 : position.address - 1);
@@ -122,12 +122,12 @@ std::string doubt_about(OpenImage& image, const Position& position, const TextFr
       line_at(*other, other->innermost()) == line_at(position, position.innermost()))
     return "";
   const auto before = instruction_before(image, *position.symbol, frame.offset);
-  const bool is_behind_call = before && before->decoded.flow == DecodedInstruction::Flow::call;
+  const bool is_after_call = before && before->decoded.flow == DecodedInstruction::Flow::call;
   // The kernel patches calls in and out.
   const bool is_open = frame.is_return_address
-                           ? before && !is_behind_call && !image.refusals().is_patched(before->address) &&
+                           ? before && !is_after_call && !image.refusals().is_patched(before->address) &&
                                  !image.refusals().at(before->address)
-                           : is_behind_call;
+                           : is_after_call;
   if (!is_open) return "";
   const Frame innermost = frames_of(*other).front();
   return fmt::format("The text does not tell whether this is a return address. If it is{}, the line is {}:{}.",

@@ -13,7 +13,7 @@ Result<std::vector<const Symbol*>> symbols_of_frame(OpenImage& image, const Text
 /// The instruction that a frame of a kernel's stack means: for a return address, the call.
 Result<Position> locate_frame(OpenImage& image, const TextFrame& frame);
 
-/// With its scope and line. A warning says its own.
+/// The site has its scope and line. A warning says its own.
 ResolvedSite site_of_frame(const OpenImage& image, const Position& position, const TextFrame& frame);
 
 /// A sentence if it is open whether the frame's address is exact, and the line depends on that; else empty.

@@ -12,10 +12,10 @@ namespace probeline {
 /// Closed if there is no such process.
 Descriptor open_process(int pid);
 bool has_exited(const Descriptor& process);
-/// From what `waitpid` gives: the exit status, or 128 plus the signal.
+/// Takes what `waitpid` gives, and returns the exit status, or 128 plus the signal.
 int shell_status(int wait_status);
 
-/// Those that the scope states, or else this process's.
+/// Gives those that the scope states, or else this process's.
 Surroundings surroundings_for(const TraceScope& scope);
 
 /// It is forked at once, and held back until `release`.
@@ -32,7 +32,7 @@ class Child {
   Result<void> release();
   /// Reaps it, if so.
   bool has_ended();
-  /// As a shell gives it. Missing until it has ended, or if another part of the program reaped it.
+  /// It is what a shell would give. Missing until it has ended, or if another part of the program reaped it.
   std::optional<int> status() { return has_ended() ? status_ : std::nullopt; }
 
  private:

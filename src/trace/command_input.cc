@@ -103,7 +103,7 @@ Result<void> CommandInput::watch_reads(const std::string& path, const std::strin
 }
 
 Result<void> CommandInput::check() const {
-  // An event on a file that is no folder has no name behind it.
+  // An event on a file that is no folder has no name after it.
   for (inotify_event event{}; inotify_ && read(inotify_.get(), &event, sizeof event) > 0;) {
     if ((event.mask & IN_ACCESS) != 0)
       return fail(ErrorKind::unsupported, "What was read from {} while it ran cannot be given again.",

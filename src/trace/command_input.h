@@ -13,11 +13,12 @@ namespace probeline {
 
 class CommandInput {
  public:
-  /// Before the first run. It fails where no later run can be known to get the same, with the reason as its cause.
+  /// Call it before the first run. It fails where no later run can be known to get the same, with the reason as its
+  /// cause.
   static Result<CommandInput> watch(const std::vector<int>& descriptors);
-  /// After a run. It fails in the same way if the input is used up or has changed.
+  /// Call it after a run. It fails in the same way if the input is used up or has changed.
   Result<void> check() const;
-  /// Before the next run.
+  /// Call it before the next run.
   void rewind() const;
 
  private:
@@ -31,7 +32,7 @@ class CommandInput {
   Result<void> watch_reads(const std::string& path, const std::string& name);
 
   std::vector<File> files_;
-  std::map<int, int> flags_;  ///< By descriptor. A run that sets O_NONBLOCK sets it for the next one too.
+  std::map<int, int> flags_;  ///< Each descriptor has its own. A run that sets O_NONBLOCK sets it for the next one too.
   Descriptor inotify_;
   std::map<int, std::string> streams_;  ///< Their names, by inotify's number.
 };

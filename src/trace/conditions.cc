@@ -47,9 +47,9 @@ class Comparison {
   Result<void> emit(const Condition& comparison, Label otherwise) {
     const bool has_string = comparison.left.kind == Term::Kind::string || comparison.right.kind == Term::Kind::string;
     if (has_string) return emit_strings(comparison, otherwise);
-    auto left = side_of(comparison.left, nullptr);
-    const Side right = TRY(side_of(comparison.right, left ? &*left : nullptr));
-    if (!left) left = TRY(side_of(comparison.left, &right));
+    auto left = side_of(comparison.left);
+    const Side right = TRY(side_of(comparison.right, left ? left->reading.type : Type()));
+    if (!left) left = TRY(side_of(comparison.left, right.reading.type));
     for (const Side* side : std::initializer_list<const Side*>{&*left, &right}) {
       const Shape shape = side->reading.shape;
       if (side->source == Side::Source::reading && (!side->reading.expression || shape == Shape::floating))
@@ -78,11 +78,10 @@ class Comparison {
     return {.reading = {.shape = Shape::signed_integer, .expression = constant(value), .size = 8}};
   }
 
-  Result<Side> side_of(const Term& term, const Side* other) {
+  Result<Side> side_of(const Term& term, const Type& other_type = {}) {
     if (term.kind == Term::Kind::number) return number(term.number);
     const std::string& name = term.argument.expression;
-    for (const auto& [enumerator, value] :
-         other == nullptr ? Type().enumerators() : other->reading.type.enumerators()) {
+    for (const auto& [enumerator, value] : other_type.enumerators()) {
       if (enumerator == name) return number(value);
     }
     auto reading = read_(term.argument);
@@ -115,7 +114,7 @@ class Comparison {
 
   /// To compare a pointer with a string says that it is one, unless it is known to be a buffer.
   Result<Reading> text_of_term(Term term) {
-    const auto plain = term.argument.type.empty() ? side_of(term, nullptr) : fail(Error());
+    const auto plain = term.argument.type.empty() ? side_of(term) : fail(Error());
     if (plain && is_output(plain->reading))
       return fail(ErrorKind::invalid,
                   "{0} is a buffer that the call fills. To compare what is in it now, write {0}:string.",
@@ -125,7 +124,7 @@ class Comparison {
       return plain->reading;
     }
     term.argument.type = "string";
-    return TRY(side_of(term, nullptr)).reading;
+    return TRY(side_of(term)).reading;
   }
 
   void emit_counted_test(const Reading& reading, std::string_view literal, Label differs, Label on_fault) {

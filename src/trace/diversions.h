@@ -23,7 +23,7 @@ class Diversions {
   bool has_bpf_trampoline(const std::string& function) const;
 
   std::set<std::string> switches_;                  ///< A sentence for each that is off.
-  std::map<std::string, std::string> livepatches_;  ///< By the function that they replace.
+  std::map<std::string, std::string> livepatches_;  ///< The key is the function that one replaces.
   /// The kernel takes long to list them, so they are read only when they are asked for.
   mutable std::optional<std::set<std::string, std::less<>>> with_trampoline_;
 };

@@ -33,7 +33,7 @@ Result<void> EdgeTests::emit_test(SiteProgram& program, OpenImage& image, const 
   if (!notes_) notes_ = TRY(create_map(BPF_MAP_TYPE_LRU_HASH, key_size, 8, most_open_calls));
   const StackSlot key = program.reserve(key_size);
   emit_key(program, key, calls_.size());
-  calls_.emplace_back(&image, *passage.call);
+  calls_.push_back({&image, *passage.call});
   program.call_on_map(BPF_FUNC_map_delete_elem, notes_.get(), key);
   program.jump_if(BPF_JNE, r0, 0, otherwise);
   return {};

@@ -20,7 +20,7 @@ class EdgeTests {
 
  private:
   Descriptor notes_;
-  std::vector<std::pair<OpenImage*, LinkAddress>> calls_;  ///< One for each test.
+  std::vector<ImageAddress> calls_;  ///< Each test has one.
 };
 
 }  // namespace probeline

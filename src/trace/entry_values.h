@@ -12,11 +12,11 @@ namespace probeline {
 
 class EntryValues {
  public:
-  /// Before a site's program is written, and after.
+  /// Call the first before a site's program is written, and the second after.
   void offer(bpf::SiteProgram& program, OpenImage& image, const Position& position);
   Result<void> note_use(const bpf::SiteProgram& program, const Position& position);
-  /// At the entry of each function whose values are used. Attach them last: an entry may be a return instruction, and
-  /// the kernel runs its latest probe first.
+  /// Each function whose values are used gets one at its entry. Attach them last: an entry may be a return instruction,
+  /// and the kernel runs its latest probe first.
   Result<std::vector<bpf::SiteProbe>> probes(Workspace& workspace) const;
 
  private:
@@ -30,7 +30,7 @@ class EntryValues {
   int map();
 
   Result<Descriptor> map_ = fail(Error());  ///< It takes 2 MB of the kernel's memory, so it is made when first used.
-  std::map<const Symbol*, Function> functions_;  ///< By the symbol of a site.
+  std::map<const Symbol*, Function> functions_;  ///< The key is the symbol of a site.
 };
 
 }  // namespace probeline

@@ -22,11 +22,11 @@ struct ProgramWriter {
   const std::optional<HitCounter>& counter;
 
   Result<bpf::SiteProgram> write(TracedSite& traced, std::uint32_t number) const;
-  /// From the condition on.
+  /// Emits the condition and all that follows it.
   Result<void> emit_hit(bpf::SiteProgram& program, TracedSite& traced, std::uint32_t number, bpf::Label done) const;
 };
 
-/// By the number of their site.
+/// The key is the number of the site.
 using Programs = std::map<std::uint32_t, bpf::SiteProgram>;
 
 Result<Programs> write_programs(const ProgramWriter& writer, std::vector<TracedSite>& traced, bool allow_missing);

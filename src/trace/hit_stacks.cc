@@ -66,7 +66,8 @@ CodeRegion HitStacks::region_of(const MappingChange& change, const std::vector<M
   const bool is_vdso = change.path == "[vdso]";
   const int pid = is_vdso ? getpid() : change.pid;
   Mapping mapping{{change.path, change.build_id, change.start, change.end}, 0, {}, change.path};
-  for (const Mapping& one : *(is_vdso ? workspace_.mappings(pid).value_or(&alive) : &alive)) {
+  const std::vector<Mapping>* mapped = is_vdso ? workspace_.mappings(pid).value_or(&alive) : &alive;
+  for (const Mapping& one : *mapped) {
     if (is_vdso ? one.image.path == change.path : !change.build_id.empty() && one.image.build_id == change.build_id)
       mapping = one;
   }
@@ -109,9 +110,9 @@ const HitStacks::KernelFrames& HitStacks::kernel_frames_at(RuntimeAddress addres
   KernelFrames& found = cached->second;
   const auto placed = is_new ? workspace_.from_runtime(address - (is_return_address ? 1 : 0)) : fail(Error());
   if (!placed) return found;
-  found.frames.front().image = image_label(*placed->first);
-  if (const auto position = placed->first->locate(placed->second)) {
-    found.frames = kernel_frames(*placed->first, *position, frames_of(*position), is_return_address);
+  found.frames.front().image = image_label(*placed->image);
+  if (const auto position = placed->image->locate(placed->address)) {
+    found.frames = kernel_frames(*placed->image, *position, frames_of(*position), is_return_address);
     found.is_exception_entry = is_exception_entry(position->symbol_name);
   }
   return found;

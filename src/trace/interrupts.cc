@@ -14,7 +14,7 @@ constexpr std::int32_t softirq_kinds = 16;
 
 /// Each CPU has one. Tasks are known by their address.
 struct SoftirqState {
-  std::uint64_t interrupted_task;  ///< While a soft interrupt runs that this task did not raise; else 0.
+  std::uint64_t interrupted_task;  ///< It is 0 unless a soft interrupt runs that this task did not raise.
   std::array<std::uint64_t, softirq_kinds> raised_by;
 };
 

@@ -7,7 +7,7 @@ namespace {
 
 using Counts = std::array<std::uint64_t, static_cast<std::size_t>(LossCause::path_only) + 1>;
 
-/// By LossCause.
+/// These are in the order of LossCause.
 constexpr auto loss_causes = std::to_array<std::string_view>(
     {"the ring buffer was full", "too many calls were under way at once", "the command had too many tasks to follow",
      "the probe that fired could not be told", "the kernel did not report the end of a system call"});

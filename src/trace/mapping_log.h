@@ -29,7 +29,7 @@ class MappingLog {
  public:
   static Result<MappingLog> open();
 
-  /// Those up to a time, in order; each only once.
+  /// Gives the changes up to a time, in order, and each only once.
   std::vector<MappingChange> take_until(std::uint64_t time_ns);
   /// Whether the process has started another program since then.
   bool has_later_exec(int pid);

@@ -8,11 +8,11 @@ namespace probeline {
 
 /// Makes what the program cannot evaluate missing, and gives the rest its place from `size` on.
 void lay_out(Reading& reading, const bpf::SiteProgram& program, std::uint32_t& size);
-/// The same, where a reading that would take the record past `largest` is missing too.
+/// A reading that would take the record past `largest` becomes missing too.
 void lay_out_within(std::uint32_t largest, Reading& reading, const bpf::SiteProgram& program, std::uint32_t& size);
 /// Fills its place in the record.
 void emit_reading(bpf::SiteProgram& program, const Reading& reading);
-/// At the call's exit, with that note in its place in the record: reads what the call has filled, going by `result`.
+/// Reads what the call has filled, going by `result`. It runs at the call's exit, with that note in the record.
 void emit_output_reading(bpf::SiteProgram& program, const Reading& reading,
                          const Expression& result = read_register(host_arch().return_register));
 /// The bytes that it takes in the record, without its parts and extras.

@@ -18,7 +18,7 @@ struct Record {
 
   std::uint32_t site;
   Task task;
-  Bytes bytes;  ///< With the header.
+  Bytes bytes;  ///< They include the header.
 };
 
 }  // namespace probeline

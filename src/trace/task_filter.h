@@ -16,7 +16,7 @@ class TaskFilter {
   static Result<TaskFilter> create(const TraceScope& scope, int command_pid,
                                    const std::function<void(bpf::Assembler&)>& emit_loss);
 
-  /// For another run of the command.
+  /// Another run of the command has another pid.
   Result<void> expect_command(int pid) const;
 
   /// Falls through if the task is in the scope, with its ids on the stack.

@@ -21,15 +21,15 @@ class TaskIds {
 
   /// Offsets in the kernel's structures, and the caller's namespace as the kernel has it.
   struct Layout {
-    std::int32_t group_leader = 0, thread_pid = 0;                 ///< In `task_struct`.
-    std::int32_t level = 0, numbers = 0;                           ///< In `pid`.
-    std::int32_t number = 0, owner = 0, size_of_number_entry = 0;  ///< In `upid`.
+    std::int32_t group_leader = 0, thread_pid = 0;                 ///< These are in `task_struct`.
+    std::int32_t level = 0, numbers = 0;                           ///< These are in `pid`.
+    std::int32_t number = 0, owner = 0, size_of_number_entry = 0;  ///< These are in `upid`.
     std::int32_t own_level = 0;
     std::uint64_t own_namespace = 0;
   };
 
  private:
-  std::optional<struct stat> namespace_;  ///< Unless it is the first one.
+  std::optional<struct stat> namespace_;  ///< It is missing in the first namespace.
   std::optional<Layout> layout_;
 };
 

@@ -12,7 +12,7 @@ namespace probeline {
 /// The entry of that function, in the kernel or the module that has it.
 Result<ImageSites> find_tracepoint(Workspace& workspace, const Target& target, const Spec& spec,
                                    const TraceScope& scope);
-/// Those between the tracepoint and our own program.
+/// Drops the frames between the tracepoint and our own program.
 void drop_frames_of_tracing(std::vector<StackFrame>& stack);
 
 }  // namespace probeline

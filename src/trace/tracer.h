@@ -21,7 +21,7 @@
 
 namespace probeline {
 
-/// As BPF's clock has it.
+/// This is BPF's clock too.
 std::uint64_t monotonic_ns();
 
 class Tracer {
@@ -37,7 +37,7 @@ class Tracer {
   static void emit_submit(bpf::Assembler& program);
   /// Sends a copy of the bytes at `record`.
   void emit_output(bpf::Assembler& program, std::uint32_t size) const;
-  /// The same for as many as `saved` says, which the verifier has to know a bound of.
+  /// Sends as many bytes as `saved` says, which the verifier has to know a bound of.
   void emit_output(bpf::Assembler& program, LossCause loss) const;
   /// Falls through if less than three quarters of the ring buffer are in use.
   void emit_headroom_test(bpf::Assembler& program, bpf::Label otherwise) const;
@@ -46,13 +46,13 @@ class Tracer {
   void emit_switch_test(bpf::Assembler& program, bpf::Label otherwise) const;
   /// Falls through if the task is in the scope. Either way, its ids are then on the stack.
   void emit_scope_test(bpf::SiteProgram& program, bpf::Label otherwise) const { tasks_->emit(program, otherwise); }
-  /// For probes that only add to calls which a task began itself, and so need no test for interrupts.
+  /// Probes that only add to calls which a task began itself need no test for interrupts.
   void keep_hits_of_interrupts() { may_test_for_interrupts_ = false; }
 
   using ProbeId = std::size_t;
   struct Attached {
     std::vector<ProbeId> probes;
-    bpf::Attacher::Refusals refusals;  ///< By their place in the request.
+    bpf::Attacher::Refusals refusals;  ///< The key is the place in the request.
   };
   using Tail = std::function<void(bpf::Assembler&)>;
   /// A body runs only while the trace does and for a task in its scope, whose ids are then on the stack. If it does not
@@ -61,13 +61,13 @@ class Tracer {
   /// Attaching and detaching also work while the trace runs. Attaching fails with EINTR once the caller has
   /// cancelled or the time is up.
   Result<Attached> attach_what_is_taken(std::span<const bpf::SiteProbe> probes, const Tail& tail = {});
-  /// The same, where a refusal is a failure.
+  /// Here a refusal is a failure.
   Result<void> attach(std::span<const bpf::SiteProbe> probes, const Tail& tail = {});
   Result<void> attach(const bpf::SiteProbe& probe, const Tail& tail = {}) { return attach({&probe, 1}, tail); }
   void detach(ProbeId probe);
-  /// The same filter for a raw tracepoint, whose arguments are the body's context.
+  /// The body gets the same filter, and the raw tracepoint's arguments are its context.
   Result<void> attach_to_tracepoint(const char* name, const bpf::SiteProgram& body);
-  /// For a tracepoint's program that makes the tests of the switch and the scope itself.
+  /// This tracepoint's program makes the tests of the switch and the scope itself.
   void keep(bpf::Attachment tracepoint) { tracepoints_.push_back(std::move(tracepoint)); }
 
   /// `chore` is done about every 10 ms.
@@ -103,9 +103,10 @@ class Tracer {
   bool must_stop() const;
   /// Whether the last run was ended by the command or the hits, and not by the time or the caller.
   bool has_run_out() const { return !must_stop() && (summary_.exit_status || has_enough_hits()); }
-  /// After such a run: gives the command and its descendants a moment to end. It fails if they do not, with the reason.
+  /// After such a run, this gives the command and its descendants a moment to end. It fails if they do not, with the
+  /// reason.
   Result<void> await_command();
-  /// After that: lets the next run start it again. Uprobes stay with the old process.
+  /// After that, this lets the next run start it again. Uprobes stay with the old process.
   Result<void> restart_command();
   /// Takes the probes away, and delivers the last records. The command is left to run.
   Result<TraceSummary> finish(const Listener& listener);
@@ -138,7 +139,7 @@ class Tracer {
   const TraceScope& scope_;
   const Options& options_;
   Surroundings surroundings_;
-  std::unique_ptr<Child> child_;  ///< Before the attachments, so that they go first.
+  std::unique_ptr<Child> child_;  ///< It is declared before the attachments, so that they go first.
   Descriptor switch_, process_;
   LossCounters losses_;
   std::size_t ring_size_ = 0;
@@ -154,7 +155,7 @@ class Tracer {
   std::vector<bpf::Attachment> tracepoints_;
   std::uint64_t started_ns_ = 0, stopped_ns_ = 0;
   ProbeId next_probe_ = 0;
-  unsigned late_readings_ = 0;  ///< Those since `must_stop` became true.
+  unsigned late_readings_ = 0;  ///< They are counted once `must_stop` is true.
   std::uint64_t unread_ = 0;
   ImageWatch images_;
   Diversions diversions_;

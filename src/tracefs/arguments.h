@@ -25,7 +25,7 @@ struct ArgumentContext {
 /// What to write for a tracefs. Without its README, nothing is refused on a guess.
 Features features_for(const Tracefs& tracefs, Style style);
 
-/// `NAME=FETCH:TYPE` for each argument at each site. An entry moves behind its prologue if its variables are not in
+/// `NAME=FETCH:TYPE` for each argument at each site. An entry moves after its prologue if its variables are not in
 /// place before.
 Result<std::vector<std::vector<std::string>>> tracefs_arguments(const ArgumentContext& context, const Spec& spec,
                                                                 Sites& sites);

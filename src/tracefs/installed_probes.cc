@@ -9,23 +9,21 @@
 namespace probeline {
 namespace {
 
-using Placed = std::pair<OpenImage*, LinkAddress>;
-
-Result<Placed> place_in_program(Workspace& workspace, const UserLocation& location) {
+Result<ImageAddress> place_in_program(Workspace& workspace, const UserLocation& location) {
   OpenImage* program = TRY(workspace.open({Target::Kind::program, location.path}));
   const auto address = program->from_file_offset(location.offset);
   if (!address)
     return fail(ErrorKind::not_found, "The offset {:#x} is outside {}.", location.offset.value, location.path);
-  return Placed(program, *address);
+  return ImageAddress{program, *address};
 }
 
-Result<Placed> place_in_kernel(Workspace& workspace, KernelLocation location, const ListOptions& options) {
+Result<ImageAddress> place_in_kernel(Workspace& workspace, KernelLocation location, const ListOptions& options) {
   if (location.symbol.empty()) {
     // The kernel reads an address back hashed to 32 bits.
     if (location.offset <= UINT32_MAX)
       return fail(ErrorKind::not_found, "The kernel hides the address of a probe that was given as one.");
     if (workspace.options().kallsyms.empty() && !workspace.kernel().is_running())
-      return Placed(TRY(workspace.open({})), {location.offset});
+      return ImageAddress{TRY(workspace.open({})), {location.offset}};
     return workspace.from_runtime({location.offset});
   }
   if (location.module.empty() && TRY(workspace.open({}))->symbols().named(location.symbol).empty() &&
@@ -43,10 +41,10 @@ Result<Placed> place_in_kernel(Workspace& workspace, KernelLocation location, co
     return fail(ErrorKind::not_found, "{} is the name of {} in {}.", location.symbol,
                 symbols.empty() ? "no symbol" : "several symbols", image->name);
   if (image->has_made_up_addresses) return fail(ErrorKind::needs_root, "kallsyms hides its addresses.");
-  return Placed(image, symbols.front()->address + location.offset);
+  return ImageAddress{image, symbols.front()->address + location.offset};
 }
 
-Result<Placed> place(Workspace& workspace, const EventLine& line, const ListOptions& options) {
+Result<ImageAddress> place(Workspace& workspace, const EventLine& line, const ListOptions& options) {
   if (const auto user = line.is_user() ? parse_user_location(line.location) : std::nullopt)
     return place_in_program(workspace, *user);
   if (const auto kernel = line.is_user() ? std::nullopt : parse_kernel_location(line.location))
@@ -79,12 +77,12 @@ EventState state_of(Workspace& workspace, const Tracefs& tracefs, const EventLin
   return state;
 }
 
-/// Reads the units that the probes are in on all cores, so that resolving them one by one finds each at hand.
-void read_units_ahead(const std::vector<Result<Placed>>& places) {
+/// Reads the units that the probes are in on all cores, so that resolving them one by one finds each ready.
+void read_units_ahead(const std::vector<Result<ImageAddress>>& places) {
   std::map<OpenImage*, std::vector<std::uint64_t>> units;
-  for (const Result<Placed>& placed : places) {
-    if (const auto offset = placed ? placed->first->unit_offset_for(placed->second) : std::nullopt)
-      units[placed->first].push_back(*offset);
+  for (const Result<ImageAddress>& placed : places) {
+    if (const auto offset = placed ? placed->image->unit_offset_for(placed->address) : std::nullopt)
+      units[placed->image].push_back(*offset);
   }
   for (auto& [image, offsets] : units) {
     sort_unique(offsets);
@@ -92,21 +90,22 @@ void read_units_ahead(const std::vector<Result<Placed>>& places) {
   }
 }
 
-void resolve_all(Workspace& workspace, const std::vector<Result<Placed>>& places, std::vector<InstalledProbe>& probes) {
+void resolve_all(Workspace& workspace, const std::vector<Result<ImageAddress>>& places,
+                 std::vector<InstalledProbe>& probes) {
   std::set<std::string> said;
   const auto say_once = [&](const Error& error) {
     if (said.insert(error.message).second) note(workspace.options(), "{}", error);
   };
   read_units_ahead(places);
   for (std::size_t index = 0; InstalledProbe & probe : probes) {
-    const Result<Placed>& placed = places[index++];
-    const auto position = placed ? placed->first->locate(placed->second) : fail(placed.error());
+    const Result<ImageAddress>& placed = places[index++];
+    const auto position = placed ? placed->image->locate(placed->address) : fail(placed.error());
     if (!position) {
       say_once(position.error());
       continue;
     }
-    const Image& image = *placed->first;
-    if (const auto debug = placed->first->dwarf(); !debug && (image.is_in_kernel() || image.debug))
+    const Image& image = *placed->image;
+    if (const auto debug = placed->image->dwarf(); !debug && (image.is_in_kernel() || image.debug))
       say_once(debug.error());
     if (image.kind == Image::Kind::module) probe.image = image.name;
     if (image.kind == Image::Kind::program) probe.image = parse_user_location(probe.location)->path;
@@ -126,7 +125,7 @@ Result<std::vector<InstalledProbe>> read_installed_probes(Workspace& workspace, 
       !tracefs.is_plain_folder() || !workspace.options().vmlinux.empty() || !workspace.options().kallsyms.empty();
 
   std::vector<InstalledProbe> probes;
-  std::vector<Result<Placed>> places;
+  std::vector<Result<ImageAddress>> places;
   for (const ProbeKind kind : {ProbeKind::kernel, ProbeKind::user}) {
     const std::vector<Installed> installed = TRY(tracefs.read(kind, [&](const std::string& text) {
       note(workspace.options(), "This line of the {}probe_events defines no named probe: {}",
@@ -149,7 +148,8 @@ Result<std::vector<InstalledProbe>> read_installed_probes(Workspace& workspace, 
     }
   }
   resolve_all(workspace, places, probes);
-  for (const auto& [kind, line] : options.with_state ? tracefs.other_events() : std::vector<OtherEvent>()) {
+  if (!options.with_state) return probes;
+  for (const auto& [kind, line] : tracefs.other_events()) {
     if (!filter.matches({line.event, line.full_name()})) continue;
     probes.push_back({.kind = kind,
                       .group = line.group,

@@ -143,11 +143,13 @@ std::vector<OtherEvent> Tracefs::other_events() const {
     EventLine event{.group = std::string(contains(name, "/") ? before_any(name, "/") : "user_events"),
                     .event = std::string(name.substr(name.find('/') + 1))};
     // A synthetic or user event has no place, and its fields are C declarations.
-    const bool has_place = contains_any(words[0].substr(0, 1), "fte") && words.size() > 1;
-    if (has_place) event.location = words[1];
-    if (has_place) event.arguments.assign(words.begin() + 2, words.end());
-    for (const std::string_view field : split(has_place ? "" : trim(line).substr(words[0].size()), ";"))
-      event.arguments.emplace_back(trim(field));
+    if (contains_any(words[0].substr(0, 1), "fte") && words.size() > 1) {
+      event.location = words[1];
+      event.arguments.assign(words.begin() + 2, words.end());
+    } else {
+      for (const std::string_view field : split(trim(line).substr(words[0].size()), ";"))
+        event.arguments.emplace_back(trim(field));
+    }
     events.push_back({kind->second, std::move(event)});
   }
   return events;

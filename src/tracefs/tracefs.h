@@ -48,7 +48,7 @@ class Tracefs {
   Result<void> require();
   Features features() const;
 
-  /// In the order of the file. A saved one may have lines that are no probe; `on_stray` hears of each.
+  /// They come in the order of the file. A saved one may have lines that are no probe; `on_stray` hears of each.
   Result<std::vector<Installed>> read(ProbeKind kind,
                                       const std::function<void(const std::string&)>& on_stray = {}) const;
   std::vector<OtherEvent> other_events() const;

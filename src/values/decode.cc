@@ -114,7 +114,8 @@ Value show_scalar(const Reading& reading, std::uint64_t number) {
   Value value{reading.name, is_signed ? Value::Kind::signed_integer : Value::Kind::unsigned_integer,
               is_signed ? fmt::to_string(static_cast<std::int64_t>(number)) : fmt::to_string(number), number};
   const auto show_as = [&](Value::Kind kind, std::string text) {
-    std::tie(value.kind, value.text) = std::pair(kind, std::move(text));
+    value.kind = kind;
+    value.text = std::move(text);
   };
   if (reading.shape == Shape::hex) show_as(Value::Kind::other, fmt::format("{:#x}", number));
   if (reading.shape == Shape::pointer || reading.shape == Shape::text)

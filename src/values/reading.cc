@@ -48,7 +48,8 @@ Reading plan_typed(const Fetch& fetch, OpenImage* image, int& scalars_left, int 
 
 Reading plan_part(const Fetch& fetch, std::string_view name, OpenImage* image, int& scalars_left, int depth) {
   Reading part = plan_typed(fetch, image, scalars_left, depth);
-  std::tie(part.name, part.image) = std::pair(name, image);
+  part.name = name;
+  part.image = image;
   // Inside a structure, a pointer is not followed.
   if (fetch.type.is_pointer() && fetch.type.target().kind() != Type::Kind::function) return part;
   const auto chosen = choose_rendering(part, fetch, name, "");
@@ -127,7 +128,8 @@ Result<Reading> plan_reading(const Fetch& fetch, const Argument& argument, OpenI
   const bool is_address = argument.type.empty() && argument.syntax.is_address();
   Reading reading =
       is_address ? planned(Shape::pointer, value_of(fetch), 8) : TRY(plan_fetch(fetch, argument.type, image));
-  std::tie(reading.name, reading.image) = std::pair(argument.name, image);
+  reading.name = argument.name;
+  reading.image = image;
   TRY(choose_rendering(reading, fetch, argument.expression.empty() ? argument.name : default_name(argument),
                        argument.type));
   return reading;

@@ -33,12 +33,12 @@ struct Reading {
   std::string name;
   Shape shape = Shape::missing;
   Expression expression;   ///< The value or, for a text, its address.
-  std::uint32_t size = 0;  ///< In bytes: of the scalar, or the most of a text.
+  std::uint32_t size = 0;  ///< The scalar has this many bytes, or a text at most.
   bool is_return_value = false;
   bool is_untyped = false;    ///< A whole register or word, which may hold a narrower value.
   bool is_cut_short = false;  ///< An aggregate has more parts than these.
   bool is_bounded = false;    ///< A text is an array, which need not have a NUL.
-  Extent extent;              ///< Of a text.
+  Extent extent;              ///< Only a text has this.
   Type type;
   Error why_missing;
   std::vector<Reading> parts;
@@ -46,7 +46,7 @@ struct Reading {
   std::vector<Reading> extras;  ///< What the rendering needs besides the value.
   Enumerators flags;            ///< These name the bits, where the type does not.
   OpenImage* image = nullptr;   ///< That the site is in, for the names of symbols and flags.
-  std::uint32_t offset = 0;     ///< In the record.
+  std::uint32_t offset = 0;     ///< This is its place in the record.
   std::uint32_t tag = 0;        ///< The planner's own, to tell its readings apart by.
 };
 
@@ -55,10 +55,10 @@ Result<Reading> plan_reading(const Fetch& fetch, const Argument& argument, OpenI
 Reading missing_reading(std::string name, Error why);
 /// Makes a text a pointer.
 void show_only_address(Reading& text);
-/// For tracefs's own syntax: `%di`, `$retval`, `$arg2`, `+8(%si):u32`, `@jiffies`.
+/// The argument has tracefs's own syntax: `%di`, `$retval`, `$arg2`, `+8(%si):u32`, `@jiffies`.
 Result<Reading> plan_raw_reading(OpenImage& image, const ResolvedSite& site, const Argument& argument);
 Reading plan_marker_operand(const MarkerOperand& operand, const Image& image);
-/// With the type of the site's function; plain hex without debug information or BTF.
+/// It has the type of the site's function, and is plain hex without debug information or BTF.
 Reading plan_return_value(OpenImage& image, const ResolvedSite& site);
 /// A scalar of a tracefs type such as `s32`, from its value or, for `string`, its address.
 Result<Reading> plan_cast(const Expression& value, std::string_view type);
@@ -71,7 +71,7 @@ inline bool is_output(const Reading& reading) {
 }
 Value decode_value(const Reading& reading, Bytes record);
 
-/// Without a program. Of a text it gives the address. Nothing if no part of it is known.
+/// This needs no program. Of a text it gives the address. Nothing if no part of it is known.
 std::optional<Value> evaluate_reading(const Reading& reading, const KnownState& state);
 /// A scalar that is known already.
 Value show_scalar(const Reading& reading, std::uint64_t number);

@@ -37,7 +37,7 @@ bool has_any(std::string_view name, std::initializer_list<std::string_view> word
   return std::ranges::any_of(words, [&](std::string_view word) { return contains(name, word); });
 }
 
-/// Of the value itself or, for a pointer, of what it points to, as words.
+/// Reads the value itself or, for a pointer, what it points to, as words.
 template <std::uint64_t size>
 Extras bytes_of(const Fetch& fetch, OpenImage* /*image*/) {
   Fetch whole = fetch.type.is_pointer() ? pointed_to(fetch, 0, false) : fetch;

@@ -7,9 +7,9 @@
 
 namespace probeline {
 
-/// With the type that C gives such a constant.
+/// It has the type that C gives such a constant.
 Fetch literal(std::uint64_t number, std::string_view spelling = "");
-/// Of a scalar, or of an array, which stands for its address.
+/// The value is a scalar, or an array, which stands for its address.
 Result<Fetch> convert(const Fetch& value, const Type& type);
 /// `sign` is one of `+ - * / % << >> & | ^`.
 Result<Fetch> calculate(std::string_view sign, const Fetch& left, const Fetch& right);

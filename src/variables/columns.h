@@ -12,11 +12,11 @@ namespace probeline {
 /// One value that is recorded at every site.
 struct Column {
   Argument argument;                   ///< With a name that no other column has, unless it is raw and was given none.
-  bool is_implied = false;             ///< By `$params` or `$vars`.
-  std::vector<Result<Fetch>> fetches;  ///< One for each site; none for a raw argument.
+  bool is_implied = false;             ///< It came from `$params` or `$vars`.
+  std::vector<Result<Fetch>> fetches;  ///< Each site has one, unless the argument is raw.
 };
 
-/// Expands `$params` and `$vars` to what is in scope at any site. An entry moves behind its prologue if it has to.
+/// Expands `$params` and `$vars` to what is in scope at any site. An entry moves after its prologue if it has to.
 /// Fails on a mistake in an argument, such as a name that no site knows.
 Result<std::vector<Column>> resolve_arguments(OpenImage& image, const Spec& spec, Sites& sites,
                                               Vantage vantage = Vantage::site);

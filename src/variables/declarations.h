@@ -18,12 +18,12 @@ class Declarations {
       : image_(&image), unit_offset_(unit_offset) {}
 
   OpenImage& image() const { return *image_; }
-  /// As a cast spells it: `struct tcp_sock`, `unsigned long`, `pid_t`.
+  /// The spelling is that of a cast: `struct tcp_sock`, `unsigned long`, `pid_t`.
   Result<Type> type_spelled(std::string_view spelling) const;
   /// The definition of a record that its unit only declares. Any other type is given back.
   Result<Type> completed(const Type& type) const;
   std::optional<std::uint64_t> enumerator(std::string_view name) const;
-  /// What `#define NAME a.b` stands for in the file that defines a record, if that is at hand; one for each `#if`.
+  /// What `#define NAME a.b` stands for in the file that defines a record, if that is available; one for each `#if`.
   std::vector<Syntax> member_macros(const Type& record, std::string_view name) const;
 
  private:

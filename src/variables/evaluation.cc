@@ -21,7 +21,8 @@ std::string similar_members(const Type& record, const std::string& name) {
     for (const Member& inner : (is_pointer ? member.type.target() : member.type).members()) {
       const std::string path = fmt::format("{}{}{}", member.name, is_pointer ? "->" : ".", inner.name);
       if (!is_pointer || inner.name == name) similar.consider(inner.name, path);
-      for (const Member& innermost : is_pointer ? std::vector<Member>() : inner.type.members()) {
+      if (is_pointer) continue;
+      for (const Member& innermost : inner.type.members()) {
         if (innermost.name == name) similar.consider(name, fmt::format("{}.{}", path, name));
       }
     }
@@ -80,7 +81,7 @@ class Evaluation {
                  : std::move(variable);
   }
 
-  /// The same with a pointer to its definition, where this source file has only declared its target.
+  /// Makes it a pointer to the definition, where this source file has only declared its target.
   Result<Fetch> with_whole_target(Fetch pointer) const {
     if (pointer.type.is_pointer() && pointer.type.target().is_incomplete())
       pointer.type = TRY(declarations_.completed(pointer.type.target())).pointer();

@@ -73,7 +73,7 @@ class Characters {
       : all_(all), index_(index), own_(all[index]), role_(role_of(own_)) {}
 
   Role role() const { return role_; }
-  /// As in `argv`, where no neighbour says how long each element is.
+  /// In a list such as `argv`, no neighbour says how long each element is.
   bool is_list() const { return !own_.type.target().is_character(); }
   /// A pointer to `unsigned char` mostly leads to bytes.
   bool may_be_string() const {
@@ -99,7 +99,7 @@ class Characters {
     return std::nullopt;
   }
 
-  /// That, or a plain `len` or `count` next to it.
+  /// Gives that neighbour, or a plain `len` or `count` next to it.
   std::optional<std::size_t> length() const {
     if (const auto own = own_length()) return own;
     for (const std::size_t other : {index_ + 1, index_ - 1}) {

@@ -14,13 +14,13 @@ namespace probeline {
 struct Extent {
   enum class Kind {
     unknown,  ///< No byte may be read.
-    string,   ///< Up to its NUL, and no further than `length` if there is one.
+    string,   ///< It goes up to its NUL, and no further than `length` if there is one.
     input,    ///< `length` bytes, NULs included.
     output,   ///< Room for `length` bytes. The call fills as many as it returns.
   };
   Kind kind = Kind::unknown;
   Expression length;
-  /// Of an output: `length` points to an `int`, in which the call leaves the number of bytes that it has filled.
+  /// An output's `length` may point to an `int`, in which the call leaves the number of bytes that it has filled.
   bool is_length_in_memory = false;
 };
 

@@ -12,7 +12,7 @@ struct Fetch {
   Storage storage;
   std::uint64_t bit_offset = 0;
   std::uint64_t bitfield_size = 0;
-  Extent extent;  ///< Of the characters that it leads to.
+  Extent extent;  ///< It is that of the characters that it leads to.
 
   std::uint64_t bit_size() const { return bitfield_size != 0 ? bitfield_size : type.size() * 8; }
 };
@@ -30,7 +30,7 @@ Result<Bits> bits_of(const Fetch& fetch, std::uint64_t count);
 Result<Expression> value_of(const Fetch& fetch);
 /// Its place in memory, as a piece of that kind.
 Result<Piece> memory_of(const Fetch& fetch);
-/// Where the characters of an array or pointer are.
+/// Finds the characters of an array or pointer.
 Result<Piece> text_of(const Fetch& fetch, bool reads_user_memory);
 
 Fetch member_of(const Fetch& record, const Member& member);

@@ -43,7 +43,9 @@ Fetch fetch_global(OpenImage& image, const Variable& variable) {
 Result<std::optional<Fetch>> find_global(OpenImage& image, std::string_view name) {
   const auto debug = image.dwarf();
   std::vector<const Variable*> statics;
-  for (const std::uint64_t unit : debug ? (*debug)->variables().units_with(name) : std::vector<std::uint64_t>()) {
+  std::vector<std::uint64_t> units;
+  if (debug) units = (*debug)->variables().units_with(name);
+  for (const std::uint64_t unit : units) {
     const auto [first, last] = TRY(TRY(image.variables())->file_scope(unit))->equal_range(name);
     for (auto entry = first; entry != last; ++entry) {
       if (entry->second.is_declaration) continue;
@@ -52,7 +54,8 @@ Result<std::optional<Fetch>> find_global(OpenImage& image, std::string_view name
     }
   }
   // The linker makes `jiffies` another name of `jiffies_64`.
-  for (const Symbol* symbol : statics.empty() ? image.symbols().named(name) : std::vector<const Symbol*>()) {
+  for (const Symbol* symbol : image.symbols().named(name)) {
+    if (!statics.empty()) break;
     for (const Symbol& alias : image.symbols().nearest(symbol->address)) {
       if (&alias < symbol && image.symbols().name(alias).starts_with(name) && image.symbols().name(alias) != name)
         return find_global(image, image.symbols().name(alias));

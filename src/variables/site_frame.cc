@@ -127,12 +127,12 @@ Result<Expression> SiteFrame::bind(const Expression& expression) {
 }
 
 // GCC writes the landing pad and ftrace's hook without counting them as instructions. So it files the views of a
-// function's first statements under the address of the entry, while their rows are behind the hook.
+// function's first statements under the address of the entry, while their rows are after the hook.
 LocationView SiteFrame::corrected(LocationView bound) const {
   const Symbol& symbol = *position_.symbol;
   if (bound.view == 0 || bound.address != symbol.address || !position_.unit) return bound;
   if (position_.unit->rows_in({symbol.address, symbol.address + 1}).size() > bound.view) return bound;
-  return {behind_ftrace_hook(image_, symbol), bound.view};
+  return {after_ftrace_hook(image_, symbol), bound.view};
 }
 
 Result<Expression> SiteFrame::general_register(std::uint64_t dwarf_number) const {
@@ -169,7 +169,7 @@ Expression SiteFrame::passed_value(const Variable& parameter) {
   const std::vector<LiveRange>& ranges = parameter.locations().ranges;
   if (position_.is_in_piece || ranges.empty() || !parameter.locations().is_list) return nullptr;
   const LinkAddress from = ranges.front().from.address;
-  if (from < position_.symbol->address || behind_ftrace_hook(image_, *position_.symbol) < from) return nullptr;
+  if (from < position_.symbol->address || after_ftrace_hook(image_, *position_.symbol) < from) return nullptr;
   const Storage first = parameter.storage_in(0);
   if (!is_in_register(first)) return nullptr;
   const auto passed = bind(leaf(Operation::register_at_entry, first.front().expression->number));

@@ -12,7 +12,7 @@ class SiteFrame {
   SiteFrame(OpenImage& image, const Position& position, const Locals* function)
       : image_(image), position_(position), function_(function) {}
 
-  /// Where a variable is here, in terms of registers, memory and constants alone.
+  /// Places a variable here, in terms of registers, memory and constants alone.
   Storage storage_of(const Variable& variable, LocationView view);
   /// The caller's stack pointer, which is the same all through a call.
   Result<Expression> call_frame_address();
@@ -45,10 +45,10 @@ class SiteFrame {
   const Locals* function_;
 };
 
-/// Where the body of the real function starts; nothing if the rows do not say.
+/// Gives the start of the real function's body, if the rows tell it.
 std::optional<LinkAddress> prologue_end(const Position& position);
 
-/// Where the CPU that a probe runs on has what a per-CPU address means.
+/// Places a per-CPU address on the CPU that the probe runs on.
 Result<Expression> on_this_cpu(const Image& kernel, const Expression& address);
 /// The address of a variable with static storage, if it is there to be read.
 Result<Expression> static_address_in(const Image& image, LinkAddress address);

@@ -67,10 +67,10 @@ LocationView VariablesAt::view_for(const Variable& variable) const {
   if (!variable.is_parameter || !position.is_at_entry() || site_->scope != position.real ||
       !variable.locations().is_list)
     return view;
-  // Clang starts a parameter's list behind the call to ftrace's hook, which leaves the registers as they are.
+  // Clang starts a parameter's list after the call to ftrace's hook, which leaves the registers as they are.
   const auto& ranges = variable.locations().ranges;
-  const LocationView behind_hook{behind_ftrace_hook(*image_, *position.symbol), 0};
-  return !ranges.empty() && ranges.front().from == behind_hook && view < behind_hook ? behind_hook : view;
+  const LocationView after_hook{after_ftrace_hook(*image_, *position.symbol), 0};
+  return !ranges.empty() && ranges.front().from == after_hook && view < after_hook ? after_hook : view;
 }
 
 Fetch VariablesAt::fetch_local(const Level& level, const Variable& variable) {

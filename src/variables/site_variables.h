@@ -13,7 +13,7 @@
 
 namespace probeline {
 
-/// Where the variables of a site are read.
+/// This says where the variables of a site are read.
 enum class Vantage {
   site,
   site_and_entry,   ///< A second probe keeps the registers of the function's entry.
@@ -38,14 +38,14 @@ class VariablesAt {
   };
   /// The parameters and locals of the site's own function that are in scope, in the order of their declarations.
   std::vector<Visible> locals();
-  /// With those of the functions around it, and those that its body declares further down.
+  /// They include those of the functions around it, and those that its body declares further down.
   Result<std::vector<Visible>> all_locals();
   /// The unit's variables outside functions that no local hides.
   Result<std::vector<Visible>> file_scope();
 
   /// Whether the site is the entry of an unoptimized function, whose parameters are in place only after the prologue.
   bool is_before_prologue();
-  /// At such an entry: the register that a parameter arrives in, if that is certain.
+  /// At such an entry, this is the register that a parameter arrives in, if that is certain.
   std::optional<Storage> by_convention(const Variable& parameter);
 
  private:
@@ -53,7 +53,7 @@ class VariablesAt {
   struct Level {
     std::uint32_t scope;
     const Locals* locals;
-    std::uint32_t line;  ///< Where it has got to; 0 if only the address can tell.
+    std::uint32_t line;  ///< It has got to this line, or 0 if only the address can tell.
   };
 
   VariablesAt(OpenImage& image, const ResolvedSite& site, std::vector<Level> levels, Vantage vantage);
@@ -75,7 +75,7 @@ class VariablesAt {
 
   OpenImage* image_;
   const ResolvedSite* site_;
-  std::vector<Level> levels_;  ///< In the order of look-up.
+  std::vector<Level> levels_;  ///< They are in the order of look-up.
   SiteFrame frame_;
   Vantage vantage_;
 };
@@ -83,7 +83,7 @@ class VariablesAt {
 /// Gives what a function has returned in a general register. It fails with `optimized_out` if that is nothing.
 Result<Fetch> result_of(const Variable& function, const Arch& arch);
 
-/// Moves entries behind their prologue where the arguments need it, and says so.
+/// Moves entries after their prologue where the arguments need it, and says so.
 Result<void> skip_prologues(OpenImage& image, const Spec& spec, Sites& sites);
 
 }  // namespace probeline

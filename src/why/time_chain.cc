@@ -154,15 +154,15 @@ class TimeFinder {
       const auto [decoded, time] =
           *std::ranges::max_element(by_instruction, {}, [](const auto& one) { return one.second.duration_ns; });
       const auto placed = workspace_.from_runtime(decoded);
-      const auto position = placed.and_then([](const auto& place) { return place.first->locate(place.second); });
+      const auto position = placed.and_then([](const auto& place) { return place.image->locate(place.address); });
       if (!position) return void(calls_.back().caveats.push_back(position.error().cause));
       calls_.back().cause = Call::Cause::callee;
       if (level != 0) calls_.back().callee = position->function_name(position->real);
-      if (only_waits(*placed->first, placed->second) && time.off_cpu_ns * 2 > time.duration_ns) return;
+      if (only_waits(*placed->image, placed->address) && time.off_cpu_ns * 2 > time.duration_ns) return;
 
       calls_.push_back({.function = position->function_name(position->real),
                         .task = log_.task,
-                        .path = {decision_of(*placed->first, site_in_own_file(*position))},
+                        .path = {decision_of(*placed->image, site_in_own_file(*position))},
                         .cause = Call::Cause::computed,
                         .duration_ns = whole.duration_ns,
                         .off_cpu_ns = whole.off_cpu_ns});
