@@ -6,7 +6,7 @@
 #   WHY_SOURCE=no      gives `probe` no source
 #   WHY_RECORD=yes     records each run too, for scripts/judge-recordings
 #
-# PROBELINE_KEEP gets the table `verdicts`, and in `answers` each case's JSON, stderr, seconds and recording.
+# PROBELINE_KEEP gets the table `verdicts`, and in `answers` each case's JSON, stderr, kernel log, seconds and recording.
 
 # shellcheck source=tests/guest/lib/known_failures.sh
 source "$library/known_failures.sh"
@@ -42,6 +42,8 @@ prepare() {
   tree=$(kernel_folder source)
   [[ $with_source == no ]] || bring_source
   bring_jq
+  # QEMU 7.2 garbles the flags at a probe right behind `cmpxchg16b`, and some chains lead into the slab allocator.
+  boot_with clearcpuid=cx16 printk.devkmsg=on
   remember tree with_source with_recording
   allow_seconds $((seconds_for_case * $(wc -l <names)))
 }
@@ -52,10 +54,14 @@ explain_case() {
   mkdir -p "${kept%/*}"
   [[ $with_source == no ]] || options+=(-s "$tree")
   [[ $with_recording != yes ]] || options+=(--record "$kept.rec")
+  # If the guest dies, the end of its console names the case.
+  echo "<2>case $2" >/dev/kmsg
   timeout -s KILL $seconds_for_case probe "${options[@]}" --why "$1" --comm marked --rerun --format=json \
     -- ./failures run "$2" </dev/null >"$kept.json" 2>"$kept.err" || echo "$2: status $?" >>stopped
   taken=$(((${EPOCHREALTIME/./} - start) / 10000))
   printf '%d.%02d\n' $((taken / 100)) $((taken % 100)) >"$kept.seconds"
+  dmesg -c >"$kept.log"
+  ! grep -q 'WARNING:' "$kept.log" || fail "$2 leaves the kernel well" "$(grep -A 12 -m 1 WARNING: "$kept.log")" "no warning"
 }
 
 run() {
