@@ -49,6 +49,8 @@ struct KernelRules {
   std::uint8_t emulated_call_size = 0;
   std::uint8_t probe_overshoot = 0;      ///< A kprobe's handler sees the instruction pointer this far past the probe.
   std::uint8_t skipped_landing_pad = 0;  ///< A kprobe at a function's start may be moved by this much.
+  std::string_view source_folder;        ///< Under `arch/`.
+  std::string_view sure_options;         ///< `#define` and `#undef` lines for what holds in every build.
 };
 
 /// The bits of the flags register.

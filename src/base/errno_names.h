@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -7,6 +8,7 @@ namespace probeline {
 
 /// The kernel returns errors as -1 to this, also in pointers.
 inline constexpr int largest_errno = 4095;
+constexpr bool is_error_number(std::int64_t number) { return number < 0 && number >= -largest_errno; }
 
 /// `EINVAL` for 22, and those that never leave the kernel too; empty if it has no name.
 std::string_view errno_name(int code);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "cli/why.h"
@@ -6,19 +7,26 @@
 namespace probeline::cli {
 namespace {
 
+std::string decision_json(const Decision& decision) {
+  JsonObject object;
+  object.frame(decision.frames.front())
+      .text("point", to_string(decision.point))
+      .text_or_null("source", decision.source);
+  std::vector<std::string> compared;
+  for (const Value& value : decision.compared) compared.push_back(to_json(value));
+  object.text_or_null("operand", decision.operand).array("compared", compared);
+  return object.values("variables", decision.variables).frames(decision.frames).finish();
+}
+
 std::string decisions_json(const std::vector<Decision>& decisions) {
   std::vector<std::string> objects;
-  for (const Decision& decision : decisions) {
-    JsonObject object;
-    object.frame(decision.frames.front())
-        .text("point", to_string(decision.point))
-        .text_or_null("source", decision.source);
-    std::vector<std::string> compared;
-    for (const Value& value : decision.compared) compared.push_back(to_json(value));
-    object.text_or_null("operand", decision.operand).array("compared", compared);
-    objects.push_back(object.values("variables", decision.variables).frames(decision.frames).finish());
-  }
+  std::ranges::transform(decisions, std::back_inserter(objects), decision_json);
   return json_array(objects);
+}
+
+JsonObject& add_proof(JsonObject& object, const Call& call) {
+  object.flag("certain", call.certain).raw("made_at", call.made_at ? decision_json(*call.made_at) : "null");
+  return object.raw("because", decisions_json(call.because));
 }
 
 JsonObject& add_call(JsonObject& object, const Call& call) {
@@ -40,10 +48,12 @@ std::string why_json(const Command& command, const Call& call) {
   std::vector<std::string> chain;
   for (std::size_t index = 0; index <= call.chain.size(); ++index) {
     JsonObject link;
-    chain.push_back(add_call(link, index == 0 ? call : call.chain[index - 1]).finish());
+    const Call& own = index == 0 ? call : call.chain[index - 1];
+    chain.push_back(add_proof(add_call(link, own), own).finish());
   }
   JsonObject object;
   add_task(add_call(object, call), call.task).number("path_number", call.path_number).array("chain", chain);
+  add_proof(object, call.chain.empty() ? call : call.chain.back());
   object.text_or_null("follow", call.callee.empty() || call.callee_refuses_probes || call.pending
                                     ? ""
                                     : command_for(command, quote_function(call.callee), call.returned));

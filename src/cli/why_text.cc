@@ -38,21 +38,35 @@ std::string heading_of(const Call& call) {
   return text + "   " + time_text(*call.duration_ns, call.knows_off_cpu ? call.off_cpu_ns : 0);
 }
 
+void print_decision(Console& console, const Decision& decision, bool decides) {
+  console.print(fmt::format("{} {}", decides ? ">" : " ", decision_text(decision)),
+                decides ? Colour::green : Colour::dim);
+  if (decides && !decision.operand.empty()) console.print("  It was decided by: " + decision.operand);
+  const auto is_shown = [&](const Value& side) {
+    return side.text == "0" || std::ranges::count(decision.variables, side.text, &Value::text) != 0;
+  };
+  if (decides && !std::ranges::all_of(decision.compared, is_shown))
+    console.print(fmt::format("  It compared {} with {}.", decision.compared[0].text, decision.compared[1].text));
+}
+
 void print_path(Console& console, const Call& call, std::size_t most_lines, bool is_answer) {
   const std::size_t hidden = call.path.size() - std::min(call.path.size(), most_lines);
   if (hidden != 0)
     console.print(fmt::format("  ({} before these; --long shows all)", counted(hidden, "decision")), Colour::dim);
-  for (std::size_t index = hidden; index < call.path.size(); ++index) {
-    const Decision& decision = call.path[index];
-    const bool decides =
-        is_answer && index + 1 == call.path.size() && call.cause != Call::Cause::unknown && call.candidates.size() < 2;
-    console.print(fmt::format("{} {}", decides ? ">" : " ", decision_text(decision)),
-                  decides ? Colour::green : Colour::dim);
-    if (decides && !decision.operand.empty()) console.print("  It was decided by: " + decision.operand);
-    if (decides && !decision.compared.empty())
-      console.print(
-          fmt::format("  Its branch compared {} with {}.", decision.compared[0].text, decision.compared[1].text));
+  const bool has_deciding_line = is_answer && call.cause != Call::Cause::unknown && call.candidates.size() < 2;
+  for (const Decision& decision : std::span(call.path).subspan(hidden))
+    print_decision(console, decision, has_deciding_line && &decision == &call.path.back());
+}
+
+/// The conditions that the value rests on, and then the statement that made it.
+void print_proof(Console& console, const Call& call, bool shows_path) {
+  if (shows_path) print_path(console, call, SIZE_MAX, true);
+  for (const Decision& condition : call.because) {
+    const bool is_in_path = std::ranges::count(call.path, condition.frames, &Decision::frames) != 0;
+    if (!shows_path || !is_in_path) print_decision(console, condition, condition.frames == call.path.back().frames);
   }
+  if (call.because.empty() && !shows_path) print_decision(console, *call.made_at, true);
+  if (call.made_at->frames != call.path.back().frames) console.print("= " + decision_text(*call.made_at));
 }
 
 void print_cause(const Context& context, const Call& top) {
@@ -104,12 +118,12 @@ void print_call(const Context& context, const Call& call) {
       names.push_back(&callee == &call.chain.back() ? heading_of(callee) : callee.function);
     console.print("  " + join(names, " > "));
   }
-  print_path(console, deepest_of(call),
-             shows_all            ? SIZE_MAX
-             : call.duration_ns   ? 1
-             : call.chain.empty() ? 24
-                                  : 4,
-             true);
+  const std::size_t most_lines = shows_all ? SIZE_MAX : call.duration_ns ? 1 : call.chain.empty() ? 24 : 4;
+  if (deepest_of(call).certain) {
+    print_proof(console, deepest_of(call), shows_all);
+  } else {
+    print_path(console, deepest_of(call), most_lines, true);
+  }
   print_cause(context, call);
   print_stack(console, call.stack, call.stack_problem);
 }

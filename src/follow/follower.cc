@@ -154,6 +154,14 @@ Result<void> Follower::start(Tracer& tracer, Journal::Features features) {
   return {};
 }
 
+std::vector<const FollowedFunction*> Follower::probed_functions() const {
+  std::vector<const FollowedFunction*> probed;
+  for (const auto& [symbol, function] : functions_) {
+    if (function.has_probes() && function.path_probes) probed.push_back(&function);
+  }
+  return probed;
+}
+
 std::vector<CallLog> Follower::open_calls() const {
   std::vector<CallLog> logs;
   journal_->calls().each_payload([&](Bytes journal) { logs.push_back(reader_.peek(Record(journal))); });

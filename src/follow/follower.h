@@ -50,6 +50,7 @@ class Follower {
   Result<void> add_callees(const std::vector<FollowedFunction*>& functions);
 
   std::optional<CallLog> take(const Record& record) { return reader_.take(record); }
+  std::vector<const FollowedFunction*> probed_functions() const;
   const std::vector<const FollowedFunction*>& roots() const { return roots_; }
   /// The calls of roots whose return has not been seen, but for the `replaced_calls`, whose frame another has taken.
   std::vector<CallLog> open_calls() const;

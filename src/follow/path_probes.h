@@ -4,15 +4,9 @@
 #include <functional>
 #include <vector>
 
-#include "code/flow_graph.h"
+#include "code/path_values.h"
 
 namespace probeline {
-
-struct Path {
-  std::vector<std::uint32_t> instructions;  ///< In the order that they ran; `none` where some are unknown.
-  std::vector<std::size_t> sighted_at;      ///< The position of each sighting.
-  bool has_gaps() const { return std::ranges::count(instructions, none) != 0; }
-};
 
 /// A watched instruction that ran.
 struct Sighting {

@@ -18,8 +18,6 @@ struct WantedReturn {
   bool is_exactly(std::int64_t number) const { return !is_any_error && relation == Relation::equal && value == number; }
 };
 
-constexpr bool is_error_number(std::int64_t number) { return number < 0 && number >= -largest_errno; }
-
 struct WantedCalls {
   static Result<WantedCalls> parse(const CallOptions& options);
 

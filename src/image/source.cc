@@ -12,6 +12,22 @@ Result<const SourceText*> Sources::find(const std::string& path) {
   return known->second->get();
 }
 
+MacroTable& Sources::macros_of(const std::string& path) {
+  MacroTable::Build build{.read = [this](const std::string& header) -> std::optional<std::string_view> {
+    const auto text = find(header);
+    return text ? std::optional<std::string_view>((*text)->contents) : std::nullopt;
+  }};
+  if (image_.is_in_kernel()) {
+    const std::string own = fmt::format("arch/{}/include", image_.arch->kernel.source_folder);
+    build.include_folders = {own, "include", own + "/uapi", "include/uapi"};
+    build.prelude = {
+        "#define __KERNEL__\n#define CONFIG_64BIT\n#define CONFIG_MMU\n"
+        "#undef __ASSEMBLY__\n#undef __ASSEMBLER__\n#undef __CHECKER__\n",
+        image_.arch->kernel.sure_options};
+  }
+  return macros_.try_emplace(path, path, std::move(build)).first->second;
+}
+
 Result<std::unique_ptr<SourceText>> Sources::read(const std::string& path) const {
   std::vector<std::string> candidates;
   if (options_.source_dir.empty()) {

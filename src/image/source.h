@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "c/macro_table.h"
 #include "image/image.h"
 
 namespace probeline {
@@ -25,6 +26,8 @@ class Sources {
 
   /// `path` is as the debug information has it. A failure says where it looked.
   Result<const SourceText*> find(const std::string& path);
+  /// Those of a source file and of its headers.
+  MacroTable& macros_of(const std::string& path);
 
  private:
   Result<std::unique_ptr<SourceText>> read(const std::string& path) const;
@@ -32,6 +35,7 @@ class Sources {
   const Image& image_;
   const Options& options_;
   std::map<std::string, Result<std::unique_ptr<SourceText>>> files_;
+  std::map<std::string, MacroTable> macros_;
 };
 
 }  // namespace probeline

@@ -1,98 +1,159 @@
 #include "statements/decision_lines.h"
 
 #include <algorithm>
+#include <set>
 
-#include "base/errno_names.h"
-#include "c/expressions.h"
+#include "dwarf/variables.h"
 #include "resolve/frames.h"
-#include "statements/row_decisions.h"
-#include "statements/tested_variables.h"
 
 namespace probeline {
 namespace {
 
-using Ids = std::vector<std::uint32_t>;
-
-/// The tests of one copy that no branch stands for: they became conditional moves, or arithmetic.
-Ids tests_without_branch(const SourceGraph& source, const StatementMap& map) {
-  Ids tests;
-  for (std::uint32_t index = 0; index < source.size(); ++index) {
-    const auto stands_for_it = [&](const auto& decision) { return decision.second == Ids{index}; };
-    if (source[index].kind == Statement::Kind::condition && source[index].next.size() == 2 &&
-        std::ranges::none_of(map.tested, stands_for_it))
-      tests.push_back(index);
-  }
-  return tests;
+/// The instructions that surely ran just before, the branch first.
+std::vector<std::uint32_t> lead_up_to(const FlowGraph& flow, std::uint32_t instruction) {
+  constexpr std::size_t longest = 24;
+  std::vector<std::uint32_t> instructions{instruction};
+  while (instructions.size() < longest && flow.instructions[instructions.back()].previous.size() == 1)
+    instructions.push_back(flow.instructions[instructions.back()].previous.front());
+  return instructions;
 }
 
-/// Of `if (end < 0) goto out; if (end < start) goto out;`, GCC makes one comparison. These are the tests next to one,
-/// with the same body, that no branch can stand for.
-Ids tests_folded_into(const SourceGraph& source, const StatementMap& map, std::uint32_t test) {
-  if (source[test].kind != Statement::Kind::condition) return {};
-  Ids folded = tests_without_branch(source, map);
-  std::erase_if(folded, [&](std::uint32_t other) {
-    const auto may_be_it = [&](const auto& decision) { return std::ranges::count(decision.second, other) != 0; };
-    const bool is_neighbour = source[other].next.back() == test || source[test].next.back() == other;
-    return !is_neighbour || !source[source[other].next.front()].is_like(source[source[test].next.front()]) ||
-           std::ranges::any_of(map.tested, may_be_it);
-  });
-  return folded;
+std::uint32_t line_in(const MappedFunction& function, std::uint32_t scope, std::uint32_t instruction) {
+  const ResolvedSite site = site_of_instruction(function, instruction);
+  return site.scope == scope ? site.source.line : 0;
 }
 
-/// The map's word, or else the statement that the instruction is filed under. If that names none of the variables that
-/// the instruction tests, the tests without a branch that do are likelier.
-Ids statements_of(MappedFunction& function, const ResolvedSite& site, std::uint32_t instruction) {
-  const SourceGraph& source = *function.source_of(site.scope);
-  const StatementMap& map = *function.map_of(site.scope);
-  Ids found = map.tested.contains(instruction) ? map.tested.at(instruction) : source.heads_of_line(site.source.line);
-  if (!map.tested.contains(instruction)) found.resize(std::min<std::size_t>(found.size(), 1));
-  // A conditional move is filed under the line whose value it picks.
-  if (found.size() == 1 && !source[found.front()].decides() &&
-      !function.flow().instructions[instruction].is_decision()) {
-    const Ids& previous = source[found.front()].previous;
-    if (previous.size() == 1 && source[previous.front()].kind == Statement::Kind::condition) found = previous;
-  }
-  if (site.position.innermost() != site.scope) return found;
-  if (tests_stored_truth(function, site.scope, instruction)) {
-    std::ranges::copy(tests_without_branch(source, map), std::back_inserter(found));
-    sort_unique(found);
-    return found;
-  }
-
-  const auto tested = tested_variables(function, site.scope, instruction);
-  const auto tests_them = [&](std::uint32_t statement) {
-    return (source[statement].decides() || source[statement].has("?")) &&
-           std::ranges::any_of(tested, [&](const std::set<std::string>& names) {
-             return std::ranges::any_of(names, [&](const std::string& name) { return source[statement].has(name); });
-           });
+/// A line that declares or assigns a variable is no test, nor is one with many statements.
+bool may_be_test(const MappedFunction& function, std::uint32_t scope, const Row& row) {
+  const Unit& unit = function.unit();
+  const auto locals =
+      function.image().variables().and_then([&](VariableReader* reader) { return reader->locals(unit, scope); });
+  const auto is_touched = [&](const Variable& variable) {
+    return variable.line == row.line ||
+           std::ranges::count(variable.locations().ranges, LocationView{row.address, row.view + 1U},
+                              &LiveRange::from) != 0;
   };
-  if (std::ranges::any_of(found, tests_them)) {
-    if (found.size() == 1)
-      std::ranges::copy_if(tests_folded_into(source, map, found.front()), std::back_inserter(found), tests_them);
-    return found;
+  const auto is_same_line = [&](const Row& other) { return other.is_statement != 0 && other.source() == row.source(); };
+  return locals && std::ranges::none_of((*locals)->variables, is_touched) &&
+         std::ranges::count_if(unit.rows_in({row.address, row.address + 1}), is_same_line) == 1;
+}
+
+bool has(const Instruction& instruction, Opcode opcode) {
+  return std::ranges::count(instruction.operations, opcode, &MicroOperation::opcode) != 0;
+}
+
+/// The one that sets the flags for an instruction, which may be that one itself.
+const Instruction& comparison_for(const MappedFunction& function, std::uint32_t instruction) {
+  const std::vector<Instruction>& instructions = function.flow().instructions;
+  for (const std::uint32_t index : lead_up_to(function.flow(), instruction)) {
+    if (has(instructions[index], Opcode::compare) || has(instructions[index], Opcode::compare_sum))
+      return instructions[index];
   }
-  Ids others;
-  std::ranges::copy_if(tests_without_branch(source, map), std::back_inserter(others), tests_them);
-  // `end = start + len; if (end < start)` is one addition, and a branch on its carry.
-  if (found.size() == 1 && source[found.front()].kind == Statement::Kind::plain &&
-      source[found.front()].callees().empty() && std::ranges::count(others, found.front() + 1) != 0)
-    return {found.front() + 1};
-  std::ranges::copy(found, std::back_inserter(others));
-  sort_unique(others);
-  return others;
+  return instructions[instruction];
+}
+
+/// As GCC does for `end = start + len; if (end < start)`, under the line of the addition.
+bool tests_carry(const MappedFunction& function, std::uint32_t instruction) {
+  const auto tests_below = [](const MicroOperation& operation) {
+    return operation.condition == FlagCondition::below || operation.condition == FlagCondition::not_below;
+  };
+  return std::ranges::any_of(function.flow().instructions[instruction].operations, tests_below) &&
+         has(comparison_for(function, instruction), Opcode::compare_sum);
+}
+
+/// The decision that surely ran last before one, if the two have a way out in common. Else `none`.
+std::uint32_t joined_before(const FlowGraph& flow, std::uint32_t instruction) {
+  const std::vector<std::uint32_t>& targets = flow.instructions[instruction].next;
+  for (const std::uint32_t index : lead_up_to(flow, instruction)) {
+    const Instruction& earlier = flow.instructions[index];
+    if (index == instruction || (!earlier.is_decision() && !earlier.is_call())) continue;
+    return std::ranges::find_first_of(earlier.next, targets) != earlier.next.end() ? index : none;
+  }
+  return none;
+}
+
+/// Of `if (a || b) return -1; if (c) return -1;`, GCC may file the branch for `b` under the second line. So the first
+/// of a line's branches may be the last of the line before. Gives that line, or 0.
+std::uint32_t line_joined_before(const MappedFunction& function, const ResolvedSite& site, std::uint32_t instruction) {
+  const FlowGraph& flow = function.flow();
+  const std::uint32_t before = joined_before(flow, instruction);
+  for (std::uint32_t after = 0; before != none && after < flow.instructions.size(); ++after) {
+    if (flow.instructions[after].is_decision() && joined_before(flow, after) == instruction &&
+        line_in(function, site.scope, after) == site.source.line)
+      return line_in(function, site.scope, before);
+  }
+  return 0;
+}
+
+/// The branch's own line, and the tests that may start just before it and have no branch of their own.
+std::vector<std::uint32_t> rival_rows(const MappedFunction& function, const ResolvedSite& site,
+                                      std::uint32_t instruction) {
+  const FlowGraph& flow = function.flow();
+  const std::uint32_t own = site.source.line;
+  std::vector<std::uint32_t> lines;
+  std::set<std::uint32_t> with_code;
+  for (const std::uint32_t index : lead_up_to(flow, instruction)) {
+    const Instruction& earlier = flow.instructions[index];
+    const std::uint32_t line = line_in(function, site.scope, index);
+    if (index != instruction && (earlier.is_call() || (earlier.is_decision() && line != own))) break;
+    with_code.insert(line);
+    for (const Row& row : function.unit().rows_in({earlier.address, earlier.address + 1})) {
+      if (row.is_statement != 0 && function.unit().function_of(site.scope).owns(row.source()) &&
+          !with_code.contains(row.line) && may_be_test(function, site.scope, row))
+        lines.push_back(row.line);
+    }
+  }
+  if (tests_carry(function, instruction)) lines.push_back(own + 1);
+  for (std::uint32_t index = 0; index < flow.instructions.size() && !lines.empty(); ++index) {
+    if (flow.instructions[index].is_decision() || has(flow.instructions[index], Opcode::select))
+      std::erase(lines, line_in(function, site.scope, index));
+  }
+  if (const std::uint32_t before = line_joined_before(function, site, instruction)) lines.push_back(before);
+  if (own != 0 || lines.empty()) lines.push_back(own);
+  sort_unique(lines);
+  return lines;
+}
+
+/// Clang gives joined tests the first one's line, and the others no row at all.
+bool may_have_lost_its_row(const MappedFunction& function, const ResolvedSite& site, std::uint32_t instruction) {
+  const Unit& unit = function.unit();
+  const auto is_close_below = [&](const Row& row) {
+    return row.file == site.source.file && row.line - site.source.line - 1 < 2;
+  };
+  const auto is_branch_of_line = [&](std::uint32_t index) {
+    return index != instruction && function.flow().instructions[index].is_decision() &&
+           line_in(function, site.scope, index) == site.source.line;
+  };
+  return std::ranges::any_of(lead_up_to(function.flow(), instruction), is_branch_of_line) &&
+         std::ranges::none_of(unit.rows_in(unit.ranges_of(site.position.real).front()), is_close_below);
+}
+
+/// Whether the line makes the same comparison elsewhere too. Compilers copy a test for each outcome of another, which
+/// then needs no branch, so the line table may show nothing of the one that decided.
+bool is_copied_test(const MappedFunction& function, const ResolvedSite& site, std::uint32_t instruction) {
+  const Instruction& own = comparison_for(function, instruction);
+  const auto has_same_bytes = [&](const Instruction& other) {
+    return std::ranges::equal(function.image().bytes_at(own.address).first(own.decoded.size),
+                              function.image().bytes_at(other.address).first(other.decoded.size));
+  };
+  for (std::uint32_t index = 0; has(own, Opcode::compare) && index < function.flow().instructions.size(); ++index) {
+    const Instruction& other = function.flow().instructions[index];
+    if (&other != &own && has(other, Opcode::compare) && has_same_bytes(other) &&
+        function.position_of(index).innermost() == site.scope &&
+        line_in(function, site.scope, index) == site.source.line)
+      return true;
+  }
+  return false;
 }
 
 /// GCC turns `if (a) return -1; if (b) return -1;` into two branches to one `return`, both filed under one line. They
 /// mostly keep their order, so the n-th branch is taken for the n-th line.
 std::uint32_t likeliest_of(const MappedFunction& function, const ResolvedSite& site, std::uint32_t instruction,
-                           const Ids& lines) {
+                           const std::vector<std::uint32_t>& lines) {
   const std::vector<Instruction>& instructions = function.flow().instructions;
-  const auto line_of = [&](std::uint32_t other) {
-    const ResolvedSite filed = site_of_instruction(function, other);
-    return filed.scope == site.scope ? filed.source.line : 0;
-  };
-  const Ids& targets = instructions[instruction].next;
-  Ids branches;
+  const auto line_of = [&](std::uint32_t other) { return line_in(function, site.scope, other); };
+  const std::vector<std::uint32_t>& targets = instructions[instruction].next;
+  std::vector<std::uint32_t> branches;
   for (std::uint32_t other = 0; other < instructions.size(); ++other) {
     if (instructions[other].is_decision() &&
         std::ranges::find_first_of(instructions[other].next, targets) != instructions[other].next.end() &&
@@ -108,22 +169,9 @@ std::uint32_t likeliest_of(const MappedFunction& function, const ResolvedSite& s
   return std::ranges::count(lines, site.source.line) != 0 ? site.source.line : lines.front();
 }
 
-/// Whether a line has a test that leads straight to an error, as in `if (len < 0) return -EINVAL;`.
-bool tests_for_error(const SourceGraph& source, std::uint32_t line) {
-  const auto is_error = [](const Token& token) { return token.text.starts_with('E') && errno_by_name(token.text); };
-  const auto names_error = [&](std::uint32_t arm) {
-    return source[arm].kind == Statement::Kind::return_ && std::ranges::any_of(source[arm].tokens, is_error);
-  };
-  for (std::uint32_t index = 0; index < source.size(); ++index) {
-    const Statement& test = source[index];
-    if (test.decides() && test.line <= line && line <= test.last.line && std::ranges::any_of(test.next, names_error))
-      return true;
-  }
-  return false;
-}
+}  // namespace
 
-/// As `site_in_own_file`, but it stops at a line of a header's helper if `stands_alone` says so.
-ResolvedSite innermost_site(const Position& position, const auto& stands_alone) {
+ResolvedSite site_in_own_file(const Position& position) {
   // The view is that of the instruction, and still counts as a line's for looking names up.
   ResolvedSite site{.position = position, .view = Row::last_view - 1};
   if (position.real == none) return site;
@@ -132,127 +180,23 @@ ResolvedSite innermost_site(const Position& position, const auto& stands_alone) 
   site.source = line_at(position, site.scope);
   while (site.scope != position.real) {
     const Function& function = unit.function_of(site.scope);
-    if (function.owns(site.source) && (function.declaration.file == position.file() || stands_alone(site))) break;
+    if (function.owns(site.source) && function.declaration.file == position.file()) break;
     site.source = unit.scopes[site.scope].call;
     site.scope = unit.scopes[site.scope].parent;
   }
   return site;
 }
 
-/// A helper from a header is part of the line that calls it, except where it makes an error itself: that one line would
-/// stand for all the helper's ways to fail.
-ResolvedSite site_of_decision(MappedFunction& function, std::uint32_t instruction) {
-  return innermost_site(function.position_of(instruction), [&](const ResolvedSite& site) {
-    const SourceGraph* source = function.source_of(site.scope);
-    return source != nullptr && tests_for_error(*source, site.source.line);
-  });
-}
-
-}  // namespace
-
-ResolvedSite site_in_own_file(const Position& position) {
-  return innermost_site(position, [](const ResolvedSite&) { return false; });
-}
-
-DecisionLines lines_of_decision(MappedFunction& function, std::uint32_t instruction) {
-  DecisionLines decision{site_of_decision(function, instruction)};
+DecisionLines lines_of_decision(const MappedFunction& function, std::uint32_t instruction) {
+  DecisionLines decision{site_of_instruction(function, instruction)};
   ResolvedSite& site = decision.site;
   if (site.scope == none) return decision;
-
-  std::map<std::uint32_t, const Statement*> by_line;
-  if (function.map_of(site.scope) != nullptr) {
-    for (const std::uint32_t index : statements_of(function, site, instruction)) {
-      const Statement& statement = (*function.source_of(site.scope))[index];
-      const bool holds_filed_line = statement.line <= site.source.line && site.source.line <= statement.last.line;
-      by_line.emplace(holds_filed_line ? site.source.line : statement.line, &statement);
-    }
-  } else {
-    for (const std::uint32_t line : rival_rows(function, site, instruction)) by_line[line];
-    decision.may_be_later_line = by_line.size() == 1 && may_have_lost_its_row(function, site, instruction);
-    decision.may_hide_other_line = by_line.size() == 1 && is_copied_test(function, site, instruction);
-    for (const std::set<std::string>& names : tested_variables(function, site.scope, instruction))
-      decision.operands.insert(decision.operands.end(), names.begin(), names.end());
-    sort_unique(decision.operands);
-  }
-  if (by_line.empty()) return decision;
-
-  Ids lines;
-  for (const auto& [line, statement] : by_line) lines.push_back(line);
+  const std::vector<std::uint32_t> lines = rival_rows(function, site, instruction);
+  decision.may_be_later_line = lines.size() == 1 && may_have_lost_its_row(function, site, instruction);
+  decision.may_hide_other_line = lines.size() == 1 && is_copied_test(function, site, instruction);
   site.source.line = lines.size() == 1 ? lines.front() : likeliest_of(function, site, instruction, lines);
   std::ranges::remove_copy(lines, std::back_inserter(decision.rivals), site.source.line);
-  decision.statement = by_line[site.source.line];
-  if (decision.statement != nullptr) decision.operands = objects_in(decision.statement->tokens);
   return decision;
-}
-
-std::vector<std::uint32_t> tests_behind_switch(MappedFunction& function, const DecisionLines& decision,
-                                               std::string_view constant) {
-  if (decision.statement == nullptr || decision.statement->kind != Statement::Kind::selector) return {};
-  const SourceGraph& source = *function.source_of(decision.site.scope);
-  std::set<std::uint32_t> with_branch;
-  for (std::uint32_t instruction = 0; instruction < function.flow().instructions.size(); ++instruction) {
-    const ResolvedSite site = function.flow().instructions[instruction].is_decision()
-                                  ? site_of_instruction(function, instruction)
-                                  : ResolvedSite();
-    if (site.scope == decision.site.scope) with_branch.insert(site.source.line);
-  }
-  Ids lines;
-  for (std::uint32_t test : decision.statement->next) {
-    while (source[test].kind == Statement::Kind::label && test + 1 < source.size()) ++test;
-    const auto names_it = [&](std::uint32_t arm) { return source[arm].has(constant); };
-    if (source[test].kind == Statement::Kind::condition && !with_branch.contains(source[test].line) &&
-        std::ranges::any_of(source[test].next, names_it))
-      lines.push_back(source[test].line);
-  }
-  sort_unique(lines);
-  return lines;
-}
-
-std::string deciding_operand(MappedFunction& function, const DecisionLines& decision, Edge edge,
-                             const ObjectValue& value_of) {
-  const Statement* test = decision.statement;
-  if (test == nullptr || test->kind != Statement::Kind::condition || test->next.size() != 2 || !decision.rivals.empty())
-    return "";
-  const StatementMap& map = *function.map_of(decision.site.scope);
-  auto [parts, settled_by] = split_operands(test->tokens);
-  // With the other outcome, all operands had their say.
-  if (parts.size() < 2 || !map.passed.contains(edge) || map.passed.at(edge).front() != test->next[settled_by ? 0 : 1])
-    return "";
-
-  const auto is_own = [&](const auto& other) {
-    return map.tested.contains(edge.from) && other.second == map.tested.at(edge.from);
-  };
-  const bool has_branch_each = std::ranges::count_if(map.tested, is_own) >= std::ssize(parts);
-  const auto tested = has_branch_each ? tested_variables(function, decision.site.scope, edge.from)
-                                      : std::vector<std::set<std::string>>();
-  std::erase_if(parts, [&, settled_by = settled_by](Tokens part) {
-    const auto is_in_part = [&](const std::string& name) { return std::ranges::count(part, name, &Token::text) != 0; };
-    const auto names_one = [&](const std::set<std::string>& names) { return std::ranges::any_of(names, is_in_part); };
-    return truth_of(part, value_of) == !settled_by ||
-           (truth_of(part, value_of) != settled_by && !std::ranges::all_of(tested, names_one));
-  });
-  return parts.size() == 1 || (!parts.empty() && truth_of(parts.front(), value_of) == settled_by)
-             ? spelling(parts.front())
-             : "";
-}
-
-std::vector<ResolvedSite> lines_that_name(MappedFunction& function, std::string_view constant) {
-  std::vector<ResolvedSite> lines;
-  const std::uint32_t real = function.entry().real;
-  for (std::uint32_t scope = real; real != none && scope < function.unit().scopes[real].end; ++scope) {
-    const std::uint32_t file = function.unit().function_of(scope).declaration.file;
-    const SourceGraph* source = file == function.entry().file() ? function.source_of(scope) : nullptr;
-    for (std::uint32_t index = 0; source != nullptr && index < source->size(); ++index) {
-      const Statement& statement = (*source)[index];
-      const bool follows_test = statement.kind == Statement::Kind::return_ && statement.previous.size() == 1 &&
-                                (*source)[statement.previous.front()].decides();
-      const SourceLine line{file, follows_test ? (*source)[statement.previous.front()].line : statement.line};
-      if (statement.has(constant) && !statement.decides() &&
-          std::ranges::count(lines, line, &ResolvedSite::source) == 0)
-        lines.push_back({function.entry(), scope, line});
-    }
-  }
-  return lines;
 }
 
 }  // namespace probeline

@@ -52,6 +52,8 @@ void LogRecorder::fill_instruction(const Event& event, RecordedEvent& recorded) 
 
 RecordedLog LogRecorder::record(const CallLog& log, RecordedLog::Question question, unsigned depth) {
   RecordedLog recorded{question, depth, log.is_whole};
+  // That a function with probes was not seen to run is evidence too.
+  for (const FollowedFunction* function : follower_.probed_functions()) known(*function);
   for (const Event& event : log.events) {
     const EventHeader& header = event.header;
     recorded.events.push_back({.is_marked = header.is_marked != 0,

@@ -52,11 +52,11 @@ std::vector<std::pair<std::uint32_t, Value>> values_at(const RecordedEvent& even
                                                        const std::vector<Reading>& readings) {
   const KnownState state = state_at(event, readings);
   std::vector<std::pair<std::uint32_t, Value>> values;
+  for (const Value& side : event.compared) values.emplace_back(compared_tag, side);
   for (const Reading& reading : readings) {
+    if (reading.tag == compared_tag) continue;
     const bool is_argument = reading.tag == argument_tag;
-    const std::vector<Value>& read = is_argument                   ? event.arguments
-                                     : reading.tag == compared_tag ? event.compared
-                                                                   : event.variables;
+    const std::vector<Value>& read = is_argument ? event.arguments : event.variables;
     const auto own = std::ranges::find(read, reading.name, &Value::name);
     const auto is_namesake = [&](const Reading& other) {
       return &other != &reading && other.name == reading.name && (other.tag == argument_tag) == is_argument;
@@ -155,6 +155,7 @@ std::optional<Event> Replay::event_of(const RecordedEvent& recorded) {
 
 std::optional<CallLog> Replay::log_of(const RecordedLog& recorded, const Task& task) {
   sites_.clear();
+  for (std::uint32_t number = 0; number < recorded_.size(); ++number) replayed(number);
   CallLog log{.task = task, .is_whole = recorded.is_whole};
   for (const RecordedEvent& one : recorded.events) {
     if (auto event = event_of(one)) log.events.push_back(std::move(*event));

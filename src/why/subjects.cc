@@ -5,6 +5,7 @@
 #include "follow/system_call_arguments.h"
 #include "follow/system_calls.h"
 #include "session/live_sites.h"
+#include "why/decision_probes.h"
 #include "why/time_chain.h"
 
 namespace probeline {
@@ -56,7 +57,7 @@ Result<std::vector<Subject>> about_line(Workspace& workspace, Follower& follower
       Expression& marks = function->marks[instruction];
       marks = marks ? combine(Operation::bit_or, marks, mark) : mark;
       subjects.try_emplace(function, Subject{function, Question::arrival, wanted})
-          .first->second.lines.emplace(instruction, site.passage ? site.passage->call : std::nullopt);
+          .first->second.lines.emplace(instruction, site);
     }
   }
   std::vector<Subject> all;
@@ -71,6 +72,7 @@ std::string path_key(const Call& call) {
   if (call.pending) key += " pending";
   if (call.path.empty() && call.chain.empty()) key += " " + call.system_call + " " + join(call.caveats, " ");
   for (const Decision& decision : call.path) key += " " + to_string(decision.point);
+  if (call.made_at) key += " " + to_string(call.made_at->point);
   for (const Call& callee : call.chain) key += " > " + path_key(callee);
   return key;
 }
@@ -79,9 +81,9 @@ bool is_at_line(const Subject& subject, const CallLog& log, std::size_t position
   const Invocation& root = log.root();
   const auto line = subject.lines.find(root.path.instructions[position]);
   if (line == subject.lines.end()) return false;
-  if (line->second)
+  if (const auto call = line->second.passage ? line->second.passage->call : std::nullopt)
     return position > 0 && root.path.instructions[position - 1] != none &&
-           root.instruction_at(position - 1).address == *line->second;
+           root.instruction_at(position - 1).address == *call;
   const Event* event = log.event_at(root, position);
   return event == nullptr || !event->site->layout.marks || event->header.is_marked != 0;
 }
@@ -140,7 +142,8 @@ std::vector<Finding> answer(Workspace& workspace, Follower& follower, const Subj
   if (subject.question == Question::time) findings.push_back(follow_time(workspace, follower, log, depth));
   for (std::size_t position = 0; position < log.root().path.instructions.size(); ++position) {
     if (subject.question == Question::arrival && findings.empty() && is_at_line(subject, log, position))
-      findings.push_back(follow_arrival(follower, log, position, depth));
+      findings.push_back(
+          follow_arrival(follower, log, position, subject.lines.find(log.root().path.instructions[position])->second));
     const Event* event = subject.question == Question::netlink_error ? log.event_at(log.root(), position) : nullptr;
     if (event == nullptr || event->header.is_marked == 0) continue;
     const std::vector<Value> values = event->values();

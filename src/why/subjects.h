@@ -12,10 +12,9 @@ struct Subject {
   Question question;
   WantedCalls wanted;
   std::string system_call;
-  std::optional<WantedReturn> wanted_error;  ///< Of a netlink reply.
-  std::multimap<std::uint32_t, std::optional<LinkAddress>>
-      lines;               ///< By instruction, with the call that has to come before.
-  bool is_compat = false;  ///< The function is that of the system call for 32-bit programs.
+  std::optional<WantedReturn> wanted_error;          ///< Of a netlink reply.
+  std::multimap<std::uint32_t, ResolvedSite> lines;  ///< By instruction.
+  bool is_compat = false;                            ///< The function is that of the system call for 32-bit programs.
 };
 
 /// By its name for strace, or `netlink`. The first is the call itself.

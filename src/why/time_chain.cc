@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "why/decision_probes.h"
 #include "why/explainer.h"
 
 namespace probeline {
@@ -51,8 +52,9 @@ class TimeFinder {
         positions, {}, [&](std::size_t position) { return span_around(invocation, position).duration_ns; });
     const Instruction& instruction = invocation.instruction_at(longest);
     const bool is_call = instruction.is_call() || instruction.is_tail_call;
-    Call& call = calls_.emplace_back(
-        explain_origin(log_, invocation, {is_call ? Origin::Kind::call : Origin::Kind::computed, {longest}}));
+    Call& call =
+        calls_.emplace_back(explain_origin(log_, FunctionRun(follower_, log_, invocation, std::nullopt),
+                                           {is_call ? Origin::Kind::call : Origin::Kind::computed, {longest}}));
     std::tie(call.duration_ns, call.off_cpu_ns, call.returned) =
         std::tuple(whole.duration_ns, whole.off_cpu_ns, returned.value_or(Value()));
     if (!holds_most(time, whole) || calls_.size() > depth_) return;

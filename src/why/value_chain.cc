@@ -5,7 +5,6 @@
 #include "base/bits.h"
 #include "code/result_sources.h"
 #include "follow/look_ahead.h"
-#include "statements/edge_probes.h"
 #include "why/explainer.h"
 
 namespace probeline {
@@ -24,91 +23,102 @@ bool can_avoid(const FlowGraph& flow, std::uint32_t from, std::uint32_t avoided)
   return false;
 }
 
-/// The statement that the source passes next, where the instruction's own line says too little. A constant that is all
-/// a function returns is often set under its closing brace. And a test in an inlined helper that does not make the
-/// error stands for the caller's test of its result, if that has no branch left.
-std::optional<ResolvedSite> better_line(const Invocation& invocation, const Origin& origin, std::uint64_t value) {
-  const std::string_view error = errno_name(-static_cast<int>(value));
-  if ((origin.kind != Origin::Kind::branch && origin.kind != Origin::Kind::constant) || error.empty())
-    return std::nullopt;
-  MappedFunction& code = invocation.function->code;
-  ResolvedSite site = site_of_instruction(code, invocation.path.instructions[origin.positions.back()]);
-  const std::vector<ResolvedSite> naming = lines_that_name(code, error);
-  const auto is_in_scope = [&](const ResolvedSite& line) { return line.scope == site.scope; };
-  if (origin.kind == Origin::Kind::constant)
-    return naming.size() == 1 && naming.front().source != site.source ? std::optional(naming.front()) : std::nullopt;
-  if (site.scope == none || site.scope == site.position.real || code.map_of(site.scope) == nullptr ||
-      std::ranges::any_of(naming, is_in_scope))
-    return std::nullopt;
-
-  const SourceLine call = code.unit().scopes[site.scope].call;
-  site.scope = code.unit().scopes[site.scope].parent;
-  const auto heads = std::ranges::any_of(naming, is_in_scope) ? code.source_of(site.scope)->heads_of_line(call.line)
-                                                              : std::vector<std::uint32_t>();
-  if (heads.size() != 1) return std::nullopt;
-  const SourceGraph& source = *code.source_of(site.scope);
-  const auto has_branch = [&](std::uint32_t test) {
-    return std::ranges::any_of(std::span(invocation.path.instructions).subspan(origin.positions.back() + 1),
-                               [&](std::uint32_t instruction) {
-                                 return instruction != none && code.flow().instructions[instruction].is_decision() &&
-                                        site_of_instruction(code, instruction).source.line == source[test].line;
-                               });
-  };
-  const std::vector<std::string_view> results = source[heads.front()].assigned();
-  // An assignment of the error may come between the two.
-  for (std::uint32_t next = heads.front(); next <= heads.front() + 2 && next < source.size() && results.size() == 1;
-       ++next) {
-    if (!source[next].decides()) continue;
-    site.source = {call.file, source[next].line};
-    return next != heads.front() && source[next].has(results.front()) && !has_branch(next) ? std::optional(site)
-                                                                                           : std::nullopt;
-  }
-  return std::nullopt;
+/// Errors are the same in an `int` and in a `long`.
+std::uint64_t widened(std::uint64_t value) {
+  return is_error_number(sign_extend(value, 32)) ? static_cast<std::uint64_t>(sign_extend(value, 32)) : value;
 }
+
+/// A value in a run, and what is done with it.
+struct ValueUse {
+  ValueId id;
+  std::uint64_t value;
+  std::optional<Goal> goal = Goal();   ///< Nothing if the source cannot be asked.
+  std::optional<std::size_t> used_at;  ///< Unless it is the result.
+  bool is_passed_through = false;      ///< The call there gave it back.
+};
+
+Proof prove_in(const FunctionRun& run, const Origin& origin, const ValueUse& use) {
+  if (!use.goal) return {.obstacle = "It is the line table's word, and not proved."};
+  CallEvidence evidence{run.function().code,
+                        run.path(),
+                        run.values(),
+                        widened(use.value),
+                        !origin.is_own_constant() && origin.kind != Origin::Kind::selection,
+                        use.is_passed_through ? use.used_at : std::nullopt};
+  return prove(evidence, *use.goal, run.arguments());
+}
+
+/// The register in which a function was given the value that it gave back.
+using PassedIn = std::optional<Location>;
 
 class ChainFinder {
  public:
   ChainFinder(Follower& follower, const CallLog& log, unsigned depth) : follower_(follower), log_(log), depth_(depth) {}
 
-  /// Each of these adds an invocation to the chain, and then what lies below it.
-  void add_result(const Invocation& invocation, std::uint64_t value) {
-    const FollowedFunction& function = *invocation.function;
-    add(invocation,
-        find_origin(function.flow(), *function.image().arch, invocation.path, value,
-                    function.result.size == 0 ? 64 : function.result.size * 8,
-                    calls_that_keep_result(function.image())),
-        value, function.show_result(value).value_or(show_error(value)));
+  /// Each of these adds a function to the chain, and then what lies below it.
+  PassedIn add_result(const FunctionRun& run, std::uint64_t value) { return add(run, {run.result(), value}); }
+
+  PassedIn add(const FunctionRun& run, const ValueUse& use) {
+    Origin origin = find_origin(run.code(), run.path(), run.values(), use.id, use.used_at);
+    const bool is_from_outside = origin.kind == Origin::Kind::call || origin.kind == Origin::Kind::argument ||
+                                 origin.kind == Origin::Kind::computed;
+    Proof proof;
+    if (!is_from_outside || was_found_equal(run.path(), run.values(), origin.source))
+      proof = prove_in(run, origin, use);
+    const Provenance only = proof.answers.size() == 1 ? proof.answers.front().provenance : Provenance();
+    if (only.kind == Provenance::Kind::call) origin = {Origin::Kind::call, {only.number}};
+    const std::size_t own = calls_.size();
+    add_link(run, explain_proof(log_, run, origin, proof), use.value);
+    if (proof.is_certain() || origin.is_own_constant()) {
+      if (proof.is_certain() ? proof.answers.front().has_deciding_test : proof.answers.size() < 2)
+        add_tested_call(run, proof.is_certain() ? proof.answers.front().path.back().branch : origin.positions.back(),
+                        use.value);
+      return std::nullopt;
+    }
+    if (origin.kind == Origin::Kind::argument) return run.values()[origin.source].operation.to;
+    if (origin.kind == Origin::Kind::computed && own != depth_) add_stored(run, origin, use.value);
+    if (origin.kind != Origin::Kind::call || proof.answers.size() > 1) return std::nullopt;
+
+    const std::size_t position = origin.positions.back();
+    const PassedIn passed_in = add_callee(run, position, use.value);
+    if (!passed_in) return std::nullopt;
+    // The callee only gave back what it was passed, so the chain goes sideways.
+    calls_.resize(own);
+    return add(run, {run.values().in(position, *passed_in), use.value, use.goal, position, true});
   }
 
-  void add(const Invocation& invocation, const Origin& origin, std::uint64_t value, Value returned) {
-    const std::size_t own = calls_.size();
-    calls_.push_back(explain_origin(log_, invocation, origin, errno_name(-static_cast<int>(value))));
-    calls_[own].returned = std::move(returned);
-    if (const auto line = better_line(invocation, origin, value)) {
-      calls_[own].path.push_back(decision_of(invocation.function->image(), *line));
-      // The likeliest line is always one of the candidates.
-      if (!calls_[own].candidates.empty()) calls_[own].candidates.push_back(calls_[own].path.back());
+  /// For a function without probes.
+  PassedIn add_inferred(FollowedFunction& function, std::uint64_t value, const FunctionRun* caller,
+                        std::size_t position) {
+    const auto runs = FunctionRun::infer(follower_, log_, function, widened(value), caller, position);
+    std::vector<Possibility> possibilities = runs ? possibilities_in(*runs, value) : std::vector<Possibility>();
+    if (possibilities.size() == 1 && !possibilities.front().is_own())
+      return add_result(*possibilities.front().runs.front(), value);
+    if (possibilities.empty()) {
+      add_unknown(function, value,
+                  caller != nullptr ? caller->arguments_passed_at(position, function) : log_.arguments_of(log_.root()));
+      return std::nullopt;
     }
-    if (const FollowedFunction* callee = origin.kind == Origin::Kind::call
-                                             ? follower_.callee_in(log_, invocation, origin.positions.back())
-                                             : nullptr) {
-      calls_[own].callee_refuses_probes = !callee->check();
-      if (calls_[own].callee.empty()) calls_[own].unfollowed = callee->name();
-    }
-    if (own == depth_) return;
-    calls_[own].unfollowed.clear();
-    if (origin.kind == Origin::Kind::call) add_callee(invocation, origin.positions.back(), value);
-    if (origin.kind == Origin::Kind::computed) add_stored(invocation, origin.positions.back(), value);
-    if (origin.kind == Origin::Kind::selection) add_selected(invocation, origin, value);
-    // One error is turned into another. A test of any other result, as of `capable()`, is an answer as it is,
-    // and -1 is as often that of `strcmp()`.
-    const auto tested = origin.tested_call ? tested_number(log_, invocation, origin.positions.back()) : std::nullopt;
-    if (tested && is_error_number(*tested) && *tested != -1)
-      add_callee(invocation, *origin.tested_call, static_cast<std::uint64_t>(*tested));
+    const Possibility& first = possibilities.front();
+    const FunctionRun& run = *first.runs.front();
+    const Proof proof = prove_all(possibilities, value);
+    const bool is_settled =
+        std::ranges::all_of(possibilities, &Possibility::is_own) && (proof.is_certain() || possibilities.size() == 1);
+    Call call = is_settled ? explain_proof(log_, run, first.origin, proof) : list_candidates(possibilities, proof);
+    if (!call.certain && (!is_settled || !proof.answers.empty())) want_breakpoints(function, possibilities);
+    add_link(run, std::move(call), value);
+    return std::nullopt;
+  }
+
+  void add_link(const FunctionRun& run, Call call, std::uint64_t value) {
+    const auto returned = run.function().show_result(value);
+    const bool is_result = !run.values()[run.result()].known.contradicts(KnownBits::of(value, low_mask(32)));
+    call.returned = returned && is_result ? *returned : show_error(value);
+    calls_.push_back(std::move(call));
   }
 
   Finding finish() {
-    Finding finding{std::move(calls_.front()), std::move(wanted_)};
+    Finding finding{std::move(calls_.front()), std::move(wanted_), std::move(wanted_breakpoints_)};
     std::string unfollowed = finding.wanted.empty() ? calls_.back().unfollowed : finding.wanted.front()->name();
     if (calls_.size() > 1) calls_.back().unfollowed.clear();
     if (calls_.size() > 1 || !finding.wanted.empty()) finding.call.unfollowed = std::move(unfollowed);
@@ -117,140 +127,208 @@ class ChainFinder {
   }
 
  private:
+  /// One way in which a function without probes can have come by its result, with the paths that have it.
+  struct Possibility {
+    Origin origin;  ///< On the first of them.
+    std::vector<const FunctionRun*> runs;
+
+    bool is_own() const { return origin.is_own_constant() || origin.kind == Origin::Kind::selection; }
+    Edge edge() const {
+      const Path& path = runs.front()->path();
+      return origin.positions.empty()
+                 ? Edge()
+                 : Edge{path.instructions[origin.positions.back()], path.after(origin.positions.back())};
+    }
+  };
+
   /// A guess must not put probes into the allocator, say, which every task would pay for.
   static bool is_worth_a_guess(FollowedFunction& function, std::uint64_t value) {
     return function.can_be_callee() &&
            may_make_error(function.image(), *function.entry.position.symbol, sign_extend(value, 32));
   }
 
+  bool had_probes(const FollowedFunction& function) const {
+    return function.has_probes() && function.attached_ns <= log_.task.time_ns;
+  }
+
   /// One that got its probes during this call is wanted too: the next call will show it.
   void want(FollowedFunction* function) {
-    if (!function->is_root && (!function->has_probes() || function->attached_ns > log_.task.time_ns))
-      wanted_.push_back(function);
+    if (!function->is_root && !had_probes(*function)) wanted_.push_back(function);
   }
 
-  void add_callee(const Invocation& caller, std::size_t position, std::uint64_t value) {
-    FollowedFunction* callee = follower_.callee_in(log_, caller, position);
-    if (callee == nullptr) return;
-    if (const Invocation* inner = log_.started_by(caller, position, callee)) return add_result(*inner, value);
-    if (!callee->check()) return add_unprobed(caller, position, *callee, value);
+  PassedIn add_callee(const FunctionRun& caller, std::size_t position, std::uint64_t value) {
+    FollowedFunction* callee = caller.callee_at(position);
+    if (callee == nullptr) return std::nullopt;
+    calls_.back().callee_refuses_probes = !callee->check();
+    if (calls_.size() > depth_) {
+      if (calls_.back().cause == Call::Cause::callee && calls_.back().callee.empty())
+        calls_.back().unfollowed = callee->name();
+      return std::nullopt;
+    }
+    if (const Invocation* inner = caller.started_at(position))
+      return add_result(FunctionRun(follower_, log_, *inner, value, &caller, position), value);
+    if (!callee->check()) return add_inferred(*callee, value, &caller, position);
     want(callee);
     if (wanted_.empty()) calls_.back().unfollowed = callee->name();
+    return std::nullopt;
   }
 
-  /// Keeps what `attempt` adds only if that ends where the very value is made.
-  bool confirms(const std::function<void()>& attempt) {
-    const std::size_t before = calls_.size();
-    attempt();
-    const Call::Cause cause = calls_.back().cause;
-    if (calls_.size() > before && (cause == Call::Cause::branch || cause == Call::Cause::constant)) return true;
-    calls_.resize(before);
-    return false;
+  /// One error is turned into another. A test of any other result, as of `capable()`, is an answer as it is, and -1 is
+  /// as often that of `strcmp()`.
+  void add_tested_call(const FunctionRun& run, std::optional<std::size_t> branch, std::uint64_t value) {
+    const PathValue* tested = branch ? tested_result(run.values(), *branch) : nullptr;
+    const std::int64_t error = tested != nullptr ? sign_extend(tested->known.number(32).value_or(0), 32) : 0;
+    const FollowedFunction* callee = is_error_number(error) ? run.callee_at(tested->position) : nullptr;
+    if (callee == nullptr || callee->entry.scope == none || error == -1 || error == sign_extend(value, 32)) return;
+    const std::size_t own = calls_.size();
+    if (add_callee(run, tested->position, static_cast<std::uint64_t>(error))) calls_.resize(own);
   }
 
-  /// A conditional move may have picked a callee's result, if that was the value.
-  void add_selected(const Invocation& invocation, const Origin& origin, std::uint64_t value) {
-    for (const std::size_t position : origin.positions) {
-      if (invocation.instruction_at(position).is_call() && confirms([&] { add_callee(invocation, position, value); }))
-        return;
-    }
+  /// The value was loaded. Whoever stored it last, the function or a callee, made it.
+  void add_stored(const FunctionRun& run, const Origin& origin, std::uint64_t value) {
+    const auto load = std::ranges::find(run.values().accesses(), origin.source, &PathValues::Access::value);
+    const auto address = load != run.values().accesses().end() ? run.values().address_of(*load) : std::nullopt;
+    if (address && is_error_number(sign_extend(value, 32))) add_store(run, load->position, *address, value, true);
   }
 
-  /// The value was loaded at a position. Whoever stored it last, the function or a callee, made it.
-  void add_stored(const Invocation& invocation, std::size_t position, std::uint64_t value) {
-    const Effect& load = invocation.instruction_at(position).effect;
-    const Arch& arch = *invocation.function->image().arch;
-    if (load.kind != Effect::Kind::move || load.a.kind != Operand::Kind::memory ||
-        !is_error_number(sign_extend(value, 32)))
-      return;
-    add_store(invocation, position, value,
-              is_local(invocation.function->flow(), arch, load.a) ? std::nullopt : std::optional(load.a.number), false);
-  }
-
-  bool add_store(const Invocation& invocation, std::size_t end, std::uint64_t value,
-                 std::optional<std::int64_t> displacement, bool is_new) {
+  /// `is_in_chain` says whether the run is its last link already.
+  bool add_store(const FunctionRun& run, std::size_t end, std::uint64_t address, std::uint64_t value,
+                 bool is_in_chain) {
     constexpr std::size_t most_suspects = 3;
-    FollowedFunction& function = *invocation.function;
-    const Origin own = find_store_origin(function.flow(), *function.image().arch, invocation.path, end, value,
-                                         displacement, calls_that_keep_result(function.image()));
-    const std::size_t first = own.kind == Origin::Kind::unknown ? 0 : own.set_at;
+    const PathValues& values = run.values();
+    const auto own =
+        std::find_if(values.accesses().rbegin(), values.accesses().rend(), [&](const PathValues::Access& access) {
+          return access.operation.opcode == Opcode::store && access.position < end &&
+                 values.address_of(access) == address;
+        });
+    const bool has_own = own != values.accesses().rend();
     std::size_t suspects = 0;
-    for (std::size_t position = end; position-- > first && calls_.size() + 1 < depth_;) {
-      if (invocation.path.instructions[position] == none) break;
-      const Instruction& instruction = invocation.instruction_at(position);
-      FollowedFunction* callee =
-          instruction.is_call() || instruction.is_tail_call ? follower_.callee_in(log_, invocation, position) : nullptr;
-      const Invocation* inner = callee != nullptr ? log_.started_by(invocation, position, callee) : nullptr;
-      if (inner == nullptr) {
-        const bool is_suspect = !is_new && (callee != nullptr ? is_worth_a_guess(*callee, value)
-                                                              : instruction.is_call() && instruction.callee.empty());
-        if (is_suspect && ++suspects <= most_suspects && callee != nullptr) want(callee);
+    for (std::size_t position = end; position-- > (has_own ? own->position : 0) && calls_.size() + 1 < depth_;) {
+      if (run.path().instructions[position] == none) return false;
+      const Instruction& instruction = run.instruction_at(position);
+      if (!instruction.is_call() && !instruction.is_tail_call) continue;
+      if (const Invocation* inner = run.started_at(position)) {
+        if (!is_in_chain) add_link(run, explain_origin(log_, run, {Origin::Kind::call, {position}}), value);
+        const FunctionRun callee(follower_, log_, *inner, std::nullopt, &run, position);
+        if (add_store(callee, callee.path().instructions.size(), address, value, false)) return true;
+        if (!is_in_chain) calls_.pop_back();
         continue;
       }
-      if (is_new) calls_.push_back(explain_origin(log_, invocation, {Origin::Kind::call, {position}}));
-      if (is_new) calls_.back().returned = show_error(value);
-      if (add_store(*inner, inner->path.instructions.size(), value, displacement, true)) return true;
-      if (is_new) calls_.pop_back();
+      const auto is_the_address = [&](unsigned number) {
+        return values[values.in(position, static_cast<Location>(number))].known.number() == address;
+      };
+      FollowedFunction* callee = run.callee_at(position);
+      const bool is_given_address = std::ranges::any_of(run.code().image.arch->argument_registers, is_the_address);
+      const bool is_suspect = callee != nullptr ? (is_given_address && callee->can_be_callee()) ||
+                                                      (is_in_chain && is_worth_a_guess(*callee, value))
+                                                : is_in_chain && instruction.callee.empty();
+      if (is_suspect && ++suspects <= most_suspects && callee != nullptr) want(callee);
     }
-    if (own.kind == Origin::Kind::unknown || suspects != 0) return false;
+    if (!has_own || suspects != 0 || values[own->value].known.contradicts(KnownBits::of(value, low_mask(32))))
+      return false;
     wanted_.clear();
-    if (!is_new) calls_.pop_back();
+    if (is_in_chain) calls_.pop_back();
     const std::size_t index = calls_.size();
-    add(invocation, own, value, show_error(value));
+    add(run, {own->value, value, Goal{Goal::Kind::store}, own->position});
     calls_[index].caveats.emplace_back("The value is stored in memory there, not returned.");
     return true;
   }
 
-  /// The last invocation that a call in `callee` started, of those that can give its result.
-  const Invocation* last_callee_of(const Invocation& caller, std::size_t position, FollowedFunction& callee,
-                                   const Instruction& entered_by, std::uint64_t value, unsigned level = 0) {
-    constexpr unsigned most_unprobed_levels = 2;
-    const Invocation* last = nullptr;
-    for (const std::uint32_t instruction : find_result_sources(callee.flow(), *callee.image().arch).calls) {
-      const Instruction& call =
-          callee.flow().instructions[instruction].is_call() ? callee.flow().instructions[instruction] : entered_by;
-      FollowedFunction* target = follower_.direct_callee(callee, instruction);
-      if (target != nullptr && target != &callee && !target->check() && level < most_unprobed_levels)
-        last = std::max(last, last_callee_of(caller, position, *target, call, value, level + 1));
-      for (const Invocation& one : log_.invocations_during(caller, position)) {
-        const bool returns_there = call.is_call()
-                                       ? log_.returns_behind(one, callee.image(), call)
-                                       : log_.entry_of(one).header.frame == log_.entry_of(caller).header.frame;
-        if (one.function == target && returns_there) last = std::max(last, &one);
-      }
-      if (target != nullptr && is_worth_a_guess(*target, value)) want(target);
-    }
-    return last;
+  /// False if the callee is known not to have given the value.
+  bool may_have_given(const FunctionRun& run, std::size_t position, std::uint64_t value, int level = 0) {
+    FollowedFunction* callee = run.callee_at(position);
+    if (callee == nullptr || run.started_at(position) != nullptr) return true;
+    if (callee->check()) return !had_probes(*callee);
+    // Assembly may leave its result in another register.
+    if (callee->entry.scope == none)
+      return may_make_error(callee->image(), *callee->entry.position.symbol, sign_extend(value, 32));
+    const auto runs =
+        level < 2 ? FunctionRun::infer(follower_, log_, *callee, widened(value), &run, position) : std::nullopt;
+    return !runs || !possibilities_in(*runs, value, level + 1).empty();
   }
 
-  void add_unprobed(const Invocation& caller, std::size_t position, FollowedFunction& callee, std::uint64_t value) {
-    const Event* event = log_.event_at(caller, position);
-    const std::size_t own = calls_.size();
-    calls_.push_back({callee.name(), log_.task, event != nullptr ? event->values() : std::vector<Value>(),
-                      callee.show_result(value).value_or(show_error(value))});
-    const std::string obstacle = callee.check().error().cause;
-    const Invocation* inner =
-        own < depth_ ? last_callee_of(caller, position, callee, caller.instruction_at(position), value) : nullptr;
-    std::vector<FollowedFunction*> others = std::exchange(wanted_, {});
-    if (inner != nullptr && confirms([&] { add_result(*inner, value); })) {
-      calls_[own].callee = inner->function->name();
-      calls_[own].caveats.push_back(fmt::format(
-          "{} That it passed the value on is inferred: the last callee that was seen in it made the same.", obstacle));
-      return;
+  std::vector<Possibility> possibilities_in(const std::vector<FunctionRun>& runs, std::uint64_t value, int level = 0) {
+    std::map<Edge, Possibility> by_edge;
+    for (const FunctionRun& run : runs) {
+      const Possibility own{find_origin(run.code(), run.path(), run.values(), run.result()), {&run}};
+      const auto [known, is_new] = by_edge.try_emplace(own.edge(), own);
+      if (!is_new) known->second.runs.push_back(&run);
     }
-    if (wanted_.empty()) wanted_ = std::move(others);
-    Call& call = calls_[own];
-    for (const ResolvedSite& line : lines_that_name(callee.code, errno_name(-static_cast<int>(value))))
-      call.candidates.push_back(decision_of(callee.image(), line));
-    for (const auto& [instruction, constant] : call.candidates.empty()
-                                                   ? find_result_sources(callee.flow(), *callee.image().arch).constants
-                                                   : ResultSources().constants) {
-      if (constant == sign_extend(value, 32))
-        call.candidates.push_back(decision_of(callee.image(), site_of_instruction(callee.code, instruction)));
+    std::vector<Possibility> possibilities;
+    for (auto& [edge, one] : by_edge) {
+      if (one.origin.kind != Origin::Kind::call ||
+          may_have_given(*one.runs.front(), one.origin.positions.back(), value, level))
+        possibilities.push_back(std::move(one));
     }
-    // A value can also be computed, so to find no line that has it proves nothing.
-    call.caveats.push_back(obstacle + (call.candidates.empty() ? " Where it makes this value is not known."
-                                                               : " These of its lines can make this value:"));
+    const auto distance = [](const Possibility& one) {
+      return one.origin.positions.empty() ? 0 : one.origin.positions.back();
+    };
+    std::ranges::stable_sort(possibilities, {}, distance);
+    return possibilities;
+  }
+
+  static Proof prove_all(const std::vector<Possibility>& possibilities, std::uint64_t value) {
+    constexpr std::size_t most_proofs = 24;
+    Proof proof;
+    bool has_left_out_paths = false;
+    const std::size_t each = std::max<std::size_t>(most_proofs / possibilities.size(), 1);
+    for (const Possibility& one : possibilities) {
+      has_left_out_paths |= one.runs.size() > each;
+      for (std::size_t index = 0; one.is_own() && index < std::min(each, one.runs.size()); ++index)
+        proof.add(prove_in(*one.runs[index], one.origin, {one.runs[index]->result(), value}));
+    }
+    for (SourceAnswer& answer : proof.answers) {
+      if (has_left_out_paths && answer.has_deciding_test) answer.path.erase(answer.path.begin(), answer.path.end() - 1);
+    }
+    return proof;
+  }
+
+  Call list_candidates(const std::vector<Possibility>& possibilities, const Proof& proof) {
+    const FunctionRun& first = *possibilities.front().runs.front();
+    Call call{first.function().name(), log_.task, first.arguments()};
+    const auto add_lines_of = [&](const Call& one) {
+      for (const Decision& candidate :
+           one.candidates.empty() ? std::span(one.path).last(std::min(one.path.size(), 1UL)) : one.candidates)
+        add_candidate(call, {candidate.point, candidate.frames, candidate.source});
+    };
+    if (!proof.answers.empty()) add_lines_of(explain_proof(log_, first, possibilities.front().origin, proof));
+    for (const Possibility& one : possibilities) {
+      const FunctionRun& run = *one.runs.front();
+      if (!one.is_own() || proof.answers.empty()) add_lines_of(explain_origin(log_, run, one.origin));
+      FollowedFunction* callee =
+          one.origin.kind == Origin::Kind::call ? run.callee_at(one.origin.positions.back()) : nullptr;
+      if (callee != nullptr && is_worth_a_guess(*callee, run.values()[run.result()].known.value)) want(callee);
+    }
+    const bool is_complete = std::ranges::all_of(possibilities, &Possibility::is_own);
+    call.caveats.push_back(fmt::format("{} {}", obstacle_in(first.function()),
+                                       is_complete
+                                           ? "Its arguments fit each of these lines:"
+                                           : "The value may be its own, or come from below. Which is not known."));
+    if (!is_complete) call.candidates.clear();
+    return call;
+  }
+
+  static std::string obstacle_in(const FollowedFunction& function) {
+    return function.check() ? "The compiler has inlined it where no probe can go." : function.check().error().cause;
+  }
+
+  /// The first and the last are among them, so that each run narrows it down.
+  void want_breakpoints(FollowedFunction& function, const std::vector<Possibility>& possibilities) {
+    constexpr std::size_t most_breakpoints = 4;
+    std::vector<std::uint32_t> instructions;
+    for (std::size_t index = 0; index < most_breakpoints; ++index) {
+      const Possibility& one = possibilities[index * (possibilities.size() - 1) / (most_breakpoints - 1)];
+      const bool shows_at_once = one.origin.kind == Origin::Kind::branch || one.edge().to == function_exit;
+      if (!one.origin.positions.empty()) instructions.push_back(shows_at_once ? one.edge().from : one.edge().to);
+    }
+    sort_unique(instructions);
+    if (!function.is_unprobed && !instructions.empty()) wanted_breakpoints_ = {&function, instructions};
+  }
+
+  void add_unknown(FollowedFunction& function, std::uint64_t value, std::vector<Value> arguments) {
+    calls_.push_back(
+        {function.name(), log_.task, std::move(arguments), function.show_result(value).value_or(show_error(value))});
+    calls_.back().caveats.push_back(obstacle_in(function) + " Where it makes this value is not known.");
   }
 
   Follower& follower_;
@@ -258,68 +336,55 @@ class ChainFinder {
   unsigned depth_;
   std::vector<Call> calls_;
   std::vector<FollowedFunction*> wanted_;
+  std::optional<Breakpoints> wanted_breakpoints_;
 };
 
 }  // namespace
 
-void plan_value_probes(Follower& follower, FollowedFunction& function) {
-  plan_decisions(follower, function);
-  OpenImage& image = function.image();
-  for (const std::uint32_t instruction : find_result_sources(function.flow(), *image.arch).calls) {
-    const auto target = function.flow().instructions[instruction].decoded.target;
-    const auto refusal = target ? image.refusals().at(*target) : std::nullopt;
-    const FollowedFunction* callee =
-        refusal && covers_function(*refusal) ? follower.direct_callee(function, instruction) : nullptr;
-    if (callee == nullptr || function.wanted_instructions.contains(instruction) || !callee->result.expression) continue;
-    for (const Reading& argument : callee->arguments) {
-      const std::uint32_t registers = registers_in(argument.expression) | registers_in(argument.extent.length);
-      if (argument.parts.empty() && (registers >> image.arch->stack_pointer & 1) == 0)
-        function.wanted_instructions[instruction].push_back(argument);
-    }
-  }
-}
-
 Finding follow_result(Follower& follower, const CallLog& log, unsigned depth) {
+  const std::uint64_t value = log.events.back().header.value;
   ChainFinder finder(follower, log, depth);
-  finder.add_result(log.root(), log.events.back().header.value);
+  if (log.root().function->is_unprobed) {
+    finder.add_inferred(*log.root().function, value, nullptr, 0);
+  } else {
+    finder.add_result(FunctionRun(follower, log, log.root(), value), value);
+  }
   return finder.finish();
 }
 
 Finding follow_argument(Follower& follower, const CallLog& log, std::size_t position, unsigned argument,
                         const Value& error, unsigned depth) {
-  const FollowedFunction& function = *log.root().function;
-  const Arch& arch = *function.image().arch;
+  const FunctionRun run(follower, log, log.root(), std::nullopt);
+  const auto location = static_cast<Location>(run.code().image.arch->argument_registers[argument]);
   ChainFinder finder(follower, log, depth);
-  finder.add(log.root(),
-             find_argument_origin(function.flow(), arch, log.root().path, position, arch.argument_registers[argument],
-                                  calls_that_keep_result(function.image())),
-             error.number, error);
-  return finder.finish();
+  finder.add(run, {run.values().in(position, location), error.number, std::nullopt, position});
+  Finding finding = finder.finish();
+  finding.call.returned = error;
+  return finding;
 }
 
-Finding follow_arrival(Follower& follower, const CallLog& log, std::size_t position, unsigned depth) {
-  const Invocation& root = log.root();
-  const FollowedFunction& function = *root.function;
-  const std::uint32_t goal = root.path.instructions[position];
+Finding follow_arrival(Follower& follower, const CallLog& log, std::size_t position, const ResolvedSite& line) {
+  const std::uint64_t result = log.events.back().header.value;
+  const FunctionRun run(follower, log, log.root(), std::nullopt);
+  const Path& path = run.path();
+  const std::uint32_t goal = path.instructions[position];
   // The last branch whose other edge need not have come here. A line on an edge has its probe on that branch.
+  const std::size_t end = position + (constant_in(run.function().marks.at(goal)) ? 0 : 1);
   Origin origin{Origin::Kind::constant, {position}};
-  for (std::size_t at = position + (constant_in(function.marks.at(goal)) ? 0 : 1);
-       at-- > 0 && origin.kind == Origin::Kind::constant;) {
-    if (root.path.instructions[at] == none) origin = {};
-    if (root.path.instructions[at] == none || !root.instruction_at(at).is_decision()) continue;
+  for (std::size_t at = end; at-- > 0 && origin.kind == Origin::Kind::constant;) {
+    if (path.instructions[at] == none) origin = {};
+    if (path.instructions[at] == none || !run.instruction_at(at).is_decision()) continue;
     const auto leads_elsewhere = [&](std::uint32_t next) {
-      return next != root.path.instructions[at + 1] && can_avoid(function.flow(), next, goal);
+      return next != path.after(at) && can_avoid(run.code().flow, next, goal);
     };
-    if (at == position || std::ranges::any_of(root.instruction_at(at).next, leads_elsewhere))
-      origin = {Origin::Kind::branch,
-                {at},
-                at,
-                find_tested_call(function.flow(), *function.image().arch, root.path, at,
-                                 calls_that_keep_result(function.image()))};
+    if (at == position || std::ranges::any_of(run.instruction_at(at).next, leads_elsewhere))
+      origin = {Origin::Kind::branch, {at}};
   }
-  ChainFinder finder(follower, log, depth);
-  finder.add(root, origin, 0, function.show_result(log.events.back().header.value).value_or(Value()));
-  return finder.finish();
+  CallEvidence evidence{run.function().code, path, run.values(), widened(result)};
+  const Proof proof = prove(evidence, {Goal::Kind::arrival, line.source.line}, run.arguments(), line.scope, end);
+  Finding finding{explain_proof(log, run, origin, proof)};
+  finding.call.returned = run.function().show_result(result).value_or(Value());
+  return finding;
 }
 
 }  // namespace probeline

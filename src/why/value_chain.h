@@ -13,15 +13,12 @@ struct Finding {
   std::optional<Breakpoints> wanted_breakpoints = {};  ///< At most four instructions.
 };
 
-/// What `plan_decisions` does, and the arguments of the calls whose result no probe can follow.
-void plan_value_probes(Follower& follower, FollowedFunction& function);
-
 /// Why the call returned what it did.
 Finding follow_result(Follower& follower, const CallLog& log, unsigned depth);
 /// Why the call at a position of the root was given an error as an argument.
 Finding follow_argument(Follower& follower, const CallLog& log, std::size_t position, unsigned argument,
                         const Value& error, unsigned depth);
-/// Why the root came to a position.
-Finding follow_arrival(Follower& follower, const CallLog& log, std::size_t position, unsigned depth);
+/// Why the root came to a line, which is at a position.
+Finding follow_arrival(Follower& follower, const CallLog& log, std::size_t position, const ResolvedSite& line);
 
 }  // namespace probeline

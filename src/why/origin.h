@@ -1,0 +1,36 @@
+// Where a value came from, by the instructions alone. That is certain for a call, an argument and a load. For a
+// constant it gives the branch that chose it, which only the source can turn into a statement.
+#pragma once
+
+#include "code/path_values.h"
+
+namespace probeline {
+
+struct Origin {
+  enum class Kind {
+    branch,     ///< `positions` is the last decision whose other edge could have led to success.
+    constant,   ///< No decision could; it is the instruction that set the value.
+    call,       ///< The value is what the call or tail call gave.
+    selection,  ///< It was picked by flags. These are the comparisons and calls that can have given it.
+    computed,   ///< It was loaded or worked out.
+    unknown,
+    argument,  ///< It was in `location` at the entry.
+  };
+  Kind kind = Kind::unknown;
+  std::vector<std::size_t> positions;  ///< On the path.
+  ValueId source{};
+
+  bool is_own_constant() const { return kind == Kind::branch || kind == Kind::constant; }
+};
+
+/// Of a value that is the function's result or, if `used_at` is given, that is passed or stored at that position.
+Origin find_origin(const CodeContext& code, const Path& path, const PathValues& values, ValueId value,
+                   std::optional<std::size_t> used_at = std::nullopt);
+
+/// The result of a call that the branch at a position compares with something; else null.
+const PathValue* tested_result(const PathValues& values, std::size_t position);
+
+/// Whether a branch has found a value equal to a constant. The compiler may then use the one for the other.
+bool was_found_equal(const Path& path, const PathValues& values, ValueId value);
+
+}  // namespace probeline
