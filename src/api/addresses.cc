@@ -1,4 +1,3 @@
-#include "base/report.h"
 #include "probeline/symbolize.h"
 #include "resolve/frames.h"
 #include "session/anchors.h"

@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "base/cursor.h"
 #include "base/report.h"
 #include "follow/traced_returns.h"
 #include "record/recorder.h"

@@ -4,7 +4,6 @@
 
 #include <set>
 
-#include "base/file.h"
 #include "base/flat_array.h"
 
 namespace probeline {

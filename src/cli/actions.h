@@ -1,7 +1,6 @@
 // One function for each action of the command.
 #pragma once
 
-#include "base/result.h"
 #include "cli/command.h"
 #include "cli/console.h"
 

@@ -1,10 +1,8 @@
 #include "dwarf/libdw.h"
 
-#include <dwarf.h>
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/text.h"
 
 namespace probeline {
 namespace {

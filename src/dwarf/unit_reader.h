@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 
-#include <memory>
 #include <optional>
 
 #include "dwarf/abbreviations.h"

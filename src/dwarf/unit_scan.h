@@ -5,7 +5,6 @@
 #include <optional>
 #include <string_view>
 
-#include "base/result.h"
 #include "dwarf/dwarf_file.h"
 #include "model/type.h"
 #include "model/unit.h"

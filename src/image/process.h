@@ -1,7 +1,6 @@
 // The images in a process's memory, read through their program headers alone.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 

@@ -1,6 +1,5 @@
 #include "image/symbols.h"
 
-#include <array>
 #include <tuple>
 
 #include "base/radix_sort.h"

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <tuple>
-
 namespace probeline {
 
 Type::Type(TypeReader& reader, TypeId id) : reader_(&reader), named_id_(id) {

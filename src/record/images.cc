@@ -2,7 +2,6 @@
 
 #include "base/report.h"
 #include "resolve/frames.h"
-#include "session/anchors.h"
 
 namespace probeline {
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "record/records.h"
-#include "session/numbers.h"
+#include "session/workspace.h"
 
 namespace probeline {
 

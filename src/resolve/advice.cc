@@ -1,7 +1,6 @@
 #include "resolve/advice.h"
 
 #include <map>
-#include <set>
 
 #include "base/path.h"
 #include "base/report.h"

@@ -12,7 +12,6 @@
 #include <csignal>
 #include <thread>
 
-#include "arch/arch.h"
 #include "base/file.h"
 #include "base/text.h"
 

@@ -1,7 +1,6 @@
 // A thread's registers and a copy of its stack, taken at one instant. Everything else happens after it has resumed.
 #pragma once
 
-#include <array>
 #include <optional>
 
 #include "arch/arch.h"

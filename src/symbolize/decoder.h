@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <span>
 
 #include "probeline/symbolize.h"
 #include "symbolize/text_frames.h"

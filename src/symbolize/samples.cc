@@ -4,7 +4,6 @@
 
 #include "base/result.h"
 #include "base/text.h"
-#include "probeline/symbolize.h"
 #include "session/numbers.h"
 
 namespace probeline {

@@ -1,7 +1,6 @@
 // Tells in BPF whether control is passing along the edge that a site stands for.
 #pragma once
 
-#include <map>
 #include <vector>
 
 #include "bpf/batch.h"

@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
 #include "bpf/buffers.h"
 #include "probeline/address.h"
 

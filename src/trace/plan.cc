@@ -8,7 +8,6 @@
 #include "trace/tracepoints.h"
 #include "tracefs/event_names.h"
 #include "variables/columns.h"
-#include "variables/site_variables.h"
 
 namespace probeline {
 namespace {

@@ -1,8 +1,6 @@
 // Which tasks a trace is about, and what the caller calls them.
 #pragma once
 
-#include <optional>
-
 #include "bpf/attach.h"
 #include "probeline/trace.h"
 #include "trace/task_ids.h"

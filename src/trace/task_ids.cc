@@ -3,7 +3,6 @@
 #include "trace/task_ids.h"
 
 #include "bpf/objects.h"
-#include "bpf/site_program.h"
 #include "btf/types.h"
 
 namespace probeline {

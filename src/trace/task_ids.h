@@ -5,7 +5,6 @@
 
 #include <optional>
 
-#include "bpf/assembler.h"
 #include "bpf/site_program.h"
 
 namespace probeline {

@@ -1,7 +1,6 @@
 #include "tracefs/definitions.h"
 
 #include "base/report.h"
-#include "resolve/markers.h"
 #include "session/return_probes.h"
 #include "session/target_sites.h"
 #include "spec/event_name.h"

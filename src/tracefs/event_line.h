@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "base/result.h"
 #include "probeline/probes.h"
 #include "session/anchors.h"
 

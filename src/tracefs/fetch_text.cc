@@ -2,8 +2,6 @@
 
 #include <bit>
 
-#include "base/cursor.h"
-#include "base/text.h"
 
 namespace probeline {
 namespace {

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "btf/parameters.h"
-#include "dwarf/debug_info.h"
 #include "dwarf/variables.h"
 
 namespace probeline {

@@ -1,6 +1,5 @@
 #include "variables/evaluation.h"
 
-#include <algorithm>
 #include <array>
 
 #include "base/text.h"

@@ -2,7 +2,6 @@
 
 #include <bit>
 
-#include "base/text.h"
 
 namespace probeline {
 namespace {
