@@ -9,6 +9,7 @@ source "$library/traced.sh"
 prepare() {
   compile gcc -w -static -o buffers "$repository/testdata/live/buffers.c"
   compile gcc -o app "$repository/testdata/live/set_option.c" -DDEFAULT_SECONDS=40000
+  compile gcc -o unpack "$repository/testdata/recordings/unpack.c" -lzstd
   middle=$(marked in_the_middle "$repository/testdata/live/buffers.c")
   filled=$(marked is_filled "$repository/testdata/live/buffers.c")
   mkdir -p linux/net/ipv4
@@ -25,7 +26,9 @@ check_shown() {
   attempt probe --record shown.rec "${@:4}"
   local shown leaks
   shown=$(grep -oE "\\b$2=(\"[^\"]*\"(\\.\\.\\.)?|[^ ,)]+)" <<<"$out" | sed "s/^$2=//; s/^0x[0-9a-f]*\$/POINTER/" | paste -sd ' ' || true)
-  leaks=$(cat attempt.out shown.rec | grep -acE 'SECR|RET' || true)
+  # The recording has its own command line, which shows that it was unpacked.
+  ./unpack <shown.rec >shown.plain && grep -q shown.rec shown.plain || status=unreadable
+  leaks=$(cat attempt.out shown.plain | grep -acE 'SECR|RET' || true)
   check_equal "$1" "$status $shown, $leaks leaks" "0 $3, 0 leaks"
 }
 

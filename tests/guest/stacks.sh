@@ -13,6 +13,7 @@ prepare() {
   compile gcc -shared -fPIC -o libplugin.so "$sources/plugin.c"
   compile gcc -shared -fPIC -DUPGRADED -o libplugin.upgraded "$sources/plugin.c"
   compile gcc -o host "$sources/host.c" -L. -lplugin "-Wl,-rpath,\$ORIGIN"
+  compile gcc -o unpack "$repository/testdata/recordings/unpack.c" -lzstd
   cp "$sources/layers.sed" .
   awk -f "$sources/lines.awk" "$sources/layers.cc" >open
   awk -v privacy=1 -f "$sources/lines.awk" "$sources/layers.cc" >private
@@ -99,8 +100,9 @@ test_an_exited_process() {
   kill -CONT "$tracer"
   end_tracer INT
   check_layers "a process that has exited, with privacy" private
+  ./unpack <private.rec >private.plain
   check_equal "a recording has only the public string" \
-    "$(grep -c 'chapter one' private.rec | sed 's/^[1-9].*/some/') $(grep -c hunter2 private.rec)" "some 0"
+    "$(grep -c 'chapter one' private.plain | sed 's/^[1-9].*/some/') $(grep -c hunter2 private.plain)" "some 0"
 }
 
 test_a_replaced_library() {
