@@ -2,8 +2,8 @@
 #include "follow/roots.h"
 #include "session/live_sites.h"
 #include "steps/stepper.h"
+#include "waits/unreturned_calls.h"
 #include "why/log_recorder.h"
-#include "why/unreturned_calls.h"
 
 namespace probeline {
 

@@ -2,7 +2,10 @@
 // The other way round, a row of an inlined header gets subtracted from the caller's first line: `schedule:-6751`.
 #include "resolve/points.h"
 
+#include "base/text.h"
+#include "resolve/frames.h"
 #include "resolve/line_scopes.h"
+#include "resolve/source_lines.h"
 #include "spec/event_name.h"
 #include "spec/spec.h"
 
@@ -161,6 +164,13 @@ Point line_point_of(const ResolvedSite& site) {
   point.line = site.source.line;
   point.line_offset = function.owns(site.source) ? site.source.line - function.declaration.line : 0;
   return point;
+}
+
+Decision decision_of(OpenImage& image, const ResolvedSite& site) {
+  Decision decision{line_point_of(site), frames_from(site.position, site.scope, site.source)};
+  if (site.scope != none && site.source.line != 0)
+    decision.source = trim(source_text(image, *site.position.unit, site.scope, site.source));
+  return decision;
 }
 
 }  // namespace probeline

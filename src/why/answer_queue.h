@@ -3,8 +3,8 @@
 #pragma once
 
 #include "record/recorder.h"
+#include "waits/waiting_threads.h"
 #include "why/subjects.h"
-#include "why/waiting_threads.h"
 
 namespace probeline {
 

@@ -202,13 +202,6 @@ class Explainer {
 
 }  // namespace
 
-Decision decision_of(OpenImage& image, const ResolvedSite& site) {
-  Decision decision{line_point_of(site), frames_from(site.position, site.scope, site.source)};
-  if (site.scope != none && site.source.line != 0)
-    decision.source = trim(source_text(image, *site.position.unit, site.scope, site.source));
-  return decision;
-}
-
 Call explain_origin(const CallLog& log, const FunctionRun& run, const Origin& origin) {
   return Explainer(log, run).by_line_table(origin);
 }

@@ -1,13 +1,11 @@
 // For --why: from one run of a function, and what is known of a value in it, to the lines that people read.
 #pragma once
 
-#include "probeline/calls.h"
+#include "resolve/points.h"
 #include "why/function_run.h"
 #include "why/proof.h"
 
 namespace probeline {
-
-Decision decision_of(OpenImage& image, const ResolvedSite& site);
 
 /// The function, its arguments, and its path up to the origin, by the line table.
 Call explain_origin(const CallLog& log, const FunctionRun& run, const Origin& origin);

@@ -5,12 +5,12 @@
 
 #include "trace/command_input.h"
 #include "trace/hit_stacks.h"
+#include "waits/unreturned_calls.h"
 #include "why/answer_queue.h"
 #include "why/log_recorder.h"
 #include "why/outcome_answers.h"
 #include "why/subjects.h"
 #include "why/system_call_watch.h"
-#include "why/unreturned_calls.h"
 
 namespace probeline {
 

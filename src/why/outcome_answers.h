@@ -4,8 +4,8 @@
 #include <deque>
 
 #include "follow/outcome_matcher.h"
+#include "waits/waiting_threads.h"
 #include "why/subjects.h"
-#include "why/waiting_threads.h"
 
 namespace probeline {
 

@@ -6,7 +6,7 @@
 #include "follow/ledger.h"
 #include "follow/netlink_watch.h"
 #include "follow/outcome_matcher.h"
-#include "why/waiting_threads.h"
+#include "waits/waiting_threads.h"
 
 namespace probeline {
 

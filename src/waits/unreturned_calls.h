@@ -2,7 +2,7 @@
 #pragma once
 
 #include "follow/follower.h"
-#include "why/waiting_threads.h"
+#include "waits/waiting_threads.h"
 
 namespace probeline {
 

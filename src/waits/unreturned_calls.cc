@@ -1,8 +1,8 @@
-#include "why/unreturned_calls.h"
+#include "waits/unreturned_calls.h"
 
 #include <csignal>
 
-#include "why/explainer.h"
+#include "resolve/points.h"
 
 namespace probeline {
 namespace {

@@ -1,10 +1,10 @@
-#include "why/waiting_threads.h"
+#include "waits/waiting_threads.h"
 
 #include <unistd.h>
 
 #include "base/path.h"
+#include "resolve/points.h"
 #include "symbolize/text_frames.h"
-#include "why/explainer.h"
 
 namespace probeline {
 namespace {
