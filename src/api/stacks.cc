@@ -1,7 +1,5 @@
-#include <fcntl.h>
 #include <unistd.h>
 
-#include "base/path.h"
 #include "stack/code_regions.h"
 #include "stack/kernel_stack.h"
 #include "stack/user_stack.h"
@@ -39,19 +37,6 @@ namespace probeline {
   collect_user_frames(process, *snapshot, features, collector,
                       is_caller ? reinterpret_cast<std::uintptr_t>(__builtin_dwarf_cfa()) : 0);
   return {};
-}
-
-Result<std::vector<Thread>> list_threads(int pid) {
-  std::vector<Thread> threads;
-  const std::string folder = fmt::format("/proc/{}/task", pid);
-  if (const auto opened = open_file(folder, O_RDONLY); !opened && !is_absent(folder)) return fail(opened.error());
-  for (const std::string& task : list_directory(folder)) {
-    const std::string name = read_file(task + "/comm").value_or("\n");
-    threads.push_back({static_cast<int>(parse_decimal(base_name(task)).value_or(0)), name.substr(0, name.size() - 1)});
-  }
-  if (threads.empty()) return fail(ErrorKind::no_such_process, "There is no process {}.", pid);
-  std::ranges::sort(threads, {}, &Thread::tid);
-  return threads;
 }
 
 }  // namespace probeline

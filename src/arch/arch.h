@@ -51,6 +51,9 @@ struct KernelRules {
   std::uint8_t skipped_landing_pad = 0;  ///< A kprobe at a function's start may be moved by this much.
   std::string_view source_folder;        ///< Under `arch/`.
   std::string_view sure_options;         ///< `#define` and `#undef` lines for what holds in every build.
+  /// How many hardware breakpoints are safe in its code. On arm64 the kernel has to single-step past one, and older
+  /// kernels do not do so for a BPF program.
+  std::uint8_t breakpoints = 0;
 };
 
 /// The bits of the flags register.

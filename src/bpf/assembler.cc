@@ -62,6 +62,18 @@ void Assembler::set_map_value(Register to, int map, std::uint32_t offset) {
   set_wide(to, Register{BPF_PSEUDO_MAP_VALUE}, std::uint64_t{offset} << 32 | static_cast<std::uint32_t>(map));
 }
 
+void Assembler::extend_int(Register value) {
+  compute_with(BPF_LSH, value, 32);
+  compute_with(BPF_ARSH, value, 32);
+}
+
+void Assembler::copy(Register to, std::int64_t to_offset, Register from, std::int64_t from_offset, std::size_t size) {
+  for (std::int64_t word = 0; std::cmp_less(word, size); word += 8) {
+    load(r1, from, from_offset + word);
+    store(to, to_offset + word, r1);
+  }
+}
+
 void Assembler::increment(Register base, std::int64_t offset) {
   set(r2, 1);
   add_atomically(base, offset, r2);
@@ -71,6 +83,21 @@ void Assembler::call_on_map(bpf_func_id helper, int map, std::int64_t key) {
   set_map(r1, map);
   point(r2, frame, key);
   call(helper);
+}
+
+void Assembler::call_for_task(bpf_func_id helper, int map) {
+  const StackSlot task = reserve(8);
+  call(BPF_FUNC_get_current_task);
+  store(frame, task, r0);
+  call_on_map(helper, map, task);
+}
+
+void Assembler::find_per_cpu(Register to, int map, Label otherwise) {
+  const StackSlot only_key = reserve(8);
+  store_number(frame, only_key, 0);
+  call_on_map(BPF_FUNC_map_lookup_elem, map, only_key);
+  jump_if(BPF_JEQ, r0, 0, otherwise);
+  move(to, r0);
 }
 
 void Assembler::read_kernel(Register base, std::int64_t offset, std::uint64_t size) {

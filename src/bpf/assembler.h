@@ -62,6 +62,9 @@ class Assembler {
     emit(BPF_ALU64 | operation | BPF_K, to, r0, 0, number);
   }
 
+  /// Extends the sign of a register's low 32 bits.
+  void extend_int(Register value);
+
   /// `size` is BPF_DW and the like.
   void load(Register to, Register base, std::int64_t offset, std::uint8_t size = BPF_DW) {
     emit(BPF_LDX | BPF_MEM | size, to, base, offset, 0);
@@ -75,12 +78,18 @@ class Assembler {
   void add_atomically(Register base, std::int64_t offset, Register value) {
     emit(BPF_STX | BPF_ATOMIC | BPF_DW, base, value, offset, BPF_ADD);
   }
+  /// Copies whole words, through r1.
+  void copy(Register to, std::int64_t to_offset, Register from, std::int64_t from_offset, std::size_t size);
   /// Atomically; it takes r2.
   void increment(Register base, std::int64_t offset);
 
   void call(bpf_func_id helper) { emit(BPF_JMP | BPF_CALL, r0, r0, 0, static_cast<std::int32_t>(helper)); }
   /// A helper that takes a map and the key at `frame + key`. An update takes its value in r3 and its flags in r4.
   void call_on_map(bpf_func_id helper, int map, std::int64_t key);
+  /// A lookup or deletion whose key is the current task's address.
+  void call_for_task(bpf_func_id helper, int map);
+  /// Points a register at this CPU's value in a per-CPU array of one element, or jumps.
+  void find_per_cpu(Register to, int map, Label otherwise);
   /// `r0 = *(base + offset)` in the kernel's memory, or 0 if that cannot be read. It takes r1 to r5.
   void read_kernel(Register base, std::int64_t offset, std::uint64_t size = 8);
   void leave(std::int32_t result = 0);

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
+#include <linux/hw_breakpoint.h>
 #include <unistd.h>
 
 #include "base/report.h"
@@ -75,6 +76,20 @@ Result<Attachment> linked(Attachment attachment) {
   if (link < 0) return refused(-link, "attach a BPF program");
   attachment.link = Descriptor(link);
   return attachment;
+}
+
+/// For one thread, or without one for each CPU that is online.
+Result<std::vector<Attachment>> attach_to_samples(const perf_event_attr& attributes, const Assembler& code,
+                                                  int thread) {
+  const Descriptor program = TRY(load_program(BPF_PROG_TYPE_PERF_EVENT, code));
+  std::vector<Attachment> attachments;
+  for (int cpu = 0; cpu < (thread != 0 ? 1 : static_cast<int>(possible_cpus())); ++cpu) {
+    auto event = thread != 0 ? open_for(attributes, thread) : open_perf_event(attributes, -1, cpu);
+    if (thread == 0 && !event && event.error().code == ENODEV) continue;
+    attachments.push_back(
+        TRY(linked({.program = Descriptor(fcntl(program.get(), F_DUPFD_CLOEXEC, 0)), .event = TRY(std::move(event))})));
+  }
+  return attachments;
 }
 
 }  // namespace
@@ -177,17 +192,20 @@ Result<Attachment> attach_to_event(std::uint64_t id, const Assembler& code) {
 }
 
 Result<std::vector<Attachment>> attach_to_timers(std::uint64_t period_ns, const Assembler& code) {
-  const Descriptor program = TRY(load_program(BPF_PROG_TYPE_PERF_EVENT, code));
   perf_event_attr attributes{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK};
   attributes.sample_period = period_ns;
-  std::vector<Attachment> timers;
-  for (int cpu = 0; cpu < static_cast<int>(possible_cpus()); ++cpu) {
-    auto event = open_perf_event(attributes, -1, cpu);
-    if (!event && event.error().code == ENODEV) continue;
-    timers.push_back(
-        TRY(linked({.program = Descriptor(fcntl(program.get(), F_DUPFD_CLOEXEC, 0)), .event = TRY(std::move(event))})));
-  }
-  return timers;
+  return attach_to_samples(attributes, code, 0);
+}
+
+Result<std::vector<Attachment>> attach_to_breakpoint(RuntimeAddress address, const Assembler& code,
+                                                     const Confinement& confinement) {
+  perf_event_attr attributes{.type = PERF_TYPE_BREAKPOINT};
+  attributes.sample_period = 1;
+  attributes.inherit = confinement.includes_descendants ? 1 : 0;
+  attributes.bp_type = HW_BREAKPOINT_X;
+  attributes.bp_addr = address.value;
+  attributes.bp_len = sizeof(long);
+  return attach_to_samples(attributes, code, confinement.thread);
 }
 
 std::optional<std::uint64_t> Attacher::missed(const Attachment& attachment) const {

@@ -35,7 +35,7 @@ struct Hook {
   std::string full_name() const { return module.empty() ? name : module + ":" + name; }
 };
 
-/// Whose memory a uprobe is put into. Without a thread, that of every process.
+/// Whose memory a uprobe is put into, or who gets a breakpoint. Without a thread, it is every process.
 struct Confinement {
   int thread = 0;
   bool includes_descendants = false;
@@ -98,5 +98,9 @@ Result<Attachment> attach_to_event(std::uint64_t id, const Assembler& code);
 
 /// One for each CPU that is online.
 Result<std::vector<Attachment>> attach_to_timers(std::uint64_t period_ns, const Assembler& code);
+/// A hardware breakpoint on an instruction of the kernel: in one thread, or without one on each CPU. It fails with
+/// ENOSPC if the debug registers are taken.
+Result<std::vector<Attachment>> attach_to_breakpoint(RuntimeAddress address, const Assembler& code,
+                                                     const Confinement& confinement);
 
 }  // namespace probeline::bpf

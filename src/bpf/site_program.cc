@@ -37,7 +37,8 @@ Result<void> SiteProgram::check(const Expression& expression, int depth) const {
     return fail(ErrorKind::unsupported, "it takes too long a computation");
   if (expression->operation == Operation::image_address && !moves_with_site(*expression->image))
     TRY(placer_(*expression->image, {expression->number}));
-  if (is_at_tracepoint_ && (registers_in(expression) & ~(1U << host_arch().argument_registers.front())) != 0)
+  if (context_ == Context::system_call &&
+      (registers_in(expression) & ~(1U << host_arch().argument_registers.front())) != 0)
     return fail(ErrorKind::unsupported, "it is in a register, and a system call has only its arguments");
   if (expression->operation == Operation::thread_pointer && !thread_pointer_offset())
     return fail(ErrorKind::unsupported, "it is in thread-local storage, and finding that takes a kernel with BTF");
@@ -117,8 +118,25 @@ void SiteProgram::read_counted(Register base, std::int64_t offset, bool is_strin
 
 void SiteProgram::load_int_from_r0(Label on_fault) {
   load_from_r0(4, on_fault);
-  compute_with(BPF_LSH, r0, 32);
-  compute_with(BPF_ARSH, r0, 32);
+  extend_int(r0);
+}
+
+void SiteProgram::copy_registers(std::int64_t offset, std::uint32_t size) {
+  // A breakpoint's context only seems to hold the registers: the verifier rewrites each load from it.
+  if (context_ == Context::breakpoint) return copy(record, offset, context, 0, size);
+  point(r1, record, offset);
+  set(r2, size);
+  context_ == Context::probe ? move(r3, context) : load(r3, context, 0);
+  call(BPF_FUNC_probe_read_kernel);
+}
+
+void SiteProgram::evaluate_register(std::uint64_t number) {
+  const Arch& arch = host_arch();
+  const bool has_returned = context_ == Context::after_system_call;
+  const std::int64_t tracepoint_argument = has_returned && number == arch.return_register ? 8 : 0;
+  load(r0, context, context_ >= Context::system_call ? tracepoint_argument : arch.saved_registers[number]);
+  if (number == arch.stack_pointer && (is_on_return_instruction_ || has_returned))
+    compute_with(BPF_ADD, r0, static_cast<std::int32_t>(arch.pushed_by_call()));
 }
 
 // The instruction pointer is the site's address, or a few bytes past it, and images move by whole pages. So this needs
@@ -135,12 +153,17 @@ void SiteProgram::evaluate_address(const Node& node) {
   compute(BPF_ADD, r0, r1);
 }
 
-/// Of the call whose frame's address is in r0. A coroutine may go on in another thread of its process.
+void SiteProgram::store_call_key(std::int64_t slot, bool is_of_process) {
+  store(frame, slot + 8, r0);
+  call(is_of_process ? BPF_FUNC_get_current_pid_tgid : BPF_FUNC_get_current_task);
+  if (is_of_process) compute_with(BPF_RSH, r0, 32);
+  store(frame, slot, r0);
+}
+
+/// The frame's address is in r0. A coroutine may go on in another thread of its process.
 void SiteProgram::emit_entry_key(const StackSlot& key) {
-  store(frame, key, r0);
-  load(r0, frame, is_user_ ? pid_slot() : tid_slot(), BPF_W);
-  store(frame, key + 8, r0, BPF_W);
-  store_number(frame, key + 12, static_cast<std::int32_t>(function_), BPF_W);
+  store_call_key(key, is_user_);
+  store_number(frame, key + 16, static_cast<std::int32_t>(function_));
 }
 
 void SiteProgram::keep_entry_values() {
@@ -208,11 +231,7 @@ void SiteProgram::evaluate(const Expression& expression, Label on_fault) {
     case Operation::constant:
       return set(r0, node.number);
     case Operation::read_register:
-      if (is_at_tracepoint_) return load(r0, context, 0);
-      load(r0, context, host_arch().saved_registers[node.number]);
-      if (node.number == host_arch().stack_pointer && is_on_return_instruction_)
-        compute_with(BPF_ADD, r0, static_cast<std::int32_t>(host_arch().pushed_by_call()));
-      return;
+      return evaluate_register(node.number);
     case Operation::image_address:
       return evaluate_address(node);
     case Operation::tracepoint_argument:

@@ -25,8 +25,15 @@ class SiteProgram : public Assembler {
   /// For a probe on a return instruction: the stack pointer reads as it will behind it.
   void see_past_return() { is_on_return_instruction_ = true; }
   bool is_on_return_instruction() const { return is_on_return_instruction_; }
-  /// For a tracepoint whose first argument is a function's: that reads as the register that it would come in.
-  void take_arguments_from_tracepoint() { is_at_tracepoint_ = true; }
+  /// At the two tracepoints of system calls, registers read as in the kernel's function for the call: the argument
+  /// points to the task's saved registers, and only `after_system_call` has a result. The call's frame is that pointer.
+  enum class Context { probe, breakpoint, system_call, after_system_call };
+  void set_context(Context kind) { context_ = kind; }
+  /// Copies the start of the saved registers to `record + offset`. At a system call they are the program's.
+  void copy_registers(std::int64_t offset, std::uint32_t size);
+  /// Writes 16 bytes that tell a call from all others under way: its task or process, which is also left in r0, and the
+  /// address of its frame, which is taken from r0.
+  void store_call_key(std::int64_t slot, bool is_of_process);
   /// For `Operation::at_entry`: what gives the map that the entries fill, and the number that the function has in it.
   void share_entry_values(std::function<int()> map, std::uint32_t function) {
     entry_map_ = std::move(map);
@@ -35,7 +42,7 @@ class SiteProgram : public Assembler {
   bool takes_entry_values() const { return takes_entry_values_; }
   /// For the program at that entry.
   void keep_entry_values();
-  static constexpr std::size_t entry_key_size = 16;
+  static constexpr std::size_t entry_key_size = 24;
 
   /// Why `evaluate` could not do an expression, if so.
   Result<void> check(const Expression& expression, int depth = 0) const;
@@ -54,6 +61,7 @@ class SiteProgram : public Assembler {
   void read_memory(bpf_func_id from_kernel, bpf_func_id from_user, Label on_fault);
   void load_from_r0(std::uint64_t size, Label on_fault);
   void read_with_paging(bpf_func_id helper);
+  void evaluate_register(std::uint64_t number);
   void evaluate_address(const Node& node);
   void apply(Operation operation);
   void evaluate_at_entry(const Node& node, Label on_fault);
@@ -67,7 +75,7 @@ class SiteProgram : public Assembler {
   LinkAddress address_;
   Placer placer_;
   bool is_on_return_instruction_ = false;
-  bool is_at_tracepoint_ = false;
+  Context context_ = Context::probe;
   bool pages_in_ = true;
   std::function<int()> entry_map_ = [] { return -1; };
   std::uint32_t function_ = 0;

@@ -36,7 +36,7 @@ void find_invocations(CallLog& log) {
   for (std::size_t index = 0; index < log.events.size(); ++index) {
     const Event& event = log.events[index];
     FollowedFunction* function = event.site->function;
-    if (function == nullptr) continue;
+    if (function == nullptr || event.site->is_breakpoint) continue;
     // A callee that got its probes during the call may have run some instructions unseen.
     if (!function->is_root && function->attached_ns > log.task.time_ns) continue;
     if (event.site->is_entry) {
@@ -63,6 +63,10 @@ void find_paths(CallLog& log) {
   for (const Event& event : log.events)
     gaps_up_to.push_back((gaps_up_to.empty() ? 0 : gaps_up_to.back()) + (event.follows_gap ? 1 : 0));
   for (Invocation& invocation : log.invocations) {
+    if (!invocation.function->path_probes) {
+      invocation.path = {.instructions = {0, none}, .sighted_at = {0}};
+      continue;
+    }
     std::vector<Sighting> seen;
     for (std::size_t before = invocation.events.front(); const std::size_t index : invocation.events) {
       const Event& event = log.events[index];
@@ -90,6 +94,11 @@ std::vector<Value> Event::values(std::uint32_t tag) const {
 }
 
 std::vector<std::uint64_t> Event::registers() const {
+  const bool is_at_tracepoint = site->function != nullptr && site->function->is_unprobed && !site->is_breakpoint;
+  return is_at_tracepoint ? std::vector<std::uint64_t>() : saved_registers();
+}
+
+std::vector<std::uint64_t> Event::saved_registers() const {
   if (site->layout.registers_at == 0) return replayed_registers;
   std::vector<std::uint64_t> registers;
   for (const std::uint16_t offset : host_arch().saved_registers)
@@ -167,13 +176,16 @@ std::span<const std::uint32_t> CallLog::breakpoints_in(const FollowedFunction& f
 
 std::vector<std::uint64_t> CallLog::system_call_arguments() const {
   const Event& entry = events.front();
-  const std::vector<std::uint64_t> saved = entry.registers();
-  if (!entry.site->function->is_unprobed || saved.empty()) return {};
+  const std::vector<std::uint64_t> saved = entry.saved_registers();
   const Arch& arch = *entry.site->function->image().arch;
+  if (!entry.site->function->is_unprobed || saved.size() != arch.saved_registers.size()) return {};
   std::vector<std::uint64_t> arguments;
   for (const auto offset : arch.kernel.system_calls->native.saved_arguments) {
-    const auto number = std::ranges::find(arch.saved_registers, offset) - arch.saved_registers.begin();
-    arguments.push_back(saved.at(static_cast<std::size_t>(number)));
+    const auto place = std::ranges::find(arch.saved_registers, offset);
+    // arm64 keeps a copy of the first argument, whose register still holds it at the call's start.
+    arguments.push_back(
+        saved[place == arch.saved_registers.end() ? arch.argument_registers.front()
+                                                  : static_cast<std::size_t>(place - arch.saved_registers.begin())]);
   }
   return arguments;
 }

@@ -23,6 +23,8 @@ struct Event {
   std::vector<Value> values(std::uint32_t tag = 0) const;
   /// The registers before the instruction ran, by their DWARF numbers; empty if they were not kept.
   std::vector<std::uint64_t> registers() const;
+  /// The same, but at the tracepoints of a system call, which have no `registers`, those of the program.
+  std::vector<std::uint64_t> saved_registers() const;
 };
 
 /// Instructions of one kernel function that takes no kprobe, for hardware breakpoints.

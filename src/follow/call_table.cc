@@ -23,19 +23,15 @@ std::int64_t emit_key(SiteProgram& program, const CallKey& key, Label on_fault) 
 }  // namespace
 
 void emit_call_key(SiteProgram& program, const CallKey& key, std::int64_t slot, Label on_fault) {
-  using enum CallKey::Owner;
   // A goroutine's structure starts with the two ends of its stack.
   const Expression running = read_register(host_arch().goroutine_register);
   const bool is_go = key.owner == CallKey::Owner::goroutine;
   program.evaluate_resident(
       is_go ? combine(Operation::subtract, load(plus(running, 8), 8), key.frame_address) : key.frame_address, on_fault);
-  program.store(frame, slot + 8, r0);
-  program.call(key.owner == task ? BPF_FUNC_get_current_task : BPF_FUNC_get_current_pid_tgid);
-  if (key.owner != task) program.compute_with(BPF_RSH, r0, 32);
-  if (is_go) {
-    program.store(frame, slot + 12, r0, BPF_W);  // A Go stack is below 4 GiB, which leaves room for the process.
-    program.evaluate(running, on_fault);
-  }
+  program.store_call_key(slot, key.owner != CallKey::Owner::task);
+  if (!is_go) return;
+  program.store(frame, slot + 12, r0, BPF_W);  // A Go stack is below 4 GiB, which leaves room for the process.
+  program.evaluate(running, on_fault);
   program.store(frame, slot, r0);
 }
 
@@ -86,8 +82,7 @@ void CallTable::emit_insert(Assembler& program, std::int64_t key, std::uint64_t 
   program.set_map_value(r3, blank_.get());
   program.set(r4, flags);
   program.call_on_map(BPF_FUNC_map_update_elem, calls_.get(), key);
-  program.compute_with(BPF_LSH, r0, 32);  // Some kernels leave the upper half of an error at zero.
-  program.compute_with(BPF_ARSH, r0, 32);
+  program.extend_int(r0);  // Some kernels leave the upper half of an error at zero.
 }
 
 std::int64_t CallTable::emit_enter(SiteProgram& program, const CallKey& key, bool has_shared_exits,

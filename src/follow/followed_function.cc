@@ -2,6 +2,8 @@
 
 #include "base/bits.h"
 #include "base/report.h"
+#include "follow/system_call_arguments.h"
+#include "follow/system_calls.h"
 #include "statements/branch_values.h"
 #include "statements/edge_probes.h"
 
@@ -28,6 +30,19 @@ Result<void> FollowedFunction::check() const {
   return {};
 }
 
+Result<void> FollowedFunction::take_for_system_call(const std::string& name, bool is_compat) {
+  if (system_call.empty()) {
+    system_call = name;
+    arguments = plan_system_call_arguments(image(), entry.position);
+    result = plan_system_call_result(*image().arch);
+    is_inlined_entry = is_inlined_in_dispatcher(image(), entry.position, is_compat);
+    // The number of a 32-bit call does not say which of several functions runs.
+    is_unprobed = (is_inlined_entry || !check()) && !is_compat && !flow().instructions.empty() &&
+                  !host_system_calls().numbers_of(name, false).empty();
+  }
+  return is_unprobed ? Result<void>() : check();
+}
+
 std::optional<Value> FollowedFunction::show_result(std::uint64_t number) const {
   return probeline::show_result(result, number);
 }
@@ -39,7 +54,7 @@ bool FollowedFunction::can_be_callee() const {
 std::vector<Reading> FollowedFunction::readings_at(std::uint32_t instruction, bool is_entry) const {
   std::vector<Reading> readings = is_entry ? arguments : std::vector<Reading>();
   for (Reading& argument : readings) argument.tag = argument_tag;
-  if (wanted_instructions.contains(instruction))
+  if (wanted_instructions.contains(instruction) && !(is_entry && is_unprobed))
     std::ranges::copy(wanted_instructions.at(instruction), std::back_inserter(readings));
   return readings;
 }

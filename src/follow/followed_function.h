@@ -29,6 +29,8 @@ struct FollowedFunction {
   std::string name() const { return entry.function_name(); }
   /// Why its calls cannot be followed, if so.
   Result<void> check() const;
+  /// Makes it the entry of a system call, with that call's arguments and result. It fails if no call can be followed.
+  Result<void> take_for_system_call(const std::string& name, bool is_compat);
   /// From the register that it was returned in; nothing if the function returns none there.
   std::optional<Value> show_result(std::uint64_t number) const;
 
@@ -53,6 +55,8 @@ struct FollowedFunction {
   bool is_root = false;
   /// This root is a system call's entry that no probe sees. Its calls begin and end at the two tracepoints.
   bool is_unprobed = false;
+  bool is_inlined_entry = false;  ///< What runs is a copy in the function that dispatches system calls.
+  std::string system_call;        ///< If it is the entry of one.
   /// The instructions that have hardware breakpoints now. For one call, ask `CallLog::breakpoints_in`.
   std::vector<std::uint32_t> breakpoints;
   bool has_unprobed_copies = false;       ///< Of a root: what was asked about may also run elsewhere.
@@ -69,6 +73,7 @@ struct EventSite {
   /// the register of return values.
   EventLayout layout;
   bool is_entry = false;
+  bool is_breakpoint = false;
   std::uint32_t call = none;  ///< The instruction whose target it tells.
 
   bool has_result() const { return !is_entry && call == none; }

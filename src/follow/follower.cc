@@ -4,6 +4,7 @@
 #include "base/report.h"
 #include "follow/call_outcome.h"
 #include "follow/exit_plan.h"
+#include "follow/ledger.h"
 #include "statements/branch_values.h"
 #include "statements/edge_probes.h"
 #include "trace/hooks.h"
@@ -136,6 +137,7 @@ void Follower::plan(FollowedFunction& function) {
 
 std::size_t Follower::cost_of(FollowedFunction& function) {
   plan(function);
+  if (function.is_unprobed) return 0;
   std::size_t probes = 1;
   for (std::uint32_t instruction = 1; instruction < function.flow().instructions.size(); ++instruction)
     probes +=
@@ -162,6 +164,12 @@ std::vector<const FollowedFunction*> Follower::probed_functions() const {
   return probed;
 }
 
+std::optional<CallLog> Follower::take(const Record& record) {
+  std::optional<CallLog> log = reader_.take(record);
+  if (log) breakpoints_.label(*log);
+  return log;
+}
+
 std::vector<CallLog> Follower::open_calls() const {
   std::vector<CallLog> logs;
   journal_->calls().each_payload([&](Bytes journal) { logs.push_back(reader_.peek(Record(journal))); });
@@ -176,13 +184,14 @@ EventSite& Follower::add_site(FollowedFunction& function, std::uint32_t instruct
   EventLayout& layout = site.layout;
   if (keeps_registers_) layout.registers_at = std::exchange(layout.size, layout.size + size_of_registers(arch));
   if (instruction == function_exit || program.is_on_return_instruction()) return site;
-  layout.branches = will_branch(arch, function.flow().instructions[instruction]);
+  if (!is_entry || !function.is_unprobed)
+    layout.branches = will_branch(arch, function.flow().instructions[instruction]);
   if (const auto target = function.targets.find(instruction); target != function.targets.end()) {
     site.call = target->second.call;
     layout.value = combine(Operation::subtract, target->second.address,
                            image_address(function.image(), function.flow().instructions[instruction].address));
   }
-  if (is_entry) layout.value = return_address_at_entry();
+  if (is_entry) layout.value = function.is_unprobed ? nullptr : return_address_at_entry();
   if (function.marks.contains(instruction)) layout.marks = function.marks.at(instruction);
   site.is_entry = is_entry;
   layout.readings = function.readings_at(instruction, is_entry);
@@ -190,22 +199,25 @@ EventSite& Follower::add_site(FollowedFunction& function, std::uint32_t instruct
   return site;
 }
 
-Result<SiteProbe> Follower::probe_for(FollowedFunction& function, std::uint32_t instruction) {
-  const Position position = function.code.position_of(instruction);
+/// `Journal::emit_flush` has to follow it.
+Result<SiteProgram> Follower::program_for(FollowedFunction& function, std::uint32_t instruction, bool is_breakpoint) {
+  const LinkAddress address = function.flow().instructions[instruction].address;
   const CallKey key = TRY(call_key_at(function.code, instruction));
-  SiteProgram program = program_at(workspace_, function.image(), position.address);
-  if (function.targets.contains(instruction)) TRY(program.check(image_address(function.image(), position.address)));
+  SiteProgram program = program_at(workspace_, function.image(), address);
+  if (is_breakpoint) program.set_context(SiteProgram::Context::breakpoint);
+  if (function.targets.contains(instruction)) TRY(program.check(image_address(function.image(), address)));
   const Label is_other_call = program.label();
   const Label flush = program.label();
-  function.is_root ? journal_->emit_find(program, key, is_other_call)
-                   : journal_->emit_find_for_task(program, is_other_call);
-  journal_->emit_event(program, add_site(function, instruction, program, instruction == 0).layout, key.frame_address,
-                       is_other_call);
+  function.is_root && !is_breakpoint ? journal_->emit_find(program, key, is_other_call)
+                                     : journal_->emit_find_for_task(program, is_other_call);
+  EventSite& site = add_site(function, instruction, program, instruction == 0 && !is_breakpoint);
+  site.is_breakpoint = is_breakpoint;
+  journal_->emit_event(program, site.layout, key.frame_address, is_other_call);
   program.jump(flush);
   program.place(is_other_call);
   program.leave();
   program.place(flush);
-  return SiteProbe{TRY(hook_at(function.image(), position)), std::move(program)};
+  return program;
 }
 
 /// Those that need a probe and have none yet.
@@ -243,10 +255,14 @@ Result<void> Follower::attach_instructions(std::vector<Pending> all) {
     for (Pending& pending : all) {
       for (const std::uint32_t instruction : choose_instructions(pending)) {
         if (must_stop()) return interrupted();
-        auto probe = probe_for(*pending.function, instruction);
-        if (!probe) refuse(pending, instruction, probe.error());
-        if (!probe) continue;
-        probes.push_back(std::move(*probe));
+        FollowedFunction& function = *pending.function;
+        auto hook = hook_at(function.image(), function.code.position_of(instruction));
+        auto program = hook.and_then([&](const Hook& /*found*/) { return program_for(function, instruction, false); });
+        if (!program) {
+          refuse(pending, instruction, program.error());
+          continue;
+        }
+        probes.push_back({std::move(*hook), std::move(*program)});
         owners.emplace_back(&pending, instruction);
       }
     }
@@ -268,43 +284,81 @@ Result<void> Follower::add_callees(const std::vector<FollowedFunction*>& functio
   return attach_instructions(std::move(all));
 }
 
+/// Without `exits`, the call ends at sys_exit.
+Result<void> Follower::emit_entry(SiteProgram& program, FollowedFunction& root, const WantedCalls& wanted,
+                                  const ExitWatch* exits, Label done) {
+  const CallKey key = call_key_at_entry(exits != nullptr ? exits->plan().owner : CallKey::Owner::task);
+  TRY(emit_condition_at(program, {.image = &root.image(), .site = root.entry, .readings = root.arguments},
+                        wanted.condition, done));
+  journal_->emit_begin(program, exits != nullptr ? exits->emit_entry(program, journal_->calls(), done)
+                                                 : journal_->calls().emit_enter(program, key, false, done));
+  const EventLayout& layout = add_site(root, 0, program, true).layout;
+  journal_->emit_event(program, layout, key.frame_address, done);
+  Journal::emit_keep_output(program, layout);
+  program.place(done);
+  program.leave();
+  return {};
+}
+
+void Follower::emit_exit(SiteProgram& program, FollowedFunction& root, const WantedCalls& wanted,
+                         const Extra& emit_extra, const Exit& exit, Label done) {
+  // The probe on a return cannot evaluate a mark.
+  const bool tests_marks = !root.marks.empty() && std::ranges::none_of(root.marks, [&](const auto& mark) {
+    return std::ranges::count(root.flow().instructions[mark.first].next, function_exit) != 0;
+  });
+  const auto emit_test = [&](Label otherwise) {
+    const Label is_wanted = program.label();
+    if (wanted.wants_interrupted) {
+      program.evaluate(root.result.expression, otherwise);
+      for (const std::int32_t result : results_of_interruptions) program.jump_if(BPF_JEQ, r0, result, is_wanted);
+    }
+    if (tests_marks) Journal::emit_mark_test(program, otherwise);
+    if (wanted.slower_than_ns) {
+      program.call(BPF_FUNC_ktime_get_ns);
+      CallTable::emit_entry_time(program, r1);
+      program.compute(BPF_SUB, r0, r1);
+      program.set(r1, *wanted.slower_than_ns);
+      program.jump_if_register(BPF_JLE, r0, r1, otherwise);
+    }
+    if (wanted.returns) emit_return_test(program, root.result, *wanted.returns, otherwise);
+    program.place(is_wanted);
+    if (emit_extra) emit_extra(program);
+  };
+  const std::uint32_t instruction = exit.instruction.value_or(0) != 0 ? *exit.instruction : function_exit;
+  EventLayout& layout = add_site(root, instruction, program, false).layout;
+  add_output(layout, root.arguments);
+  journal_->emit_end(program, exit, layout, emit_test, done);
+}
+
+Result<void> Follower::add_unprobed_root(FollowedFunction& root, const WantedCalls& wanted, const Extra& emit_extra) {
+  SiteProgram at_exit(false, nullptr, {}, placer_of(workspace_));
+  const Label done = at_exit.label();
+  emit_system_call_test(at_exit, root.system_call, done);
+  SiteProgram at_entry = at_exit;
+  at_entry.set_context(SiteProgram::Context::system_call);
+  TRY(emit_entry(at_entry, root, wanted, nullptr, done));
+  at_exit.set_context(SiteProgram::Context::after_system_call);
+  emit_exit(at_exit, root, wanted, emit_extra, {}, done);
+  at_exit.place(done);
+  at_exit.leave();
+  TRY(tracer_->attach_to_tracepoint("sys_exit", at_exit));
+  TRY(tracer_->attach_to_tracepoint("sys_enter", at_entry));
+  root.attached_ns = monotonic_ns();
+  return {};
+}
+
 Result<void> Follower::add_root(FollowedFunction& function, const WantedCalls& wanted, const Extra& emit_extra) {
   OpenImage& image = function.image();
   const Position& entry = function.entry.position;
   function.is_root = true;
   roots_.push_back(&function);
   plan(function);
+  if (function.is_unprobed) return add_unprobed_root(function, wanted, emit_extra);
   for (const std::string& blind : function.flow().blind)
     warn(workspace_.options(), "In {}, {}, so a path through it may be unknown.", entry.symbol_name, blind);
 
-  // The probe on a return cannot evaluate a mark.
-  const bool tests_marks = !function.marks.empty() && std::ranges::none_of(function.marks, [&](const auto& mark) {
-    return std::ranges::count(function.flow().instructions[mark.first].next, function_exit) != 0;
-  });
-  const auto write_exit = [this, &function, &wanted, emit_extra, tests_marks](SiteProgram& program, const Exit& exit,
-                                                                              Label done) {
-    const auto emit_test = [&](Label otherwise) {
-      const Label is_wanted = program.label();
-      if (wanted.wants_interrupted) {
-        program.evaluate(function.result.expression, otherwise);
-        for (const std::int32_t result : results_of_interruptions) program.jump_if(BPF_JEQ, r0, result, is_wanted);
-      }
-      if (tests_marks) Journal::emit_mark_test(program, otherwise);
-      if (wanted.slower_than_ns) {
-        program.call(BPF_FUNC_ktime_get_ns);
-        CallTable::emit_entry_time(program, r1);
-        program.compute(BPF_SUB, r0, r1);
-        program.set(r1, *wanted.slower_than_ns);
-        program.jump_if_register(BPF_JLE, r0, r1, otherwise);
-      }
-      if (wanted.returns) emit_return_test(program, function.result, *wanted.returns, otherwise);
-      program.place(is_wanted);
-      if (emit_extra) emit_extra(program);
-    };
-    const std::uint32_t instruction = exit.instruction.value_or(0) != 0 ? *exit.instruction : function_exit;
-    EventLayout& layout = add_site(function, instruction, program, false).layout;
-    add_output(layout, function.arguments);
-    journal_->emit_end(program, exit, layout, emit_test, done);
+  const auto write_exit = [this, &function, &wanted, emit_extra](SiteProgram& program, const Exit& exit, Label done) {
+    emit_exit(program, function, wanted, emit_extra, exit, done);
     return Result<void>();
   };
   const ExitWatch& exits =
@@ -315,17 +369,8 @@ Result<void> Follower::add_root(FollowedFunction& function, const WantedCalls& w
     if (exit.instruction) pending.watched.insert(*exit.instruction);
   }
   TRY(attach_instructions({pending}));
-
   SiteProgram program = program_at(workspace_, image, entry.address);
-  const Label done = program.label();
-  TRY(emit_condition_at(program, {.image = &image, .site = function.entry, .readings = function.arguments},
-                        wanted.condition, done));
-  journal_->emit_begin(program, exits, done);
-  const EventLayout& layout = add_site(function, 0, program, true).layout;
-  journal_->emit_event(program, layout, call_key_at_entry(exits.plan().owner).frame_address, done);
-  Journal::emit_keep_output(program, layout);
-  program.place(done);
-  program.leave();
+  TRY(emit_entry(program, function, wanted, &exits, program.label()));
   return tracer_->attach({TRY(hook_at(image, entry)), program});
 }
 

@@ -3,14 +3,14 @@
 
 #include <deque>
 
-#include "follow/call_log.h"
+#include "follow/breakpoints.h"
 #include "session/workspace.h"
 
 namespace probeline {
 
 class Follower {
  public:
-  /// Fills in a function's `wanted_steps`.
+  /// Fills in a function's `wanted_instructions`.
   using Planner = std::function<void(FollowedFunction&)>;
   Follower(Workspace& workspace, Planner plan)
       : workspace_(workspace), plan_(std::move(plan)), reader_(sites_), skipped_callers_(workspace) {
@@ -49,7 +49,10 @@ class Follower {
   /// Also while the tracer runs. They have passed their `check`.
   Result<void> add_callees(const std::vector<FollowedFunction*>& functions);
 
-  std::optional<CallLog> take(const Record& record) { return reader_.take(record); }
+  /// Their hits go into the journal of the task's innermost call, so the features must include callees.
+  BreakpointWatch& breakpoints() { return breakpoints_; }
+
+  std::optional<CallLog> take(const Record& record);
   std::vector<const FollowedFunction*> probed_functions() const;
   const std::vector<const FollowedFunction*>& roots() const { return roots_; }
   /// The calls of roots whose return has not been seen, but for the `replaced_calls`, whose frame another has taken.
@@ -67,7 +70,12 @@ class Follower {
   std::vector<std::uint32_t> choose_instructions(Pending& pending);
   EventSite& add_site(FollowedFunction& function, std::uint32_t instruction, const bpf::SiteProgram& program,
                       bool is_entry);
-  Result<bpf::SiteProbe> probe_for(FollowedFunction& function, std::uint32_t instruction);
+  Result<bpf::SiteProgram> program_for(FollowedFunction& function, std::uint32_t instruction, bool is_breakpoint);
+  Result<void> emit_entry(bpf::SiteProgram& program, FollowedFunction& root, const WantedCalls& wanted,
+                          const ExitWatch* exits, bpf::Label done);
+  void emit_exit(bpf::SiteProgram& program, FollowedFunction& root, const WantedCalls& wanted, const Extra& emit_extra,
+                 const Exit& exit, bpf::Label done);
+  Result<void> add_unprobed_root(FollowedFunction& root, const WantedCalls& wanted, const Extra& emit_extra);
   Result<void> attach_instructions(std::vector<Pending> all);
 
   Workspace& workspace_;
@@ -83,6 +91,13 @@ class Follower {
   Tracer* tracer_ = nullptr;
   std::unique_ptr<Journal> journal_;
   std::vector<std::unique_ptr<ExitWatch>> exits_;
+  BreakpointWatch breakpoints_{
+      workspace_, [this](FollowedFunction& function, std::uint32_t instruction) {
+        plan(function);
+        return program_for(function, instruction, true).map([this](const bpf::SiteProgram& body) {
+          return tracer_->filtered(body, [this](bpf::Assembler& program) { journal_->emit_flush(program); });
+        });
+      }};
 };
 
 }  // namespace probeline

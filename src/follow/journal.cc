@@ -33,18 +33,6 @@ struct TaskState {
 /// A part leaves the kernel once it is this full, wanted or not. Registers make an event about three times as large.
 std::int32_t full_part(const Journal::Features& features) { return features.has_registers ? 6144 : 2048; }
 
-void emit_copy_key(Assembler& program, Register to, std::int64_t to_offset, Register from, std::int64_t from_offset) {
-  for (const std::int64_t word : {0, 8}) {
-    program.load(r1, from, from_offset + word);
-    program.store(to, to_offset + word, r1);
-  }
-}
-
-void emit_copy_slot(Assembler& program, Register to, std::int64_t to_offset, Register from, std::int64_t from_offset) {
-  static_assert(sizeof(CountedSlot) == 2 * sizeof(Key));
-  for (const std::int64_t half : {0, 16}) emit_copy_key(program, to, to_offset + half, from, from_offset + half);
-}
-
 }  // namespace
 
 Result<std::unique_ptr<Journal>> Journal::create(Tracer& tracer, Features features) {
@@ -114,16 +102,7 @@ Result<void> Journal::watch_scheduler() {
   return {};
 }
 
-/// Leaves the current task's state in r0, or null.
-void Journal::emit_task_lookup(Assembler& program) const {
-  const StackSlot task = program.reserve(8);
-  program.call(BPF_FUNC_get_current_task);
-  program.store(frame, task, r0);
-  program.call_on_map(BPF_FUNC_map_lookup_elem, tasks_.get(), task);
-}
-
-void Journal::emit_begin(SiteProgram& program, const ExitWatch& exits, Label otherwise) const {
-  const std::int64_t key = exits.emit_entry(program, calls_, otherwise);
+void Journal::emit_begin(SiteProgram& program, std::int64_t key) const {
   program.move(journal, record);
   emit_header(program, 0);
   if (!tasks_) return;
@@ -139,8 +118,8 @@ void Journal::emit_begin(SiteProgram& program, const ExitWatch& exits, Label oth
   const Label done = program.label();
   program.call_on_map(BPF_FUNC_map_lookup_elem, tasks_.get(), task);
   program.jump_if(BPF_JEQ, r0, 0, done);
-  emit_copy_key(program, journal, offsetof(JournalHeader, outer_call), r0, 0);
-  emit_copy_key(program, r0, 0, frame, key);
+  program.copy(journal, offsetof(JournalHeader, outer_call), r0, 0, sizeof(Key));
+  program.copy(r0, 0, frame, key, sizeof(Key));
   program.place(done);
 }
 
@@ -150,10 +129,10 @@ void Journal::emit_find(SiteProgram& program, const CallKey& key, Label otherwis
 }
 
 void Journal::emit_find_for_task(Assembler& program, Label otherwise) const {
-  emit_task_lookup(program);
+  program.call_for_task(BPF_FUNC_map_lookup_elem, tasks_.get());
   program.jump_if(BPF_JEQ, r0, 0, otherwise);
   const StackSlot key = program.reserve(sizeof(Key));
-  emit_copy_key(program, frame, key, r0, 0);
+  program.copy(frame, key, r0, 0, sizeof(Key));
   calls_.emit_lookup(program, key, otherwise);
   program.move(journal, record);
 }
@@ -191,7 +170,7 @@ void Journal::emit_event(SiteProgram& program, const EventLayout& layout, const 
   store(layout.value, offsetof(EventHeader, value), BPF_DW);
   if (features_.is_timed) {
     const Label has_sum = program.label();
-    emit_task_lookup(program);
+    program.call_for_task(BPF_FUNC_map_lookup_elem, tasks_.get());
     program.jump_if(BPF_JEQ, r0, 0, has_sum);
     program.load(r0, r0, offsetof(TaskState, off_cpu_ns));
     program.place(has_sum);
@@ -201,19 +180,15 @@ void Journal::emit_event(SiteProgram& program, const EventLayout& layout, const 
   }
   for (const Reading& reading : layout.readings) emit_reading(program, reading);
   if (layout.output) {
-    emit_copy_slot(program, record, layout.output->offset, journal, offsetof(JournalHeader, output));
+    program.copy(record, layout.output->offset, journal, offsetof(JournalHeader, output), sizeof(CountedSlot));
     emit_output_reading(program, *layout.output);
   }
-  if (layout.registers_at == 0) return;
-  program.point(r1, record, layout.registers_at);
-  program.set(r2, size_of_registers(host_arch()));
-  program.move(r3, context);
-  program.call(BPF_FUNC_probe_read_kernel);
+  if (layout.registers_at != 0) program.copy_registers(layout.registers_at, size_of_registers(host_arch()));
 }
 
 void Journal::emit_keep_output(Assembler& program, const EventLayout& entry) {
   if (const auto output = std::ranges::find_if(entry.readings, is_output); output != entry.readings.end())
-    emit_copy_slot(program, journal, offsetof(JournalHeader, output), record, output->offset);
+    program.copy(journal, offsetof(JournalHeader, output), record, output->offset, sizeof(CountedSlot));
 }
 
 void Journal::emit_send(Assembler& program, Part::Kind kind) const {
@@ -250,15 +225,12 @@ void Journal::emit_leave_task(Assembler& program) const {
   const Label done = program.label();
   program.load(r0, journal, offsetof(JournalHeader, outer_call));
   program.jump_if(BPF_JEQ, r0, 0, is_outermost);
-  emit_task_lookup(program);
+  program.call_for_task(BPF_FUNC_map_lookup_elem, tasks_.get());
   program.jump_if(BPF_JEQ, r0, 0, done);
-  emit_copy_key(program, r0, 0, journal, offsetof(JournalHeader, outer_call));
+  program.copy(r0, 0, journal, offsetof(JournalHeader, outer_call), sizeof(Key));
   program.jump(done);
   program.place(is_outermost);
-  const StackSlot task = program.reserve(8);
-  program.call(BPF_FUNC_get_current_task);
-  program.store(frame, task, r0);
-  program.call_on_map(BPF_FUNC_map_delete_elem, tasks_.get(), task);
+  program.call_for_task(BPF_FUNC_map_delete_elem, tasks_.get());
   program.place(done);
 }
 

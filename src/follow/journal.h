@@ -60,8 +60,9 @@ class Journal {
   /// For another run of a command.
   Result<void> clear() const;
 
+  /// Starts the journal of a call that was just entered into `calls`, with its key at that place on the stack.
+  void emit_begin(bpf::SiteProgram& program, std::int64_t key) const;
   // Each of these finds a journal, or jumps.
-  void emit_begin(bpf::SiteProgram& program, const ExitWatch& exits, bpf::Label otherwise) const;
   void emit_find(bpf::SiteProgram& program, const CallKey& key, bpf::Label otherwise) const;
   /// For a callee: that of the task's innermost call.
   void emit_find_for_task(bpf::Assembler& program, bpf::Label otherwise) const;
@@ -94,7 +95,6 @@ class Journal {
   Result<void> watch_scheduler();
   Result<void> start_sampling();
   void emit_stack(bpf::SiteProgram& program, StackSite site) const;
-  void emit_task_lookup(bpf::Assembler& program) const;
   void emit_room(bpf::Assembler& program, std::uint32_t size, bpf::Label otherwise) const;
   void emit_send(bpf::Assembler& program, Part::Kind kind) const;
   void emit_leave_task(bpf::Assembler& program) const;

@@ -53,7 +53,7 @@ class Ledger::Writer {
         wanted_(ledger.plan_.wanted),
         tracepoint_(tracepoint),
         event_(group.empty() ? std::nullopt : unpreemptible_event(fmt::format("{}/{}", group, tracepoint))) {
-    program_.take_arguments_from_tracepoint();
+    program_.set_context(SiteProgram::Context::system_call);
     ledger.tracer_.emit_switch_test(program_, done_);
     program_.call(BPF_FUNC_get_current_task);
     program_.store(frame, key_, r0);
@@ -180,16 +180,10 @@ class Ledger::Writer {
     program_.jump_if(BPF_JNE, r0, static_cast<std::int32_t>(value), to);
   }
 
-  void emit_copy_entry(Register to, std::int64_t to_offset, Register from, std::int64_t from_offset) {
-    for (std::int64_t word = 0; word < std::int64_t{sizeof(LedgerEntry)}; word += 8) {
-      program_.load(r1, from, from_offset + word);
-      program_.store(to, to_offset + word, r1);
-    }
-  }
   void emit_fetch(const Descriptor& table, Label otherwise) {
     program_.call_on_map(BPF_FUNC_map_lookup_elem, table.get(), key_);
     program_.jump_if(BPF_JEQ, r0, 0, otherwise);
-    emit_copy_entry(frame, entry_, r0, 0);
+    program_.copy(frame, entry_, r0, 0, sizeof(LedgerEntry));
   }
   void emit_update(const Descriptor& table, std::int64_t value) {
     program_.point(r3, frame, value);
@@ -214,7 +208,7 @@ class Ledger::Writer {
     const Label is_complete = program_.label();
     const Label is_lost = program_.label();
     ledger_.tracer_.emit_reserve(program_, has_arguments ? ledger_.record_size_ : sizeof(LedgerEntry), is_lost);
-    emit_copy_entry(record, 0, frame, entry_);
+    program_.copy(record, 0, frame, entry_, sizeof(LedgerEntry));
     if (has_arguments) {
       jump_unless(offsetof(LedgerEntry, is_compat), 0, is_complete);
       program_.store_number(record, offsetof(LedgerEntry, has_arguments), 1);
@@ -274,7 +268,7 @@ class Ledger::Writer {
       const Label is_other_abi = program_.label();
       jump_unless(offsetof(LedgerEntry, is_compat), is_compat, is_other_abi);
       for (const std::string_view name : names) {
-        for (const std::int32_t number : ledger_.numbers_.numbers_of(name, is_compat))
+        for (const std::int32_t number : host_system_calls().numbers_of(name, is_compat))
           jump_if(offsetof(LedgerEntry, number), number, to);
       }
       program_.place(is_other_abi);
@@ -344,9 +338,6 @@ class Ledger::Writer {
 
   Result<void> emit_condition() {
     const FollowedFunction* function = ledger_.plan_.entry;
-    if (function == nullptr)
-      return fail(ErrorKind::no_data, "The arguments of {} are unknown, so no condition can be tested.",
-                  ledger_.plan_.system_call);
     const Label is_native = program_.label();
     const Label is_filtered_out = program_.label();
     const Label tested = program_.label();
@@ -462,6 +453,17 @@ class Ledger::Writer {
   std::int64_t entry_ = program_.reserve_for_good(sizeof(LedgerEntry));
 };
 
+void emit_system_call_test(SiteProgram& program, std::string_view name, Label otherwise) {
+  const Label is_it = program.label();
+  program.evaluate(saved_number(), otherwise);
+  for (const std::int32_t number : host_system_calls().numbers_of(name, false))
+    program.jump_if(BPF_JEQ, r0, number, is_it);
+  program.jump(otherwise);
+  program.place(is_it);
+  program.evaluate(thread_flag(rules().is_compat), otherwise);
+  program.jump_if(BPF_JNE, r0, 0, otherwise);
+}
+
 Result<std::unique_ptr<Ledger>> Ledger::attach(Workspace& workspace, Tracer& tracer, Plan plan) {
   std::unique_ptr<Ledger> ledger(new Ledger(workspace, tracer, std::move(plan)));
   ledger->calls_ = TRY(create_map(BPF_MAP_TYPE_HASH, 8, sizeof(LedgerEntry), most_ledger_calls));
@@ -483,26 +485,31 @@ Result<std::unique_ptr<Ledger>> Ledger::attach(Workspace& workspace, Tracer& tra
   return ledger;
 }
 
-CallOutcome Ledger::decode(Bytes record, Arguments arguments) const {
+CallOutcome Ledger::decode(Bytes record, Arguments arguments) {
   const auto entry = Cursor(record).read<LedgerEntry>();
-  CallOutcome outcome{.system_call = numbers_.name_of(static_cast<std::int32_t>(entry.number), entry.is_compat != 0),
-                      .task = task_of(record),
-                      .is_compat = entry.is_compat != 0,
-                      .start = entry.start,
-                      .end = entry.end,
-                      .result = entry.result,
-                      .part_start_ns = entry.part_start_ns,
-                      .end_ns = entry.end_ns,
-                      .restarts = entry.restarts};
+  CallOutcome outcome{
+      .system_call = host_system_calls().name_of(static_cast<std::int32_t>(entry.number), entry.is_compat != 0),
+      .task = task_of(record),
+      .is_compat = entry.is_compat != 0,
+      .start = entry.start,
+      .end = entry.end,
+      .result = entry.result,
+      .part_start_ns = entry.part_start_ns,
+      .end_ns = entry.end_ns,
+      .restarts = entry.restarts};
   if (outcome.start == Start::before_trace) outcome.task.time_ns = tracer_.started_ns();
   // A start that the kernel skipped looks the same.
-  if (outcome.start == Start::denied && tracer_.tracepoint_misses() != 0) outcome.start = Start::unknown;
+  if (outcome.start == Start::denied && !has_misses_ && outcome.end_ns >= misses_read_ns_) {
+    misses_read_ns_ = monotonic_ns();
+    has_misses_ = tracer_.tracepoint_misses() != 0;
+  }
+  if (outcome.start == Start::denied && has_misses_) outcome.start = Start::unknown;
   if (entry.has_arguments == 0 || arguments == Arguments::no) return outcome;
   for (const Reading& argument : arguments_) outcome.arguments.push_back(decode_value(argument, record));
   return outcome;
 }
 
-std::vector<CallOutcome> Ledger::open_calls() const {
+std::vector<CallOutcome> Ledger::open_calls() {
   std::vector<CallOutcome> calls;
   for (const auto& [task, entry] : entries_of<std::uint64_t, LedgerEntry>(calls_)) {
     if (entry.is_filtered_out == 0)

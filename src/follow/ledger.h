@@ -26,7 +26,8 @@ class Ledger {
 
   struct Plan {
     std::string system_call;  ///< Empty for all.
-    /// The kernel's function for it, which gives the arguments their names and types; else null.
+    /// The kernel's function for it, which gives the arguments their names and types; null if all calls are watched,
+    /// and then `wanted` has no condition.
     const FollowedFunction* entry = nullptr;
     WantedCalls wanted;
   };
@@ -34,9 +35,9 @@ class Ledger {
   static Result<std::unique_ptr<Ledger>> attach(Workspace& workspace, Tracer& tracer, Plan plan);
 
   enum class Arguments { no, yes };
-  CallOutcome decode(Bytes record, Arguments arguments = Arguments::yes) const;
+  CallOutcome decode(Bytes record, Arguments arguments = Arguments::yes);
   /// The calls that are pending or interrupted now.
-  std::vector<CallOutcome> open_calls() const;
+  std::vector<CallOutcome> open_calls();
   /// The threads that have begun or ended any system call during the trace. It is empty if a command is traced.
   std::set<int> threads_seen() const;
 
@@ -51,18 +52,22 @@ class Ledger {
  private:
   class Writer;
   Ledger(Workspace& workspace, Tracer& tracer, Plan plan)
-      : workspace_(workspace), tracer_(tracer), plan_(std::move(plan)), numbers_(host_arch()) {}
+      : workspace_(workspace), tracer_(tracer), plan_(std::move(plan)) {}
 
   Workspace& workspace_;
   Tracer& tracer_;
   Plan plan_;
-  SystemCallNumbers numbers_;
   std::vector<Reading> arguments_;
   std::uint32_t record_size_ = 0;
   Descriptor calls_;      ///< By task.
   Descriptor suspended_;  ///< By task and stack pointer, while a handler runs. That may make calls of its own.
   Descriptor seen_;       ///< From task to thread id.
   Descriptor shortfall_;
+  bool has_misses_ = false;  ///< The kernel had skipped a tracepoint's program by `misses_read_ns_`.
+  std::uint64_t misses_read_ns_ = 0;
 };
+
+/// At either tracepoint, falls through for that system call of a 64-bit program.
+void emit_system_call_test(bpf::SiteProgram& program, std::string_view name, bpf::Label otherwise);
 
 }  // namespace probeline

@@ -84,8 +84,7 @@ Result<void> NetlinkWatch::watch_dumps(Workspace& workspace, Tracer& tracer) {
     program.jump_if(BPF_JNE, r0, 0, done);
     program.read_kernel(also_saved, static_cast<std::int64_t>(error->bit_offset / 8), 4);
     program.move(saved, r0);
-    program.compute_with(BPF_LSH, saved, 32);
-    program.compute_with(BPF_ARSH, saved, 32);
+    program.extend_int(saved);
     emit_reply(program, tracer, sizeof(ReplyRecord), done);
     Tracer::emit_submit(program);
     return Result<void>();

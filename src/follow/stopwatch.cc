@@ -20,14 +20,6 @@ Result<Stopwatch> Stopwatch::create(const Tracer& tracer, Records records, std::
   return stopwatch;
 }
 
-void Stopwatch::emit_sums(SiteProgram& program, Label otherwise) const {
-  const StackSlot only_key = program.reserve(4);
-  program.store_number(frame, only_key, 0);
-  program.call_on_map(BPF_FUNC_map_lookup_elem, sums_.get(), only_key);
-  program.jump_if(BPF_JEQ, r0, 0, otherwise);
-  program.move(record, r0);
-}
-
 void Stopwatch::emit_stop(SiteProgram& program, const CallKey& key, bool counts_unpaired, Label done) const {
   emit_pairing(
       program, [&](Label otherwise) { return calls_.emit_find(program, key, otherwise); }, counts_unpaired, {}, done);
@@ -69,7 +61,7 @@ void Stopwatch::emit_pairing(SiteProgram& program, const std::function<std::int6
   program.jump(is_paired);
 
   program.place(is_unpaired);
-  emit_sums(program, done);
+  program.find_per_cpu(record, sums_.get(), done);
   program.increment(record, offsetof(TimeSums, unpaired_ends));
   program.jump(done);
 
@@ -80,10 +72,10 @@ void Stopwatch::emit_pairing(SiteProgram& program, const std::function<std::int6
   program.set(r1, slower_than_ns_);
   program.jump_if_register(BPF_JLT, saved, r1, forget);
   if (emit_test) emit_test(forget);
-  emit_sums(program, forget);
+  program.find_per_cpu(record, sums_.get(), forget);
   TimeSums::emit_add(program, forget);
   if (records_ == Records::slowest) {
-    emit_sums(program, forget);
+    program.find_per_cpu(record, sums_.get(), forget);
     emit_ranking(program, forget);
   }
   if (records_ != Records::none) {

@@ -36,7 +36,6 @@ class Stopwatch {
 
  private:
   Stopwatch(const Tracer& tracer, CallTable calls) : tracer_(&tracer), calls_(std::move(calls)) {}
-  void emit_sums(bpf::SiteProgram& program, bpf::Label otherwise) const;
   void emit_ranking(bpf::SiteProgram& program, bpf::Label is_quick) const;
   void emit_pairing(bpf::SiteProgram& program, const std::function<std::int64_t(bpf::Label)>& emit_find,
                     bool counts_unpaired, const Test& emit_test, bpf::Label done,

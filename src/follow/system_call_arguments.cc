@@ -69,8 +69,8 @@ Parameters traced_parameters(OpenImage& kernel, std::string_view name) {
 
 }  // namespace
 
-std::vector<Reading> plan_system_call_arguments(OpenImage& kernel, const Position& entry,
-                                                const Expression& saved_registers) {
+std::vector<Reading> plan_system_call_arguments(OpenImage& kernel, const Position& entry) {
+  const Expression saved_registers = read_register(kernel.arch->argument_registers.front());
   const SystemCallRules& rules = *kernel.arch->kernel.system_calls;
   std::string_view name = entry.symbol_name;
   const bool is_native = consume(name, rules.native.entry_prefix);

@@ -5,8 +5,7 @@
 
 namespace probeline {
 
-/// `entry` is the start of the kernel's function for the call. `saved_registers` points to the task's `pt_regs`.
-std::vector<Reading> plan_system_call_arguments(OpenImage& kernel, const Position& entry,
-                                                const Expression& saved_registers);
+/// `entry` is the start of the kernel's function for the call. Its one argument points to the task's `pt_regs`.
+std::vector<Reading> plan_system_call_arguments(OpenImage& kernel, const Position& entry);
 
 }  // namespace probeline

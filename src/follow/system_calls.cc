@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "code/flow_graph.h"
+#include "resolve/selection.h"
+#include "resolve/sites.h"
 
 namespace probeline {
 namespace {
@@ -59,6 +62,22 @@ std::optional<LinkAddress> system_call_entry(const OpenImage& kernel, std::strin
   return of_its_own ? of_its_own : named("sys");
 }
 
+bool is_inlined_in_dispatcher(OpenImage& kernel, const Position& entry, bool is_compat) {
+  const SystemCallRules& rules = *kernel.arch->kernel.system_calls;
+  // __x64_sys_read is called by x64_sys_call, unless the kernel goes through a table.
+  const std::string name = fmt::format("{}sys_call", (is_compat ? rules.compat : rules.native).entry_prefix.substr(2));
+  const auto address = kernel.symbols().address_of(name);
+  const Symbol* dispatcher = address ? kernel.symbols().function_at(*address) : nullptr;
+  if (dispatcher == nullptr) return false;
+  const FlowGraph flow = FlowGraph::build(kernel, kernel.refusals().tables(), *dispatcher, {});
+  const auto calls_entry = [&](const Instruction& one) { return one.decoded.target == entry.symbol->address; };
+  if (flow.instructions.empty() || std::ranges::any_of(flow.instructions, calls_entry)) return false;
+  // Only DWARF tells that from a function that is not called at all.
+  if (!entry.unit) return true;
+  const Sites sites = resolve_sites(kernel, {.place = {.function = entry.symbol_name}}, {}).value_or(Sites());
+  return std::ranges::any_of(sites, [&](const ResolvedSite& site) { return site.position.symbol_name == name; });
+}
+
 std::string similar_system_calls(const OpenImage& kernel, std::string_view name) {
   SimilarNames similar(name);
   for (const auto& [number, other] : system_call_names(kernel.arch->kernel.system_calls->native)) {
@@ -83,6 +102,11 @@ std::vector<std::int32_t> SystemCallNumbers::numbers_of(std::string_view name, b
   for (const auto& [number, other] : is_compat ? compat_ : native_) {
     if (other == name || (is_compat && is_variant(other, name))) numbers.push_back(number);
   }
+  return numbers;
+}
+
+const SystemCallNumbers& host_system_calls() {
+  static const SystemCallNumbers numbers(host_arch());
   return numbers;
 }
 

@@ -8,6 +8,8 @@ namespace probeline {
 /// The kernel's function for a system call of 64-bit programs, or of 32-bit ones; nothing if there is none of that
 /// name.
 std::optional<LinkAddress> system_call_entry(const OpenImage& kernel, std::string_view name, bool is_compat = false);
+/// Whether link-time optimization has inlined that function in the one that dispatches system calls.
+bool is_inlined_in_dispatcher(OpenImage& kernel, const Position& entry, bool is_compat);
 /// "Did you mean ...?", or nothing.
 std::string similar_system_calls(const OpenImage& kernel, std::string_view name);
 
@@ -26,5 +28,7 @@ class SystemCallNumbers {
  private:
   std::map<std::int32_t, std::string_view> native_, compat_;
 };
+
+const SystemCallNumbers& host_system_calls();
 
 }  // namespace probeline

@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "image/notes.h"
+#include "probeline/stack.h"
 
 namespace probeline {
 namespace {
@@ -223,6 +224,19 @@ Result<std::vector<MappedImage>> own_mapped_images() {
 Result<Buffer> copy_image(int pid, const Mapping& mapping) {
   const std::uint64_t size = std::min(mapping.image.end - mapping.image.start, largest_copied_image);
   return Buffer(read_memory(TRY(open_memory(live_thread_of(pid))), mapping.image.start, size));
+}
+
+Result<std::vector<Thread>> list_threads(int pid) {
+  std::vector<Thread> threads;
+  const std::string folder = fmt::format("/proc/{}/task", pid);
+  if (const auto opened = open_file(folder, O_RDONLY); !opened && !is_absent(folder)) return fail(opened.error());
+  for (const std::string& task : list_directory(folder)) {
+    const std::string name = read_file(task + "/comm").value_or("\n");
+    threads.push_back({static_cast<int>(parse_decimal(base_name(task)).value_or(0)), name.substr(0, name.size() - 1)});
+  }
+  if (threads.empty()) return fail(ErrorKind::no_such_process, "There is no process {}.", pid);
+  std::ranges::sort(threads, {}, &Thread::tid);
+  return threads;
 }
 
 }  // namespace probeline

@@ -73,6 +73,8 @@ auto members_of(TraceSummary& x, Since<2> /*since*/) { return std::tie(x.losses,
 auto members_of(Call& x, Since<2> /*since*/) { return std::tie(x.pending, x.knows_off_cpu, x.remarks); }
 auto members_of(CoveredLine& x, Since<2> /*since*/) { return std::tie(x.at_least); }
 auto members_of(RecordedCall& x, Since<2> /*since*/) { return std::tie(x.waits_in); }
+auto members_of(RecordedFunction& x, Since<3> /*since*/) { return std::tie(x.is_unprobed); }
+auto members_of(RecordedLog& x, Since<3> /*since*/) { return std::tie(x.breakpoints); }
 auto members_of(Call& x, Since<3> /*since*/) { return std::tie(x.certain, x.made_at, x.because); }
 
 void for_each_member(auto& whole, unsigned version, auto visit) {
@@ -87,7 +89,7 @@ constexpr auto last_of(Value::Kind /*kind*/) { return Value::Kind::unavailable; 
 constexpr auto last_of(StackFrame::Kind /*kind*/) { return StackFrame::Kind::label; }
 constexpr auto last_of(Call::Cause /*cause*/) { return Call::Cause::unknown; }
 constexpr auto last_of(Image::Kind /*kind*/) { return Image::Kind::program; }
-constexpr auto last_of(RecordedEvent::Kind /*kind*/) { return RecordedEvent::Kind::sample; }
+constexpr auto last_of(RecordedEvent::Kind /*kind*/) { return RecordedEvent::Kind::breakpoint; }
 constexpr auto last_of(RecordedLog::Question /*question*/) { return RecordedLog::Question::steps; }
 
 // What those who print a result rely on.

@@ -42,17 +42,18 @@ struct RecordedFunction {
   bool is_root = false;
   std::uint64_t attached_ns = 0;
   std::vector<RecordedPlace> probes;
+  bool is_unprobed = false;  ///< It is a system call's entry, and its two events come from the tracepoints.
 };
 
 struct RecordedEvent {
-  enum class Kind { entry, step, exit, sleep, sample };
+  enum class Kind { entry, step, exit, sleep, sample, breakpoint };
   struct Target {
     RecordedPlace call, callee;
   };
 
   Kind kind = Kind::step;
   std::uint32_t function = 0;
-  std::uint32_t probe = 0;  ///< Only a step has this.
+  std::uint32_t probe = 0;  ///< Only a step or a breakpoint has this.
   std::optional<bool> branches;
   bool is_marked = false;
   bool follows_gap = false;
@@ -69,6 +70,8 @@ struct RecordedLog {
   std::uint32_t depth = 0;
   bool is_whole = true;
   std::vector<RecordedEvent> events;
+  /// The number of the function whose `probes` were hardware breakpoints during all of the call.
+  std::optional<std::uint32_t> breakpoints;
 };
 
 // Each result is kept as the host gave it, with what it takes to give a better one.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "probeline/stack.h"
-#include "session/workspace.h"
+#include "symbolize/text_frames.h"
 
 namespace probeline {
 
@@ -10,7 +10,14 @@ namespace probeline {
 std::vector<StackFrame> kernel_frames(const Image& image, const Position& position, const std::vector<Frame>& frames,
                                       bool is_return_address);
 
-/// The text is that of /proc/PID/stack.
+struct KernelTextFrame {
+  TextFrame text;
+  OpenImage* image;
+  std::optional<Position> position;
+};
+
+// These two read the text of /proc/PID/stack, which has to outlive the frames.
+std::vector<KernelTextFrame> locate_kernel_text(Workspace& workspace, std::string_view text);
 void collect_kernel_text(Workspace& workspace, std::string_view text, StackCollector& collector);
 
 }  // namespace probeline

@@ -58,11 +58,7 @@ Result<void> InterruptTest::find_preempt_count() {
 
 /// Points `saved` at this CPU's state, and leaves the current task in r0.
 void InterruptTest::emit_state_lookup(Assembler& program, Label otherwise) const {
-  const StackSlot key = program.reserve(8);
-  program.store_number(frame, key, 0);
-  program.call_on_map(BPF_FUNC_map_lookup_elem, softirqs_.get(), key);
-  program.jump_if(BPF_JEQ, r0, 0, otherwise);
-  program.move(saved, r0);
+  program.find_per_cpu(saved, softirqs_.get(), otherwise);
   program.call(BPF_FUNC_get_current_task);
 }
 

@@ -63,8 +63,7 @@ Result<void> TaskFilter::follow(int command_pid, const std::function<void(Assemb
   const Label done = on_fork.label();
   const std::int64_t is_born = on_fork.reserve_for_good(8);
   on_fork.store_number(frame, is_born, 1);
-  on_fork.call(BPF_FUNC_get_current_task);
-  emit_task_operation(on_fork, BPF_FUNC_map_lookup_elem, followed_, r0);
+  on_fork.call_for_task(BPF_FUNC_map_lookup_elem, followed_.get());
   on_fork.jump_if(BPF_JEQ, r0, 0, done);
   emit_task_operation(on_fork, BPF_FUNC_map_update_elem, followed_, tracepoint_argument(on_fork, 0), is_born);
   on_fork.jump_if(BPF_JEQ, r0, 0, done);
@@ -101,8 +100,7 @@ void TaskFilter::emit(SiteProgram& program, Label otherwise) const {
   program.load(r0, frame, program.pid_slot(), BPF_W);
   program.jump_if(scope_->pid != 0 ? BPF_JNE : BPF_JEQ, r0, scope_->pid != 0 ? scope_->pid : getpid(), otherwise);
   if (followed_) {
-    program.call(BPF_FUNC_get_current_task);
-    emit_task_operation(program, BPF_FUNC_map_lookup_elem, followed_, r0);
+    program.call_for_task(BPF_FUNC_map_lookup_elem, followed_.get());
     program.jump_if(BPF_JEQ, r0, 0, otherwise);
   }
   if (!scope_->comm.empty()) emit_comm_test(program, scope_->comm, otherwise);

@@ -202,9 +202,8 @@ Result<void> Tracer::attach(std::span<const SiteProbe> probes, const Tail& tail)
 }
 
 Result<void> Tracer::attach_to_tracepoint(const char* name, const SiteProgram& body) {
-  const SiteProbe probe{{}, body};
   prepare_interrupt_test();
-  keep(TRY(bpf::attach_to_tracepoint(name, program_for({&probe, 1}, {0}, {}))));
+  keep(TRY(bpf::attach_to_tracepoint(name, filtered(body))));
   return {};
 }
 

@@ -67,6 +67,11 @@ class Tracer {
   void detach(ProbeId probe);
   /// The body gets the same filter, and the raw tracepoint's arguments are its context.
   Result<void> attach_to_tracepoint(const char* name, const bpf::SiteProgram& body);
+  /// Gives the same filter to a program that the caller attaches.
+  bpf::SiteProgram filtered(const bpf::SiteProgram& body, const Tail& tail = {}) const {
+    return program_for(std::array{bpf::SiteProbe{{}, body}}, {0}, tail);
+  }
+  int command_pid() const { return child_->pid(); }
   /// This tracepoint's program makes the tests of the switch and the scope itself.
   void keep(bpf::Attachment tracepoint) { tracepoints_.push_back(std::move(tracepoint)); }
 

@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include <csignal>
+
 #include "base/path.h"
 #include "resolve/points.h"
-#include "symbolize/text_frames.h"
+#include "stack/kernel_stack.h"
 
 namespace probeline {
 namespace {
@@ -13,14 +15,6 @@ namespace {
 bool is_dispatcher(std::string_view symbol) {
   constexpr auto parts = std::to_array<std::string_view>({"entry_SYS", "syscall", "_sys_call", "int80", "el0"});
   return std::ranges::any_of(parts, [&](std::string_view part) { return contains(symbol, part); });
-}
-
-std::vector<int> numbered_entries(const std::string& folder) {
-  std::vector<int> numbers;
-  for (const std::string& path : list_directory(folder)) {
-    if (const auto number = parse_decimal(base_name(path))) numbers.push_back(static_cast<int>(*number));
-  }
-  return numbers;
 }
 
 /// The /proc of another PID namespace has other tasks under our numbers.
@@ -56,29 +50,37 @@ bool is_own_janitor(const Task& task) {
 std::vector<Task> threads_in(const TraceScope& scope) {
   constexpr std::size_t longest_comm = 15;
   std::vector<Task> threads;
-  for (const int pid : scope.pid != 0 ? std::vector{scope.pid} : numbered_entries("/proc")) {
-    if (pid == getpid()) continue;
-    for (const int tid : numbered_entries(fmt::format("/proc/{}/task", pid))) {
-      std::string comm = read_file(fmt::format("/proc/{}/comm", tid)).value_or("");
-      if (comm.ends_with('\n')) comm.pop_back();
+  for (const std::string& path : scope.pid != 0 ? std::vector{std::to_string(scope.pid)} : list_directory("/proc")) {
+    const auto pid = static_cast<int>(parse_decimal(base_name(path)).value_or(0));
+    if (pid == 0 || pid == getpid()) continue;
+    for (const auto& [tid, comm] : list_threads(pid).value_or(std::vector<Thread>())) {
       if (scope.comm.empty() || comm == scope.comm.substr(0, longest_comm)) threads.push_back({pid, tid, comm});
     }
   }
   return threads;
 }
 
-std::vector<ImageAddress> calls_in_stack(Workspace& workspace, std::string_view kernel_stack) {
-  const std::vector<TraceLine> lines = parse_trace(kernel_stack);
-  std::vector<TextFrame> frames;
-  for (const TraceLine& line : lines) std::ranges::copy(line.frames, std::back_inserter(frames));
-  std::erase_if(frames, [](const TextFrame& frame) { return contains(frame.symbol, "_trampoline"); });
-  while (frames.size() > 1 && is_dispatcher(frames.back().symbol)) frames.pop_back();
+bool proc_shows_all(const TraceScope& scope) {
+  constexpr std::string_view first_namespace = "pid:[4026531836]";  // The kernel's PROC_PID_INIT_INO.
+  if (!has_own_proc()) return false;
+  if (scope.pid != 0) return !is_closed_to_us(scope.pid);
+  // The probes also see the tasks of outer namespaces. A kernel without namespaces has no such link.
+  const std::string own_namespace = link_target("/proc/self/ns/pid");
+  // With hidepid, /proc leaves out the tasks that we may not ask, and the first is among them.
+  return (own_namespace.empty() || own_namespace == first_namespace) && !is_closed_to_us(1);
+}
 
+bool is_closed_to_us(int tid) {
+  return !read_file(fmt::format("/proc/{}/syscall", tid)) && (kill(tid, 0) == 0 || errno != ESRCH);
+}
+
+std::vector<ImageAddress> calls_in_stack(Workspace& workspace, std::string_view kernel_stack) {
+  std::vector<KernelTextFrame> frames = locate_kernel_text(workspace, kernel_stack);
+  std::erase_if(frames, [](const KernelTextFrame& frame) { return contains(frame.text.symbol, "_trampoline"); });
+  while (frames.size() > 1 && is_dispatcher(frames.back().text.symbol)) frames.pop_back();
   std::vector<ImageAddress> calls;
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-    const auto image = frame->module.empty() ? workspace.open({}) : image_of_frame(workspace, {}, *frame);
-    const auto position = image.and_then([&](OpenImage* found) { return locate_frame(*found, *frame); });
-    if (position) calls.push_back({*image, position->address});
+    if (frame->position) calls.push_back({frame->image, frame->position->address});
   }
   return calls;
 }

@@ -21,6 +21,10 @@ std::optional<WaitingThread> look_at_thread(int tid, bool with_stack = true);
 bool is_own_janitor(const Task& task);
 /// The threads that a scope without a command is about.
 std::vector<Task> threads_in(const TraceScope& scope);
+/// Whether /proc has all of those, under the numbers that the probes give them.
+bool proc_shows_all(const TraceScope& scope);
+/// Whether a thread lives, and /proc does not tell us where it waits.
+bool is_closed_to_us(int tid);
 
 /// The calls in a `kernel_stack`, outermost first, from the function of a system call on.
 std::vector<ImageAddress> calls_in_stack(Workspace& workspace, std::string_view kernel_stack);

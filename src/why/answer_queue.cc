@@ -1,12 +1,6 @@
 #include "why/answer_queue.h"
 
 namespace probeline {
-namespace {
-
-/// Of a `Call` or of `FailedCalls`.
-std::pair<std::string, std::uint64_t> kind_of(const auto& call) { return {call.system_call, call.returned.number}; }
-
-}  // namespace
 
 void AnswerQueue::hand_on(RecordedCall answer) {
   path_numbers_.assign(answer.call);

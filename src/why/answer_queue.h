@@ -8,6 +8,10 @@
 
 namespace probeline {
 
+/// The system call and the result of a `Call` or of `FailedCalls`.
+std::pair<std::string, std::uint64_t> kind_of(const auto& call) requires requires { call.system_call; }
+{ return {call.system_call, call.returned.number}; }
+
 class AnswerQueue {
  public:
   /// Both have to outlive it. The recorder may be null.

@@ -4,6 +4,7 @@
 #include "follow/look_ahead.h"
 #include "follow/roots.h"
 #include "session/live_sites.h"
+#include "trace/tracepoints.h"
 #include "why/outcome_answers.h"
 #include "why/time_chain.h"
 
@@ -18,10 +19,6 @@ constexpr std::uint32_t stack_site = 1;
 // In eighths of the budget. A command that can be run again needs few guesses, and each probe takes time.
 constexpr std::size_t first_look = 3;
 constexpr std::size_t later_look = 1;
-
-bool is_same_kind(const FailedCalls& a, const FailedCalls& b) {
-  return a.system_call == b.system_call && a.returned.number == b.returned.number;
-}
 
 }  // namespace
 
@@ -46,10 +43,12 @@ Result<void> Investigation::watch_system_calls(const std::string& name) {
   outcomes_.emplace(workspace_, follower_, subjects_, !lists_failures_, wanted_.slower_than_ns.has_value(), depth_);
   const Ledger::Plan plan{name, lists_failures_ ? nullptr : subjects_.front().function,
                           lists_failures_ ? WantedCalls().or_any_error() : wanted_.or_any_error()};
-  const SystemCallWatch::Listener listener{[this](const SettledCall& call) { take(call); },
-                                           [this](const CallOutcome& outcome, const WaitingThread* thread) {
-                                             answers_->add(outcomes_->of_pending(outcome, thread));
-                                           }};
+  const SystemCallWatch::Listener listener{
+      [this](const SettledCall& call) { take(call); },
+      [this](const CallOutcome& outcome, const WaitingThread* thread) {
+        answers_->add(outcomes_->of_pending(outcome, thread));
+      },
+      [this](const CallOutcome& outcome) { return outcomes_->precedes_its_log(outcome); }};
   const bool has_netlink = std::ranges::count(subjects_, netlink, &Subject::system_call) != 0;
   return system_calls_.emplace(workspace_, *tracer_, plan, listener).attach(lists_failures_ || has_netlink);
 }
@@ -63,25 +62,27 @@ Result<void> Investigation::open_tracer() {
         std::clamp<std::uint64_t>(*wanted_.slower_than_ns / samples_of_a_call, 1'000'000, 10'000'000);
   const std::string system_call = subjects_.empty() ? "" : subjects_.front().system_call;
   // A system call that is newer than our table of numbers is followed as a function.
-  features.has_ledger = lists_failures_ || system_call == netlink || SystemCallNumbers(host_arch()).knows(system_call);
+  features.has_ledger = lists_failures_ || system_call == netlink || host_system_calls().knows(system_call);
   if (!wanted_.slower_than_ns) follower_.keep_registers();
   TRY(follower_.start(*tracer_, features));
   if (why_.stack) stacks_.emplace(TRY(HitStacks::open(workspace_, *why_.stack, scope_.pid)));
   if (features.has_ledger) TRY(watch_system_calls(system_call));
   tracer_->while_running([this] {
-    if (!why_.rerun && failure_) failure_ = deepen().map([](bool /*has_added*/) {});
+    if (why_.rerun || !failure_) return;
+    failure_ = deepen().map([](bool /*has_added*/) {});
+    follower_.breakpoints().renew(scope_);
   });
   return {};
 }
 
 Result<void> Investigation::attach(const Subject& subject) {
-  const auto emit_stack = [this](bpf::SiteProgram& program) {
+  const auto emit_stack = [this, &subject](bpf::SiteProgram& program) {
     const bpf::Label is_lost = program.label();
     std::uint32_t size = sizeof(RecordHeader);
     stack_layout_.emplace(*why_.stack, program.is_user(), size);
     tracer_->emit_reserve(program, size, is_lost, LossCause::path_only);
     emit_header(program, stack_site);
-    stack_layout_->emit(program);
+    stack_layout_->emit(program, !subject.function->is_unprobed);
     Tracer::emit_submit(program);
     program.place(is_lost);
   };
@@ -159,7 +160,7 @@ Result<bool> Investigation::pick_failures() {
     const auto error = static_cast<std::int64_t>(failure.returned.number);
     const bool is_picked = wanted_.returns ? wanted_.returns->holds_for(error)
                            : last_failure_
-                               ? is_same_kind(failure, *last_failure_)
+                               ? kind_of(failure) == kind_of(*last_failure_)
                                : failure.system_call == failures.back().calls.system_call && failure.count > 1;
     if (!is_picked || !can_be_followed || probes_ > budget() / 2) continue;
     if (!tried_system_calls_.emplace(failure.system_call, is_compat).second) continue;
@@ -178,10 +179,6 @@ Result<bool> Investigation::deepen() {
   return has_added;
 }
 
-const Subject& Investigation::subject_of(const CallLog& log) const {
-  return *std::ranges::find(subjects_, log.root().function, &Subject::function);
-}
-
 bool Investigation::has_enough_answers() const { return scope_.max_hits != 0 && answers_->count() >= scope_.max_hits; }
 
 void Investigation::deliver(Finding finding, const CallLog* log) {
@@ -190,8 +187,10 @@ void Investigation::deliver(Finding finding, const CallLog* log) {
   const bool wants_only_last = lists_failures_ && !wanted_.returns;
   if (wants_only_last && why_.rerun && log != nullptr) needed_.clear();
   std::ranges::copy(finding.wanted, std::back_inserter(needed_));
+  if (finding.wanted_breakpoints && log != nullptr && depth_ != 0)
+    follower_.breakpoints().ask(*finding.wanted_breakpoints, *log);
   RecordedCall answered{std::move(finding.call)};
-  if (logs_ && log != nullptr) answered.log = logs_->record(*log, subject_of(*log).question, depth_);
+  if (logs_ && log != nullptr) answered.log = logs_->record(*log, subject_of(subjects_, *log).question, depth_);
   if (why_.rerun && answers_->held() == most_kept_calls) {
     warn(workspace_.options(), "The command is not run again. It makes over {} such calls, which are not held back.",
          most_kept_calls);
@@ -207,10 +206,11 @@ void Investigation::take(CallLog log) {
   if (auto hit = stack_by_thread_.extract(log.task.tid)) {
     log.stack = std::move(hit.mapped().stack);
     log.stack_problem = std::move(hit.mapped().stack_problem);
+    if (log.root().function->is_unprobed) drop_frames_of_tracing(log.stack);
   } else if (why_.stack) {
     log.stack_problem = "There was no room for the stack.";
   }
-  const Subject& subject = subject_of(log);
+  const Subject& subject = subject_of(subjects_, log);
   if (system_calls_ && subject.question != Subject::Question::netlink_error) return system_calls_->take(std::move(log));
   for (Finding& finding : answer(workspace_, follower_, subject, log, depth_)) {
     if (system_calls_) system_calls_->forget_reply(finding.call);
@@ -264,8 +264,8 @@ Result<void> Investigation::close_run() {
 void Investigation::complete_account(TraceSummary& summary) const {
   std::vector<std::string>& gaps = summary.calls.emplace(account_).gaps;
   if (summary.lost != 0) gaps.push_back(compose("{} lost.", counted(summary.lost, "call was", "calls were")));
-  // The ledger depends on no kprobe.
-  if (system_calls_ && (lists_failures_ || subjects_.front().system_call != netlink)) return;
+  // The ledger depends on no kprobe, but the watch on netlink does.
+  if (system_calls_ && !system_calls_->watches_netlink()) return;
   if (summary.missed.value_or(0) != 0)
     gaps.push_back(compose("The kernel skipped {}.", counted(*summary.missed, "hit")));
   if (!summary.missed) gaps.emplace_back("This kernel does not tell whether it skipped a probe.");
@@ -282,7 +282,7 @@ void Investigation::report_failures() {
   if (recorder_) recorder_->add(failures);
   if (wanted_.returns) return;
   // The runs after the first were about its last failure, even if they have ended with another.
-  const auto is_followed = [&](const FailedCalls& one) { return is_same_kind(one, *last_failure_); };
+  const auto is_followed = [&](const FailedCalls& one) { return kind_of(one) == kind_of(*last_failure_); };
   if (last_failure_ && std::ranges::any_of(failures, is_followed)) return answers_->keep_only(*last_failure_);
   if (last_failure_)
     warn(workspace_.options(),
@@ -299,7 +299,10 @@ bool Investigation::may_run_again() {
 }
 
 Result<void> Investigation::restart(const Tracer::Listener& listener) {
-  if (subjects_.front().function->image().is_in_kernel()) return tracer_->restart_command();
+  if (subjects_.front().function->image().is_in_kernel()) {
+    follower_.breakpoints().release();
+    return tracer_->restart_command().map([&] { follower_.breakpoints().renew_in_command(tracer_->command_pid()); });
+  }
   // Uprobes stay with the process that they were put into.
   finished_run_ = TRY(tracer_->finish(listener));
   TRY(open_tracer());
@@ -314,10 +317,11 @@ Result<void> Investigation::run_rounds(const Tracer::Listener& listener) {
     TRY(tracer_->run(listener));
     TRY(close_run());
     TRY(Result<void>(failure_));
-    const bool may_learn_more =
-        !needed_.empty() || !needed_for_compat_.empty() || (lists_failures_ && !system_calls_->failures().empty());
+    const bool needs_breakpoints = follower_.breakpoints().has_request();
+    const bool may_learn_more = needs_breakpoints || !needed_.empty() || !needed_for_compat_.empty() ||
+                                (lists_failures_ && !system_calls_->failures().empty());
     if (!why_.rerun || runs == most_runs || !tracer_->has_run_out() || !may_learn_more) return {};
-    if (!may_run_again() || !TRY(deepen())) return {};
+    if (!may_run_again() || (!TRY(deepen()) && !needs_breakpoints)) return {};
     TRY(restart(listener));
     input_->rewind();
     note(workspace_.options(), "Running the command again, with {}.", counted(probes_, "probe"));
@@ -351,6 +355,7 @@ Result<TraceSummary> Investigation::run(const Request& subject) {
       .on_empty =
           [this](std::uint64_t time_ns) {
             if (stacks_) stacks_->catch_up(time_ns);
+            if (system_calls_) system_calls_->catch_up(time_ns);
           },
       .count = [this] { return answers_->count(); },
       .before_stop = [this] { system_calls_ ? system_calls_->look_at_threads() : unreturned_.look_at_threads(); },
@@ -358,6 +363,7 @@ Result<TraceSummary> Investigation::run(const Request& subject) {
   // The end may come while probes are being added. What was seen until then is still the answer.
   if (const auto rounds = run_rounds(listener); !rounds && rounds.error().kind != ErrorKind::interrupted)
     return fail(rounds.error());
+  follower_.breakpoints().release();
   // Removing the probes takes longer than all the rest, so the answer comes first.
   if (lists_failures_) report_failures();
   answers_->release();

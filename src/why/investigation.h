@@ -42,7 +42,6 @@ class Investigation {
   bool skip(const Record& record);
   void take(CallLog log);
   void take(const SettledCall& settled);
-  const Subject& subject_of(const CallLog& log) const;
   bool has_enough_answers() const;
   void deliver(Finding finding, const CallLog* log);
   Result<void> close_run();

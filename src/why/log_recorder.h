@@ -23,14 +23,15 @@ class LogRecorder {
     std::uint32_t number;
     std::vector<std::uint32_t> watched;  ///< Instructions.
   };
-  const Known& known(const FollowedFunction& function);
+  const Known& known(const FollowedFunction& function, const std::vector<std::uint32_t>& breakpoints = {});
   RecordedPlace place_of(const FollowedFunction& function, std::uint32_t instruction);
   void fill_stack(const Event& event, RecordedEvent& recorded);
-  void fill_instruction(const Event& event, RecordedEvent& recorded);
+  void fill_instruction(const CallLog& log, const Event& event, RecordedEvent& recorded);
 
   Recorder& recorder_;
   Follower& follower_;
-  std::map<std::pair<const FollowedFunction*, std::uint64_t>, Known> functions_;  ///< With the time of its probes.
+  /// By function, the time of its probes, and its breakpoints.
+  std::map<std::tuple<const FollowedFunction*, std::uint64_t, std::vector<std::uint32_t>>, Known> functions_;
 };
 
 }  // namespace probeline

@@ -1,8 +1,5 @@
 #include "why/outcome_answers.h"
 
-#include "resolve/selection.h"
-#include "resolve/sites.h"
-
 namespace probeline {
 namespace {
 
@@ -25,29 +22,13 @@ std::vector<std::string> remarks_on(const CallOutcome& outcome, bool is_timed) {
   return remarks;
 }
 
-/// The function that has a copy of the entry inlined in it, if one does. Link-time optimization does that.
-std::string host_of_copy(const FollowedFunction& entry) {
-  const Spec spec{.place = {.function = entry.entry.position.symbol_name}};
-  for (const ResolvedSite& site : resolve_sites(entry.image(), spec, {}).value_or(Sites())) {
-    if (site.scope != site.position.real) return site.position.symbol_name;
-  }
-  return "";
-}
-
 std::string why_probes_may_miss(const FollowedFunction& entry, const Diversions& diversions) {
   const std::string& symbol = entry.entry.position.symbol_name;
   if (std::string obstacle = diversions.obstacle_to_following(symbol); !obstacle.empty()) return obstacle;
-  if (const std::string host = host_of_copy(entry); !host.empty()) {
-    const auto& instructions = entry.flow().instructions;
-    const auto last_call = std::find_if(instructions.rbegin(), instructions.rend(), [](const Instruction& instruction) {
-      return (instruction.is_call() || instruction.is_tail_call) && !instruction.callee.empty() &&
-             instruction.callee != "__fentry__";
-    });
-    return fmt::format("The probes in {} did not see it: the compiler has inlined that function in {}.{}", symbol, host,
-                       last_call == instructions.rend()
-                           ? ""
-                           : fmt::format(" Ask about {}, which it calls.", symbol_stem(last_call->callee)));
-  }
+  if (entry.is_unprobed) return "Its path was not kept: there was no room for it.";
+  if (entry.is_inlined_entry)
+    return fmt::format("The probes in {} did not see it: the compiler has inlined that function in its caller.",
+                       symbol);
   return fmt::format("Its path was not kept: there was no room for it, or it did not pass the probes in {}.", symbol);
 }
 
@@ -71,6 +52,10 @@ std::vector<Value> arguments_of(const WaitingThread& thread, const FollowedFunct
 
 }  // namespace
 
+const Subject& subject_of(const std::deque<Subject>& subjects, const CallLog& log) {
+  return *std::ranges::find(subjects, log.events.front().site->function, &Subject::function);
+}
+
 void take_ending(Call& answer, const Call& ending) {
   answer.task = ending.task;
   answer.system_call = ending.system_call;
@@ -80,7 +65,7 @@ void take_ending(Call& answer, const Call& ending) {
   answer.remarks = ending.remarks;
 }
 
-const Subject* OutcomeAnswers::subject_of(const CallOutcome& outcome) const {
+const Subject* OutcomeAnswers::subject_for(const CallOutcome& outcome) const {
   const auto subject = std::ranges::find_if(subjects_, [&](const Subject& one) {
     return one.system_call == outcome.system_call && one.is_compat == outcome.is_compat;
   });
@@ -90,13 +75,19 @@ const Subject* OutcomeAnswers::subject_of(const CallOutcome& outcome) const {
 }
 
 bool OutcomeAnswers::was_watched(const CallOutcome& outcome) const {
-  const Subject* subject = subject_of(outcome);
+  const Subject* subject = subject_for(outcome);
   return subject != nullptr && subject->function->attached_ns < outcome.part_start_ns &&
          (!subject->wanted.returns || subject->wanted.returns->holds_for(outcome.result));
 }
 
+bool OutcomeAnswers::precedes_its_log(const CallOutcome& outcome) const {
+  const Subject* subject = outcome.start == Start::seen ? subject_for(outcome) : nullptr;
+  return subject != nullptr && subject->function->is_unprobed &&
+         (outcome.end == End::interrupted || (outcome.end == End::returned && was_watched(outcome)));
+}
+
 Call OutcomeAnswers::call_of(const CallOutcome& outcome) const {
-  const Subject* subject = outcome.can_be_followed() ? subject_of(outcome) : nullptr;
+  const Subject* subject = outcome.can_be_followed() ? subject_for(outcome) : nullptr;
   const bool is_pending = outcome.end == End::pending;
   Call call{.function = subject != nullptr ? subject->function->name() : outcome.system_call,
             .task = outcome.task,
@@ -119,7 +110,7 @@ std::string OutcomeAnswers::why_no_log(const CallOutcome& outcome, const Diversi
   if (outcome.bypasses_netlink_rcv_skb)
     return "It has no lines, since it did not pass through netlink_rcv_skb. Nor does any nftables batch, or the end of "
            "a dump.";
-  const Subject* subject = subject_of(outcome);
+  const Subject* subject = subject_for(outcome);
   if (subject == nullptr || subject->function->attached_ns > outcome.part_start_ns)
     return "Its function had no probes yet.";
   const auto [reason, is_new] = reasons_for_misses_.try_emplace(subject->function);
@@ -133,7 +124,7 @@ Finding OutcomeAnswers::of_ended(const SettledCall& call, const Diversions& dive
     ending.caveats.push_back(why_no_log(call.outcome, diversions));
     return {std::move(ending)};
   }
-  const Subject& subject = *std::ranges::find(subjects_, call.log->root().function, &Subject::function);
+  const Subject& subject = subject_of(subjects_, *call.log);
   Finding finding = std::move(answer(workspace_, follower_, subject, *call.log, depth_).front());
   ending.knows_off_cpu = call.outcome.restarts == 0;
   take_ending(finding.call, ending);
@@ -144,10 +135,8 @@ void OutcomeAnswers::read_open_journals() {
   arguments_by_thread_.clear();
   for (const CallLog& log : follower_.open_calls()) {
     if (log.task.tid == 0 || log.events.empty() || !log.events.front().site->is_entry) continue;
-    const Event& entry = log.events.front();
-    const auto subject = std::ranges::find(subjects_, entry.site->function, &Subject::function);
-    if (subject != subjects_.end() && subject->system_call != netlink)
-      arguments_by_thread_[log.task.tid] = entry.values(argument_tag);
+    if (log.events.front().site->function->is_root && subject_of(subjects_, log).system_call != netlink)
+      arguments_by_thread_[log.task.tid] = log.events.front().values(argument_tag);
   }
 }
 

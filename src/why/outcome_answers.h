@@ -23,6 +23,8 @@ class OutcomeAnswers {
 
   /// Whether its function had probes that were waiting for such a call.
   bool was_watched(const CallOutcome& outcome) const;
+  /// Whether a log is to come right after it, from a program that runs at sys_exit after the ledger's.
+  bool precedes_its_log(const CallOutcome& outcome) const;
   Finding of_ended(const SettledCall& call, const Diversions& diversions);
 
   /// Before the pending calls of a run: the probes have their arguments.
@@ -32,7 +34,7 @@ class OutcomeAnswers {
 
  private:
   /// Null if there is none yet.
-  const Subject* subject_of(const CallOutcome& outcome) const;
+  const Subject* subject_for(const CallOutcome& outcome) const;
   Call call_of(const CallOutcome& outcome) const;
   std::string why_no_log(const CallOutcome& outcome, const Diversions& diversions);
 
@@ -45,6 +47,9 @@ class OutcomeAnswers {
   std::map<const FollowedFunction*, std::string> reasons_for_misses_;
   std::map<int, std::vector<Value>> arguments_by_thread_;
 };
+
+/// The log has to start with the entry of one of them.
+const Subject& subject_of(const std::deque<Subject>& subjects, const CallLog& log);
 
 /// Gives an answer that was made from a log what the outcome says better: the result that the program saw, and the time
 /// of all the call's parts.

@@ -110,9 +110,12 @@ const Replay::Replayed& Replay::replayed(std::uint32_t number) {
     if (known->second.instructions.back() != none) watched.push_back(known->second.instructions.back());
   }
   function->is_root |= recorded_[number].is_root;
+  function->is_unprobed = recorded_[number].is_unprobed;
   function->attached_ns = recorded_[number].attached_ns;
-  function->path_probes.emplace(
-      function->flow(), watched, [](std::uint32_t) { return false; }, [](std::uint32_t) { return true; });
+  // A function that had only breakpoints has no path of its own.
+  if (function->has_probes() && !function->is_unprobed)
+    function->path_probes.emplace(
+        function->flow(), watched, [](std::uint32_t) { return false; }, [](std::uint32_t) { return true; });
   follower_->plan(*function);
   known->second.function = function;
   return known->second;
@@ -132,14 +135,16 @@ std::optional<Event> Replay::event_of(const RecordedEvent& recorded) {
     return event;
   }
   const auto& [function, instructions] = replayed(recorded.function);
-  const std::uint32_t at = recorded.kind == entry ? 0
-                           : recorded.kind == step && recorded.probe < instructions.size()
-                               ? instructions[recorded.probe]
-                               : none;
-  if (function == nullptr || (recorded.kind == step && at == none)) return std::nullopt;
+  const bool is_inside = recorded.kind == step || recorded.kind == breakpoint;
+  const std::uint32_t at = recorded.kind == entry                              ? 0
+                           : is_inside && recorded.probe < instructions.size() ? instructions[recorded.probe]
+                                                                               : none;
+  if (function == nullptr || (is_inside && at == none)) return std::nullopt;
   event.header.site = Journal::stack_site_count;
-  EventSite& site =
-      sites_.emplace_back(EventSite{.function = function, .instruction = at, .is_entry = recorded.kind == entry});
+  EventSite& site = sites_.emplace_back(EventSite{.function = function,
+                                                  .instruction = at,
+                                                  .is_entry = recorded.kind == entry,
+                                                  .is_breakpoint = recorded.kind == breakpoint});
   event.site = &site;
   event.replayed_registers = recorded.words;
   if (at == function_exit) return event;
@@ -159,6 +164,10 @@ std::optional<CallLog> Replay::log_of(const RecordedLog& recorded, const Task& t
   CallLog log{.task = task, .is_whole = recorded.is_whole};
   for (const RecordedEvent& one : recorded.events) {
     if (auto event = event_of(one)) log.events.push_back(std::move(*event));
+  }
+  if (recorded.breakpoints) {
+    const auto& [function, instructions] = replayed(*recorded.breakpoints);
+    if (function != nullptr && std::ranges::count(instructions, none) == 0) log.breakpoints = {function, instructions};
   }
   return sort_into_invocations(log) ? std::optional(std::move(log)) : std::nullopt;
 }

@@ -2,7 +2,6 @@
 
 #include "follow/netlink_watch.h"
 #include "follow/roots.h"
-#include "follow/system_call_arguments.h"
 #include "follow/system_calls.h"
 #include "session/live_sites.h"
 #include "why/decision_probes.h"
@@ -96,10 +95,7 @@ Result<std::vector<Subject>> about_system_call(OpenImage& kernel, Follower& foll
   const auto entry = system_call_entry(kernel, name, is_compat);
   FollowedFunction* function = entry ? follower.function_at(kernel, *entry) : nullptr;
   if (function == nullptr) return fail(ErrorKind::not_found, "The entry of {} cannot be found.", name);
-  TRY(function->check());
-  function->arguments = plan_system_call_arguments(kernel, function->entry.position,
-                                                   read_register(kernel.arch->argument_registers.front()));
-  function->result = plan_system_call_result(*kernel.arch);
+  TRY(function->take_for_system_call(name, is_compat));
   std::vector subjects{about_function(*function, wanted.of_system_call_function())};
   subjects.front().system_call = name;
   subjects.front().is_compat = is_compat;

@@ -18,6 +18,7 @@ SystemCallWatch::SystemCallWatch(Workspace& workspace, Tracer& tracer, Ledger::P
 
 Result<void> SystemCallWatch::attach(bool with_netlink) {
   if (plan_.system_call != netlink) ledger_ = TRY(Ledger::attach(workspace_, tracer_, plan_));
+  watches_netlink_ = with_netlink;
   return with_netlink ? netlink_.attach(workspace_, tracer_) : Result<void>();
 }
 
@@ -79,7 +80,27 @@ void SystemCallWatch::forget_reply(const Call& answer) {
 }
 
 void SystemCallWatch::take(const Record& record) {
-  record.site == Ledger::site ? matcher_.take(ledger_->decode(record.bytes)) : take_reply(netlink_.decode(record));
+  stop_waiting(record.task.tid);
+  if (record.site != Ledger::site) return take_reply(netlink_.decode(record));
+  CallOutcome outcome = ledger_->decode(record.bytes);
+  if (!listener_.precedes_its_log(outcome)) return matcher_.take(std::move(outcome));
+  awaiting_logs_.emplace(record.task.tid, std::move(outcome));
+}
+
+void SystemCallWatch::take(CallLog log) {
+  const int thread = log.task.tid;
+  matcher_.take(std::move(log));
+  stop_waiting(thread);
+}
+
+void SystemCallWatch::stop_waiting(int thread) {
+  if (auto outcome = awaiting_logs_.extract(thread)) matcher_.take(std::move(outcome.mapped()));
+}
+
+void SystemCallWatch::catch_up(std::uint64_t time_ns) {
+  for (auto next = awaiting_logs_.begin(); next != awaiting_logs_.end();) {
+    if (const auto& [thread, outcome] = *next++; outcome.end_ns < time_ns) stop_waiting(thread);
+  }
 }
 
 bool SystemCallWatch::skip(const Record& record) {
@@ -95,17 +116,20 @@ bool SystemCallWatch::skip(const Record& record) {
 
 /// A thread that is in the call, and has passed neither tracepoint since the trace began, was in it all that time.
 void SystemCallWatch::find_earlier_calls() {
-  const SystemCallNumbers numbers(host_arch());
-  const std::array watched{numbers.numbers_of(plan_.system_call, false), numbers.numbers_of(plan_.system_call, true)};
+  const std::array watched{host_system_calls().numbers_of(plan_.system_call, false),
+                           host_system_calls().numbers_of(plan_.system_call, true)};
   std::set<int> seen = ledger_->threads_seen();
+  has_earlier_calls_ = proc_shows_all(tracer_.scope());
   for (Task& task : threads_in(tracer_.scope())) {
-    auto thread = seen.contains(task.tid) ? std::nullopt : look_at_thread(task.tid, false);
+    if (seen.contains(task.tid)) continue;
+    const auto thread = look_at_thread(task.tid, false);
+    if (!thread && is_closed_to_us(task.tid)) has_earlier_calls_ = false;
     if (!thread || !thread->system_call ||
         std::ranges::count(watched.at(thread->is_compat ? 1 : 0), *thread->system_call) == 0)
       continue;
     task.time_ns = tracer_.started_ns();
     earlier_calls_.push_back(
-        {.system_call = numbers.name_of(*thread->system_call, thread->is_compat),
+        {.system_call = host_system_calls().name_of(*thread->system_call, thread->is_compat),
          .task = task,
          .is_compat = thread->is_compat,
          .start = plan_.wanted.condition ? CallOutcome::Start::unknown : CallOutcome::Start::before_trace,
@@ -126,6 +150,7 @@ void SystemCallWatch::look_at_threads() {
 }
 
 void SystemCallWatch::close_run() {
+  catch_up(UINT64_MAX);
   for (CallOutcome& reply : std::exchange(unexplained_replies_, {})) listener_.on_call({std::move(reply)});
   if (!ledger_) return;
   std::vector<CallOutcome> open = ledger_->open_calls();
@@ -151,8 +176,8 @@ Result<void> SystemCallWatch::start_next_run() {
 }
 
 Result<CallAccount> SystemCallWatch::account() const {
-  CallAccount account{.pending = pending_, .has_earlier_calls = true};
-  if (plan_.system_call == netlink && netlink_.gap()) account.gaps.push_back(*netlink_.gap());
+  CallAccount account{.pending = pending_, .has_earlier_calls = has_earlier_calls_};
+  if (netlink_.gap()) account.gaps.push_back(*netlink_.gap());
   if (!ledger_) return account;
   const Ledger::Shortfall shortfall = TRY(ledger_->shortfall());
   if (const std::uint64_t misses = tracer_.tracepoint_misses(); misses != 0)

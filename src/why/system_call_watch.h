@@ -23,6 +23,7 @@ class SystemCallWatch {
     std::function<void(const SettledCall&)> on_call;
     /// `thread` is null if the thread was running.
     std::function<void(const CallOutcome&, const WaitingThread* thread)> on_pending;
+    std::function<bool(const CallOutcome&)> precedes_its_log;
   };
   /// The plan's `system_call` may also be `netlink`. All of them have to outlive it.
   SystemCallWatch(Workspace& workspace, Tracer& tracer, Ledger::Plan plan, Listener listener);
@@ -33,7 +34,10 @@ class SystemCallWatch {
   /// For a record that there is no time to answer. True if a wanted call is lost with it.
   bool skip(const Record& record);
   /// The log of a system call's function.
-  void take(CallLog log) { matcher_.take(std::move(log)); }
+  void take(CallLog log);
+  /// Each record up to that time has been taken, so a call that ended before it waits for its log no longer.
+  void catch_up(std::uint64_t time_ns);
+  bool watches_netlink() const { return watches_netlink_; }
 
   /// From now on, a reply waits for the log of netlink_rcv_skb, which comes after it.
   void expect_netlink_logs() { expects_netlink_logs_ = true; }
@@ -57,6 +61,7 @@ class SystemCallWatch {
   void list(const CallOutcome& outcome);
   void settle(const SettledCall& call);
   void take_reply(CallOutcome reply);
+  void stop_waiting(int thread);
   void find_earlier_calls();
 
   Workspace& workspace_;
@@ -66,12 +71,15 @@ class SystemCallWatch {
   std::unique_ptr<Ledger> ledger_;  ///< Null if only netlink is watched.
   NetlinkWatch netlink_;
   OutcomeMatcher matcher_;
+  std::map<int, CallOutcome> awaiting_logs_;  ///< By thread.
+  bool watches_netlink_ = false;
   bool expects_netlink_logs_ = false;
   std::deque<CallOutcome> unexplained_replies_;
   std::vector<ListedFailure> failures_;
 
   std::map<PartId, WaitingThread> waiting_;
   std::vector<CallOutcome> earlier_calls_;  ///< They have been under way since before the trace.
+  bool has_earlier_calls_ = true;           ///< Every thread could be asked for its call.
   std::uint64_t pending_ = 0;
   std::uint64_t untimed_ = 0;
 };
