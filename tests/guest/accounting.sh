@@ -54,6 +54,15 @@ test_calls_that_pass_no_probe() {
   check_match "both of them" "$out" 'personality\(personality=4294967295\) = 0'
 }
 
+without_kprobes() {
+  local status=0
+  [[ -d /sys/kernel/debug/kprobes ]] || mount -t debugfs none /sys/kernel/debug
+  echo 0 >/sys/kernel/debug/kprobes/enabled
+  "$@" || status=$?
+  echo 1 >/sys/kernel/debug/kprobes/enabled
+  return $status
+}
+
 load_nftables() {
   local module
   for module in crc32c_generic libcrc32c nfnetlink nf_tables; do
@@ -63,6 +72,8 @@ load_nftables() {
 }
 
 test_netlink() {
+  attempt without_kprobes probe --why -- ./scenes dump
+  check_match "with kprobes switched off, a command gets no all-clear" "$err" 'It is not known whether .* failed'
   attempt probe --why netlink -- ./scenes dump
   check_contains "an error at the end of a netlink dump is a failure" "$out" 'netlink request = -ENODEV'
   load_nftables || { skip "an nftables batch" "this guest has no nf_tables or no nft" && return; }
@@ -90,6 +101,10 @@ test_pending_calls() {
   hung=$(pidof scenes)
   attempt probe --format=json --why mkdirat --slower-than 500ms --duration 1
   check_equal "so is one that hung before the trace began" "$(key tid) $(key pending)" "$hung true"
+  attempt unshare -pf probe --why mkdirat --slower-than 500ms --duration 1
+  check_contains "with the /proc of another PID namespace, nothing is claimed of such calls" "$err" 'that began during the trace'
+  attempt unshare -pf --mount-proc probe --why mkdirat --slower-than 500ms --duration 1
+  check_contains "nor with a /proc that lacks the tasks of outer ones" "$err" 'that began during the trace'
   attempt probe --why filename_create --slower-than 500ms -- sh -c "$scenes make_folder & sleep 2"
   check_match "and a call of a function" "$out" 'filename_create\(.* pending after.*mnt_want_write'
   attempt probe --why filename_create --slower-than 500ms --duration 1
