@@ -24,7 +24,7 @@ void BreakpointWatch::ask(Breakpoints wanted, const CallLog& log) {
   std::erase_if(instructions, [&](std::uint32_t one) { return !can_take_breakpoint(function, one); });
   instructions.resize(std::min(instructions.size(), most));
   sort_unique(instructions);
-  if (has_failed_ || instructions.empty() || function.is_inlined_entry) return;
+  if (has_failed_ || instructions.empty() || function.is_inlined_entry()) return;
 
   if (current_ && current_->first == &function && std::ranges::includes(current_->second, instructions)) {
     const bool was_out_of_reach = !log.breakpoints && !is_on_every_cpu_ && log.task.time_ns >= since_ns_;

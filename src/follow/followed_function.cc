@@ -35,9 +35,9 @@ Result<void> FollowedFunction::take_for_system_call(const std::string& name, boo
     system_call = name;
     arguments = plan_system_call_arguments(image(), entry.position);
     result = plan_system_call_result(*image().arch);
-    is_inlined_entry = is_inlined_in_dispatcher(image(), entry.position, is_compat);
+    dispatcher = dispatcher_with_copy(image(), entry.position, is_compat);
     // The number of a 32-bit call does not say which of several functions runs.
-    is_unprobed = (is_inlined_entry || !check()) && !is_compat && !flow().instructions.empty() &&
+    is_unprobed = (is_inlined_entry() || !check()) && !is_compat && !flow().instructions.empty() &&
                   !host_system_calls().numbers_of(name, false).empty();
   }
   return is_unprobed ? Result<void>() : check();
@@ -57,6 +57,15 @@ std::vector<Reading> FollowedFunction::readings_at(std::uint32_t instruction, bo
   if (wanted_instructions.contains(instruction) && !(is_entry && is_unprobed))
     std::ranges::copy(wanted_instructions.at(instruction), std::back_inserter(readings));
   return readings;
+}
+
+std::vector<Instruction> FollowedFunction::running_copies_of(const Instruction& call) const {
+  if (!is_inlined_entry()) return {call};
+  std::vector<Instruction> copies;
+  std::ranges::copy_if(dispatcher, std::back_inserter(copies), [&](const Instruction& other) {
+    return other.is_call() && other.decoded.target == call.decoded.target;
+  });
+  return copies;
 }
 
 const DecisionLines& FollowedFunction::lines_of(std::uint32_t instruction) {

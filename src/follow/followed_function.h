@@ -39,6 +39,9 @@ struct FollowedFunction {
   bool can_be_callee() const;
   /// What its probe at an instruction reads.
   std::vector<Reading> readings_at(std::uint32_t instruction, bool is_entry) const;
+  bool is_inlined_entry() const { return !dispatcher.empty(); }
+  /// The instructions that can really make one of its calls: that call itself, or else its likes in the dispatcher.
+  std::vector<Instruction> running_copies_of(const Instruction& call) const;
   bool has_probes() const { return attached_ns != 0; }
 
   MappedFunction& code;
@@ -55,8 +58,8 @@ struct FollowedFunction {
   bool is_root = false;
   /// This root is a system call's entry that no probe sees. Its calls begin and end at the two tracepoints.
   bool is_unprobed = false;
-  bool is_inlined_entry = false;  ///< What runs is a copy in the function that dispatches system calls.
-  std::string system_call;        ///< If it is the entry of one.
+  std::vector<Instruction> dispatcher;  ///< The function whose inlined copy runs in place of this entry, if one does.
+  std::string system_call;              ///< If it is the entry of one.
   /// The instructions that have hardware breakpoints now. For one call, ask `CallLog::breakpoints_in`.
   std::vector<std::uint32_t> breakpoints;
   bool has_unprobed_copies = false;       ///< Of a root: what was asked about may also run elsewhere.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "code/flow_graph.h"
 #include "resolve/selection.h"
 #include "resolve/sites.h"
 
@@ -62,20 +61,21 @@ std::optional<LinkAddress> system_call_entry(const OpenImage& kernel, std::strin
   return of_its_own ? of_its_own : named("sys");
 }
 
-bool is_inlined_in_dispatcher(OpenImage& kernel, const Position& entry, bool is_compat) {
+std::vector<Instruction> dispatcher_with_copy(OpenImage& kernel, const Position& entry, bool is_compat) {
   const SystemCallRules& rules = *kernel.arch->kernel.system_calls;
   // __x64_sys_read is called by x64_sys_call, unless the kernel goes through a table.
   const std::string name = fmt::format("{}sys_call", (is_compat ? rules.compat : rules.native).entry_prefix.substr(2));
   const auto address = kernel.symbols().address_of(name);
   const Symbol* dispatcher = address ? kernel.symbols().function_at(*address) : nullptr;
-  if (dispatcher == nullptr) return false;
+  if (dispatcher == nullptr) return {};
   const FlowGraph flow = FlowGraph::build(kernel, kernel.refusals().tables(), *dispatcher, {});
   const auto calls_entry = [&](const Instruction& one) { return one.decoded.target == entry.symbol->address; };
-  if (flow.instructions.empty() || std::ranges::any_of(flow.instructions, calls_entry)) return false;
+  if (std::ranges::any_of(flow.instructions, calls_entry)) return {};
   // Only DWARF tells that from a function that is not called at all.
-  if (!entry.unit) return true;
+  if (!entry.unit) return flow.instructions;
   const Sites sites = resolve_sites(kernel, {.place = {.function = entry.symbol_name}}, {}).value_or(Sites());
-  return std::ranges::any_of(sites, [&](const ResolvedSite& site) { return site.position.symbol_name == name; });
+  const auto is_copy = [&](const ResolvedSite& site) { return site.position.symbol_name == name; };
+  return std::ranges::any_of(sites, is_copy) ? flow.instructions : std::vector<Instruction>();
 }
 
 std::string similar_system_calls(const OpenImage& kernel, std::string_view name) {

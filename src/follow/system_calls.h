@@ -1,6 +1,7 @@
 // System calls by the names that strace gives them, their numbers, and the kernel's functions for them.
 #pragma once
 
+#include "code/flow_graph.h"
 #include "resolve/open_image.h"
 
 namespace probeline {
@@ -8,8 +9,9 @@ namespace probeline {
 /// The kernel's function for a system call of 64-bit programs, or of 32-bit ones; nothing if there is none of that
 /// name.
 std::optional<LinkAddress> system_call_entry(const OpenImage& kernel, std::string_view name, bool is_compat = false);
-/// Whether link-time optimization has inlined that function in the one that dispatches system calls.
-bool is_inlined_in_dispatcher(OpenImage& kernel, const Position& entry, bool is_compat);
+/// The instructions of the function that dispatches system calls, if link-time optimization has inlined the entry in
+/// it.
+std::vector<Instruction> dispatcher_with_copy(OpenImage& kernel, const Position& entry, bool is_compat);
 /// "Did you mean ...?", or nothing.
 std::string similar_system_calls(const OpenImage& kernel, std::string_view name);
 

@@ -62,7 +62,8 @@ class GlimpseFinder {
       if (probed->attached_ns > log.task.time_ns || probed->is_root || &probed->image() != &function.image()) continue;
       for (std::uint32_t index = 0; index < instructions_.size(); ++index) {
         if (instructions_[index].is_call() &&
-            instructions_[index].decoded.target == probed->entry.position.symbol->address)
+            instructions_[index].decoded.target == probed->entry.position.symbol->address &&
+            !function.running_copies_of(instructions_[index]).empty())
           glimpses.watched.insert(index);
       }
     }
@@ -103,7 +104,10 @@ class GlimpseFinder {
       const Instruction& call = instructions_[number];
       const bool may_go_there =
           call.callee.empty() || call.decoded.target == callee.function->entry.position.symbol->address;
-      if (call.is_call() && may_go_there && log_.returns_behind(callee, function_.image(), call))
+      const auto is_its_caller = [&](const Instruction& copy) {
+        return log_.returns_behind(callee, function_.image(), copy);
+      };
+      if (call.is_call() && may_go_there && std::ranges::any_of(function_.running_copies_of(call), is_its_caller))
         glimpse.instructions.push_back(number);
     }
     if (glimpse.instructions.empty()) return;

@@ -26,7 +26,7 @@ std::string why_probes_may_miss(const FollowedFunction& entry, const Diversions&
   const std::string& symbol = entry.entry.position.symbol_name;
   if (std::string obstacle = diversions.obstacle_to_following(symbol); !obstacle.empty()) return obstacle;
   if (entry.is_unprobed) return "Its path was not kept: there was no room for it.";
-  if (entry.is_inlined_entry)
+  if (entry.is_inlined_entry())
     return fmt::format("The probes in {} did not see it: the compiler has inlined that function in its caller.",
                        symbol);
   return fmt::format("Its path was not kept: there was no room for it, or it did not pass the probes in {}.", symbol);
