@@ -26,9 +26,10 @@ def has_run($case):
   | any($case.because[]; . as $span | $given | lies_in($case; $span))
     or any($case.ran[]; . >= $given.line and . <= ($given.last_line // $given.line));
 
-# The call's own text gives the error's name, which is all that a link that returns a pointer has.
+# A function that returns a pointer or an unsigned number has the error only by its name.
 def link_that_made($errno):
-  "ERR_PTR(\(.returned_text))" as $pointer | [.chain[]? | select(.returned == $errno or .returned == $pointer)] | last // {};
+  .returned_text as $name
+  | [.chain[]? | select(.returned == $errno or .returned_text == $name or .returned == "ERR_PTR(\($name))")] | last // {};
 
 # An answer without `certain` is from a version that gave only the deciding line.
 def claim:

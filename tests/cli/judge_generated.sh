@@ -29,6 +29,7 @@ expect_verdict() {
 expect_verdict right "all three parts" 'answer(outer, proved)'
 expect_verdict right "their last lines" 'answer(proved | .made_at.line = 13 | .path[-1].line = 11 | .because[1].line = 11)'
 expect_verdict right "an error in a pointer" 'answer(outer, (proved | .returned = "ERR_PTR(-ENOENT)"))'
+expect_verdict right "one in an unsigned number" 'answer(outer, proved + {returned: 4294967294, returned_text: "-ENOENT"})'
 expect_verdict right "above the error that it was made from" 'answer(proved, (proved | .returned = -22 | .made_at.line = 70))'
 expect_verdict right "a further condition that ran" 'answer(proved | .because += lines([8]))'
 expect_verdict right "one that ran in part" 'answer(proved | .because += [line(7) | .last_line = 8])'
