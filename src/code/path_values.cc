@@ -262,6 +262,15 @@ KnownBits PathValues::byte_in_memory(std::uint64_t address, Stretch stretch) con
   return needs_earlier ? KnownBits() : found.value_or(KnownBits());
 }
 
+bool PathValues::may_have_accessed(std::uint64_t address, std::uint64_t bytes, Stretch stretch) const {
+  return std::ranges::any_of(accesses_, [&](const Access& access) {
+    const auto start = address_of(access);
+    if (access.position >= stretch.end || access.operation.is_per_cpu) return false;
+    if (!start || access.operation.c != Input()) return access.position >= stretch.first;
+    return *start < address + bytes && address < *start + access.operation.bits / 8U;
+  });
+}
+
 KnownBits PathValues::in_memory(std::uint64_t address, unsigned bytes, Stretch stretch) const {
   KnownBits word = KnownBits::of(0, ~low_mask(8 * bytes));
   for (unsigned index = 0; index < std::min(bytes, 8U); ++index) {

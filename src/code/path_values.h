@@ -95,6 +95,10 @@ class PathValues {
   /// What some bytes of memory held all through a stretch, going by the loads and stores in it or else before it.
   KnownBits in_memory(std::uint64_t address, unsigned bytes, Stretch stretch) const;
 
+  /// Whether any of those bytes were read or written by the stretch's end. An access in it to an unknown address may
+  /// be.
+  bool may_have_accessed(std::uint64_t address, std::uint64_t bytes, Stretch stretch) const;
+
   struct Access {
     std::size_t position;
     MicroOperation operation;

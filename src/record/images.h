@@ -21,6 +21,8 @@ class RecordedImages {
   std::optional<ImageAddress> find(const RecordedPlace& place) const;
   /// Whether more can be said of a place than the host could.
   bool knows_more_of(const RecordedPlace& place) const;
+  /// Whether the source is available here, if it was on the host.
+  bool has_hosts_source() const { return !had_source_ || !workspace_.options().source_dir.empty(); }
   /// Gives the frames without a source line theirs, where it can.
   void add_lines(std::vector<StackFrame>& stack) const;
 

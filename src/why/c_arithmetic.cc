@@ -1,5 +1,7 @@
 #include "why/c_arithmetic.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace probeline {
@@ -53,6 +55,18 @@ KnownBits remainder_of(KnownBits a, KnownBits b) {
 
 }  // namespace
 
+bool is_one_of(std::string_view name, std::string_view names) { return std::ranges::count(split(names), name) != 0; }
+
+bool passes_truth_on(const Syntax& syntax) {
+  return syntax.kind == Syntax::Kind::call && !syntax.operands.empty() &&
+         is_one_of(syntax.text, "likely unlikely __builtin_expect WARN WARN_ON WARN_ONCE WARN_ON_ONCE");
+}
+
+bool is_object(const Syntax& syntax) {
+  return syntax.kind == Syntax::Kind::name || syntax.kind == Syntax::Kind::member ||
+         syntax.kind == Syntax::Kind::index || (syntax.kind == Syntax::Kind::unary && syntax.text == "*");
+}
+
 TypedValue int_value(std::optional<std::int64_t> number) {
   return {{number ? KnownBits::of(static_cast<std::uint64_t>(*number)) : KnownBits()}, integer_type(4, true)};
 }
@@ -84,7 +98,8 @@ bool is_comparison(std::string_view sign) { return condition_for(sign, false).ha
 TypedValue apply_operator(std::string_view sign, const TypedValue& left, const TypedValue& right) {
   TypedValue result = is_comparison(sign) ? int_value(std::nullopt) : TypedValue();
   result.is_constant = left.is_constant && right.is_constant;
-  result.is_foreseeable = left.is_foreseeable || right.is_foreseeable;
+  result.is_foreseeable = (left.is_foreseeable || left.is_constant) && (right.is_foreseeable || right.is_constant);
+  result.is_unread = left.is_unread || right.is_unread;
   if (!is_integral(left.type) || !is_integral(right.type)) return result;
   const bool shifts = sign == "<<" || sign == ">>";
   const Type type = shifts ? promoted(left.type) : common_type(left.type, right.type);

@@ -5,6 +5,13 @@
 
 namespace probeline {
 
+/// `names` has spaces between them.
+bool is_one_of(std::string_view name, std::string_view names);
+/// Whether it is one of the kernel's macros that give the truth of their first argument.
+bool passes_truth_on(const Syntax& syntax);
+/// Whether it names a variable, or something in memory.
+bool is_object(const Syntax& syntax);
+
 TypedValue int_value(std::optional<std::int64_t> number);
 TypedValue literal_value(const Syntax& number);
 TypedValue converted(TypedValue value, const Type& type);

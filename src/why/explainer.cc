@@ -65,7 +65,7 @@ class Explainer {
     }
     if (answers.size() > 1) {
       for (const SourceAnswer& answer : answers)
-        add_candidate(call_, decision_for(answer.has_deciding_test ? answer.path.back() : answer.made_at));
+        add_candidate(call_, line_of(answer.has_deciding_test ? answer.path.back() : answer.made_at));
       append(call_.path, call_.candidates.front());
       call_.cause = origin.kind == Origin::Kind::selection ? Call::Cause::no_branch : Call::Cause::branch;
       call_.caveats.emplace_back("The instructions that ran, and the values that were seen, fit each of these lines:");

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "c/expressions.h"
+#include "why/c_arithmetic.h"
 
 namespace probeline {
 namespace {
@@ -11,6 +11,22 @@ namespace {
 constexpr std::size_t most_states = 20000;
 /// At one statement and landmark. More come from a loop that has no branch left, or from many small choices.
 constexpr std::size_t most_distinct_states = 24;
+
+/// What a statement looks at, as it is written.
+struct Subjects {
+  std::set<std::string> tested;  ///< Objects outside the arguments of calls, and whole calls.
+  std::set<std::string> passed;
+
+  void add(const Syntax& syntax, Tokens tokens, bool is_argument) {
+    const bool is_call = syntax.kind == Syntax::Kind::call && !passes_truth_on(syntax);
+    const bool is_constant = syntax.kind == Syntax::Kind::name && to_lower(syntax.text) != syntax.text;
+    if (is_call || (is_object(syntax) && !is_constant))
+      (is_argument ? passed : tested).insert(spelling(syntax.in(tokens)));
+    if (is_object(syntax)) return;
+    for (const Syntax& operand : syntax.operands)
+      add(operand, tokens, is_argument || (is_call && !contains(syntax.text, "ERR")));
+  }
+};
 
 class PathSearch {
  public:
@@ -84,7 +100,10 @@ class PathSearch {
       const bool may_run_again = can_go_on &&
                                  !seen.insert(evidence_.path.instructions[landmarks_[own].position]).second &&
                                  text_.reaches(statement, statement);
-      if (!can_go_on || landmarks_[own].is_optional || landmarks_[own].owners.size() > 1 || may_run_again)
+      const bool is_within_call = can_go_on && end != first && landmarks_[own].child != none &&
+                                  landmarks_[own].child == landmarks_[end - 1].child;
+      if (!can_go_on || may_run_again ||
+          (!is_within_call && (landmarks_[own].is_optional || landmarks_[own].owners.size() > 1)))
         ends.push_back(end);
       if (!can_go_on || (may_run_again && ends.size() > most_rounds_in_statement)) return ends;
       end = own + 1;
@@ -104,35 +123,57 @@ class PathSearch {
     return run;
   }
 
-  /// Whether an earlier statement tests what this one does, so that its outcome may have been known.
-  bool may_repeat_test(std::uint32_t statement) {
-    const auto [known, is_new] = repeats_test_.try_emplace(statement);
-    const SourceGraph& source = text_.source;
-    const std::vector<std::string> own = is_new ? objects_in(source[statement].tokens) : std::vector<std::string>();
-    for (const std::string& object : own) {
-      const std::uint32_t variable = text_.variable_named(before_any(object, "-.["), statement);
-      known->second |= variable != none && text_.locals.variables[variable].is_parameter &&
-                       text_.code.unit().scopes[text_.scope].is_inlined();
-      for (std::uint32_t other = SourceGraph::header + 1; variable != none && other < source.size(); ++other)
-        known->second |=
-            text_.reaches(other, statement) && std::ranges::count(objects_in(source[other].tokens), object) != 0;
-    }
+  const Subjects& subjects_of(std::uint32_t statement) {
+    const auto [known, is_new] = subjects_.try_emplace(statement);
+    if (is_new) known->second.add(text_.syntax_of(statement), text_.source[statement].tokens, false);
     return known->second;
   }
 
-  /// A test that has a branch runs it, unless the compiler knew the outcome on this path and jumped past it.
-  bool is_witnessed(const StatementRun& run, std::size_t first, std::size_t end, const StatementOutcome& outcome) {
-    const Statement::Kind kind = text_.source[run.statement].kind;
-    if (witnesses_ != Witnesses::branches_and_calls || !code_.has_branch(run.statement) || outcome.is_foreseeable ||
-        (kind != Statement::Kind::condition && kind != Statement::Kind::selector) || !run.landmarks.empty())
-      return true;
-    const auto is_shared = [&](std::size_t landmark) {
-      return landmark < landmarks_.size() && landmarks_[landmark].owners.size() > 1 &&
-             landmarks_[landmark].may_belong_to(run.statement);
+  /// Whether an earlier statement has tested what this one does, so that the compiler may have known the outcome. Two
+  /// helpers that are given the same object seldom test the same of it, so that counts only where the values agree.
+  bool may_repeat_test(std::uint32_t statement, bool is_guessed) {
+    const Syntax* first = &text_.syntax_of(statement);
+    while (passes_truth_on(*first) || (first->kind != Syntax::Kind::call && is_one_of(first->text, "! && ||")))
+      first = &first->operands.front();
+    Subjects own;
+    own.add(is_guessed ? *first : text_.syntax_of(statement), text_.source[statement].tokens, false);
+    const auto is_inlined_parameter = [&](const std::string& name) {
+      const std::uint32_t variable = text_.variable_named(name, statement);
+      return variable != none && text_.locals.variables[variable].is_parameter &&
+             text_.code.unit().scopes[text_.scope].is_inlined();
     };
-    if (is_shared(first - 1) || is_shared(next_needed(end))) return true;
-    const bool was_passed_by = first != 0 && std::ranges::count(landmarks_[first - 1].passed_by, run.statement) != 0;
-    return !was_passed_by && may_repeat_test(run.statement);
+    const auto overlap = [](const auto& a, const auto& b) { return std::ranges::find_first_of(a, b) != a.end(); };
+    for (std::uint32_t other = SourceGraph::header + 1; other < text_.source.size(); ++other) {
+      if (!text_.reaches(other, statement) || !code_.has_branch(other)) continue;
+      const Subjects& earlier = subjects_of(other);
+      if (overlap(own.tested, earlier.tested) || overlap(own.tested, earlier.passed) ||
+          overlap(own.passed, earlier.tested) || (!is_guessed && overlap(own.passed, earlier.passed)))
+        return true;
+    }
+    return (!own.tested.empty() && std::ranges::all_of(own.tested, is_inlined_parameter)) ||
+           (!is_guessed && text_.code.unit().scopes[text_.scope].is_inlined());
+  }
+
+  /// A statement runs the branches that it has, unless the compiler knew their outcome on this path and jumped past
+  /// them.
+  bool is_witnessed(const StatementRun& run, std::size_t first, std::size_t end, const StatementOutcome& outcome) {
+    const Statement& statement = text_.source[run.statement];
+    const Doubts& doubts = outcome.doubts;
+    const bool is_tested = statement.decides() && code_.has_branch(run.statement);
+    if (witnesses_ != Witnesses::branches_and_calls) return true;
+    if (is_tested && doubts.tests_unread_memory) return false;
+    const bool leaves_loop = statement.kind == Statement::Kind::loop_macro && outcome.next == statement.next.back();
+    if (!doubts.skips_inlined_code && !(is_tested && (doubts.needs_test || leaves_loop) && run.landmarks.empty()))
+      return true;
+    bool was_passed_by = false;
+    for (std::size_t index = first == 0 ? 0 : first - 1; index <= next_needed(end) && index < landmarks_.size();
+         ++index) {
+      const Landmark& near = landmarks_[index];
+      const bool is_of_its_kind = !doubts.skips_inlined_code || near.child != none;
+      if (near.owners.size() > 1 && near.may_belong_to(run.statement) && is_of_its_kind) return true;
+      was_passed_by |= index != next_needed(end) && std::ranges::count(near.passed_by, run.statement) != 0;
+    }
+    return !was_passed_by && may_repeat_test(run.statement, doubts.is_guessed || !statement.decides());
   }
 
   void advance(const Open& state, std::size_t end) {
@@ -159,7 +200,7 @@ class PathSearch {
   FittingPaths paths_;
   std::vector<Open> open_;
   std::map<std::pair<std::uint32_t, std::size_t>, std::map<SourceVariables, std::uint32_t>> numbers_;
-  std::map<std::uint32_t, bool> repeats_test_;
+  std::map<std::uint32_t, Subjects> subjects_;
 };
 
 }  // namespace

@@ -16,21 +16,8 @@ using SyntaxKind = Syntax::Kind;
 constexpr int deepest_expansion = 12;
 constexpr std::size_t most_outcomes = 64;
 
-bool is_one_of(std::string_view name, std::string_view names) { return std::ranges::count(split(names), name) != 0; }
-
-/// The kernel's macros that give the truth of their first argument.
-bool passes_truth_on(const Syntax& syntax) {
-  return syntax.kind == SyntaxKind::call && !syntax.operands.empty() &&
-         is_one_of(syntax.text, "likely unlikely __builtin_expect WARN WARN_ON WARN_ONCE WARN_ON_ONCE");
-}
-
 bool is_operator(const Syntax& syntax, std::string_view sign) {
   return (syntax.kind == SyntaxKind::unary || syntax.kind == SyntaxKind::binary) && syntax.text == sign;
-}
-
-bool is_object(const Syntax& syntax) {
-  return syntax.kind == SyntaxKind::name || syntax.kind == SyntaxKind::member || syntax.kind == SyntaxKind::index ||
-         (syntax.kind == SyntaxKind::unary && syntax.text == "*");
 }
 
 TypedValue truth_value(std::optional<bool> truth) {
@@ -71,7 +58,7 @@ class Interpreter {
     };
     std::vector<StatementOutcome> outcomes;
     if (!is_feasible_ || std::ranges::any_of(run_.landmarks, is_left_over)) return outcomes;
-    for (const std::uint32_t statement : next) outcomes.push_back({statement, variables_, shown_, is_foreseeable_});
+    for (const std::uint32_t statement : next) outcomes.push_back({statement, variables_, shown_, doubts_});
     return outcomes;
   }
 
@@ -103,7 +90,8 @@ class Interpreter {
 
   StatementIds cases_for(const TypedValue& selector) {
     StatementIds cases, otherwise;
-    is_foreseeable_ = selector.is_foreseeable;
+    doubts_.needs_test = !selector.is_foreseeable;
+    doubts_.is_guessed = !selector.known.number();
     for (const std::uint32_t next : statement_.next) {
       const Statement& label = text_.source[next];
       const bool is_own_case = label.kind == Statement::Kind::label && text_.encloses(run_.statement, next) &&
@@ -154,13 +142,17 @@ class Interpreter {
     } else if (is_operator(syntax, "||") || is_operator(syntax, "&&")) {
       const bool settles = syntax.text == "||";
       const auto first = truth_of(syntax.operands[0]);
+      doubtful_operands_ += first ? 0 : 1;
       const auto second = first == settles ? first : truth_of(syntax.operands[1]);
+      doubtful_operands_ -= first ? 0 : 1;
       if (second == settles) return settles;
       truth = first ? second : std::nullopt;
     } else {
       if (depth_ == 0) shown_.compared.clear();
       const TypedValue value = evaluate(syntax);
-      is_foreseeable_ |= value.is_foreseeable;
+      doubts_.needs_test |= depth_ == 0 && !value.is_foreseeable && !value.is_constant;
+      doubts_.is_guessed |= depth_ == 0 && !value.known.truth();
+      doubts_.tests_unread_memory |= value.is_unread && !value.known.truth() && doubtful_operands_ == 0;
       truth = value.known.truth() ? value.known.truth() : choose();
       if (truth && !value.known.truth()) learn_from(syntax, *truth);
     }
@@ -200,7 +192,8 @@ class Interpreter {
     SourceValue value = typed;
     value.is_foreseeable |= typed.is_constant;
     const bool has_source = value.provenance.kind != Provenance::Kind::none;
-    if (!has_source) value.provenance = here(typed.is_constant ? Provenance::Kind::constant : Provenance::Kind::other);
+    if (!has_source)
+      value.provenance = here(typed.is_constant ? Provenance::Kind::constant : Provenance::Kind::computed);
     const bool may_be_wanted = may_become_result && !value.is_unwanted && !value.known.number(32) &&
                                !value.known.contradicts(KnownBits::of(evidence_.wanted, low_mask(32))) &&
                                (has_source || evidence_.may_be_computed);
@@ -208,8 +201,8 @@ class Interpreter {
       if (value.provenance.kind == Provenance::Kind::constant) value.provenance.kind = Provenance::Kind::other;
       if (choose().value_or(false)) value.known = converted({{KnownBits::of(evidence_.wanted)}}, typed.type).known;
     }
-    if (!may_become_result || !evidence_.is_wanted(value.known)) value.provenance = {};
-    value.is_unwanted = may_become_result && !value.known.number(32) && choices_ != nullptr;
+    if (!evidence_.is_wanted(value.known)) value.provenance = {};
+    value.is_unwanted = (value.is_unwanted || may_become_result) && !value.known.number(32) && choices_ != nullptr;
     return value;
   }
 
@@ -258,7 +251,12 @@ class Interpreter {
       for (Piece& piece : fetch.storage) {
         const bool is_in_memory = piece.kind == Piece::Kind::memory;
         const auto bits = static_cast<unsigned>(is_in_memory ? 64 : std::min({piece.bits, fetch.bit_size(), 64UL}));
-        const auto number = evaluate_on_path(piece.expression, evidence_.values, position, window_).number(bits);
+        // Clang lets a constant stand after the variable has changed. One that is true is in the source too.
+        const bool may_be_stale =
+            !is_in_memory && !variable.is_parameter && piece.expression && constant_in(piece.expression);
+        const auto number = may_be_stale
+                                ? std::nullopt
+                                : evaluate_on_path(piece.expression, evidence_.values, position, window_).number(bits);
         piece = number ? Piece{piece.kind, constant(*number), piece.bits} : Piece{.bits = piece.bits};
       }
       if (std::ranges::all_of(fetch.storage, [](const Piece& piece) { return piece.kind == Piece::Kind::missing; }))
@@ -277,7 +275,9 @@ class Interpreter {
   TypedValue read(const Fetch& place) const {
     const KnownBits known =
         evaluate_on_path(value_of(place).value_or(nullptr), evidence_.values, std::nullopt, window_);
-    if (place.type.kind() != Type::Kind::array) return {{known}, place.type, false, place};
+    const auto address = place.type.is_scalar() ? address_of(place).known.number() : std::nullopt;
+    const bool is_unread = address && !evidence_.values.may_have_accessed(*address, place.type.size(), window_);
+    if (place.type.kind() != Type::Kind::array) return {{known}, place.type, false, place, is_unread};
     return {address_of(place), place.type.target().pointer(), false, place};
   }
 
@@ -446,11 +446,15 @@ class Interpreter {
     if (last_call != inside.rend()) pass_calls_up_to((*last_call)->position + 1);
     result.is_foreseeable = !inside.empty();
     if (choices_ == nullptr) return result;
+    const auto is_foreseen = [](const TypedValue& argument) {
+      return argument.is_foreseeable && !argument.is_constant;
+    };
+    doubts_.skips_inlined_code |= inside.empty() && depth_ == 0 && run_.code != nullptr &&
+                                  run_.code->has_landmark(scope) && std::ranges::none_of(arguments, is_foreseen);
 
     const auto provenance_for = [&](bool stores_it) {
       InlinedCall inlined{scope, run_.between_landmarks, {}, stores_it};
-      for (const TypedValue& argument : arguments)
-        inlined.arguments.push_back(settled(argument, evidence_.is_wanted(argument.known)));
+      for (const TypedValue& argument : arguments) inlined.arguments.push_back(settled(argument, false));
       std::vector<InlinedCall>& all = evidence_.inlined_calls;
       const auto number = static_cast<std::size_t>(std::ranges::find(all, inlined) - all.begin());
       if (number == all.size()) all.push_back(std::move(inlined));
@@ -658,14 +662,15 @@ class Interpreter {
   SourceVariables variables_;
   std::vector<bool>* choices_;
   std::size_t choices_made_ = 0;
-  Tokens tokens_;  ///< Those that the syntax at hand was parsed from.
-  int depth_;      ///< Of macros.
+  Tokens tokens_;              ///< Those that the syntax at hand was parsed from.
+  int depth_;                  ///< Of macros.
+  int doubtful_operands_ = 0;  ///< How many `&&` and `||` around the syntax at hand may not have come to it.
   Stretch window_;
   std::set<const Landmark*> used_;
   const Syntax* operand_ = nullptr;
   StatementValues shown_;
   bool is_feasible_ = true;
-  bool is_foreseeable_ = false;
+  Doubts doubts_;
   const std::optional<ParsedExpression> no_expansion_;
 };
 

@@ -15,7 +15,8 @@ struct Provenance {
     inlined_call,  ///< `number` is its place among the `inlined_calls`.
     parameter,     ///< `number` counts the parameters.
     call,          ///< `number` is its position on the path.
-    other,
+    computed,      ///< It was loaded or worked out.
+    other,         ///< It came out of a macro, or of a function without source.
   };
   Kind kind = Kind::none;
   std::uint32_t statement = 0;
@@ -53,6 +54,7 @@ struct TypedValue : SourceValue {
   Type type;
   bool is_constant = false;
   std::optional<Fetch> place;
+  bool is_unread = false;  ///< It depends on memory that no instruction of the path has read.
 };
 
 /// What is worth showing of one run of a statement.
@@ -62,11 +64,19 @@ struct StatementValues {
   std::vector<std::pair<std::uint64_t, Type>> compared;  ///< The two sides of the last comparison.
 };
 
+/// What it would take for an outcome to have left no landmark.
+struct Doubts {
+  bool needs_test = false;           ///< It rests on a value that the compiler cannot have known.
+  bool is_guessed = false;           ///< The values do not settle it.
+  bool tests_unread_memory = false;  ///< No instruction of the path has read what it rests on.
+  bool skips_inlined_code = false;   ///< An inlined call has landmarks, and ran none of them.
+};
+
 struct StatementOutcome {
   std::uint32_t next = 0;
   SourceVariables variables;
   StatementValues values;
-  bool is_foreseeable = false;
+  Doubts doubts;
 };
 
 /// What all the copies of functions in one call have in common.

@@ -44,6 +44,7 @@ Landmarks::Landmarks(ScopeText& text) : text_(text), branch_counts_(text.source.
       if (!landmark.is_call && !landmark.is_optional) ++branch_counts_[statement];
       if (landmark.is_call && landmark.child == none) has_call_[statement] = true;
     }
+    if (!landmark.is_optional) children_with_code_.insert(landmark.child);
     if (landmark.is_call && landmark.child == none && !is_built_in(landmark.callee)) callees_.insert(landmark.callee);
   }
 }
@@ -66,9 +67,8 @@ Landmark Landmarks::as_filed(std::uint32_t index) const {
     return next != function_exit && text_.code.flow().instructions[next].callee == "__stack_chk_fail";
   };
   landmark.is_optional = std::ranges::none_of(landmark.owners, can_have_it) || instruction.is_patched_edge ||
-                         std::ranges::any_of(instruction.next, is_check_of_stack) ||
-                         (child != none ? is_scope_cleanup(text_.name_of(child))
-                                        : is_built_in(landmark.callee) || is_piece_symbol(instruction.callee));
+                         std::ranges::any_of(instruction.next, is_check_of_stack) || is_built_in(landmark.callee) ||
+                         (child != none ? is_scope_cleanup(text_.name_of(child)) : is_piece_symbol(instruction.callee));
   return landmark;
 }
 
@@ -93,7 +93,7 @@ bool Landmarks::may_be_joined(std::uint32_t test, std::uint32_t other) const {
   });
 }
 
-void Landmarks::add_other_owners(Landmark& landmark) const {
+void Landmarks::add_other_owners(Landmark& landmark, bool is_inside_call) const {
   const SourceGraph& source = text_.source;
   const StatementIds filed = landmark.owners;
   const std::string_view callee = landmark.child != none ? text_.name_of(landmark.child) : landmark.callee;
@@ -103,7 +103,7 @@ void Landmarks::add_other_owners(Landmark& landmark) const {
       const bool is_other_arm = !text_.reaches_without_loops(own, other) && !text_.reaches_without_loops(other, own);
       if (is_other_arm && may_branch(source[own]) && (source[own].is_like(source[other]) || source[other].has(callee)))
         return true;
-      if (landmark.is_call || !lacks_branch(other)) return false;
+      if (landmark.is_call || is_inside_call || !lacks_branch(other)) return false;
       // `end = start + len; if (end < start)` is one addition, and a branch on its carry.
       return source[own].decides() ? may_be_joined(other, own) : source[own].next == StatementIds{other};
     };
@@ -126,11 +126,16 @@ StatementIds Landmarks::next_branches(std::uint32_t instruction) const {
 std::vector<Landmark> Landmarks::along(const Path& path, Stretch stretch, Witnesses witnesses) const {
   std::vector<Landmark> landmarks;
   std::map<std::uint32_t, Landmark> widened;
-  for (std::size_t position = stretch.first; position < stretch.end; ++position) {
+  std::uint32_t last_child = none;
+  // The branch that led into an inlined call tells which of its tests were passed by.
+  for (std::size_t position = stretch.first == 0 ? 0 : stretch.first - 1; position < stretch.end; ++position) {
     const std::uint32_t index = path.instructions[position];
     if (!filed_.contains(index)) continue;
     const auto [known, is_new] = widened.try_emplace(index, filed_.at(index));
-    if (is_new) add_other_owners(known->second);
+    // Only the first branch of an inlined call can have been joined with a test outside it.
+    const bool is_inside_call =
+        known->second.child != none && std::exchange(last_child, known->second.child) == known->second.child;
+    if (is_new) add_other_owners(known->second, is_inside_call);
     Landmark landmark = known->second;
     landmark.position = position;
     const Instruction& instruction = text_.code.flow().instructions[index];
@@ -138,9 +143,8 @@ std::vector<Landmark> Landmarks::along(const Path& path, Stretch stretch, Witnes
     for (const std::uint32_t next : instruction.next) {
       if (next != path.after(position)) std::ranges::copy(next_branches(next), std::back_inserter(landmark.passed_by));
     }
-    if (witnesses == Witnesses::nothing || (witnesses == Witnesses::calls && landmark.child != none))
-      landmark.is_optional = true;
-    if (witnesses == Witnesses::nothing) landmark.owners.clear();
+    if (witnesses == Witnesses::nothing || position < stretch.first) landmark.owners.clear();
+    landmark.is_optional |= landmark.owners.empty() || (witnesses == Witnesses::calls && landmark.child != none);
     if (landmark.is_call || witnesses == Witnesses::branches_and_calls) landmarks.push_back(std::move(landmark));
   }
   return landmarks;

@@ -30,12 +30,14 @@ class Landmarks {
   std::vector<Landmark> along(const Path& path, Stretch stretch, Witnesses witnesses) const;
   /// Whether the line table gives a statement a branch, on any path.
   bool has_branch(std::uint32_t statement) const { return branch_counts_[statement] != 0; }
+  /// The same for an inlined call, and a branch or a call.
+  bool has_landmark(std::uint32_t child) const { return children_with_code_.contains(child); }
   /// Whether a statement that calls this function is sure to run an instruction that does.
   bool is_called(std::string_view function) const { return callees_.contains(function); }
 
  private:
   Landmark as_filed(std::uint32_t instruction) const;
-  void add_other_owners(Landmark& landmark) const;
+  void add_other_owners(Landmark& landmark, bool is_inside_call) const;
   bool lacks_branch(std::uint32_t statement) const;
   bool may_be_joined(std::uint32_t test, std::uint32_t other) const;
   StatementIds next_branches(std::uint32_t instruction) const;
@@ -45,6 +47,7 @@ class Landmarks {
   std::vector<unsigned> branch_counts_;
   std::vector<bool> has_call_;
   std::set<std::string_view> callees_;
+  std::set<std::uint32_t> children_with_code_;
 };
 
 }  // namespace probeline

@@ -49,7 +49,9 @@ class Prover {
     for (const Witnesses witnesses : {Witnesses::branches_and_calls, Witnesses::calls, Witnesses::nothing}) {
       const FittingPaths paths = find_fitting_paths(evidence_, text, stretch, parameters, goal, witnesses);
       std::map<Provenance, std::set<std::uint32_t>> ends;
-      for (const auto& [state, provenance] : paths.ends) ends[provenance].insert(state);
+      for (const auto& [state, provenance] : paths.ends) {
+        if (provenance.kind != Provenance::Kind::computed || evidence_.may_be_computed) ends[provenance].insert(state);
+      }
       Answers all;
       for (const auto& [provenance, states] : ends)
         std::ranges::move(trace(text, paths, states, provenance), std::back_inserter(all));

@@ -138,7 +138,7 @@ class ReasonFinder {
     std::uint32_t maker;          ///< The run of the assignment, or of the last jump that kept its value.
     std::uint32_t keeper = none;  ///< The run of the last test that kept it, unless a jump did.
     bool follows_test = false;
-    bool follows_keeping_test = false;
+    Numbers keeping_tests;  ///< The statements of those that it is still inside.
     bool is_final = false;
 
     friend auto operator<=>(const Keeping&, const Keeping&) = default;  // NOLINT(modernize-use-nullptr)
@@ -162,16 +162,19 @@ class ReasonFinder {
     const std::string target = text_.target_of(assignment);
     const bool is_kept_by_jump = paths_.statement_of(now.maker) != assignment;
     now.state = paths_.transitions[transition].to;
+    std::erase_if(now.keeping_tests, [&](std::uint32_t test) { return !text_.encloses(test, index); });
     if (is_test(statement)) {
-      const bool keeps = could_change(transition, target);
+      // A test of the value itself only passes it on.
+      const bool keeps = !statement.has(target) && could_change(transition, target);
       now.follows_test = true;
-      now.follows_keeping_test |= keeps;
+      // In `if (ok) err = f(); break;` the jump is taken either way.
+      if (keeps && could_succeed(transition, {})) now.keeping_tests.clear();
+      if (keeps) now.keeping_tests.insert(index);
       // `if (bad) err = -EINVAL;` has its own guard, whatever is tested after it.
       const std::uint32_t guard = guard_of(assignment);
       if (keeps && !is_kept_by_jump && (guard == none || text_.encloses(guard, index))) now.keeper = transition;
     } else if (statement.kind == StatementKind::jump || statement.kind == StatementKind::return_) {
-      const std::uint32_t guard = guard_of(index);
-      if (now.follows_keeping_test && guard != none && !text_.encloses(guard, assignment) && !statement.has("continue"))
+      if (!now.keeping_tests.empty() && !text_.encloses(guard_of(index), assignment) && !statement.has("continue"))
         return {now.state, transition, none, true};
       now.is_final = !now.follows_test && !statement.has("break") && !statement.has("continue");
     } else {

@@ -86,7 +86,8 @@ bool Replay::can_tell_more(const RecordedLog& log) const {
   return !log.events.empty() && !is_stack(log.events.front()) && is_found(log.events.front()) &&
          std::ranges::any_of(log.events, [&](const RecordedEvent& event) {
            return event.kind == RecordedEvent::Kind::entry && entry_of(event) != nullptr &&
-                  images_.knows_more_of(*entry_of(event));
+                  (images_.knows_more_of(*entry_of(event)) ||
+                   (log.question == RecordedLog::Question::result && images_.has_hosts_source()));
          });
 }
 

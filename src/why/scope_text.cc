@@ -23,24 +23,6 @@ std::vector<std::vector<bool>> find_reached(const SourceGraph& source, bool take
   return reached;
 }
 
-/// The variables whose value an expression can have as it is.
-void add_passed_on(const Syntax& value, std::set<std::string_view>& names) {
-  using enum Syntax::Kind;
-  if (value.kind == name) names.insert(value.text);
-  if (value.kind != cast && value.kind != conditional && value.kind != call && value.kind != assignment) return;
-  for (const Syntax& operand : value.operands) add_passed_on(operand, names);
-}
-
-void add_carriers(const Syntax& syntax, std::set<std::string_view>& carriers) {
-  using enum Syntax::Kind;
-  const bool passes_on = syntax.kind == declaration
-                             ? carriers.contains(syntax.text) && !syntax.operands.empty()
-                             : syntax.kind == assignment &&
-                                   (syntax.operands[0].kind != name || carriers.contains(syntax.operands[0].text));
-  if (passes_on) add_passed_on(syntax.operands.back(), carriers);
-  for (const Syntax& operand : syntax.operands) add_carriers(operand, carriers);
-}
-
 void add_assigned(const Syntax& syntax, std::vector<std::string_view>& names) {
   using enum Syntax::Kind;
   const bool changes_operand = syntax.kind == assignment ||
@@ -73,11 +55,11 @@ ScopeText::ScopeText(MappedFunction& its_code, std::uint32_t its_scope, const So
     add_assigned(syntax_of(statement), assigned);
     if (source[statement].kind == Statement::Kind::loop_macro) assigned = source[statement].assigned();
     for (const std::string_view name : assigned) assignments_[name].push_back(statement);
-    if (source[statement].kind == Statement::Kind::return_) add_passed_on(syntax_of(statement), carriers_);
+    if (source[statement].kind == Statement::Kind::return_) add_carriers_in(syntax_of(statement), false);
   }
   for (std::size_t known = SIZE_MAX; std::exchange(known, carriers_.size()) != carriers_.size();) {
     for (std::uint32_t statement = SourceGraph::header + 1; statement < source.size(); ++statement)
-      add_carriers(syntax_of(statement), carriers_);
+      syntax_of(statement).for_each([&](const Syntax& part) { add_carriers_of_assignment(part); });
   }
   const Unit& unit = code.unit();
   for (std::uint32_t inner = scope + 1; inner < unit.scopes[scope].end; ++inner) {
@@ -85,6 +67,27 @@ ScopeText::ScopeText(MappedFunction& its_code, std::uint32_t its_scope, const So
     for (const std::uint32_t statement : statements_at(unit.scopes[inner].call, unit.scopes[inner].call_column))
       inlined_.emplace(std::pair(statement, name_of(inner)), inner);
   }
+}
+
+// What a callee gives back of its arguments, and what is stored, is taken to be an error only if it is a signed number.
+void ScopeText::add_carriers_in(const Syntax& value, bool must_be_number) {
+  using enum Syntax::Kind;
+  const auto is_number = [&](const Variable& variable) {
+    return variable.name == value.text && variable.type().is_signed();
+  };
+  if (value.kind == name && (!must_be_number || std::ranges::any_of(locals.variables, is_number)))
+    carriers_.insert(value.text);
+  if (value.kind != cast && value.kind != conditional && value.kind != call && value.kind != assignment) return;
+  for (const Syntax& operand : value.operands)
+    add_carriers_in(operand, must_be_number || (value.kind == call && !contains(value.text, "ERR")));
+}
+
+void ScopeText::add_carriers_of_assignment(const Syntax& syntax) {
+  if (syntax.operands.empty() || (syntax.kind != Syntax::Kind::declaration && syntax.kind != Syntax::Kind::assignment))
+    return;
+  const Syntax& target = syntax.kind == Syntax::Kind::declaration ? syntax : syntax.operands.front();
+  const bool is_stored = target.kind != Syntax::Kind::declaration && target.kind != Syntax::Kind::name;
+  if (is_stored || carriers_.contains(target.text)) add_carriers_in(syntax.operands.back(), is_stored);
 }
 
 const Syntax& ScopeText::syntax_of(std::uint32_t statement) {

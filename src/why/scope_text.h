@@ -51,6 +51,9 @@ class ScopeText {
   const Locals& locals;
 
  private:
+  void add_carriers_in(const Syntax& value, bool must_be_number);
+  void add_carriers_of_assignment(const Syntax& syntax);
+
   std::map<std::uint32_t, Syntax> syntax_;
   std::vector<std::vector<bool>> reached_, reached_without_loops_;
   std::map<std::string_view, StatementIds> mentions_, assignments_;

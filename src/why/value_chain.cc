@@ -61,7 +61,7 @@ class ChainFinder {
   PassedIn add(const FunctionRun& run, const ValueUse& use) {
     Origin origin = find_origin(run.code(), run.path(), run.values(), use.id, use.used_at);
     const bool is_from_outside = origin.kind == Origin::Kind::call || origin.kind == Origin::Kind::argument ||
-                                 origin.kind == Origin::Kind::computed;
+                                 run.values()[origin.source].operation.opcode == Opcode::load;
     Proof proof;
     if (!is_from_outside || was_found_equal(run.path(), run.values(), origin.source))
       proof = prove_in(run, origin, use);
