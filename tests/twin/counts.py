@@ -13,7 +13,8 @@ FUNCTION, BLOCKS, ARCS, LINES = 0x01000000, 0x01410000, 0x01430000, 0x01450000
 ENTRY, EXIT = 0, 1
 
 
-def balance(arcs: Sequence[tuple[int, int]], counts: list[Optional[int]], totals: dict[int, int]) -> None:
+def balance(arcs: Sequence[tuple[int, int]], counts: list[Optional[int]], totals: dict[int, int],
+            may_be_negative: bool = False) -> None:
     """Fills in the counts that follow from the rule that what enters a node also leaves it."""
     sides: dict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
     for index, (source, target) in enumerate(arcs):
@@ -28,7 +29,7 @@ def balance(arcs: Sequence[tuple[int, int]], counts: list[Optional[int]], totals
         for side in sides[node] if node in totals else ():
             unknown = [index for index in side if counts[index] is None]
             rest = totals[node] - sum(counts[index] or 0 for index in side)
-            for index in unknown if len(unknown) == 1 or rest == 0 else ():
+            for index in unknown if len(unknown) == 1 or (rest == 0 and not may_be_negative) else ():
                 counts[index] = rest
                 waiting += arcs[index]
 
@@ -72,15 +73,52 @@ class Notes:
             values[int(index)] = int(value)
         return values
 
+    @cached_property
+    def orphans(self) -> set[int]:
+        """The blocks that no arc enters, such as the one that follows a BUG()."""
+        return {arc[0] for arc in self.arcs} - {arc[1] for arc in self.arcs} - {ENTRY}
+
+    @cached_property
+    def lost_arcs(self) -> list[tuple[int, int]]:
+        """Where clang 19 splits an edge to count it, it drops the first half, counter and all.
+
+        The new block is then an orphan, placed right after the edge's source.
+        """
+        lost = []
+        for orphan in sorted(self.orphans):
+            source = max(block for block in range(orphan) if block not in self.orphans)
+            if (source, EXIT) not in (arc[:2] for arc in self.arcs):
+                lost.append((source, orphan))
+        return lost
+
+    def solve(self, counts: list[Optional[int]], totals: dict[int, int], may_be_negative: bool) -> dict[int, int]:
+        """The counts are those of the arcs, then of the lost arcs, then of the function's calls."""
+        totals = dict.fromkeys(self.orphans - {target for _, target in self.lost_arcs}, 0) | totals
+        balance([*(arc[:2] for arc in self.arcs), *self.lost_arcs, (EXIT, ENTRY)], counts, totals, may_be_negative)
+        return totals
+
+    def arc_counts(self, text: str, lost: Sequence[Optional[int]]) -> list[Optional[int]]:
+        values = iter(self.counters(text))
+        return [*(next(values) if counted else None for _, _, counted in self.arcs), *lost, None]
+
+    @cached_property
+    def unsure_blocks(self) -> set[int]:
+        """The blocks whose counts depend on how often a lost arc was taken."""
+        trials = (self.arc_counts('', [int(arc == taken) for arc in self.lost_arcs]) for taken in self.lost_arcs)
+        return {block for trial in trials for block, count in self.solve(trial, {}, True).items() if count}
+
     @cache
     def block_counts(self, text: str) -> Optional[dict[int, int]]:
-        """None if the counters do not add up, as when a task was switched inside the function."""
-        values = iter(self.counters(text))
-        counts = [next(values) if counted else None for _, _, counted in self.arcs] + [None]
-        # A block that follows a BUG() has no arc that enters it.
-        totals = dict.fromkeys({arc[0] for arc in self.arcs} - {arc[1] for arc in self.arcs} - {ENTRY}, 0)
-        balance([(source, target) for source, target, _ in self.arcs] + [(EXIT, ENTRY)], counts, totals)
-        return None if any(count is None or count < 0 for count in counts) else totals
+        """None if the counters do not add up, as when a task was switched inside the function.
+
+        A block is missing if a lost arc leaves its count open.
+        """
+        counts = self.arc_counts(text, [0] * len(self.lost_arcs))
+        totals = self.solve(counts, {}, True)
+        if self.lost_arcs:
+            counts = self.arc_counts(text, [None] * len(self.lost_arcs))
+            totals = self.solve(counts, {block: totals[block] for block in totals.keys() - self.unsure_blocks}, False)
+        return None if any((count or 0) < 0 for count in counts) else totals
 
 
 @dataclass(frozen=True)
@@ -88,15 +126,16 @@ class Activity:
     """What one function did during one system call: its counters in each object file."""
     copies: tuple[tuple[Notes, str], ...]
 
-    def count(self, first_line: int, last_line: int) -> Optional[int]:
+    def has_code(self, lines: range) -> bool:
+        return any(line in notes.blocks_of_line for notes, _ in self.copies for line in lines)
+
+    def count(self, lines: range) -> Optional[int]:
         """How often the code on these lines began to run. Blocks are numbered in the order of the source."""
-        total = None
+        counts = []
         for notes, text in self.copies:
-            blocks = [block for line in range(first_line, last_line + 1)
-                      for block in notes.blocks_of_line.get(line, ())]
-            if blocks:
-                total = (total or 0) + (notes.block_counts(text) or {}).get(min(blocks), 0)
-        return total
+            if blocks := [block for line in lines for block in notes.blocks_of_line.get(line, ())]:
+                counts.append((notes.block_counts(text) or {}).get(min(blocks)))
+        return None if None in counts or not counts else sum(count or 0 for count in counts)
 
     @property
     def adds_up(self) -> bool:
@@ -104,8 +143,9 @@ class Activity:
 
     @cached_property
     def lines(self) -> set[int]:
+        """The lines that ran, and the few that may have."""
         return {line for notes, text in self.copies for line, blocks in notes.blocks_of_line.items()
-                if any((notes.block_counts(text) or {}).get(block) for block in blocks)}
+                if any((notes.block_counts(text) or {}).get(block) != 0 for block in blocks)}
 
 
 class Build:

@@ -71,6 +71,9 @@ def steady(build: Build, runs: Path) -> dict[Notes, Counted]:
     for notes, counted in first.items():
         if second.get(notes) != counted or symbols[notes.name] != 1 or len(notes.blocks_of_line) < FEWEST_LINES:
             continue
+        # llvm-cov does not know of the arcs that clang lost, and would count them as never taken.
+        if notes.lost_arcs:
+            continue
         text = '\n'.join(build.source(notes.file)[notes.line - 1:max(notes.blocks_of_line)])
         is_portable = not DEPENDS_ON_CONFIGURATION.search(text) and not DEPENDS_ON_STATE.match(notes.file)
         if is_portable and re.search(r'-E[A-Z]|IS_ERR|\((err|error|ret|retval)\b', text) and calls(notes, counted):

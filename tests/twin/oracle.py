@@ -63,10 +63,12 @@ class Flow:
         totals = {}
         for node in function.nodes:
             if node.tokens and not node.shares_line and node.kind not in ('loop', 'do'):
-                count = activity.count(node.tokens[0].line, node.tokens[-1].line)
+                lines = range(node.tokens[0].line, node.tokens[-1].line + 1)
+                if (count := activity.count(lines)) is not None:
+                    totals[numbers[node]] = count
                 # These always have code, unless the compiler saw that they cannot run.
-                if count is not None or node.kind in ('return', 'goto') or stored_errors(node):
-                    totals[numbers[node]] = count or 0
+                elif (node.kind in ('return', 'goto') or stored_errors(node)) and not activity.has_code(lines):
+                    totals[numbers[node]] = 0
         counts: list[Optional[int]] = [None if activity.copies else 0] * len(edges)
         balance([(numbers[source], numbers[target]) for source, target in edges], counts, totals)
         self.edges = dict(zip(edges, counts))
@@ -92,7 +94,8 @@ class Step(NamedTuple):
 
 
 def is_returned(holders: Holders) -> bool:
-    return any(place == 'return' or not place.isidentifier() for place in holders)
+    """An error also reaches the caller through a pointer, or in a field that is named for it."""
+    return any(re.fullmatch(r'return|\*\w+|.*[.>]\w*(err|ret|res|status)\w*', place) for place in holders)
 
 
 def is_error(value: Words, errors: Holders) -> bool:
