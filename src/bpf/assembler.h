@@ -41,7 +41,7 @@ class Assembler {
  public:
   /// `finish` fails if the 512 bytes ever ran out.
   StackSlot reserve(std::size_t size) { return {*this, size}; }
-  /// The same for all the rest of the program.
+  /// Reserves room until the end of the program.
   std::int64_t reserve_for_good(std::size_t size);
 
   void move(Register to, Register from) { compute(BPF_MOV, to, from); }
@@ -105,7 +105,7 @@ class Assembler {
   void append(const Assembler& other);
   std::size_t size() const { return code_.size(); }
 
-  /// Without the instructions that nothing reaches, which the verifier would refuse.
+  /// It leaves out the instructions that nothing reaches, which the verifier would refuse.
   Result<std::vector<bpf_insn>> finish() const;
 
   bool may_sleep = false;
@@ -119,7 +119,7 @@ class Assembler {
 
   std::vector<bpf_insn> code_;
   std::vector<std::size_t> places_;
-  std::vector<bool> is_jumped_to_;  ///< By label.
+  std::vector<bool> is_jumped_to_;  ///< The index is a label's number.
   std::vector<std::pair<std::size_t, Label>> jumps_;
   std::uint64_t taken_words_ = 0;  ///< A bit for each 8 bytes of the stack, from its top.
   bool is_reachable_ = true;

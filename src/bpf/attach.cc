@@ -78,7 +78,7 @@ Result<Attachment> linked(Attachment attachment) {
   return attachment;
 }
 
-/// For one thread, or without one for each CPU that is online.
+/// Attaches to one thread or, without one, to each CPU that is online.
 Result<std::vector<Attachment>> attach_to_samples(const perf_event_attr& attributes, const Assembler& code,
                                                   int thread) {
   const Descriptor program = TRY(load_program(BPF_PROG_TYPE_PERF_EVENT, code));

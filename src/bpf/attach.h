@@ -28,7 +28,7 @@ struct Hook {
   std::string name;  ///< A symbol, or a program's path.
   std::uint64_t offset = 0;
   std::uint64_t semaphore = 0;
-  const Image* image = nullptr;  ///< With `address`, if they are known.
+  const Image* image = nullptr;  ///< This and `address` are set if they are known.
   LinkAddress address;
   bool starts_function = false;
 
@@ -67,13 +67,13 @@ class Attacher {
   /// than a probe. It refuses kprobes one by one, which are then left out, but uprobes only all together.
   Result<Attachment> attach_together(std::span<const Hook> hooks, const Assembler& code, const Confinement& confinement,
                                      Refusals& refusals);
-  /// For an attachment with an event of tracefs, whose program counts its runs in `audit`.
+  /// The attachment must have an event of tracefs, and a program that counts its runs in `audit`.
   void start_audit(Attachment& attachment, MissAudit audit) const;
   void detach(Attachment attachment) const;
 
   /// How often the kernel skipped the probes, as when one fired inside another; nothing if the kernel does not tell.
   std::optional<std::uint64_t> missed(const Attachment& attachment) const;
-  /// For a return probe of the kernel: the calls that it skipped, whichever task made them.
+  /// The calls that a return probe of the kernel skipped, whichever task made them.
   std::optional<std::uint64_t> skipped_returns(const Attachment& attachment) const;
 
  private:

@@ -16,7 +16,7 @@ struct SiteProbe {
   SiteProgram body;
 };
 
-using Batch = std::vector<std::size_t>;  ///< Of the probes that can share a program.
+using Batch = std::vector<std::size_t>;  ///< The indexes of probes that can share a program.
 
 /// Each probe is in one batch, perhaps alone.
 std::vector<Batch> group_into_batches(std::span<const SiteProbe> probes);

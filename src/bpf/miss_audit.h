@@ -15,9 +15,9 @@ class MissAudit {
   static bool is_needed();
   static Result<MissAudit> create();
 
-  /// For the very start of the program. It takes r1 and r2.
+  /// This goes at the very start of the program. It takes r1 and r2.
   void emit_count(Assembler& program) const;
-  /// Once the program is attached to that event.
+  /// Call this once the program is attached to that event.
   void start(const TemporaryEvents& events, std::string_view event) { first_ = take_sample(events, event); }
   /// Nothing if the probes fire too often for both counts to be read at one moment.
   std::optional<std::uint64_t> skipped(const TemporaryEvents& events, std::string_view event) const;

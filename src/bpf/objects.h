@@ -41,10 +41,10 @@ Failure refused(int code, std::string_view action);
 
 std::size_t possible_cpus();
 
-/// By its release, such as "6.7". Distributions carry features back, so this suits only what is harmless if wrong.
+/// It compares releases, such as "6.7". Distributions backport features, so use it only where being wrong is harmless.
 bool is_kernel_older_than(const char* version);
 
-/// From Linux 6.0 on.
+/// They can from Linux 6.0 on.
 bool can_uprobes_sleep();
 
 /// Fails with one line if this process or this kernel cannot trace with BPF.

@@ -9,7 +9,7 @@
 
 namespace probeline::bpf {
 
-/// For memory of an image that the site's own address does not lead to.
+/// Finds the memory of an image that the site's own address does not lead to.
 using Placer = std::function<Result<RuntimeAddress>(const Image&, LinkAddress)>;
 
 class SiteProgram : public Assembler {
@@ -22,7 +22,7 @@ class SiteProgram : public Assembler {
   /// Where the task filter leaves the ids on the stack: 4 bytes each. It is the same place in every program.
   std::int64_t tid_slot() const { return task_ids_; }
   std::int64_t pid_slot() const { return task_ids_ + 4; }
-  /// For a probe on a return instruction: the stack pointer reads as it will behind it.
+  /// At a probe on a return instruction, makes the stack pointer read as it will after the return.
   void see_past_return() { is_on_return_instruction_ = true; }
   bool is_on_return_instruction() const { return is_on_return_instruction_; }
   /// At the two tracepoints of system calls, registers read as in the kernel's function for the call: the argument
@@ -34,13 +34,13 @@ class SiteProgram : public Assembler {
   /// Writes 16 bytes that tell a call from all others under way: its task or process, which is also left in r0, and the
   /// address of its frame, which is taken from r0.
   void store_call_key(std::int64_t slot, bool is_of_process);
-  /// For `Operation::at_entry`: what gives the map that the entries fill, and the number that the function has in it.
+  /// `Operation::at_entry` needs the map that the entries fill, and the number that the function has in it.
   void share_entry_values(std::function<int()> map, std::uint32_t function) {
     entry_map_ = std::move(map);
     function_ = function;
   }
   bool takes_entry_values() const { return takes_entry_values_; }
-  /// For the program at that entry.
+  /// The program at the function's entry fills that map.
   void keep_entry_values();
   static constexpr std::size_t entry_key_size = 24;
 
@@ -48,7 +48,7 @@ class SiteProgram : public Assembler {
   Result<void> check(const Expression& expression, int depth = 0) const;
   /// Leaves the value in r0, or jumps to `on_fault`. It takes r1 to r5.
   void evaluate(const Expression& expression, Label on_fault);
-  /// The same for memory that the task has just used. That takes no paging, so the program need not sleep.
+  /// Evaluates in memory that the task has just used. That takes no paging, so the program need not sleep.
   void evaluate_resident(const Expression& expression, Label on_fault);
   /// Copies the string at r0 to `base + offset`, and leaves its size with the NUL in r0.
   void read_text(Register base, std::int64_t offset, std::uint32_t capacity, Label on_fault);

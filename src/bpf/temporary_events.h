@@ -12,7 +12,7 @@ namespace probeline::bpf {
 
 inline constexpr const char* janitor_name = "tracefs-janitor";
 
-/// Those whose owner is gone. It waits for no other run, and does nothing where tracefs cannot be used.
+/// Removes the events whose owner is gone. It waits for no other run, and does nothing without tracefs.
 void remove_leftover_events(const Options& options);
 
 class TemporaryEvents {
@@ -29,7 +29,7 @@ class TemporaryEvents {
   Result<Event> reserve(const Options& options);
   /// `kind` is `p`, `r` or `rN`. EILSEQ if the kernel refuses the place.
   Result<void> add_probe(const Event& event, std::string_view kind, std::string_view location) const;
-  /// For perf_event_open.
+  /// The id is what perf_event_open takes.
   Result<std::uint64_t> id_of(const Event& event) const;
   /// Early, and unless it is still in use. The kernel waits for a grace period after each of its probes.
   void remove(std::string_view name) const;
@@ -47,7 +47,7 @@ class TemporaryEvents {
   [[noreturn]] void be_janitor(int channel);
 
   std::string folder_;
-  std::string prefix_;  ///< Of the names, which end in a number below `count_`.
+  std::string prefix_;  ///< The names start with this, and end in a number below `count_`.
   std::size_t count_ = 0;
   Descriptor definitions_, channel_;
   int janitor_ = 0;

@@ -40,7 +40,7 @@ class BreakpointWatch {
   std::optional<Request> request_;
   std::set<Breakpoints> tried_;
   std::optional<Breakpoints> current_;
-  std::set<int> threads_;  ///< Those that have the current ones.
+  std::set<int> threads_;  ///< These threads have the current breakpoints.
   bool is_on_every_cpu_ = false;
   bool has_failed_ = false;
   std::uint64_t since_ns_ = UINT64_MAX;

@@ -121,13 +121,13 @@ std::pair<std::size_t, std::size_t> CallLog::events_around(const Invocation& inv
   if (sighting + 1 < invocation.events.size()) return {first, invocation.events[sighting + 1]};
   // A callee's return is not watched. It is over once its frame, or one above it, is another call's.
   const EventHeader& own = entry_of(invocation).header;
-  const auto is_behind = [&](const Event& event) {
+  const auto is_later = [&](const Event& event) {
     const bool takes_frame =
         event.site->is_entry && (event.header.value != own.value || event.site->function == invocation.function);
     return event.site->function != nullptr &&
            (event.header.frame == own.frame ? takes_frame : event.header.frame - own.frame < largest_frame);
   };
-  const auto end = std::find_if(events.begin() + static_cast<std::ptrdiff_t>(first) + 1, events.end() - 1, is_behind);
+  const auto end = std::find_if(events.begin() + static_cast<std::ptrdiff_t>(first) + 1, events.end() - 1, is_later);
   return {first, std::min(static_cast<std::size_t>(end - events.begin()), events.size() - 1)};
 }
 

@@ -19,11 +19,11 @@ struct Event {
   std::vector<std::uint64_t> replayed_registers;
   FollowedFunction* replayed_target = nullptr;
 
-  /// Those of the readings with that tag.
+  /// Decodes the readings that have this tag.
   std::vector<Value> values(std::uint32_t tag = 0) const;
   /// The registers before the instruction ran, by their DWARF numbers; empty if they were not kept.
   std::vector<std::uint64_t> registers() const;
-  /// The same, but at the tracepoints of a system call, which have no `registers`, those of the program.
+  /// At the tracepoints of a system call these are the program's, and `registers` is empty. Elsewhere the two agree.
   std::vector<std::uint64_t> saved_registers() const;
 };
 
@@ -44,13 +44,13 @@ struct Invocation {
 };
 
 struct CallLog {
-  static constexpr std::size_t most_events = 65536;  ///< Of a longer call, the last ones are kept.
+  static constexpr std::size_t most_events = 65536;  ///< A longer call keeps its last events.
 
   Task task;
   std::vector<Event> events;
-  std::vector<Invocation> invocations;  ///< By their entry, so the call's own is the first.
+  std::vector<Invocation> invocations;  ///< They are sorted by entry, so the call's own is the first.
   bool is_whole = true;
-  std::vector<StackFrame> stack;  ///< At the return, if that was asked for.
+  std::vector<StackFrame> stack;  ///< It is taken at the return, if it was asked for.
   std::string stack_problem;
   /// Their events are among `events`, and belong to no invocation.
   std::optional<Breakpoints> breakpoints;
@@ -62,7 +62,7 @@ struct CallLog {
   std::vector<Value> arguments_of(const Invocation& invocation) const {
     return entry_of(invocation).values(argument_tag);
   }
-  /// The last event up to a position, and the first behind it, which for a callee's last instructions is a caller's.
+  /// The last event up to a position, and the first after it, which for a callee's last instructions is a caller's.
   std::pair<std::size_t, std::size_t> events_around(const Invocation& invocation, std::size_t position) const;
   /// All that began between those two.
   std::span<const Invocation> invocations_during(const Invocation& caller, std::size_t position) const;
@@ -85,7 +85,7 @@ class CallLogReader {
  public:
   explicit CallLogReader(const std::deque<EventSite>& sites) : sites_(sites) {}
 
-  /// With the last part of a wanted call, its log.
+  /// Returns the log of a wanted call once its last part has come.
   std::optional<CallLog> take(const Record& record);
   /// The events so far of a call that is under way, given what is still in its journal. It has no invocations.
   CallLog peek(const Record& journal) const;
@@ -99,7 +99,8 @@ class CallLogReader {
   void add_events(const Journal::Part& part, Unfinished& call) const;
 
   const std::deque<EventSite>& sites_;
-  std::map<std::tuple<std::uint64_t, int, std::uint32_t>, Unfinished> unfinished_;  ///< By time, thread and CPU.
+  std::map<std::tuple<std::uint64_t, int, std::uint32_t>, Unfinished>
+      unfinished_;  ///< The key is time, thread and CPU.
 };
 
 }  // namespace probeline

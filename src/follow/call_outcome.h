@@ -18,7 +18,7 @@ struct CallOutcome {
   enum class Start : std::uint64_t {
     seen,
     before_trace,
-    denied,  ///< By a seccomp filter, which comes before the tracepoint at the start.
+    denied,  ///< A seccomp filter denied it. That comes before the tracepoint at the start.
     before_trace_or_denied,
     unknown,
   };
@@ -31,7 +31,7 @@ struct CallOutcome {
   };
 
   std::string system_call;
-  Task task;  ///< With the time of the start or, where that was not seen, of the trace's.
+  Task task;  ///< Its time is the call's start or, where that was not seen, the trace's.
   bool is_compat = false;
   Start start = Start::seen;
   End end = End::returned;
@@ -40,7 +40,7 @@ struct CallOutcome {
   std::uint64_t end_ns = 0;
   std::uint64_t restarts = 0;
   std::vector<Value> arguments;
-  std::string message;  ///< Of a netlink error.
+  std::string message;  ///< Only a netlink error has one.
   bool bypasses_netlink_rcv_skb = false;
 
   std::uint64_t duration_ns() const { return end_ns - std::min(end_ns, task.time_ns); }

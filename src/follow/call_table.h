@@ -23,10 +23,10 @@ CallKey call_key_at_entry(CallKey::Owner owner);
 /// Once a function has returned, the stack pointer is what its CFA was.
 inline CallKey call_key_at_return(CallKey::Owner owner) { return {owner, read_register(host_arch().stack_pointer)}; }
 Result<CallKey> call_key_at(OpenImage& image, const Position& position);
-/// The same, which without call frame information goes by the instructions.
+/// Without call frame information, this one finds the frame from the instructions.
 Result<CallKey> call_key_at(const MappedFunction& function, std::uint32_t instruction);
 
-/// Into `CallTable::key_size` bytes of the stack.
+/// Writes the key into `CallTable::key_size` bytes of the stack.
 void emit_call_key(bpf::SiteProgram& program, const CallKey& key, std::int64_t slot, bpf::Label on_fault);
 
 /// One of the probes that see the calls of a function end.
@@ -36,7 +36,7 @@ struct Exit {
   bool is_on_return_instruction = false;
   /// It is in a tail callee or in a caller, where other calls than the function's end too.
   bool is_shared = false;
-  std::optional<std::uint32_t> instruction;  ///< Of the function's own return instruction.
+  std::optional<std::uint32_t> instruction;  ///< It is set for the function's own return instruction.
   std::uint64_t attached_ns = 0;             ///< If later than the entry. Older calls may have ended unseen.
 };
 
@@ -53,7 +53,7 @@ class CallTable {
   std::int64_t emit_find(bpf::SiteProgram& program, const CallKey& key, bpf::Label otherwise) const;
   std::int64_t emit_find_ending(bpf::SiteProgram& program, const Exit& exit, bpf::Label otherwise) const;
 
-  /// The same for a key that is on the stack already.
+  /// Finds the call whose key is on the stack already.
   void emit_lookup(bpf::Assembler& program, std::int64_t key, bpf::Label otherwise) const;
   static constexpr std::int64_t key_size = 16;
 
@@ -63,7 +63,7 @@ class CallTable {
 
   /// The calls that were entered and never forgotten.
   Result<std::uint64_t> unfinished() const;
-  /// Of those, the ones whose frame a later call has taken. The rest are still in the table.
+  /// The unfinished calls whose frame a later call has taken. The rest are still in the table.
   Result<std::uint64_t> replaced() const;
   void each_payload(const std::function<void(Bytes)>& visit) const;
   Result<void> clear() const;

@@ -38,7 +38,9 @@ std::vector<PossibleTarget> possible_targets(MappedFunction& caller, std::uint32
     const Symbol* target = has_shape_of(image, data, size, members)
                                ? function_stored_at(image, data.address + slots.front().offset_in_record)
                                : nullptr;
-    if (target != nullptr) std::tie(tables[target], all) = std::pair(tables[target] + 1, all + 1);
+    if (target == nullptr) continue;
+    ++tables[target];
+    ++all;
   }
   std::vector<PossibleTarget> targets;
   for (const auto& [target, count] : tables) targets.push_back({target, count / all});

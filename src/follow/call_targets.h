@@ -9,7 +9,7 @@ namespace probeline {
 
 struct PossibleTarget {
   const Symbol* function;
-  double share;  ///< Of the tables that could be the one.
+  double share;  ///< The fraction of the possible tables that have this target.
 };
 
 /// For `sock->ops->bind(...)`, what the image's own `struct proto_ops` have as `bind`, the commonest first.

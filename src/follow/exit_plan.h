@@ -6,10 +6,10 @@
 
 namespace probeline {
 
-/// Without a return probe in a program; in the kernel, with one only where the return instructions will not do.
+/// A program never gets a return probe, and the kernel only where its return instructions will not do.
 Result<ExitPlan> plan_exits(OpenImage& image, const Position& entry, const FlowGraph& graph);
 
-/// With a return probe alone.
+/// This plan has a return probe and nothing else.
 Result<ExitPlan> plan_return_probe(const OpenImage& image, const Position& entry);
 
 }  // namespace probeline

@@ -16,7 +16,7 @@ constexpr std::size_t most_exits = 512;
 
 /// By now the process may run another program, or have another library there, and a probe in the middle of an
 /// instruction would break it. So the file must have the bytes that the call saw.
-std::optional<Hook> hook_behind_call(int pid, RuntimeAddress address, std::uint64_t bytes_before) {
+std::optional<Hook> hook_after_call(int pid, RuntimeAddress address, std::uint64_t bytes_before) {
   for (const Mapping& mapping : read_mappings(pid).value_or(std::vector<Mapping>())) {
     if (address < mapping.image.start || address >= mapping.image.end) continue;
     const LinkAddress linked = mapping.to_link(address);
@@ -113,7 +113,7 @@ bool ExitWatch::is_watched(const Hook& hook) const {
 void ExitWatch::learn_callers() {
   for (const auto& [caller, bytes_before] : entries_of<Caller, std::uint64_t>(callers_)) {
     if (plan_.exits.size() >= most_exits || !known_callers_.insert(caller).second) continue;
-    const auto hook = hook_behind_call(static_cast<int>(caller[0]), {caller[1]}, bytes_before);
+    const auto hook = hook_after_call(static_cast<int>(caller[0]), {caller[1]}, bytes_before);
     if (!hook || is_watched(*hook)) continue;
     const Exit exit{.hook = *hook, .owner = plan_.owner, .is_shared = true, .attached_ns = monotonic_ns()};
     if (probe_for(exit).and_then([&](const SiteProbe& probe) { return tracer_.attach(probe); }))

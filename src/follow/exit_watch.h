@@ -2,7 +2,7 @@
 // which kills a program that then throws an exception, switches contexts or moves a goroutine's stack.
 //
 // So the probes go on return instructions: the function's own, and those of the functions that it tail-calls. Where a
-// tail call leads out of sight or a return takes no probe, as arm64's `retaa`, they go behind the calls instead: first
+// tail call leads out of sight or a return takes no probe, as arm64's `retaa`, they go after the calls instead: first
 // those that the image shows, then each one that a call is seen to come from.
 #pragma once
 
@@ -16,7 +16,7 @@ struct ExitPlan {
   std::string function;
   CallKey::Owner owner = CallKey::Owner::task;
   std::vector<Exit> exits;
-  bool is_complete = true;                ///< Else the callers have to be learned.
+  bool is_complete = true;                ///< If it is not, the callers have to be learned.
   std::optional<Exit> return_probe = {};  ///< Takes the place of all exits, should the kernel refuse one.
 
   bool has_shared_exits() const { return !is_complete || std::ranges::any_of(exits, &Exit::is_shared); }

@@ -31,7 +31,7 @@ struct FollowedFunction {
   Result<void> check() const;
   /// Makes it the entry of a system call, with that call's arguments and result. It fails if no call can be followed.
   Result<void> take_for_system_call(const std::string& name, bool is_compat);
-  /// From the register that it was returned in; nothing if the function returns none there.
+  /// `number` is the return register. There is no value if the function returns none in it.
   std::optional<Value> show_result(std::uint64_t number) const;
 
   const DecisionLines& lines_of(std::uint32_t instruction);
@@ -51,8 +51,8 @@ struct FollowedFunction {
   /// The instructions to watch besides those that tell the path, with what to read at each.
   std::map<std::uint32_t, std::vector<Reading>> wanted_instructions;
 
-  std::map<std::uint32_t, CallTarget> targets;  ///< By the instruction of the probe.
-  /// Of a root: unless this is empty, only the calls are wanted in which one of these is not zero at its instruction.
+  std::map<std::uint32_t, CallTarget> targets;  ///< The key is the probe's instruction.
+  /// If a root has marks, a call is wanted only where one of them is not zero at its instruction.
   std::map<std::uint32_t, Expression> marks;
 
   bool is_root = false;
@@ -62,10 +62,10 @@ struct FollowedFunction {
   std::string system_call;              ///< If it is the entry of one.
   /// The instructions that have hardware breakpoints now. For one call, ask `CallLog::breakpoints_in`.
   std::vector<std::uint32_t> breakpoints;
-  bool has_unprobed_copies = false;       ///< Of a root: what was asked about may also run elsewhere.
-  std::optional<PathProbes> path_probes;  ///< Once it has its probes.
+  bool has_unprobed_copies = false;       ///< What was asked about a root may also run elsewhere.
+  std::optional<PathProbes> path_probes;  ///< It is set once the function has its probes.
   std::uint64_t attached_ns = 0;
-  std::map<std::uint32_t, DecisionLines> decisions;  ///< Those that were asked for.
+  std::map<std::uint32_t, DecisionLines> decisions;  ///< This caches `lines_of`.
 };
 
 /// One probe of a followed function.

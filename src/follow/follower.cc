@@ -33,12 +33,13 @@ std::optional<TargetProbe> find_target_probe(const MappedFunction& function, std
     if (instructions[probe.instruction].is_call()) return std::nullopt;
     if ((effect.writes & needed) == 0) continue;
     if (effect.kind != Effect::Kind::move || probe.target->operation != Operation::read_register) return std::nullopt;
-    std::tie(probe.target, needed) = std::pair(value_of(effect.a, 64), effect.reads);
+    probe.target = value_of(effect.a, 64);
+    needed = effect.reads;
   }
   return probe.target && probe.instruction != 0 ? std::optional(probe) : std::nullopt;
 }
 
-/// By the instruction of the probe.
+/// The key is the probe's instruction.
 std::map<std::uint32_t, CallTarget> find_target_probes(const MappedFunction& function) {
   std::map<std::uint32_t, CallTarget> targets;
   for (std::uint32_t instruction = 1; instruction < function.flow().instructions.size(); ++instruction) {
@@ -220,7 +221,7 @@ Result<SiteProgram> Follower::program_for(FollowedFunction& function, std::uint3
   return program;
 }
 
-/// Those that need a probe and have none yet.
+/// Returns the instructions that need a probe and have none yet.
 std::vector<std::uint32_t> Follower::choose_instructions(Pending& pending) {
   FollowedFunction& function = *pending.function;
   std::vector<std::uint32_t> fresh;

@@ -18,14 +18,14 @@ class Follower {
       sites_.push_back({nullptr, none, {.site = site, .size = Journal::stack_event_size}});
   }
 
-  /// The same each time; it has no probes until it is added.
+  /// An entry always gives the same object, which has no probes until it is added.
   FollowedFunction& function_at(OpenImage& image, const ResolvedSite& entry);
   FollowedFunction* function_at(OpenImage& image, LinkAddress address);
   /// `position` may be in a cold part.
   FollowedFunction* function_holding(OpenImage& image, const Position& position);
   /// What a direct call or tail call goes to; null if that is unknown.
   FollowedFunction* direct_callee(const FollowedFunction& caller, std::uint32_t instruction);
-  /// The same for any call in a log.
+  /// What any call in a log went to, also an indirect one; null if that is unknown.
   FollowedFunction* callee_in(const CallLog& log, const Invocation& caller, std::size_t position);
   /// Null unless the event tells where an indirect call goes.
   FollowedFunction* target_of(const Event& event);
@@ -37,7 +37,7 @@ class Follower {
   bool must_stop() const { return tracer_ != nullptr && tracer_->must_stop(); }
   /// Makes each event hold the registers. This has to come before `start`.
   void keep_registers() { keeps_registers_ = true; }
-  /// About how many probes a function takes.
+  /// Estimates how many probes a function takes.
   std::size_t cost_of(FollowedFunction& function);
 
   /// This has to outlive the tracer's run, and so has `wanted`. With another tracer, all functions have to be added
@@ -46,7 +46,7 @@ class Follower {
   /// `emit_extra` may send a record of its own before each wanted call's last.
   using Extra = std::function<void(bpf::SiteProgram&)>;
   Result<void> add_root(FollowedFunction& function, const WantedCalls& wanted, const Extra& emit_extra = {});
-  /// Also while the tracer runs. They have passed their `check`.
+  /// This also works while the tracer runs. The functions must have passed their `check`.
   Result<void> add_callees(const std::vector<FollowedFunction*>& functions);
 
   /// Their hits go into the journal of the task's innermost call, so the features must include callees.

@@ -262,7 +262,9 @@ void Journal::emit_end(SiteProgram& program, const Exit& exit, const EventLayout
 Journal::Part::Part(const Record& record) {
   Cursor cursor(record.bytes);
   const auto header = cursor.read<JournalHeader>();
-  std::tie(kind, number, events) = std::tuple(header.kind, header.part, cursor.bytes(header.used));
+  kind = header.kind;
+  number = header.part;
+  events = cursor.bytes(header.used);
 }
 
 }  // namespace probeline

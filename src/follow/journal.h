@@ -18,8 +18,8 @@ struct EventHeader {
   std::uint16_t is_marked;
   std::uint64_t frame;       ///< The CFA.
   std::uint64_t value;       ///< The site says what this is.
-  std::uint64_t time_ns;     ///< These two only if the journal is timed.
-  std::uint64_t off_cpu_ns;  ///< Since the call began, or an outer one.
+  std::uint64_t time_ns;     ///< This and the next are set only if the journal is timed.
+  std::uint64_t off_cpu_ns;  ///< It counts from the start of the call, or of an outer one.
 };
 
 /// What a site adds to the journal.
@@ -29,9 +29,9 @@ struct EventLayout {
   Expression branches;
   Expression marks;  ///< Where this is not zero, the event marks its call as wanted.
   std::vector<Reading> readings;
-  std::uint32_t registers_at = 0;  ///< Unless 0, where a copy of them goes, as the kernel has saved them.
+  std::uint32_t registers_at = 0;  ///< The offset of a copy of the saved registers, or 0 for none.
   std::uint32_t size = sizeof(EventHeader);
-  std::optional<Reading> output;  ///< At a root's exit: the argument that the call has filled.
+  std::optional<Reading> output;  ///< A root's exit reads the argument that the call has filled.
 };
 
 /// The size of that copy of the registers.
@@ -57,20 +57,20 @@ class Journal {
   };
   static Result<std::unique_ptr<Journal>> create(Tracer& tracer, Features features);
   const CallTable& calls() const { return calls_; }
-  /// For another run of a command.
+  /// Forgets all calls, before another run of a command.
   Result<void> clear() const;
 
   /// Starts the journal of a call that was just entered into `calls`, with its key at that place on the stack.
   void emit_begin(bpf::SiteProgram& program, std::int64_t key) const;
   // Each of these finds a journal, or jumps.
   void emit_find(bpf::SiteProgram& program, const CallKey& key, bpf::Label otherwise) const;
-  /// For a callee: that of the task's innermost call.
+  /// A callee's events go into the journal of the task's innermost call.
   void emit_find_for_task(bpf::Assembler& program, bpf::Label otherwise) const;
 
-  /// To the journal that was found. `emit_flush` has to follow.
+  /// Adds an event to the journal that was found. `emit_flush` has to follow.
   void emit_event(bpf::SiteProgram& program, const EventLayout& layout, const Expression& frame_address,
                   bpf::Label otherwise) const;
-  /// After the event of a root's entry, which may have left the kernel by the time that its output can be read.
+  /// Copies the output's place from a root's entry, whose event may have left the kernel before the output is read.
   static void emit_keep_output(bpf::Assembler& program, const EventLayout& entry);
   void emit_flush(bpf::Assembler& program) const;
   static void emit_mark_test(bpf::Assembler& program, bpf::Label otherwise);
@@ -102,7 +102,7 @@ class Journal {
   Tracer& tracer_;
   Features features_;
   CallTable calls_;
-  Descriptor tasks_;  ///< Unless there are no features.
+  Descriptor tasks_;  ///< It exists only with callees or times.
   std::vector<bpf::Attachment> helpers_;
 };
 

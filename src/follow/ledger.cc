@@ -304,7 +304,7 @@ class Ledger::Writer {
     program_.place(is_watched);
   }
 
-  /// For a call that ends, and whose start is not in the table.
+  /// Finds out why the start of a call that ends is not in the table.
   void emit_explain_missing_start() {
     const Label is_own_call = program_.label();
     const Label has_filter = program_.label();

@@ -46,7 +46,7 @@ class Ledger {
     std::uint64_t untested = 0;      ///< The calls of 32-bit programs, which the condition cannot be tested on.
   };
   Result<Shortfall> shortfall() const;
-  /// For another run of a command.
+  /// Forgets all calls, before another run of a command.
   Result<void> clear() const;
 
  private:
@@ -59,9 +59,9 @@ class Ledger {
   Plan plan_;
   std::vector<Reading> arguments_;
   std::uint32_t record_size_ = 0;
-  Descriptor calls_;      ///< By task.
-  Descriptor suspended_;  ///< By task and stack pointer, while a handler runs. That may make calls of its own.
-  Descriptor seen_;       ///< From task to thread id.
+  Descriptor calls_;      ///< The key is the task.
+  Descriptor suspended_;  ///< The key is task and stack pointer, since a handler may make calls of its own.
+  Descriptor seen_;       ///< It maps a task to its thread id.
   Descriptor shortfall_;
   bool has_misses_ = false;  ///< The kernel had skipped a tracepoint's program by `misses_read_ns_`.
   std::uint64_t misses_read_ns_ = 0;

@@ -11,7 +11,7 @@ namespace probeline {
 namespace {
 
 constexpr std::size_t most_guesses = 24;
-constexpr unsigned most_levels = 3;  ///< Of callees, in the search for one that makes a value.
+constexpr unsigned most_levels = 3;  ///< The search for a callee that makes a value goes this deep.
 
 class LookAhead {
  public:
@@ -26,7 +26,8 @@ class LookAhead {
       if (follower_.must_stop()) return;
       std::vector<Candidate> targets;
       for (Candidate target : targets_of(function, instruction)) {
-        std::tie(target.cost, target.level) = std::pair(cost_if_promising(*target.image, *target.symbol), level + 1);
+        target.cost = cost_if_promising(*target.image, *target.symbol);
+        target.level = level + 1;
         if (target.cost != 0) targets.push_back(target);
       }
       if (!targets.empty()) sources.push_back(std::move(targets));

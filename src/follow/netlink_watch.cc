@@ -15,7 +15,7 @@ using namespace bpf;
 struct ReplyRecord {
   RecordHeader header;
   std::int64_t error;
-  std::uint64_t caller;  ///< From netlink_ack to where it returns, or 0 for the end of a dump.
+  std::uint64_t caller;  ///< The distance from netlink_ack to where it returns, or 0 for the end of a dump.
 };
 
 /// Starts a record with the error that is in `saved`.

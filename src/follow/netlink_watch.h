@@ -12,7 +12,7 @@ class NetlinkWatch {
  public:
   /// Its records have this site.
   static constexpr std::uint32_t site = 3;
-  /// Of netlink_ack. The message is the first member of what that argument points to.
+  /// These are arguments of netlink_ack. The message is the first member of what its argument points to.
   static constexpr unsigned error_argument = 2;
   static constexpr unsigned message_argument = 3;
 

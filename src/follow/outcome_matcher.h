@@ -8,7 +8,7 @@ namespace probeline {
 
 struct SettledCall {
   CallOutcome outcome;
-  /// Of its last part or, where time is followed, its longest. Missing if the probes did not see that.
+  /// The log of its last part or, where time is followed, its longest. The probes may not have seen that.
   std::optional<CallLog> log;
 };
 
@@ -21,7 +21,7 @@ class OutcomeMatcher {
   /// A task's log comes right before the outcome of the same part.
   void take(CallLog log);
   void take(CallOutcome outcome);
-  /// For the last outcome of a call that gets no answer.
+  /// Takes the last outcome of a call that gets no answer.
   void forget(const CallOutcome& outcome) { interrupted_.erase({outcome.task.time_ns, outcome.task.tid}); }
   /// At the end of a run, once the calls that are still open were taken: the rest never came back from a handler.
   void abandon_rest();
@@ -33,7 +33,7 @@ class OutcomeMatcher {
 
   bool follows_time_;
   Listener on_settled_;
-  std::multimap<int, CallLog> unclaimed_;  ///< By thread. Those outside our PID namespace all have the number 0.
+  std::multimap<int, CallLog> unclaimed_;  ///< The key is the thread, which is 0 for all outside our PID namespace.
   std::map<CallId, SettledCall> interrupted_;
 };
 

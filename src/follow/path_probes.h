@@ -23,7 +23,7 @@ class PathProbes {
              const InstructionTest& tells_edge);
 
   bool is_watched(std::uint32_t instruction) const { return is_watched_[instruction]; }
-  /// From the sightings of one call, the entry first, to all instructions up to its return.
+  /// Finds all instructions of one call up to its return, from its sightings. The entry is the first of those.
   Path reconstruct(std::span<const Sighting> seen) const;
 
  private:

@@ -15,8 +15,9 @@ Result<Stopwatch> Stopwatch::create(const Tracer& tracer, Records records, std::
                                     std::uint64_t slower_than_ns) {
   Stopwatch stopwatch(tracer, TRY(CallTable::create(tracer, record_size, most_open_starts)));
   stopwatch.sums_ = TRY(create_map(BPF_MAP_TYPE_PERCPU_ARRAY, 4, sizeof(TimeSums), 1));
-  std::tie(stopwatch.records_, stopwatch.record_size_, stopwatch.slower_than_ns_) =
-      std::tuple(records, record_size, slower_than_ns);
+  stopwatch.records_ = records;
+  stopwatch.record_size_ = record_size;
+  stopwatch.slower_than_ns_ = slower_than_ns;
   return stopwatch;
 }
 

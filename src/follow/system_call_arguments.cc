@@ -55,7 +55,7 @@ Parameters traced_parameters(OpenImage& kernel, std::string_view name) {
   const auto btf = kernel.btf();
   Parameters parameters;
   if (!btf || !names || !types || !metadata || !kernel.binary) return parameters;
-  constexpr std::uint64_t count_offset = 12;  // Behind the name and the number. Newer kernels have flags above it.
+  constexpr std::uint64_t count_offset = 12;  // It follows the name and the number. Newer kernels have flags above it.
   const std::uint32_t count = std::min(Cursor(kernel.bytes_at(*metadata + count_offset)).u32() & 0x7f, 6U);
   while (parameters.size() < count) {
     const auto text = [&](LinkAddress list) {

@@ -16,7 +16,7 @@ std::uint64_t lowest_of(std::uint64_t bucket) {
   return bucket < 2 * fine_buckets ? bucket : (fine_buckets + bucket % fine_buckets) << (bucket / fine_buckets - 1);
 }
 
-/// From the time in r0 to its bucket in r1.
+/// Puts the bucket of the time in r0 into r1.
 void emit_bucket(Assembler& program) {
   program.set(r1, 0);
   for (std::int32_t shift = 32; shift > 0; shift /= 2) {

@@ -13,7 +13,7 @@ struct WantedReturn {
   std::int64_t value = 0;
   bool is_any_error = false;
 
-  /// For a sign-extended value.
+  /// The value has to be sign-extended.
   bool holds_for(std::int64_t number) const;
   bool is_exactly(std::int64_t number) const { return !is_any_error && relation == Relation::equal && value == number; }
 };
@@ -21,7 +21,7 @@ struct WantedReturn {
 struct WantedCalls {
   static Result<WantedCalls> parse(const CallOptions& options);
 
-  /// Those that fail, unless a value or a time is wanted.
+  /// Wants the calls that fail, unless a value or a time is wanted.
   WantedCalls or_any_error() const;
   /// The runs of a system call's function that the wanted system calls can be made of.
   WantedCalls of_system_call_function() const;
@@ -29,7 +29,7 @@ struct WantedCalls {
   std::optional<Condition> condition;
   std::optional<WantedReturn> returns;
   std::optional<std::uint64_t> slower_than_ns;
-  bool wants_interrupted = false;  ///< Also each call that a signal interrupts, whatever the rest says.
+  bool wants_interrupted = false;  ///< Each call that a signal interrupts is wanted, whatever the rest says.
 };
 
 /// A site at which no argument has been asked for yet.

@@ -60,16 +60,16 @@ class Investigation {
   std::deque<Subject> subjects_;
   std::vector<FollowedFunction*> callees_;
   std::size_t probes_ = 0;
-  std::vector<FollowedFunction*> needed_;  ///< By the calls since the last probes were added.
+  std::vector<FollowedFunction*> needed_;  ///< The calls since the last probes were added need these.
   bool has_said_budget_ = false;
   Result<void> failure_;
-  Result<CommandInput> input_;                ///< With `rerun`.
+  Result<CommandInput> input_;                ///< It is watched only for `rerun`.
   std::optional<TraceSummary> finished_run_;  ///< While the next one's uprobes are being added.
 
   bool lists_failures_ = false;                                ///< There is no subject to begin with.
-  std::optional<FailedCalls> last_failure_;                    ///< Once that is the one to explain.
-  std::optional<SystemCallWatch> system_calls_;                ///< Unless the subject is a function or a line.
-  std::set<std::pair<std::string, bool>> tried_system_calls_;  ///< With whether it is the 32-bit one.
+  std::optional<FailedCalls> last_failure_;                    ///< It is set once that is the one to explain.
+  std::optional<SystemCallWatch> system_calls_;                ///< A function or a line as the subject has none.
+  std::set<std::pair<std::string, bool>> tried_system_calls_;  ///< The flag marks a 32-bit one.
   std::set<std::string> needed_for_compat_;  ///< The system calls that 32-bit programs were seen to make.
   std::optional<OutcomeAnswers> outcomes_;
   UnreturnedCalls unreturned_{workspace_, follower_, wanted_};

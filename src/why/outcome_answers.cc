@@ -32,7 +32,7 @@ std::string why_probes_may_miss(const FollowedFunction& entry, const Diversions&
   return fmt::format("Its path was not kept: there was no room for it, or it did not pass the probes in {}.", symbol);
 }
 
-/// From the thread's registers, so a text is only its address.
+/// These come from the thread's registers, so a text is only its address.
 std::vector<Value> arguments_of(const WaitingThread& thread, const FollowedFunction& entry) {
   const SystemCallRules& rules = *entry.image().arch->kernel.system_calls;
   const auto& saved_at = (thread.is_compat ? rules.compat : rules.native).saved_arguments;

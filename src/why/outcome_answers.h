@@ -27,7 +27,7 @@ class OutcomeAnswers {
   bool precedes_its_log(const CallOutcome& outcome) const;
   Finding of_ended(const SettledCall& call, const Diversions& diversions);
 
-  /// Before the pending calls of a run: the probes have their arguments.
+  /// Call this before `of_pending`: the journals have the arguments of the pending calls.
   void read_open_journals();
   /// `thread` is null if it was not seen waiting.
   PendingCall of_pending(const CallOutcome& outcome, const WaitingThread* thread) const;

@@ -31,7 +31,7 @@ class SystemCallWatch {
 
   static bool owns(const Record& record) { return record.site == Ledger::site || record.site == NetlinkWatch::site; }
   void take(const Record& record);
-  /// For a record that there is no time to answer. True if a wanted call is lost with it.
+  /// Takes a record that there is no time to answer. It returns true if a wanted call is lost with it.
   bool skip(const Record& record);
   /// The log of a system call's function.
   void take(CallLog log);
@@ -46,11 +46,11 @@ class SystemCallWatch {
 
   /// While the probes are still switched on, so that the ledger can tell afterwards whether a thread has moved on.
   void look_at_threads();
-  /// Once all records of a run were taken.
+  /// Call this once all records of a run were taken.
   void close_run();
   Result<void> start_next_run();
 
-  /// Without a system call's name: all that failed, in the order of their last times.
+  /// If no system call was named, this has all that failed, in the order of their last times.
   const std::vector<ListedFailure>& failures() const { return failures_; }
   Result<CallAccount> account() const;
 
@@ -71,7 +71,7 @@ class SystemCallWatch {
   std::unique_ptr<Ledger> ledger_;  ///< Null if only netlink is watched.
   NetlinkWatch netlink_;
   OutcomeMatcher matcher_;
-  std::map<int, CallOutcome> awaiting_logs_;  ///< By thread.
+  std::map<int, CallOutcome> awaiting_logs_;  ///< The key is the thread.
   bool watches_netlink_ = false;
   bool expects_netlink_logs_ = false;
   std::deque<CallOutcome> unexplained_replies_;
