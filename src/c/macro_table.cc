@@ -61,6 +61,7 @@ MacroTable::Arm MacroTable::arm_of(std::string_view directive, std::string_view 
 
 void MacroTable::scan(const std::string& path, std::string_view text) {
   std::vector<Arm> arms;
+  texts_.push_back(text);
   while (!text.empty()) {
     std::string_view line = trim(take_logical_line(text));
     if (!consume(line, "#")) continue;
@@ -80,6 +81,21 @@ void MacroTable::scan(const std::string& path, std::string_view text) {
     const auto [known, is_new] = definitions_.try_emplace(name, Definition{line, is_certain});
     if (!is_new && known->second.is_certain) known->second.is_certain = has_same_tokens(known->second.text, line);
   }
+}
+
+bool MacroTable::mentions(std::string_view definition, std::string_view word) const {
+  if (definitions_.contains(definition) && contains(definitions_.at(definition).text, word)) return true;
+  const std::string head = std::string(definition) + "(";
+  for (const std::string_view text : texts_) {
+    for (std::size_t at = text.find(head); at != std::string_view::npos; at = text.find(head, at + 1)) {
+      // A function's name is on a line that is not indented, and its body ends with a brace on such a line.
+      const std::string_view rest = text.substr(at);
+      const bool is_defined_here = !is_space(text[text.rfind('\n', at) + 1]) &&
+                                   !is_word_character(text[at - (at != 0 ? 1 : 0)]) && rest.find('{') < rest.find(';');
+      if (is_defined_here && contains(rest.substr(0, rest.find("\n}")), word)) return true;
+    }
+  }
+  return false;
 }
 
 void MacroTable::paste(std::vector<Token>& tokens) {

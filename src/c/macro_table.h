@@ -31,6 +31,9 @@ class MacroTable {
   /// Nothing unless it is a macro whose meaning is certain. `arguments` are given if parentheses follow the name.
   std::optional<ParsedExpression> expand(std::string_view name, const std::optional<std::vector<Tokens>>& arguments);
 
+  /// Whether the definition of a function or a macro, in the file or its headers, has a word in it.
+  bool mentions(std::string_view definition, std::string_view word) const;
+
  private:
   struct Definition {
     std::string_view text;  ///< From the name on.
@@ -47,6 +50,7 @@ class MacroTable {
   std::map<std::string_view, Definition> definitions_;
   std::set<std::string_view> undefined_;
   std::set<std::string> included_;
+  std::vector<std::string_view> texts_;
   std::deque<std::string> pasted_;
 };
 

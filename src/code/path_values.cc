@@ -130,6 +130,9 @@ void PathValues::run(const Instruction& instruction, std::size_t position) {
     const bool is_sum = operation.opcode == Opcode::add || operation.opcode == Opcode::copy;
     if (frame_offsets_.contains(a) && distance && (is_sum || operation.opcode == Opcode::subtract))
       frame_offsets_[id] = frame_offsets_[a] + sign_extend(is_sum ? *distance : -*distance, 64);
+    // A frame that is aligned lies at an unknown distance, so it counts from a place of its own.
+    if (frame_offsets_.contains(a) && operation.opcode == Opcode::bit_and)
+      frame_offsets_[id] = frame_offsets_[a] - (1 << 24);
     define(operation.to, id, position + 1);
   }
 }

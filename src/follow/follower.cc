@@ -132,6 +132,11 @@ void Follower::plan(FollowedFunction& function) {
   if (!planned_.insert(&function).second) return;
   plan_(function);
   function.targets = find_target_probes(function.code);
+  // Where no kprobe may go, a breakpoint on the call itself tells.
+  for (std::uint32_t call = 1; !function.check() && call < function.flow().instructions.size(); ++call) {
+    if (const Expression target = hidden_target(function.code, call))
+      function.targets.emplace(call, CallTarget{call, target});
+  }
   for (const auto& [instruction, target] : function.targets) function.wanted_instructions[instruction];
   for (const auto& [instruction, mark] : function.marks) function.wanted_instructions[instruction];
 }

@@ -73,7 +73,8 @@ std::vector<Instruction> dispatcher_with_copy(OpenImage& kernel, const Position&
   if (std::ranges::any_of(flow.instructions, calls_entry)) return {};
   // Only DWARF tells that from a function that is not called at all.
   if (!entry.unit) return flow.instructions;
-  const Sites sites = resolve_sites(kernel, {.place = {.function = entry.symbol_name}}, {}).value_or(Sites());
+  const Sites sites =
+      resolve_sites(kernel, {.place = {.function = entry.function_name(entry.real)}}, {}).value_or(Sites());
   const auto is_copy = [&](const ResolvedSite& site) { return site.position.symbol_name == name; };
   return std::ranges::any_of(sites, is_copy) ? flow.instructions : std::vector<Instruction>();
 }

@@ -49,8 +49,15 @@ Type common_type(const Type& left, const Type& right) {
   return a.size() != b.size() ? (a.size() > b.size() ? a : b) : a.is_signed() ? b : a;
 }
 
-KnownBits remainder_of(KnownBits a, KnownBits b) {
-  return result_of(Opcode::subtract, 64, a, result_of(Opcode::multiply, 64, result_of(Opcode::divide, 64, a, b), b));
+/// Towards zero.
+KnownBits divided(KnownBits a, KnownBits b, bool is_signed) {
+  const auto negated_if = [](bool negates, KnownBits number) {
+    return negates ? result_of(Opcode::subtract, 64, KnownBits::of(0), number) : number;
+  };
+  const bool is_a_negative = is_signed && a.value >> 63 != 0;
+  const bool is_b_negative = is_signed && b.value >> 63 != 0;
+  return negated_if(is_a_negative != is_b_negative,
+                    result_of(Opcode::divide, 64, negated_if(is_a_negative, a), negated_if(is_b_negative, b)));
 }
 
 }  // namespace
@@ -115,12 +122,13 @@ TypedValue apply_operator(std::string_view sign, const TypedValue& left, const T
     const std::uint64_t stride = target.kind() == Type::Kind::nothing ? 1 : target.size();
     b = stride == 0 ? KnownBits() : result_of(Opcode::multiply, 64, b, KnownBits::of(stride));
   }
-  const bool may_be_negative = type.is_signed() && ((a.value | b.value) >> 63) != 0;
-  const auto* const found = std::ranges::find(binary_operators, sign, &BinaryOperator::sign);
-  if (sign == ">>" && type.is_signed()) {
-    result.known = result_of(Opcode::shift_right_signed, 64, a, b);
-  } else if (!may_be_negative || (sign != "/" && sign != "%")) {
-    result.known = found != binary_operators.end() ? result_of(found->opcode, 64, a, b) : remainder_of(a, b);
+  if (sign == "/" || sign == "%") {
+    result.known = divided(a, b, type.is_signed());
+    if (sign == "%")
+      result.known = result_of(Opcode::subtract, 64, a, result_of(Opcode::multiply, 64, result.known, b));
+  } else if (const auto* const found = std::ranges::find(binary_operators, sign, &BinaryOperator::sign);
+             found != binary_operators.end()) {
+    result.known = result_of(sign == ">>" && type.is_signed() ? Opcode::shift_right_signed : found->opcode, 64, a, b);
   }
   return converted(result, left.type.is_pointer() ? left.type : type);
 }

@@ -433,7 +433,7 @@ class Interpreter {
     constexpr int deepest_helper = 4;
     std::vector<const Landmark*> inside;
     std::ranges::copy_if(run_.landmarks, std::back_inserter(inside), [&](const Landmark* landmark) {
-      return landmark->child != none && name_in(*landmark) == call.text;
+      return landmark->child != none && name_in(*landmark) == text_.name_of(scope);
     });
     if (!inside.empty()) scope = inside.back()->child;
     const auto last_call =
@@ -470,13 +470,14 @@ class Interpreter {
   }
 
   TypedValue evaluate_call(const Syntax& call) {
+    // The compiler may have found out where an indirect call goes.
+    const bool is_indirect = call.text.empty() || text_.variable_named(call.text, run_.statement) != none;
     const auto is_it = [&](const Landmark* landmark) {
-      const bool is_indirect = call.text.empty() || text_.variable_named(call.text, run_.statement) != none;
-      return landmark->is_call && landmark->child == none && landmark->callee == (is_indirect ? "" : call.text) &&
-             (depth_ != 0 || !used_.contains(landmark));
+      return landmark->is_call && landmark->child == none && (depth_ != 0 || !used_.contains(landmark)) &&
+             (is_indirect ? !statement_.has(landmark->callee) : landmark->callee == call.text);
     };
-    const std::uint32_t inlined = text_.inlined_in(run_.statement, call.text);
-    const bool is_function = inlined != none || call.text.empty() || std::ranges::any_of(run_.landmarks, is_it) ||
+    const std::uint32_t inlined = text_.inlined_in(run_.statement, is_indirect ? "" : call.text);
+    const bool is_function = inlined != none || is_indirect || std::ranges::any_of(run_.landmarks, is_it) ||
                              (run_.code != nullptr && run_.code->is_called(call.text));
     std::vector<TypedValue> arguments;
     for (const Syntax& operand : call.operands) arguments.push_back(evaluate(operand));
@@ -490,7 +491,7 @@ class Interpreter {
     if (inlined != none) return result_of_inlined(call, inlined, arguments);
     const bool has_merged_copy =
         std::ranges::any_of(run_.landmarks, [&](const Landmark* landmark) { return name_in(*landmark) == call.text; });
-    if (is_function && !has_merged_copy && !call.text.empty() && depth_ == 0) is_feasible_ = false;
+    if (is_function && !has_merged_copy && !is_indirect && depth_ == 0) is_feasible_ = false;
 
     TypedValue result;
     if (const auto& expansion = is_function ? no_expansion_ : expansion_of(call)) {
@@ -503,7 +504,12 @@ class Interpreter {
     if (result.known.number()) return result;
     window_.end = run_.between_calls.end;
     result.is_foreseeable = !run_.landmarks.empty();
-    if (result.provenance.kind == Provenance::Kind::none && (!run_.landmarks.empty() || evidence_.may_be_computed))
+    // Clang may leave no trace of a function whose tests it has joined with the caller's.
+    const bool may_be_returned =
+        statement_.kind == Statement::Kind::return_ || text_.may_carry_result(text_.target_of(run_.statement));
+    if (result.provenance.kind == Provenance::Kind::none &&
+        (!run_.landmarks.empty() || evidence_.may_be_computed ||
+         (may_be_returned && !is_indirect && evidence_.names_error(call.text))))
       result.provenance = here(Provenance::Kind::other);
     return result;
   }
@@ -680,6 +686,13 @@ ScopeText* CallEvidence::text_of(std::uint32_t scope) {
   const auto [known, is_new] = texts.try_emplace(scope);
   if (is_new) known->second = ScopeText::open(code, scope);
   return known->second.get();
+}
+
+bool CallEvidence::names_error(const std::string& function) {
+  const std::string_view error = errno_name(-static_cast<int>(wanted));
+  const auto [known, is_new] = error_namers.try_emplace(function);
+  if (is_new) known->second = error.empty() || code.image().sources().macros_of(macros_file).mentions(function, error);
+  return known->second;
 }
 
 std::uint32_t CallEvidence::copy_of(const std::string& function) {

@@ -96,11 +96,14 @@ struct CallEvidence {
   std::map<std::uint32_t, std::unique_ptr<ScopeText>> texts;
   std::map<const void*, std::optional<ParsedExpression>> expansions;  ///< By the syntax or the token that they are of.
   std::map<std::string_view, std::uint32_t> copies;
+  std::map<std::string, bool> error_namers;
 
   /// Null without the source.
   ScopeText* text_of(std::uint32_t scope);
   /// Any scope of the unit that is an inlined copy of a function, or `none`.
   std::uint32_t copy_of(const std::string& function);
+  /// Whether the text of a function or a macro has the name of the wanted error.
+  bool names_error(const std::string& function);
   bool is_wanted(KnownBits known) const { return known.number(32) == (wanted & low_mask(32)); }
 };
 

@@ -84,6 +84,7 @@ class ReasonFinder {
       if (ends.contains(now.state) || now.is_final) {
         const std::uint32_t run = now.keeper != none ? now.keeper : now.maker;
         (now.keeper != none ? keepers : makers)[paths_.statement_of(run)].insert(run);
+        if (now.has_left_guard) makers[assignment] = last_runs(ends, assignment).first;
         continue;
       }
       for (const std::uint32_t next : paths_.states[now.state].left_by) {
@@ -138,7 +139,8 @@ class ReasonFinder {
     std::uint32_t maker;          ///< The run of the assignment, or of the last jump that kept its value.
     std::uint32_t keeper = none;  ///< The run of the last test that kept it, unless a jump did.
     bool follows_test = false;
-    Numbers keeping_tests;  ///< The statements of those that it is still inside.
+    Numbers keeping_tests;        ///< The statements of those that it is still inside.
+    bool has_left_guard = false;  ///< The jump lies outside an `if` around the assignment, so either may be the reason.
     bool is_final = false;
 
     friend auto operator<=>(const Keeping&, const Keeping&) = default;  // NOLINT(modernize-use-nullptr)
@@ -160,23 +162,31 @@ class ReasonFinder {
     const std::uint32_t index = paths_.statement_of(transition);
     const Statement& statement = source_[index];
     const std::string target = text_.target_of(assignment);
+    const std::uint32_t guard = guard_of(assignment);
     const bool is_kept_by_jump = paths_.statement_of(now.maker) != assignment;
     now.state = paths_.transitions[transition].to;
     std::erase_if(now.keeping_tests, [&](std::uint32_t test) { return !text_.encloses(test, index); });
     if (is_test(statement)) {
       // A test of the value itself only passes it on.
-      const bool keeps = !statement.has(target) && could_change(transition, target);
+      const bool keeps = !statement.has(target) && could_change(transition, assignment);
       now.follows_test = true;
       // In `if (ok) err = f(); break;` the jump is taken either way.
       if (keeps && could_succeed(transition, {})) now.keeping_tests.clear();
       if (keeps) now.keeping_tests.insert(index);
       // `if (bad) err = -EINVAL;` has its own guard, whatever is tested after it.
-      const std::uint32_t guard = guard_of(assignment);
       if (keeps && !is_kept_by_jump && (guard == none || text_.encloses(guard, index))) now.keeper = transition;
     } else if (statement.kind == StatementKind::jump || statement.kind == StatementKind::return_) {
       if (!now.keeping_tests.empty() && !text_.encloses(guard_of(index), assignment) && !statement.has("continue"))
-        return {now.state, transition, none, true};
-      now.is_final = !now.follows_test && !statement.has("break") && !statement.has("continue");
+        return {.state = now.state,
+                .maker = transition,
+                .follows_test = true,
+                .has_left_guard =
+                    guard != none && source_[guard].kind == StatementKind::condition && !text_.encloses(guard, index)};
+      // A `break` at the end of a longer case is only the way out of its `switch`.
+      const bool is_end_of_case = statement.has("break") && guard != none &&
+                                  source_[guard].kind == StatementKind::selector &&
+                                  source_[assignment - 1].kind != StatementKind::label;
+      now.is_final = !now.follows_test && !is_end_of_case && !statement.has("continue");
     } else {
       // From here on another variable has the value.
       now.is_final = !text_.target_of(index).empty() && text_.target_of(index) != target && statement.has(target) &&
@@ -211,8 +221,9 @@ class ReasonFinder {
     return false;
   }
 
-  /// Whether another outcome of a test could have kept the function from returning what was assigned to `target`.
-  bool could_change(std::uint32_t transition, const std::string& target) {
+  /// Whether another outcome of a test could have kept the function from returning what was assigned.
+  bool could_change(std::uint32_t transition, std::uint32_t assignment) {
+    const std::string target = text_.target_of(assignment);
     const std::uint32_t test = paths_.statement_of(transition);
     const auto [known, is_new] = changes_.try_emplace({test, paths_.successor_of(transition)});
     if (!is_new) return known->second;
@@ -225,6 +236,7 @@ class ReasonFinder {
     };
     return known->second = can_reach(transition, next_of, [&](std::uint32_t statement) {
              const Statement& other = source_[statement];
+             if (statement == assignment) return false;
              if (variable == none) return text_.target_of(statement) == target;
              return text_.assigns(statement, variable) || other.takes_address_of(target) ||
                     (other.kind == StatementKind::return_ && !other.has(target));

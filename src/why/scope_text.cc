@@ -64,8 +64,11 @@ ScopeText::ScopeText(MappedFunction& its_code, std::uint32_t its_scope, const So
   const Unit& unit = code.unit();
   for (std::uint32_t inner = scope + 1; inner < unit.scopes[scope].end; ++inner) {
     if (child_holding(inner) != inner) continue;
-    for (const std::uint32_t statement : statements_at(unit.scopes[inner].call, unit.scopes[inner].call_column))
+    for (const std::uint32_t statement : statements_at(unit.scopes[inner].call, unit.scopes[inner].call_column)) {
       inlined_.emplace(std::pair(statement, name_of(inner)), inner);
+      if (!source[statement].has(name_of(inner)) && !source[statement].has("CLASS"))
+        inlined_.emplace(std::pair(statement, ""), inner);
+    }
   }
 }
 

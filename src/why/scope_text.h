@@ -38,7 +38,8 @@ class ScopeText {
 
   /// The scope that is inlined straight in this one and holds another; `none` if that one is this function's own code.
   std::uint32_t child_holding(std::uint32_t inner) const;
-  /// The copy of a function that a statement has inlined, or `none`.
+  /// The copy of a function that a statement has inlined, or `none`. An empty name stands for one that the statement
+  /// does not spell.
   std::uint32_t inlined_in(std::uint32_t statement, std::string_view function) const;
   std::string_view name_of(std::uint32_t other_scope) const;
   /// Those that the line table may mean.

@@ -158,6 +158,11 @@ class ChainFinder {
 
   PassedIn add_callee(const FunctionRun& caller, std::size_t position, std::uint64_t value) {
     FollowedFunction* callee = caller.callee_at(position);
+    if (callee == nullptr && caller.invocation() == nullptr && !caller.function().is_unprobed) {
+      // The second shows that call's result, which keeps the other possibilities ruled out.
+      wanted_breakpoints_ = {&caller.function(), {caller.path().instructions[position], caller.path().after(position)}};
+      std::erase(wanted_breakpoints_->second, function_exit);
+    }
     if (callee == nullptr) return std::nullopt;
     calls_.back().callee_refuses_probes = !callee->check();
     if (calls_.size() > depth_) {
@@ -177,7 +182,8 @@ class ChainFinder {
   /// as often that of `strcmp()`.
   void add_tested_call(const FunctionRun& run, std::optional<std::size_t> branch, std::uint64_t value) {
     const PathValue* tested = branch ? tested_result(run.values(), *branch) : nullptr;
-    const std::int64_t error = tested != nullptr ? sign_extend(tested->known.number(32).value_or(0), 32) : 0;
+    const std::int64_t error =
+        tested != nullptr && tested->used_bits >= 32 ? sign_extend(tested->known.number(32).value_or(0), 32) : 0;
     const FollowedFunction* callee = is_error_number(error) ? run.callee_at(tested->position) : nullptr;
     if (callee == nullptr || callee->entry.scope == none || error == -1 || error == sign_extend(value, 32)) return;
     const std::size_t own = calls_.size();

@@ -4,9 +4,10 @@
 #include <map>
 #include <set>
 
+#include "follow/path_probes.h"
 #include "image/program.h"
-#include "support/scratch.h"
-#include "why/value_flow.h"
+#include "support/compilers.h"
+#include "why/origin.h"
 
 namespace probeline {
 namespace {
@@ -14,33 +15,14 @@ namespace {
 using testing::ElementsAre;
 using Kind = Origin::Kind;
 
-const std::map<std::string, std::string> compilers{
-    {"gcc_x86_64", "gcc"},
-    {"gcc_x86_64_fixed", "gcc -fno-pic -no-pie"},
-    {"clang_x86_64", "clang"},
-    {"gcc_arm64", "aarch64-linux-gnu-gcc -freorder-blocks-and-partition"},
-    {"clang_arm64", "clang --target=aarch64-linux-gnu"},
-};
-
-/// Nothing runs the program, so the functions that it calls need only names.
-Image compile(const std::string& compiler) {
-  static const Scratch scratch;
-  const std::string path = scratch.path() + "/" + compiler;
-  const std::string callees =
-      "int busy; void alpha(){} void beta(){} void gamma(){} void delta(){} void epsilon(){} void zeta(){} "
-      "void unlock(){} void complain(){} void abort(){} void lower(){}";
-  const std::string command =
-      fmt::format("echo '{}' | {} -O2 -w -fno-builtin -nostdlib -static -Wl,-e,table -o {} testdata/why/shapes.c -xc -",
-                  callees, compilers.at(compiler), path);
-  if (std::system(command.c_str()) != 0) throw std::runtime_error("failed: " + command);
-  return load_program(path, 0, Download::no, {.use_index = false}).value();
-}
-
 class Flow : public testing::TestWithParam<std::string> {
  protected:
   static const Image& image() {
     static std::map<std::string, Image> images;
-    if (!images.contains(GetParam())) images.emplace(GetParam(), compile(GetParam()));
+    if (!images.contains(GetParam()))
+      images.emplace(
+          GetParam(),
+          load_program(compiled(GetParam(), "testdata/why/shapes.c"), 0, Download::no, {.use_index = false}).value());
     return images.at(GetParam());
   }
 
@@ -57,11 +39,20 @@ class Flow : public testing::TestWithParam<std::string> {
     return names;
   }
 
+  Origin origin_on(const Path& path, int returned) const {
+    const CodeContext code{image(), graph_, [](const Instruction&) { return false; }};
+    const auto result = static_cast<Location>(image().arch->return_register);
+    std::map<std::size_t, Observation> observations;
+    observations[path.instructions.size()].registers.at(result) =
+        KnownBits::of(static_cast<std::uint64_t>(returned), low_mask(32));
+    const PathValues values(code, path, observations);
+    return find_origin(code, path, values, values.in(path.instructions.size(), result));
+  }
+
   /// The kind of origin, and the calls that came before it.
   std::pair<Kind, std::string> origin(const std::string& way, int returned) const {
     const Path& path = paths_.at(way);
-    const Origin found = find_origin(graph_, *image().arch, path, static_cast<std::uint64_t>(returned), 32,
-                                     [](const Instruction&) { return false; });
+    const Origin found = origin_on(path, returned);
     return {found.kind,
             found.positions.empty() ? "" : calls_in(std::span(path.instructions).first(found.positions.back()))};
   }
@@ -123,8 +114,7 @@ TEST_P(Flow, ABranchInTheCleanupDecidesNothing) {
   const Path& path = paths_.at("alpha unlock gamma");
   const auto first_branch = std::ranges::find_if(
       path.instructions, [&](std::uint32_t instruction) { return graph_.instructions[instruction].is_decision(); });
-  const Origin found = find_origin(graph_, *image().arch, path, static_cast<std::uint64_t>(-16), 32,
-                                   [](const Instruction&) { return false; });
+  const Origin found = origin_on(path, -16);
   EXPECT_EQ(found.kind, Kind::branch);
   EXPECT_THAT(found.positions, ElementsAre(first_branch - path.instructions.begin()));
 }
