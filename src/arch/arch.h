@@ -11,7 +11,6 @@
 #include "arch/effect.h"
 #include "arch/operations.h"
 #include "arch/system_calls.h"
-#include "arch/transfer.h"
 #include "base/flat_array.h"
 #include "probeline/address.h"
 
@@ -25,10 +24,19 @@ struct DecodedInstruction {
   Flow flow = Flow::next;
   std::optional<LinkAddress> target;  ///< Of a direct call, jump or branch.
   std::optional<LinkAddress> data;    ///< An address that it reads, writes or computes, if it is fixed.
-  std::uint32_t may_write = 0;        ///< A bit for each DWARF register that it may change.
   bool can_step = true;               ///< Whether the kernel can run it out of line, as a kprobe has to.
   bool takes_uprobe = true;           ///< Whether the kernel accepts a uprobe on it, and then runs it right.
   Exclusive exclusive = Exclusive::no;
+};
+
+/// The targets of a `switch`: entry `i` is `origin + scale * number`, with the number at `address + i * entry_size`.
+struct JumpTable {
+  LinkAddress address;
+  LinkAddress origin;
+  unsigned entry_size = 0;
+  unsigned scale = 1;
+  bool is_signed = true;
+  std::uint64_t count = UINT64_MAX;
 };
 
 /// What a relocation stores. A `size` of 0 is a kind that neither debug sections nor the kernel's tables use.
@@ -109,7 +117,7 @@ struct Arch {
   bool (*starts_with_hook)(Bytes code);
   MicroOperations (*lift)(Bytes code, LinkAddress address);
   Effect (*effect)(Bytes code);
-  Transfer (*transfer)(Bytes code, LinkAddress address);
+  /// The tables that the indirect jump which ends `code` may use, likeliest first. `code` starts at `address`.
   std::vector<JumpTable> (*jump_tables)(Bytes code, LinkAddress address);
 
   /// What a call puts on the stack, and a return takes off.

@@ -98,16 +98,6 @@ void decode_flow(std::uint32_t word, LinkAddress address, DecodedInstruction& in
   }
 }
 
-/// Errs on the side of too many: each field that some instruction of the class uses as a destination.
-std::uint32_t may_write(std::uint32_t word, DecodedInstruction::Flow flow) {
-  const auto field = [word](unsigned shift) { return 1U << ((word >> shift) & 31); };
-  if (flow == DecodedInstruction::Flow::call) return UINT32_MAX;
-  if (flow != DecodedInstruction::Flow::next) return 0;
-  if (hint.has(word)) return 1U << 30 | 1U << 17;  // Pointer authentication.
-  if (exclusive_access.has(word)) return UINT32_MAX;
-  return load_or_store.has(word) ? field(0) | field(5) | field(10) | field(16) : field(0);
-}
-
 /// The kernel steps only these hints. The others wait, yield or authenticate.
 bool is_steppable_hint(std::uint32_t word) {
   // nop, xpaclri, the six that sign a pointer, and the four forms of bti.
@@ -130,7 +120,6 @@ std::optional<DecodedInstruction> decode(Bytes code, LinkAddress address) {
   const std::uint32_t word = Cursor(code).u32();
   DecodedInstruction instruction{.size = 4};
   decode_flow(word, address, instruction);
-  instruction.may_write = may_write(word, instruction.flow);
   instruction.can_step = can_step(word);
   instruction.takes_uprobe = instruction.can_step && !load_literal.has(word);
   if (exclusive_access.has(word) && !compare_and_swap_pair.has(word))
@@ -167,6 +156,37 @@ std::optional<LinkAddress> slot_of_stub(Bytes code, LinkAddress address) {
   const std::uint32_t second = words.u32();
   if (!page_address.has(first) || !Encoding{0xffc00000, 0xf9400000}.has(second)) return std::nullopt;
   return LinkAddress{((page + address_distance(first)) << 12) + std::uint64_t{second >> 10 & 0xfff} * 8};
+}
+
+// cmp INDEX, LAST; ...; adrp + add TABLE; ldrb or ldrh; adr ORIGIN; add, times 4; br
+std::vector<JumpTable> jump_tables(Bytes code, LinkAddress address) {
+  constexpr Encoding compare_immediate{0x7f80001f, 0x7100001f};
+  constexpr Encoding load_by_register{0x3f200c00, 0x38200800};
+  JumpTable table{.scale = 4};
+  std::optional<unsigned> base;
+  bool has_page = false;
+  for (std::size_t at = code.size() / 4 * 4; at != 0 && (!has_page || table.count == UINT64_MAX);) {
+    const std::uint32_t bits = Cursor(code, at -= 4).u32();
+    const Arm64Word word(bits);
+    if (!base && word.is(add_register)) table.is_signed = word.field(21, 1) != 0 && word.field(15, 1) != 0;
+    if (word.is(near_address) && table.origin.value == 0) table.origin = address + at + address_distance(bits);
+    if (!base && word.is(load_by_register)) {
+      base = word.field(5);
+      table.entry_size = 1U << word.field(30, 2);
+    }
+    if (!base) continue;
+    const bool sets_base = !has_page && word.field(0) == base;
+    if (sets_base && word.is(add_immediate)) {
+      base = word.field(5);
+      table.address = {word.field(10, 12)};
+    } else if (sets_base && word.is(page_address)) {
+      has_page = true;
+      table.address = table.address + ((((address.value + at) >> 12) + address_distance(bits)) << 12);
+    }
+    if (table.count == UINT64_MAX && word.is(compare_immediate))
+      table.count = (word.field(10, 12) << (12 * word.field(22, 1))) + 1;
+  }
+  return has_page ? std::vector{table} : std::vector<JumpTable>();
 }
 
 }  // namespace aarch64
@@ -212,7 +232,6 @@ const Arch arm64{.name = "arm64",
                  .starts_with_hook = aarch64::starts_with_hook,
                  .lift = lift_arm64,
                  .effect = arm64_effect,
-                 .transfer = arm64_transfer,
-                 .jump_tables = arm64_jump_tables};
+                 .jump_tables = aarch64::jump_tables};
 
 }  // namespace probeline

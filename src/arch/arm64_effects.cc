@@ -94,30 +94,4 @@ Effect arm64_effect(Bytes code) {
   return {.writes = word.is(read_system_register) ? word.bit(0) : 0};
 }
 
-// cmp INDEX, LAST; ...; adrp + add TABLE; ldrb or ldrh; adr ORIGIN; add, times 4; br
-std::vector<JumpTable> arm64_jump_tables(Bytes code, LinkAddress address) {
-  JumpTable table{.scale = 4};
-  std::optional<unsigned> base;
-  bool has_page = false;
-  for (std::size_t at = code.size() / 4 * 4; at != 0 && (!has_page || table.count == UINT64_MAX);) {
-    const std::uint32_t bits = Cursor(code, at -= 4).u32();
-    const Arm64Word word(bits);
-    if (!base && word.is(add_register)) table.is_signed = word.field(21, 1) != 0 && word.field(15, 1) != 0;
-    if (word.is(near_address) && table.origin.value == 0) table.origin = address + at + address_distance(bits);
-    if (!base && word.is(load_by_register))
-      std::tie(base, table.entry_size) = std::pair(word.field(5), 1U << word.field(30, 2));
-    if (!base) continue;
-    const bool sets_base = !has_page && word.field(0) == base;
-    if (sets_base && word.is(add_immediate))
-      std::tie(base, table.address) = std::pair(word.field(5), LinkAddress{word.field(10, 12)});
-    if (sets_base && word.is(page_address))
-      std::tie(has_page, table.address) =
-          std::pair(true, table.address + ((((address.value + at) >> 12) + address_distance(bits)) << 12));
-    if (const Effect effect = arm64_effect(code.subspan(at));
-        table.count == UINT64_MAX && effect.kind == Effect::Kind::compare && effect.sets_flags)
-      table.count = static_cast<std::uint64_t>(effect.b.number) + 1;
-  }
-  return has_page ? std::vector{table} : std::vector<JumpTable>();
-}
-
 }  // namespace probeline

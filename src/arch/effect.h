@@ -69,18 +69,4 @@ struct Effect {
 Effect x86_64_effect(Bytes code);
 Effect arm64_effect(Bytes code);
 
-/// The targets of a `switch`: entry `i` is `origin + scale * number`, with the number at `address + i * entry_size`.
-struct JumpTable {
-  LinkAddress address;
-  LinkAddress origin;
-  unsigned entry_size = 0;
-  unsigned scale = 1;
-  bool is_signed = true;
-  std::uint64_t count = UINT64_MAX;
-};
-
-/// The tables that the indirect jump which ends `code` may use, likeliest first. `code` starts at `address`.
-std::vector<JumpTable> x86_64_jump_tables(Bytes code, LinkAddress address);
-std::vector<JumpTable> arm64_jump_tables(Bytes code, LinkAddress address);
-
 }  // namespace probeline

@@ -18,8 +18,12 @@ inline constexpr Location first_temporary = 33;
 inline constexpr Location location_count = 40;
 inline constexpr Location no_location = 0xff;
 
+/// A bit for each location.
+using LocationSet = std::uint64_t;
+constexpr LocationSet set_of(unsigned location) { return location < location_count ? LocationSet{1} << location : 0; }
+
 /// The flags are a number with these bits on both processors. `below_flag` is set if a subtraction borrows.
-enum Flag : std::uint8_t { zero_flag = 1, negative_flag = 2, below_flag = 4, overflow_flag = 8 };
+inline constexpr unsigned zero_flag = 1, negative_flag = 2, below_flag = 4, overflow_flag = 8;
 
 /// Each is followed by its opposite.
 enum class FlagCondition : std::uint8_t {
@@ -47,6 +51,7 @@ struct Input {
   std::int64_t number = 0;
 
   bool is_constant() const { return location == no_location; }
+  bool is_register() const { return location < flags_location; }
   friend bool operator==(const Input&, const Input&) = default;
 };
 
@@ -85,6 +90,13 @@ struct MicroOperation {
   bool is_per_cpu = false;  ///< The address of a load or store counts from a segment's base.
   Input a, b, c;
   std::int64_t displacement = 0;
+
+  bool is_access() const { return opcode == Opcode::load || opcode == Opcode::store; }
+  /// Whether that input may end up in the result, or in memory, as it is.
+  bool passes_on_a() const {
+    return opcode == Opcode::copy || opcode == Opcode::sign_extend || opcode == Opcode::select;
+  }
+  bool passes_on_b() const { return opcode == Opcode::insert || opcode == Opcode::store || opcode == Opcode::select; }
 };
 
 /// In the order that they take effect. A call has none for what its callee does, nor for its return address. A `load`
@@ -92,6 +104,12 @@ struct MicroOperation {
 /// 0, it is the first of that many in a row, as in `rep stos`. Flags that no compiler reads may differ from the
 /// processor's: all but `below_flag` after `bt`, and `below_flag` after a logical operation on arm64.
 using MicroOperations = std::vector<MicroOperation>;
+
+bool writes_to(const MicroOperations& operations, unsigned location);
+/// The register that the address of a load or store counts from.
+std::optional<unsigned> base_register_of(const MicroOperations& operations, std::size_t access);
+/// The register that has the target of an indirect jump or call.
+std::optional<unsigned> target_register_of(const MicroOperations& operations);
 
 MicroOperations lift_x86_64(Bytes code, LinkAddress address);
 MicroOperations lift_arm64(Bytes code, LinkAddress address);

@@ -104,11 +104,8 @@ std::optional<DecodedInstruction> decode(Bytes code, LinkAddress address) {
   DecodedInstruction instruction{.size = decoded.length, .flow = flow_of(decoded)};
   instruction.can_step = decoded.mnemonic != ZYDIS_MNEMONIC_INT3 && decoded.mnemonic != ZYDIS_MNEMONIC_IRETQ;
   instruction.takes_uprobe = takes_uprobe(decoded);
-  if (instruction.flow == DecodedInstruction::Flow::call) instruction.may_write = UINT32_MAX;
   for (const ZydisDecodedOperand& operand : found->all_operands()) {
-    if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0) {
-      instruction.may_write |= register_bit(operand.reg.value);
-    } else if (operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand.imm.is_relative != 0) {
+    if (operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand.imm.is_relative != 0) {
       instruction.target = address + decoded.length + operand.imm.value.u;
     } else if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.base == ZYDIS_REGISTER_RIP) {
       instruction.data = address + decoded.length + static_cast<std::uint64_t>(operand.mem.disp.value);
@@ -139,6 +136,26 @@ std::optional<LinkAddress> slot_of_stub(Bytes code, LinkAddress address) {
   const std::size_t padding = entry_padding(code);
   const auto jump = decode(code.subspan(padding), address + padding);
   return jump ? jump->data : std::nullopt;
+}
+
+// Position-independent code has `lea TABLE(%rip)` somewhere before the jump, and distances in the table. Other code has
+// `TABLE(,%reg,8)`, and addresses.
+std::vector<JumpTable> jump_tables(Bytes code, LinkAddress address) {
+  std::vector<JumpTable> tables;
+  for (std::size_t at = 0; const auto instruction = decode_x86(code.subspan(at));) {
+    at += instruction->decoded.length;
+    for (const ZydisDecodedOperand& operand : instruction->all_operands()) {
+      if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY) continue;
+      const auto displacement = static_cast<std::uint64_t>(operand.mem.disp.value);
+      if (operand.mem.base == ZYDIS_REGISTER_RIP && instruction->decoded.mnemonic == ZYDIS_MNEMONIC_LEA) {
+        tables.push_back({address + at + displacement, {}, 8});  // The labels of a computed `goto`.
+        tables.push_back({address + at + displacement, address + at + displacement, 4});
+      }
+      if (operand.mem.base == ZYDIS_REGISTER_NONE && operand.mem.scale == 8) tables.push_back({{displacement}, {}, 8});
+    }
+  }
+  std::ranges::reverse(tables);
+  return tables;
 }
 
 }  // namespace x86
@@ -203,7 +220,6 @@ const Arch x86_64{
     .starts_with_hook = x86::starts_with_hook,
     .lift = lift_x86_64,
     .effect = x86_64_effect,
-    .transfer = x86_64_transfer,
-    .jump_tables = x86_64_jump_tables};
+    .jump_tables = x86::jump_tables};
 
 }  // namespace probeline

@@ -87,24 +87,4 @@ Effect x86_64_effect(Bytes code) {
   return effect;
 }
 
-// Position-independent code has `lea TABLE(%rip)` somewhere before the jump, and distances in the table. Other code has
-// `TABLE(,%reg,8)`, and addresses.
-std::vector<JumpTable> x86_64_jump_tables(Bytes code, LinkAddress address) {
-  std::vector<JumpTable> tables;
-  for (std::size_t at = 0; const auto instruction = decode_x86(code.subspan(at));) {
-    at += instruction->decoded.length;
-    for (const ZydisDecodedOperand& operand : instruction->all_operands()) {
-      if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY) continue;
-      const auto displacement = static_cast<std::uint64_t>(operand.mem.disp.value);
-      if (operand.mem.base == ZYDIS_REGISTER_RIP && instruction->decoded.mnemonic == ZYDIS_MNEMONIC_LEA) {
-        tables.push_back({address + at + displacement, {}, 8});  // The labels of a computed `goto`.
-        tables.push_back({address + at + displacement, address + at + displacement, 4});
-      }
-      if (operand.mem.base == ZYDIS_REGISTER_NONE && operand.mem.scale == 8) tables.push_back({{displacement}, {}, 8});
-    }
-  }
-  std::ranges::reverse(tables);
-  return tables;
-}
-
 }  // namespace probeline

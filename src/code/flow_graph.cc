@@ -62,7 +62,7 @@ class GraphBuilder {
     const auto target = instruction.decoded.target;
     if (!image_.is_in_memory || !target || image_.binary->section_at(*target) != nullptr) return std::nullopt;
     constexpr std::size_t longest_thunk = 4;
-    return image_.arch->effect(image_.read_memory({target->value}, longest_thunk)).target_register;
+    return target_register_of(image_.arch->lift(image_.read_memory({target->value}, longest_thunk), *target));
   }
 
   /// A kernel that passes a check of CFI goes on, and one that does not has crashed. FineIBT replaces the branch.
@@ -90,15 +90,12 @@ class GraphBuilder {
                            : decoded.data ? std::string(import_through(image_, *decoded.data))
                                           : instruction.import;
     const bool is_return = decoded.flow == Flow::leave || instruction.callee.ends_with("return_thunk");
-    if (instruction.callee.starts_with("__x86_indirect_")) {
-      instruction.effect.target_register = register_of_thunk(instruction);
-      instruction.callee.clear();
-    } else if (const auto number = register_of_generated_thunk(instruction)) {
-      instruction.effect.target_register = number;
-      instruction.callee.clear();
-    }
-    if (const auto number = instruction.effect.target_register; number && instruction.operations.empty())
-      instruction.operations.push_back({.opcode = Opcode::jump, .a = {static_cast<Location>(*number)}});
+    const bool is_thunk = instruction.callee.starts_with("__x86_indirect_");
+    const auto holder = is_thunk ? register_of_thunk(instruction) : register_of_generated_thunk(instruction);
+    if (is_thunk || holder) instruction.callee.clear();
+    if (holder) instruction.effect.target_register = holder;
+    if (holder && instruction.operations.empty())
+      instruction.operations.push_back({.opcode = Opcode::jump, .a = {static_cast<Location>(*holder)}});
 
     // The kernel goes on behind the trap of a WARN.
     const bool goes_on = decoded.flow == Flow::trap ? std::ranges::binary_search(tables_.bug_sites, instruction.address)

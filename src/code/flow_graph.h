@@ -26,9 +26,10 @@ struct Instruction : LinkedInstruction {
   bool is_decision() const { return next.size() > 1; }
   bool is_padding() const {
     return decoded.flow == DecodedInstruction::Flow::trap ||
-           (decoded.flow == DecodedInstruction::Flow::next && effect.writes == 0 && effect.reads == 0);
+           (decoded.flow == DecodedInstruction::Flow::next && operations.empty());
   }
   bool is_call() const { return decoded.flow == DecodedInstruction::Flow::call; }
+  std::optional<unsigned> target_register() const { return target_register_of(operations); }
 };
 
 /// Control passing from one instruction to another.

@@ -106,7 +106,10 @@ bool is_unchanged_since_entry(const Image& image, const Symbol& function, LinkAd
   const Range region{function.address + 1, address + 1};
   return std::ranges::none_of(decoded, [&](const PlacedInstruction& placed) {
     const DecodedInstruction& instruction = placed.decoded;
-    if (placed.address < address) return placed.address >= body && (instruction.may_write >> dwarf_register & 1) != 0;
+    if (placed.address < address)
+      return placed.address >= body &&
+             (instruction.flow == DecodedInstruction::Flow::call ||
+              writes_to(image.arch->lift(image.bytes_at(placed.address), placed.address), dwarf_register));
     if (instruction.flow == DecodedInstruction::Flow::jump && !instruction.target) return true;
     return instruction.flow != DecodedInstruction::Flow::call && instruction.target &&
            region.holds(*instruction.target);

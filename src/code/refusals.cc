@@ -89,8 +89,8 @@ std::optional<Refusal> RefusalCheck::of_kernel_instruction(LinkAddress address) 
   const auto instruction = arch.decode(image_.bytes_at(address), address);
   if (!instruction) return std::nullopt;
   if (misjudges_signed_branches_ && instruction->flow == DecodedInstruction::Flow::branch) {
-    const FlagTest condition = arch.effect(image_.bytes_at(address)).condition;
-    if (condition == FlagTest::greater || condition == FlagTest::not_greater) return Refusal::signed_branch;
+    const FlagCondition condition = arch.lift(image_.bytes_at(address), address).front().condition;
+    if (condition == FlagCondition::greater || condition == FlagCondition::not_greater) return Refusal::signed_branch;
   }
   if (is_patched(address)) return std::nullopt;
   if (!instruction->can_step) return Refusal::instruction;

@@ -1,10 +1,17 @@
 #include "explain/code_bytes.h"
 
+#include <set>
+
 #include "arch/disassembler.h"
 #include "kernel_log/bad_values.h"
 
 namespace probeline {
 namespace {
+
+/// On arm64 the kernel patches what loads a constant, reads a system register or signs a pointer.
+bool is_ordinary(const MicroOperation& first) {
+  return first.opcode != Opcode::unknown && !(first.a.is_constant() && first.b.is_constant());
+}
 
 /// How many of an instruction's first bytes stay as the compiler wrote them.
 std::size_t stable_bytes(const Instruction& instruction, OpenImage& image) {
@@ -15,7 +22,7 @@ std::size_t stable_bytes(const Instruction& instruction, OpenImage& image) {
       !instruction.import.empty() || (image.kind == Image::Kind::module && instruction.decoded.data);
   if (instruction.decoded.flow != DecodedInstruction::Flow::next || instruction.is_padding() ||
       instruction.is_patched_edge || image.refusals().is_patched(instruction.address) ||
-      (is_fixed_size ? is_relocated || instruction.effect.reads == 0
+      (is_fixed_size ? is_relocated || !is_ordinary(instruction.operations.front())
                      : image.bytes_at(instruction.address).front() == lock_prefix))
     return 0;
   return is_fixed_size || instruction.decoded.size < shortest_with_address
@@ -70,12 +77,17 @@ void explain_code(const LoggedReport& report, Explanation& explanation) {
     at += decoded->size;
   }
   if (report.fault == AccessFault::none) return;
-  for (const MemoryAccess& access : report.arch->transfer(code.subspan(report.code_offset), {}).accesses) {
-    const auto base = access.address.base;
-    const auto value = base ? report.registers.at(*base) : std::nullopt;
+  const MicroOperations operations = report.arch->lift(code.subspan(report.code_offset), {});
+  std::set<unsigned> bases;
+  for (std::size_t index = 0; index < operations.size(); ++index) {
+    if (const auto base = operations[index].is_access() ? base_register_of(operations, index) : std::nullopt)
+      bases.insert(*base);
+  }
+  for (const unsigned base : bases) {
+    const auto value = report.registers.at(base);
     if (const BadValue judged = judge_pointer(value.value_or(0), {}); value && judged.is_plainly_bad)
       explanation.caveats.push_back(
-          fmt::format("The instruction goes through %{}, which is {}.", report.arch->registers[*base], judged.meaning));
+          fmt::format("The instruction goes through %{}, which is {}.", report.arch->registers[base], judged.meaning));
   }
 }
 

@@ -123,13 +123,10 @@ std::optional<Value> value_called(const CrashFrame& frame, std::uint32_t scope, 
        ++number) {
     const auto held = frame.number_in(number);
     const SymbolicValue value = frame.in_register(number);
-    for (const ValueName& name : held&& value.term.kind == ValueTerm::Kind::loaded && value.offset == 0
-                                     ? frame.code().names().names_of(frame.instruction(), value)
-                                     : std::vector<ValueName>()) {
-      const bool is_whole =
-          name.type.size() ==
-              frame.code().values().transfer_at(value.term.instruction).accesses[value.term.number].size &&
-          (!value.is_narrow || name.type.size() <= 4);
+    const auto load = frame.code().values().load_of(value.term);
+    if (!held || !load || value.offset != 0) continue;
+    for (const ValueName& name : frame.code().names().names_of(frame.instruction(), value)) {
+      const bool is_whole = name.type.size() == load->size && (!value.is_narrow || name.type.size() <= 4);
       if (name.text == text && name.is_exact && name.scope == scope && is_whole && !name.is_part)
         return evaluate_reading(*plan_reading({name.type, {{Piece::Kind::value, constant(*held)}}}, {.name = text}),
                                 {});

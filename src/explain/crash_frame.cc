@@ -12,7 +12,7 @@ void CrashFrame::learn(unsigned register_number, std::uint64_t number) {
   registers_.at(register_number) = number;
   if (instruction_ == none) return;
   const SymbolicValue value = in_register(register_number);
-  if (!value.is_narrow && value.term != ValueTerm())
+  if (!value.is_narrow && !value.is_constant())
     terms_.emplace(value.term, number - static_cast<std::uint64_t>(value.offset));
 }
 
@@ -48,8 +48,7 @@ std::optional<std::uint64_t> CrashFrame::number_of(SymbolicValue value) const {
   constexpr std::int64_t largest_plain_number = 4096;
   const bool is_plain = value.offset == 0 || (std::abs(value.offset / 2) < largest_plain_number / 2 &&
                                               code_->image().kind == Image::Kind::kernel);
-  if (value.term == ValueTerm())
-    return is_plain ? std::optional(static_cast<std::uint64_t>(value.offset)) : std::nullopt;
+  if (value.is_constant()) return is_plain ? std::optional(static_cast<std::uint64_t>(value.offset)) : std::nullopt;
   const auto known = terms_.find(value.term);
   return known == terms_.end() ? std::nullopt : std::optional(known->second + static_cast<std::uint64_t>(value.offset));
 }
@@ -61,7 +60,7 @@ std::optional<std::uint64_t> CrashFrame::number_in(unsigned register_number) con
 }
 
 std::optional<std::uint64_t> CrashFrame::at_entry(unsigned register_number) const {
-  return number_of({{ValueTerm::Kind::at_entry, static_cast<std::uint8_t>(register_number)}});
+  return number_of({{Definition::Kind::at_entry, static_cast<std::uint8_t>(register_number)}});
 }
 
 std::vector<std::uint32_t> CrashFrame::scopes() const {

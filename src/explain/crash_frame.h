@@ -48,7 +48,7 @@ class CrashFrame {
   ResolvedSite site_;
   std::uint32_t instruction_;
   std::array<std::optional<std::uint64_t>, 32> registers_;
-  std::map<ValueTerm, std::uint64_t> terms_;
+  std::map<Definition, std::uint64_t> terms_;
 };
 
 }  // namespace probeline

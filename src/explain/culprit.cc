@@ -4,12 +4,12 @@
 #include "base/text.h"
 #include "kernel_log/bad_values.h"
 #include "resolve/frames.h"
+#include "statements/branch_values.h"
 
 namespace probeline {
 namespace {
 
 using Kind = Explanation::Kind;
-using Deed = Explanation::Operation;
 
 constexpr const char* no_blame = "The pointer looks like any other, and the report does not say that it is to blame.";
 
@@ -98,22 +98,21 @@ class CulpritFinder {
   void find_by_kind() {
     if (report_.kind == Kind::divide_error) return find_divisor();
     if (report_.stray_target) return find_callee();
-    if (report_.operation == Deed::call) return doubt("It is the instruction itself that could not be fetched.");
+    if (report_.operation == Explanation::Operation::call)
+      return doubt("It is the instruction itself that could not be fetched.");
     if (report_.kind == Kind::kasan) return find_checked_access();
-    const Transfer& transfer = top_.code().values().transfer_at(top_.instruction());
+    const std::vector<MemoryAccess> all = accesses();
     std::vector<MemoryAccess> fitting;
-    std::ranges::copy_if(transfer.accesses, std::back_inserter(fitting),
-                         [&](const MemoryAccess& access) { return fits(access); });
+    std::ranges::copy_if(all, std::back_inserter(fitting), [&](const MemoryAccess& access) { return fits(access); });
     if (report_.kind == Kind::general_protection && fitting.empty() && top_.decoded().callee.empty() &&
         top_.decoded().is_call())
       return find_callee();
-    if (!fitting.empty() && (fitting.size() == 1 || fitting[0].address.base == fitting[1].address.base))
-      return find_pointer(fitting.front());
+    if (!fitting.empty() && (fitting.size() == 1 || base_of(fitting[0]) == base_of(fitting[1])))
+      return find_pointer(fitting.front(), base_of(fitting.front()), address_of(fitting.front()));
     if (report_.kind == Kind::general_protection && !report_.address && fitting.empty())
       return doubt("No bad address is to be seen, and this fault has other causes too.");
-    for (const MemoryAccess& access : transfer.accesses) add_candidates(objects_of(access));
-    if (transfer.accesses.empty())
-      return doubt("The instruction there is not known to touch memory, so the access cannot be told.");
+    for (const MemoryAccess& access : all) add_candidates(objects_of(access));
+    if (all.empty()) return doubt("The instruction there is not known to touch memory, so the access cannot be told.");
     doubt(fitting.empty() ? "The registers do not lead that instruction to the report's address, so they or the "
                             "image are not those of this fault."
                           : "The instruction touches two places, and the report does not tell which failed.");
@@ -131,17 +130,22 @@ class CulpritFinder {
 
   bool is_bad(std::optional<std::uint64_t> pointer) const { return pointer && judge(*pointer).is_plainly_bad; }
 
+  std::vector<MemoryAccess> accesses() const { return top_.code().values().accesses(top_.instruction()); }
+
+  std::optional<unsigned> base_of(const MemoryAccess& access) const {
+    return base_register_of(top_.decoded().operations, access.operation);
+  }
+
   std::optional<std::uint64_t> address_of(const MemoryAccess& access) const {
-    const auto& [base, index, scale, displacement] = access.address;
-    const auto start = base ? top_.number_in(*base) : std::nullopt;
-    const auto count = index ? top_.number_in(*index) : 0;
-    if (!start || !count || access.is_per_cpu) return std::nullopt;
-    return *start + *count * scale + static_cast<std::uint64_t>(displacement);
+    const Expression address = base_of(access) ? accessed_address(top_.decoded(), access.operation) : nullptr;
+    if (!address) return std::nullopt;
+    return evaluate(address, {[&](std::uint64_t number) { return top_.number_in(static_cast<unsigned>(number)); }});
   }
 
   bool fits(const MemoryAccess& access) const {
     const auto address = address_of(access);
-    if ((report_.operation == Deed::read && !access.reads) || (report_.operation == Deed::write && !access.writes))
+    if ((report_.operation == Explanation::Operation::read && !access.reads) ||
+        (report_.operation == Explanation::Operation::write && !access.writes))
       return false;
     if (address && report_.kind == Kind::general_protection && !report_.address)
       return static_cast<std::int64_t>(*address << 16) >> 16 != static_cast<std::int64_t>(*address);
@@ -188,27 +192,27 @@ class CulpritFinder {
     return false;
   }
 
-  void find_pointer(const MemoryAccess& access) {
-    explanation_.operation = report_.operation != Deed::none ? report_.operation
-                             : access.writes                 ? Deed::write
-                                                             : Deed::read;
+  void find_pointer(const MemoryAccess& access, std::optional<unsigned> base,
+                    std::optional<std::uint64_t> by_registers) {
+    explanation_.operation = report_.operation != Explanation::Operation::none ? report_.operation
+                             : access.writes                                   ? Explanation::Operation::write
+                                                                               : Explanation::Operation::read;
     const std::vector<Object> objects = objects_of(access);
     if (!take_access(objects)) return;
-    const SymbolicAddress sum = top_.code().values().evaluate(top_.instruction(), access.address);
+    const SymbolicAddress& sum = access.address;
     const bool is_named = !objects.empty() && !objects.front().pointer.text.empty();
-    const SymbolicValue pointer = is_named              ? objects.front().pointer.value
-                                  : access.address.base ? top_.in_register(*access.address.base)
-                                                        : SymbolicValue();
+    const SymbolicValue pointer = is_named ? objects.front().pointer.value
+                                  : base   ? top_.in_register(*base)
+                                           : SymbolicValue();
     const bool has_index = is_named ? objects.front().has_index : sum.index.has_value();
-    const auto address = address_of(access) ? address_of(access) : report_.address;
-    auto number = pointer.term != ValueTerm() ? top_.number_of(pointer) : std::nullopt;
+    const auto address = by_registers ? by_registers : report_.address;
+    auto number = !pointer.is_constant() ? top_.number_of(pointer) : std::nullopt;
     if (!number && address && !has_index && pointer.term == sum.base.term)
       number = *address - static_cast<std::uint64_t>(sum.base.offset - pointer.offset);
     const bool is_sanitizer = report_.kind == Kind::kasan || report_.kind == Kind::kfence;
 
     // A string instruction has moved its registers on by the time that it fails.
-    const bool is_string = top_.code().values().transfer_at(top_.instruction()).accesses.size() == 2 &&
-                           top_.code().image().arch->fixed_instruction_size == 0;
+    const bool is_string = accesses().size() == 2 && top_.code().image().arch->fixed_instruction_size == 0;
     if (is_bad(number) || (!has_index && !is_string && (number || is_sanitizer) && (is_named || objects.empty())))
       return follow(pointer, number, false);
     if (number && !has_index && meaning_of(report_.fault).empty()) return doubt(no_blame);
@@ -224,16 +228,16 @@ class CulpritFinder {
     if (!contains(callee, "asan_") && !contains(callee, "memcpy") && !contains(callee, "memmove") &&
         !contains(callee, "memset"))
       return doubt("The call there is not one of the sanitizer's checks, so the access cannot be told.");
-    const bool copies_from =
-        report_.operation == Deed::read && (contains(callee, "memcpy") || contains(callee, "memmove"));
-    find_pointer(
-        {.address = {top_.code().image().arch->argument_registers[copies_from ? 1 : 0]}, .size = report_.access_size});
+    const bool copies_from = report_.operation == Explanation::Operation::read &&
+                             (contains(callee, "memcpy") || contains(callee, "memmove"));
+    const unsigned base = top_.code().image().arch->argument_registers[copies_from ? 1 : 0];
+    find_pointer({{top_.in_register(base)}, report_.access_size}, base, top_.number_in(base));
   }
 
   void find_callee() {
-    explanation_.operation = Deed::call;
+    explanation_.operation = Explanation::Operation::call;
     const std::vector<Object> slots = top_.code().names().called(top_.instruction());
-    const auto holder = top_.decoded().effect.target_register;
+    const auto holder = top_.decoded().target_register();
     const auto held = holder ? top_.number_in(*holder) : std::nullopt;
     if (!top_.decoded().callee.empty() || (held && report_.stray_target && *held != *report_.stray_target) ||
         (!held && !report_.stray_target))
@@ -256,26 +260,30 @@ class CulpritFinder {
   }
 
   void find_divisor() {
-    explanation_.operation = Deed::divide;
-    const Transfer& transfer = top_.code().values().transfer_at(top_.instruction());
-    if (!transfer.divides) return doubt("The instruction there does not divide, so the report and the image disagree.");
-    const auto divisor = transfer.divisor_register ? top_.number_in(*transfer.divisor_register) : std::nullopt;
-    if (divisor && (*divisor & low_mask(top_.decoded().effect.bits)) != 0)
+    explanation_.operation = Explanation::Operation::divide;
+    const MicroOperations& operations = top_.decoded().operations;
+    const auto division = std::ranges::find(operations, Opcode::divide, &MicroOperation::opcode);
+    if (division == operations.end())
+      return doubt("The instruction there does not divide, so the report and the image disagree.");
+    const Input holder = division->b;
+    const auto divisor = holder.is_register() ? top_.number_in(holder.location) : std::nullopt;
+    if (divisor && (*divisor & low_mask(division->bits)) != 0)
       return doubt(fmt::format("The divisor is {}, so it is the quotient that was too large.", *divisor));
     if (!divisor && !quotient_fits())
       return doubt("The report does not have the divisor, and a quotient that is too large traps too.");
-    if (!transfer.divisor_register) {
-      const std::vector<Object> objects = objects_of(transfer.accesses.front());
+    if (!holder.is_register()) {
+      if (accesses().empty()) return doubt("The divisor is in the second byte of a register, which is not followed.");
+      const std::vector<Object> objects = objects_of(accesses().front());
       if (take_access(objects) && !objects.empty()) name_alone(objects.front(), 0);
       return;
     }
-    follow(top_.in_register(*transfer.divisor_register), 0, true);
+    follow(top_.in_register(holder.location), 0, true);
     if (explanation_.culprit) explanation_.access = explanation_.culprit->names.front().expression;
   }
 
   void name_alone(const CExpression& expression, std::uint64_t number) {
     culprit_.names.push_back({expression.text, frame_of(top_, expression.scope)});
-    conclude(number, expression.type, explanation_.operation == Deed::divide);
+    conclude(number, expression.type, explanation_.operation == Explanation::Operation::divide);
     culprit_.names.back().value_text = culprit_.value_text;
     explanation_.culprit = culprit_;
   }
@@ -333,7 +341,7 @@ class CulpritFinder {
     const auto other = std::ranges::find_if(names, [&](const ValueName& name) {
       return name.is_exact && (name.scope == none || culprit_.names.size() == before);
     });
-    if (!is_named_outside && other != names.end() && value.term.kind != ValueTerm::Kind::at_entry) {
+    if (!is_named_outside && other != names.end() && value.term.kind != Definition::Kind::at_entry) {
       take(*other);
       if (culprit_.names.size() > before + 1)
         culprit_.names.back().frame =
@@ -347,10 +355,10 @@ class CulpritFinder {
   }
 
   /// The compiler has joined the ends of several expressions, such as `a ? a->name : b->name`.
-  bool add_merged_candidates(ValueTerm term) {
-    if (term.kind != ValueTerm::Kind::merged) return false;
-    for (const auto& [instruction, value] : top_.code().values().sources_of(term)) {
-      const std::vector<ValueName> names = top_.code().names().names_of(instruction, value);
+  bool add_merged_candidates(Definition term) {
+    if (term.kind != Definition::Kind::merged) return false;
+    for (const auto& [instruction, source] : top_.code().values().sources_of(term)) {
+      const std::vector<ValueName> names = top_.code().names().names_of(instruction, source.value);
       add_candidate(names.empty() ? "a value without a name" : names.front().text);
     }
     return true;
@@ -359,9 +367,9 @@ class CulpritFinder {
   void follow(SymbolicValue value, std::optional<std::uint64_t> number, bool is_divisor) {
     const SymbolicValue first = value;
     for (std::size_t index = 0; name_in(stack_.frames[index], value, number, is_divisor) && ++index < stack_.known;) {
-      const unsigned holder = value.term.number;
+      const auto holder = static_cast<unsigned>(value.term.number);
       const CrashFrame& caller = stack_.frames[index];
-      if (value.term.kind != ValueTerm::Kind::at_entry ||
+      if (value.term.kind != Definition::Kind::at_entry ||
           std::ranges::count(caller.code().image().arch->argument_registers, holder) == 0 ||
           !passes_on(caller, stack_.frames[index - 1], holder))
         break;

@@ -121,8 +121,8 @@ class ReportExplainer {
     const auto is_indirect_call = [&](const TextFrame& guess) {
       const auto frame = frame_of(guess);
       return frame && frame->instruction() != none && frame->decoded().callee.empty() &&
-             frame->decoded().effect.target_register &&
-             report_.registers.at(*frame->decoded().effect.target_register) == report_.stray_target;
+             frame->decoded().target_register() &&
+             report_.registers.at(*frame->decoded().target_register()) == report_.stray_target;
     };
     const auto last_entry = std::find_if(report_.guesses.rbegin(), report_.guesses.rend(), [](const TextFrame& guess) {
                               return is_exception_entry(guess.symbol);
@@ -143,7 +143,7 @@ class ReportExplainer {
     const CrashFrame& top = stack.frames.front();
     const Arch& arch = *top.code().image().arch;
     const auto is_as_entered = [&](unsigned number) {
-      return top.in_register(number) == SymbolicValue{{ValueTerm::Kind::at_entry, static_cast<std::uint8_t>(number)}};
+      return top.in_register(number) == SymbolicValue{{Definition::Kind::at_entry, static_cast<std::uint8_t>(number)}};
     };
     if (arch.link_register && !report_.stray_target && top.instruction() != none && is_as_entered(arch.frame_pointer)) {
       const auto caller =

@@ -141,7 +141,7 @@ std::span<const Invocation> CallLog::invocations_during(const Invocation& caller
 bool CallLog::returns_behind(const Invocation& invocation, const OpenImage& image, const Instruction& call) const {
   // The sections of a module are placed one by one, so there the address says nothing.
   // Where the processor needs no retpoline, the kernel has put a shorter call in its place.
-  const std::uint64_t slack = image.is_in_kernel() && call.effect.target_register ? call.decoded.size : 1;
+  const std::uint64_t slack = image.is_in_kernel() && call.target_register() ? call.decoded.size : 1;
   return image.kind == Image::Kind::module || (call.end().value - entry_of(invocation).header.value) % 4096 < slack;
 }
 

@@ -23,18 +23,12 @@ struct TargetProbe {
 std::optional<TargetProbe> find_target_probe(const MappedFunction& function, std::uint32_t call) {
   const std::vector<Instruction>& instructions = function.flow().instructions;
   TargetProbe probe{call, hidden_target(function, call)};
-  std::uint32_t needed = instructions[call].effect.target_register ? 1U << *instructions[call].effect.target_register
-                         : instructions[call].effect.target_slot   ? instructions[call].effect.reads
-                                                                   : 0;
   while (probe.target && probe.instruction != 0 && !can_probe(function, probe.instruction)) {
     if (instructions[probe.instruction].previous.size() != 1) return std::nullopt;
     probe.instruction = instructions[probe.instruction].previous.front();
-    const Effect& effect = instructions[probe.instruction].effect;
     if (instructions[probe.instruction].is_call()) return std::nullopt;
-    if ((effect.writes & needed) == 0) continue;
-    if (effect.kind != Effect::Kind::move || probe.target->operation != Operation::read_register) return std::nullopt;
-    probe.target = value_of(effect.a, 64);
-    needed = effect.reads;
+    if (!instructions[call].operations.empty())
+      probe.target = indirect_target(function.flow(), probe.instruction, call);
   }
   return probe.target && probe.instruction != 0 ? std::optional(probe) : std::nullopt;
 }

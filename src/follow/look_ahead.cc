@@ -110,7 +110,7 @@ class LookAhead {
       const Instruction& call = flow.instructions[instruction];
       const Symbol* callee =
           call.decoded.target && call.import.empty() ? image.symbols().function_at(*call.decoded.target) : nullptr;
-      if (call.effect.target_register || !call.import.empty()) return levels == most_levels;
+      if (call.target_register() || !call.import.empty()) return levels == most_levels;
       return callee != nullptr && levels != 0 && cost_if_promising(image, *callee, levels - 1) != 0;
     };
     if (value_ && std::ranges::none_of(sources.constants, is_wanted) &&
@@ -144,11 +144,15 @@ bool may_make_error(OpenImage& image, const Symbol& function, std::int64_t error
   return std::ranges::any_of(
       FlowGraph::build(image, image.refusals().tables(), function, {}).instructions,
       [&](const Instruction& instruction) {
-        const Operand& source = instruction.effect.a;
-        if (instruction.effect.kind == Effect::Kind::move)
-          return source.kind == Operand::Kind::constant && static_cast<std::int32_t>(source.number) == error;
+        for (const MicroOperation& operation : instruction.operations) {
+          const auto is_error = [&](Input input) {
+            return input.is_constant() && static_cast<std::int32_t>(input.number) == error;
+          };
+          if ((operation.passes_on_a() && is_error(operation.a)) || (operation.passes_on_b() && is_error(operation.b)))
+            return true;
+        }
         if (levels == 0 || (!instruction.is_call() && !instruction.is_tail_call)) return false;
-        if (instruction.effect.target_register || !instruction.import.empty()) return levels > 1;
+        if (instruction.target_register() || !instruction.import.empty()) return levels > 1;
         const Symbol* callee =
             instruction.decoded.target ? image.symbols().function_at(*instruction.decoded.target) : nullptr;
         return callee != nullptr && may_make_error(image, *callee, error, levels - 1);

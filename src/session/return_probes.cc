@@ -20,7 +20,9 @@ bool may_call_back(OpenImage& image, const Symbol& function) {
     for (const Instruction& instruction : flow.instructions) {
       // A call that does not return is the library's way to die.
       if ((!instruction.is_call() && !instruction.is_tail_call) || instruction.next.empty()) continue;
-      if (instruction.effect.target_register || instruction.effect.target_slot) return true;
+      if (!instruction.decoded.data && !instruction.operations.empty() &&
+          instruction.operations.back().opcode == Opcode::jump)
+        return true;
       const auto target = instruction.decoded.target;
       const Symbol* callee = target ? image.symbols().function_at(*target) : nullptr;
       if (callee != nullptr && callee->has_stated_size && seen.insert(callee).second) open.push_back(callee);

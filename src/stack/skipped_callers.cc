@@ -1,6 +1,6 @@
 #include "stack/skipped_callers.h"
 
-#include "code/register_values.h"
+#include "code/ssa_form.h"
 #include "statements/executions.h"
 
 namespace probeline {
@@ -23,7 +23,7 @@ std::optional<std::size_t> word_of_return_address(OpenImage& image, const Positi
   if (instruction == flow.instructions.end() || is_cold_symbol(image.symbols().name(*flow.instructions.front().part)))
     return std::nullopt;
   const auto number = static_cast<std::uint32_t>(instruction - flow.instructions.begin());
-  const RegisterValues values(image, flow);
+  const SsaForm values(arch, flow);
   const auto rule = values.frame_rule(number);
   if (!rule || values.is_in_frame(values.in_register(number, arch.frame_pointer))) return std::nullopt;
   return arch.link_register ? 0 : static_cast<std::size_t>(rule->second) / 8 - 1;

@@ -13,6 +13,12 @@ Expression will_branch(const Arch& arch, const Instruction& instruction);
 /// The run-time address that an indirect jump or call will go to; else null.
 Expression indirect_target(const Instruction& instruction);
 
+/// The same, as a probe on an earlier instruction can tell it. Only one path may lead from there, without a call.
+Expression indirect_target(const FlowGraph& flow, std::uint32_t probed, std::uint32_t instruction);
+
+/// The address of a load or store, from the registers before its instruction. Null if the loader may have moved it.
+Expression accessed_address(const Instruction& instruction, std::size_t operation);
+
 /// Zero-extended from `bits`. Null if it is of the kind `other`.
 Expression value_of(const Operand& operand, unsigned bits);
 

@@ -49,8 +49,7 @@ class Filer {
                             : instruction.is_call() || instruction.is_tail_call ? Clue::Kind::call
                                                                                 : Clue::Kind::instruction;
     const auto rows = unit_.rows_covering(instruction.address);
-    const bool is_filler = instruction.decoded.flow != DecodedInstruction::Flow::next ||
-                           (instruction.is_padding() && !instruction.effect.sets_flags);
+    const bool is_filler = instruction.decoded.flow != DecodedInstruction::Flow::next || instruction.is_padding();
     if (rows.empty() || is_instrumentation(instruction) ||
         (kind == Clue::Kind::instruction && (is_filler || !has_row_in_block_)))
       return;
@@ -101,8 +100,8 @@ Position MappedFunction::position_of(std::uint32_t instruction) const {
   return image_.locate_in(entry_.unit, flow_.instructions[instruction].address).value_or(entry_);
 }
 
-const RegisterValues& MappedFunction::values() const {
-  if (!values_) values_.emplace(image_, flow_);
+const SsaForm& MappedFunction::values() const {
+  if (!values_) values_.emplace(*image_.arch, flow_);
   return *values_;
 }
 

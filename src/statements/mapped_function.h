@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "code/register_values.h"
+#include "code/ssa_form.h"
 #include "resolve/open_image.h"
 #include "resolve/site.h"
 #include "statements/statement_map.h"
@@ -30,7 +30,7 @@ class MappedFunction {
   const Unit& unit() const { return *entry_.unit; }
   const FlowGraph& flow() const { return flow_; }
   Position position_of(std::uint32_t instruction) const;
-  const RegisterValues& values() const;
+  const SsaForm& values() const;
   ValueNames& names();
 
   /// Null if the function's text is not at hand, or is not C.
@@ -45,7 +45,7 @@ class MappedFunction {
   OpenImage& image_;
   FlowGraph flow_;
   Position entry_;
-  mutable std::optional<RegisterValues> values_;
+  mutable std::optional<SsaForm> values_;
   std::optional<ValueNames> names_;
   std::optional<std::vector<Filing>> filings_;
   std::map<std::uint32_t, std::optional<SourceGraph>> sources_;  ///< By function.

@@ -26,10 +26,10 @@ std::string name_target(const OpenImage& image, const LinkedInstruction& linked)
 
 /// Without what only saves a register, which the frame's variables may seem to overlap.
 std::vector<std::string> accesses_of(MappedFunction& function, std::uint32_t instruction) {
-  const Transfer& transfer = function.values().transfer_at(instruction);
   std::vector<std::string> texts;
-  if (transfer.assignment && transfer.assignment->to == function.image().arch->stack_pointer) return texts;
-  for (const MemoryAccess& access : transfer.accesses) {
+  if (writes_to(function.flow().instructions[instruction].operations, function.image().arch->stack_pointer))
+    return texts;
+  for (const MemoryAccess& access : function.values().accesses(instruction)) {
     if (const std::vector<Object> objects = function.names().accessed(instruction, access); !objects.empty())
       texts.push_back(objects.front().text);
   }

@@ -40,7 +40,8 @@ bool means_call(const Image& image, const Symbol& symbol, const TextFrame& frame
   if (frame.doubt == none || frame.doubt == after_exception || !follows_call(image, symbol, frame.offset))
     return frame.is_return_address;
   const LinkAddress address = symbol.address + frame.offset;
-  return frame.doubt == may_start_stack || image.arch->transfer(image.bytes_at(address), address).accesses.empty();
+  return frame.doubt == may_start_stack ||
+         std::ranges::none_of(image.arch->lift(image.bytes_at(address), address), &MicroOperation::is_access);
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ std::optional<SymbolicValue> Bindings::evaluate(const Expression& expression, st
                         : std::nullopt;
     case Operation::register_at_entry:
       return is_general
-                 ? std::optional(SymbolicValue{{ValueTerm::Kind::at_entry, static_cast<std::uint8_t>(node.number)}})
+                 ? std::optional(SymbolicValue{{Definition::Kind::at_entry, static_cast<std::uint8_t>(node.number)}})
                  : std::nullopt;
     case Operation::constant:
     case Operation::static_address:
@@ -49,9 +49,9 @@ std::optional<SymbolicValue> Bindings::evaluate(const Expression& expression, st
   }
 }
 
-std::vector<std::pair<ValueTerm, Binding>> Bindings::bound_at(const Variable& variable, std::uint32_t scope,
-                                                              const Storage& storage, std::uint32_t instruction) {
-  std::vector<std::pair<ValueTerm, Binding>> bound;
+std::vector<std::pair<Definition, Binding>> Bindings::bound_at(const Variable& variable, std::uint32_t scope,
+                                                               const Storage& storage, std::uint32_t instruction) {
+  std::vector<std::pair<Definition, Binding>> bound;
   std::uint64_t bit = 0;
   for (const Piece& piece : storage) {
     const std::uint64_t part = std::exchange(bit, bit + piece.bits) / 8;
@@ -81,7 +81,7 @@ void Bindings::add_scope(std::uint32_t scope) {
              ++instruction) {
           for (const auto& [term, binding] : bound_at(variable, scope, storage, instruction)) {
             std::vector<Binding>& known = by_term_[term];
-            if ((term != ValueTerm() || binding.is_address) && std::ranges::count(known, binding) == 0)
+            if ((term != Definition() || binding.is_address) && std::ranges::count(known, binding) == 0)
               known.push_back(binding);
           }
         }
@@ -90,7 +90,7 @@ void Bindings::add_scope(std::uint32_t scope) {
   }
 }
 
-std::span<const Binding> Bindings::of(ValueTerm term) const {
+std::span<const Binding> Bindings::of(Definition term) const {
   const auto found = by_term_.find(term);
   return found == by_term_.end() ? std::span<const Binding>() : found->second;
 }
@@ -105,7 +105,7 @@ std::optional<SymbolicValue> Bindings::value_at(const Variable& variable, std::u
   return std::nullopt;
 }
 
-Bindings::Standing Bindings::standing_at(const Binding& binding, ValueTerm term, std::uint32_t instruction) {
+Bindings::Standing Bindings::standing_at(const Binding& binding, Definition term, std::uint32_t instruction) {
   const auto range = range_at(*binding.variable, flow_.instructions[instruction].address);
   if (!range) return Standing::unknown;
   Standing standing = Standing::unknown;

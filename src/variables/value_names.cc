@@ -9,7 +9,7 @@
 namespace probeline {
 namespace {
 
-using Kind = ValueTerm::Kind;
+using Kind = Definition::Kind;
 
 constexpr int longest_chain = 6;
 constexpr std::size_t most_names = 24;
@@ -60,7 +60,7 @@ auto ValueNames::at_instruction(std::uint32_t instruction, const Find& find) {
   return find();
 }
 
-void ValueNames::add_variables(ValueTerm term, std::vector<Base>& bases) {
+void ValueNames::add_variables(Definition term, std::vector<Base>& bases) {
   for (const Binding& binding : bindings_.of(term)) {
     const auto level = std::find(chain_.rbegin(), chain_.rend(), binding.scope);
     if (level == chain_.rend() && !looks_everywhere_) continue;
@@ -106,14 +106,15 @@ std::optional<ValueNames::Base> ValueNames::global_at(LinkAddress address) {
   return std::nullopt;
 }
 
-std::optional<ValueNames::Base> ValueNames::result_of(ValueTerm term) {
+std::optional<ValueNames::Base> ValueNames::result_of(Definition term) {
   const Instruction& instruction = flow_.instructions[term.instruction];
-  if (term.number == imported_address) return global_named(instruction.import, 0);
+  if (term.kind == Kind::imported) return global_named(instruction.import, 0);
+  const MicroOperation* operation = values_.operation_of(term);
   if (const auto task =
-          values_.transfer_at(term.instruction).reads_current_task ? fetch_current_task(image_) : std::nullopt)
+          operation != nullptr && operation->opcode == Opcode::current_task ? fetch_current_task(image_) : std::nullopt)
     return Base{{"current", task->type}};
-  if (!looks_everywhere_ || !instruction.is_call() || instruction.callee.empty() ||
-      term.number != image_.arch->return_register)
+  if (!looks_everywhere_ || term.kind != Kind::clobbered || instruction.callee.empty() ||
+      std::cmp_not_equal(term.number, image_.arch->return_register))
     return std::nullopt;
   OpenImage* home = instruction.import.empty() ? &image_ : image_.kernel();
   const auto address = instruction.import.empty() ? instruction.decoded.target
@@ -127,14 +128,13 @@ std::optional<ValueNames::Base> ValueNames::result_of(ValueTerm term) {
 }
 
 // After `p->q = make()`, the compiler does not load `p->q` again.
-void ValueNames::add_stored_copies(ValueTerm term, int depth, std::vector<Base>& bases) {
+void ValueNames::add_stored_copies(Definition term, int depth, std::vector<Base>& bases) {
   for (std::uint32_t instruction = instruction_;
        instruction != term.instruction && flow_.instructions[instruction].previous.size() == 1 && instruction != 0;) {
     instruction = flow_.instructions[instruction].previous.front();
-    for (const MemoryAccess& access : values_.transfer_at(instruction).accesses) {
-      if (!access.writes || !access.operand || access.size != 8 ||
-          values_.in_register(instruction, *access.operand) != SymbolicValue{term})
-        continue;
+    for (const MemoryAccess& access : values_.accesses(instruction)) {
+      const Definition store{Kind::computed, static_cast<std::int16_t>(access.operation), instruction};
+      if (access.reads || access.size != 8 || values_.inputs_of(store)[1].value != SymbolicValue{term}) continue;
       for (Object& object : objects_of(instruction, access, depth + 1)) {
         object.cost += cost_of_load;
         object.value = {term};
@@ -146,25 +146,23 @@ void ValueNames::add_stored_copies(ValueTerm term, int depth, std::vector<Base>&
 
 std::vector<ValueNames::Base> ValueNames::bases_of(SymbolicValue value, int depth) {
   std::vector<Base> bases;
-  const ValueTerm term = value.term;
+  const Definition term = value.term;
   if (depth > longest_chain) return bases;
   add_variables(term, bases);
-  if (term.kind == Kind::loaded) {
-    for (Object& object :
-         objects_of(term.instruction, values_.transfer_at(term.instruction).accesses[term.number], depth + 1)) {
+  const auto load = values_.load_of(term);
+  const auto sum = values_.sum_of(value);
+  if (load) {
+    for (Object& object : objects_of(term.instruction, *load, depth + 1)) {
       object.cost += cost_of_load;
       object.value = {term};
       if (object.type.is_scalar()) bases.push_back({std::move(object)});
     }
   }
-  if (term.kind == Kind::indexed)
-    std::ranges::move(
-        bases_of(values_.evaluate(term.instruction, values_.transfer_at(term.instruction).assignment->sum), depth + 1),
-        std::back_inserter(bases));
-  if (term.kind == Kind::made && looks_everywhere_) add_stored_copies(term, depth, bases);
-  if (auto result = term.kind == Kind::made ? result_of(term) : std::nullopt)
-    bases.emplace_back(std::move(*result)).value = {term};
+  const bool is_made = !load && term.kind >= Kind::computed;
+  if (is_made && looks_everywhere_) add_stored_copies(term, depth, bases);
+  if (auto result = is_made ? result_of(term) : std::nullopt) bases.emplace_back(std::move(*result)).value = {term};
   for (Base& base : bases) base.offset = (value + base.offset).offset;
+  if (sum) std::ranges::move(bases_of(*sum, depth + 1), std::back_inserter(bases));
   if (auto global = term.kind == Kind::zero ? global_at({static_cast<std::uint64_t>(value.offset)}) : std::nullopt)
     bases.push_back(std::move(*global));
   // All the frame's variables count from one term.
@@ -182,12 +180,10 @@ std::vector<ValueNames::Base> ValueNames::bases_of(const SymbolicAddress& addres
     // An index is scaled by shifts and by sums of itself, and the compiler moves constants into it and out of it.
     for (int level = 0; level < longest_chain; ++level) {
       base = base + static_cast<std::int64_t>(static_cast<std::uint64_t>(std::exchange(index.offset, 0)) * scale);
-      if (index.term.kind != Kind::indexed) break;
-      const SymbolicAddress sum =
-          values_.evaluate(index.term.instruction, values_.transfer_at(index.term.instruction).assignment->sum);
-      if (!sum.index || (sum.base != SymbolicValue{.is_narrow = sum.base.is_narrow} && sum.base != sum.index)) break;
-      scale *= sum.base == sum.index && sum.scale != unknown_scale ? sum.scale + 1 : sum.scale;
-      index = *sum.index;
+      const auto sum = values_.sum_of(index);
+      if (!sum || (sum->base != SymbolicValue{.is_narrow = sum->base.is_narrow} && sum->base != sum->index)) break;
+      scale *= sum->base == sum->index && sum->scale != unknown_scale ? sum->scale + 1 : sum->scale;
+      index = *sum->index;
     }
     const std::vector<Base> numbers = bases_of(index, depth + 2);
     for (Base& one : bases_of(base, depth)) {
@@ -267,15 +263,15 @@ void ValueNames::add_objects(const Base& base, std::uint64_t size, std::vector<O
 
 std::vector<Object> ValueNames::objects_of(std::uint32_t instruction, const MemoryAccess& access, int depth) {
   std::vector<Object> objects;
-  const SymbolicAddress address = values_.evaluate(instruction, access.address);
+  const SymbolicAddress& address = access.address;
   if (access.is_per_cpu) {
     const LinkAddress place{static_cast<std::uint64_t>(address.base.offset)};
     const auto is_it = [&](const Symbol& symbol) {
       return symbol.address == place && is_current_task(image_.symbols().name(symbol));
     };
-    const bool reads_task = access.size == 8 && (address.base.term == ValueTerm()
-                                                     ? std::ranges::any_of(image_.symbols().nearest(place), is_it)
-                                                     : is_current_task(flow_.instructions[instruction].import));
+    const bool reads_task =
+        access.size == 8 && (address.base.is_constant() ? std::ranges::any_of(image_.symbols().nearest(place), is_it)
+                                                        : is_current_task(flow_.instructions[instruction].import));
     if (const auto task = reads_task ? fetch_current_task(image_) : std::nullopt) return {{{"current", task->type}}};
   }
   for (const Base& base : bases_of(address, depth)) add_objects(base, access.size, objects);
@@ -289,14 +285,13 @@ std::vector<Object> ValueNames::accessed(std::uint32_t instruction, const Memory
 
 std::vector<Object> ValueNames::called(std::uint32_t instruction) {
   return at_instruction(instruction, [&] {
-    const Effect& effect = flow_.instructions[instruction].effect;
-    const ValueTerm term =
-        effect.target_register ? values_.in_register(instruction, *effect.target_register).term : ValueTerm();
-    const std::uint32_t loader = term.kind == Kind::loaded ? term.instruction : instruction;
-    const std::vector<MemoryAccess>& accesses = values_.transfer_at(loader).accesses;
-    return term.number < accesses.size() && (loader != instruction || !effect.target_register)
-               ? objects_of(loader, accesses[term.number], 0)
-               : std::vector<Object>();
+    const MicroOperations& operations = flow_.instructions[instruction].operations;
+    if (operations.empty() || operations.back().opcode != Opcode::jump) return std::vector<Object>();
+    const Definition jump{Kind::computed, static_cast<std::int16_t>(operations.size() - 1), instruction};
+    const SsaForm::Use& target = values_.inputs_of(jump)[0];
+    const Definition loaded = values_.load_of(target.value.term) ? target.value.term : target.definition;
+    const auto load = values_.load_of(loaded);
+    return load ? objects_of(loaded.instruction, *load, 0) : std::vector<Object>();
   });
 }
 

@@ -41,7 +41,7 @@ struct ValueName : CExpression {
 class ValueNames {
  public:
   /// All of them have to outlive it.
-  ValueNames(OpenImage& image, const Position& entry, const FlowGraph& flow, const RegisterValues& values)
+  ValueNames(OpenImage& image, const Position& entry, const FlowGraph& flow, const SsaForm& values)
       : image_(image), entry_(entry), flow_(flow), values_(values), bindings_(image, entry, flow, values) {}
 
   std::vector<Object> accessed(std::uint32_t instruction, const MemoryAccess& access);
@@ -63,18 +63,18 @@ class ValueNames {
   auto at_instruction(std::uint32_t instruction, const Find& find);
   std::vector<Base> bases_of(SymbolicValue value, int depth);
   std::vector<Base> bases_of(const SymbolicAddress& address, int depth);
-  void add_variables(ValueTerm term, std::vector<Base>& bases);
-  void add_stored_copies(ValueTerm term, int depth, std::vector<Base>& bases);
+  void add_variables(Definition term, std::vector<Base>& bases);
+  void add_stored_copies(Definition term, int depth, std::vector<Base>& bases);
   std::optional<Base> global_named(std::string_view symbol, std::int64_t offset);
   std::optional<Base> global_at(LinkAddress address);
-  std::optional<Base> result_of(ValueTerm term);
+  std::optional<Base> result_of(Definition term);
   std::vector<Object> objects_of(std::uint32_t instruction, const MemoryAccess& access, int depth);
   static void add_objects(const Base& base, std::uint64_t size, std::vector<Object>& objects);
 
   OpenImage& image_;
   const Position& entry_;
   const FlowGraph& flow_;
-  const RegisterValues& values_;
+  const SsaForm& values_;
   Bindings bindings_;
   std::uint32_t instruction_ = 0;     ///< That is asked about.
   std::vector<std::uint32_t> chain_;  ///< Its scopes, the innermost last.

@@ -1,5 +1,7 @@
-// The C expression of each load and store through a pointer.
+// The static model of a whole kernel: the C expression of each load and store through a pointer, and its cost.
 #include <fmt/format.h>
+
+#include <chrono>
 
 #include "library_checks.h"
 #include "session/workspace.h"
@@ -9,9 +11,9 @@ namespace probeline::checks {
 namespace {
 
 /// What is in the frame, in a global or per CPU is not reached through a pointer.
-bool goes_through_pointer(const RegisterValues& values, std::uint32_t instruction, const MemoryAccess& access) {
-  const SymbolicValue base = values.evaluate(instruction, access.address).base;
-  return !access.is_per_cpu && base.term != ValueTerm() && !values.is_in_frame(base);
+bool goes_through_pointer(const SsaForm& values, const MemoryAccess& access) {
+  const SymbolicValue base = access.address.base;
+  return !access.is_per_cpu && !base.is_constant() && !values.is_in_frame(base);
 }
 
 void print_access(LinkAddress address, const MemoryAccess& access, const std::vector<Object>& objects) {
@@ -38,15 +40,43 @@ void print_accesses(const std::string& vmlinux, std::size_t every) {
     if (!file.ends_with(".c") && !file.ends_with(".h")) continue;
     MappedFunction function(image, *position);
     for (std::uint32_t instruction = 0; instruction < function.flow().instructions.size(); ++instruction) {
-      for (const MemoryAccess& access : function.values().transfer_at(instruction).accesses) {
+      for (const MemoryAccess& access : function.values().accesses(instruction)) {
         if (!function.values().reaches(instruction))
           fmt::print("unreached\n");
-        else if (goes_through_pointer(function.values(), instruction, access))
+        else if (goes_through_pointer(function.values(), access))
           print_access(function.flow().instructions[instruction].address, access,
                        function.names().accessed(instruction, access));
       }
     }
   }
+}
+
+bool time_models(const std::string& vmlinux) {
+  using Clock = std::chrono::steady_clock;
+  using Seconds = std::chrono::duration<double>;
+  Workspace workspace({.vmlinux = vmlinux});
+  OpenImage& image = *workspace.open({}).value();
+  const KernelTables& tables = image.refusals().tables();
+  Seconds for_graphs{}, for_models{};
+  std::size_t instructions = 0;
+  std::vector<std::pair<Seconds, std::string_view>> times;
+  for (const Symbol& symbol : image.symbols().all()) {
+    if (image.symbols().function_at(symbol.address) != &symbol) continue;
+    const auto start = Clock::now();
+    const FlowGraph flow = FlowGraph::build(image, tables, symbol, {});
+    const auto built = Clock::now();
+    const SsaForm model(*image.arch, flow);
+    times.emplace_back(Clock::now() - built, image.symbols().name(symbol));
+    for_graphs += built - start;
+    for_models += times.back().first;
+    instructions += flow.instructions.size();
+  }
+  std::ranges::sort(times, std::greater());
+  fmt::print("{} functions with {} instructions: {:.2f} s for the flow graphs, {:.2f} s for the models\n", times.size(),
+             instructions, for_graphs.count(), for_models.count());
+  for (const auto& [time, name] : std::span(times).first(std::min<std::size_t>(times.size(), 5)))
+    fmt::print("{:.3f} s {}\n", time.count(), name);
+  return !times.empty() && times.front().first < Seconds(1);
 }
 
 }  // namespace probeline::checks

@@ -12,6 +12,9 @@ bool compare_btf(const std::string& vmlinux);
 /// it is said to lie.
 void print_accesses(const std::string& vmlinux, std::size_t every);
 
+/// Models every function, and prints the slowest. False if one takes a second.
+bool time_models(const std::string& vmlinux);
+
 /// Prints the shares of variables that a live trace can read at so many seeded sites. False if entry values give less
 /// than half of the parameters that are missing without them.
 bool count_readable(const std::string& vmlinux, std::size_t sites);

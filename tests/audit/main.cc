@@ -21,6 +21,7 @@ constexpr const char* usage = R"(usage: audit digest SYMBOLS LINE_TABLES RANGE_L
        audit compare DIGEST ANSWERS
        audit dump DIGEST SYMBOL
        audit btf VMLINUX
+       audit models VMLINUX
        audit readable VMLINUX SITES
        audit accesses VMLINUX EVERY)";
 
@@ -57,6 +58,7 @@ bool run(const std::vector<std::string>& words) {
     return compare(load(words[1]), answers);
   }
   if (is("btf", 1)) return probeline::checks::compare_btf(words[1]);
+  if (is("models", 1)) return probeline::checks::time_models(words[1]);
   if (is("readable", 2)) return probeline::checks::count_readable(words[1], std::stoul(words[2]));
   if (is("digest", 4)) {
     print_digest(open(words[1]), open(words[2]), open(words[3]), open(words[4]));
