@@ -37,7 +37,6 @@ constexpr Encoding nop{0xffffffff, 0xd503201f};
 constexpr Encoding write_system_register{0xfff00000, 0xd5100000};
 constexpr Encoding write_processor_state{0xfff8f01f, 0xd500401f};
 constexpr Encoding read_interrupt_mask{0xffffffe0, 0xd53b4220};
-constexpr Encoding exclusive_access{0x3f800000, 0x08000000};
 constexpr Encoding compare_and_swap_pair{0xbfa00000, 0x08200000};  // It is encoded among the exclusive accesses.
 constexpr Encoding plain_branch_register{0xff9ffc1f, 0xd61f0000};  // br, blr and ret, without authentication
 

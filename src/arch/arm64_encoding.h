@@ -20,6 +20,7 @@ inline constexpr Arm64Encoding compare_and_branch{0x7e000000, 0x34000000};  // c
 inline constexpr Arm64Encoding test_and_branch{0x7e000000, 0x36000000};     // tbz, tbnz
 inline constexpr Arm64Encoding load_or_store{0x0a000000, 0x08000000};
 inline constexpr Arm64Encoding copy_or_set_memory{0x3b200c00, 0x19000400};
+inline constexpr Arm64Encoding exclusive_access{0x3f800000, 0x08000000};
 inline constexpr Arm64Encoding load_literal{0x3b000000, 0x18000000};
 inline constexpr Arm64Encoding page_address{0x9f000000, 0x90000000};  // adrp
 

@@ -241,7 +241,11 @@ class Arm64Lifter : public Lifter {
   }
 
   bool is_vector() const { return has(26); }
-  Input stored(unsigned shift) { return is_vector() ? compute(unknown, 64) : or_zero(shift); }
+  /// An exclusive store may fail, and leave the old value.
+  Input stored(unsigned shift) {
+    if (is_vector()) return compute(unknown, 64);
+    return is(exclusive_access) ? compute(unknown, 64, or_zero(shift)) : or_zero(shift);
+  }
 
   /// `signed_to` is the size that the sign is extended to, or 0.
   void write_loaded(unsigned shift, Input value, unsigned bits, unsigned signed_to) {
@@ -300,7 +304,7 @@ class Arm64Lifter : public Lifter {
       else if (has(22))
         write_loaded(0, load_from(address, bits), bits, 0);
       else
-        store_to(address, bits, or_zero(0));
+        store_to(address, bits, stored(0));
       if (field(22, 2) == 0) write_unknown(or_zero(16));  // Whether the exclusive store has failed.
     }
   }
