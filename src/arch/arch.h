@@ -8,7 +8,6 @@
 #include <span>
 #include <string_view>
 
-#include "arch/effect.h"
 #include "arch/operations.h"
 #include "arch/system_calls.h"
 #include "base/flat_array.h"
@@ -27,6 +26,16 @@ struct DecodedInstruction {
   bool can_step = true;               ///< Whether the kernel can run it out of line, as a kprobe has to.
   bool takes_uprobe = true;           ///< Whether the kernel accepts a uprobe on it, and then runs it right.
   Exclusive exclusive = Exclusive::no;
+};
+
+/// Where an SDT note says that a marker's argument is.
+struct Operand {
+  enum class Kind { other, in_register, constant, memory };
+  Kind kind = Kind::other;
+  unsigned base = 0;        ///< A DWARF register: the operand itself, or what its address counts from.
+  std::int64_t number = 0;  ///< The constant or the displacement.
+
+  friend bool operator==(const Operand&, const Operand&) = default;
 };
 
 /// The targets of a `switch`: entry `i` is `origin + scale * number`, with the number at `address + i * entry_size`.
@@ -53,7 +62,7 @@ struct KernelRules {
   bool refuses_fault_fixups = false;  ///< The instructions in its exception table.
   bool hooks_with_two_nops = false;   ///< ftrace's table lists the first, and its call replaces the second.
   bool lacks_nmi = false;             ///< By default, so a CPU with interrupts off cannot be asked for its stack.
-  /// A probed call returns this far behind its start, however long it is. One through r8 to r15 has a prefix.
+  /// A probed call returns this far after its start, however long it is. One through r8 to r15 has a prefix.
   std::uint8_t emulated_call_size = 0;
   std::uint8_t probe_overshoot = 0;      ///< A kprobe's handler sees the instruction pointer this far past the probe.
   std::uint8_t skipped_landing_pad = 0;  ///< A kprobe at a function's start may be moved by this much.
@@ -116,7 +125,6 @@ struct Arch {
   /// Whether a function of a running kernel starts with ftrace's hook, be it switched on or off.
   bool (*starts_with_hook)(Bytes code);
   MicroOperations (*lift)(Bytes code, LinkAddress address);
-  Effect (*effect)(Bytes code);
   /// The tables that the indirect jump which ends `code` may use, likeliest first. `code` starts at `address`.
   std::vector<JumpTable> (*jump_tables)(Bytes code, LinkAddress address);
 

@@ -230,7 +230,6 @@ const Arch arm64{.name = "arm64",
                  .slot_of_stub = aarch64::slot_of_stub,
                  .starts_with_hook = aarch64::starts_with_hook,
                  .lift = lift_arm64,
-                 .effect = arm64_effect,
                  .jump_tables = aarch64::jump_tables};
 
 }  // namespace probeline

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 
-#include "arch/effect.h"
 #include "base/bits.h"
 
 namespace probeline {
@@ -23,42 +22,20 @@ inline constexpr Arm64Encoding copy_or_set_memory{0x3b200c00, 0x19000400};
 inline constexpr Arm64Encoding exclusive_access{0x3f800000, 0x08000000};
 inline constexpr Arm64Encoding load_literal{0x3b000000, 0x18000000};
 inline constexpr Arm64Encoding page_address{0x9f000000, 0x90000000};  // adrp
+inline constexpr Arm64Encoding near_address{0x9f000000, 0x10000000};  // adr
+inline constexpr Arm64Encoding add_immediate{0x1f800000, 0x11000000};
+inline constexpr Arm64Encoding add_register{0x1f000000, 0x0b000000};
 
 /// What `adr` adds to its own address, and `adrp` to its page's number.
 inline std::uint64_t address_distance(std::uint32_t word) {
   return static_cast<std::uint64_t>(sign_extend((word >> 5 & 0x7ffff) << 2 | (word >> 29 & 3), 21));
 }
 
-inline constexpr unsigned zero_or_stack = 31;
-inline constexpr Arm64Encoding move_wide{0x3f800000, 0x12800000};  // movn, movz
-inline constexpr Arm64Encoding move_register{0x7fe0ffe0, 0x2a0003e0};
-inline constexpr Arm64Encoding extend_word{0xfffffc00, 0x93407c00};  // sxtw
-inline constexpr Arm64Encoding add_immediate{0x1f800000, 0x11000000};
-inline constexpr Arm64Encoding logic_immediate{0x1f800000, 0x12000000};
-inline constexpr Arm64Encoding data_immediate{0x1c000000, 0x10000000};
-inline constexpr Arm64Encoding add_register{0x1f000000, 0x0b000000};
-inline constexpr Arm64Encoding logic_register{0x1f000000, 0x0a000000};
-inline constexpr Arm64Encoding conditional_compare{0x3fe00000, 0x3a400000};
-inline constexpr Arm64Encoding conditional_select{0x3fe00800, 0x1a800000};  // csel, csinc, csinv, csneg
-inline constexpr Arm64Encoding data_register{0x0e000000, 0x0a000000};
-inline constexpr Arm64Encoding access_with_offset{0x3f000000, 0x39000000};  // ldr, str
-inline constexpr Arm64Encoding access_pair{0x3e000000, 0x28000000};
-inline constexpr Arm64Encoding access_indexed{0x3f200400, 0x38000400};
-inline constexpr Arm64Encoding load_by_register{0x3f200c00, 0x38200800};
-inline constexpr Arm64Encoding near_address{0x9f000000, 0x10000000};              // adr
-inline constexpr Arm64Encoding jump_or_call_by_register{0xffdffc1f, 0xd61f0000};  // br, blr
-inline constexpr Arm64Encoding read_system_register{0xfff00000, 0xd5300000};
-
 class Arm64Word {
  public:
   explicit Arm64Word(std::uint32_t word) : word_(word) {}
   unsigned field(unsigned shift, unsigned bits = 5) const { return word_ >> shift & ((1U << bits) - 1); }
   bool is(const Arm64Encoding& encoding) const { return encoding.has(word_); }
-  std::uint32_t bit(unsigned shift) const { return field(shift) == zero_or_stack ? 0 : 1U << field(shift); }
-  Operand operand(unsigned shift) const {
-    return field(shift) == zero_or_stack ? Operand{Operand::Kind::constant}
-                                         : Operand{Operand::Kind::in_register, field(shift)};
-  }
 
  private:
   std::uint32_t word_;

@@ -8,16 +8,33 @@
 namespace probeline {
 namespace {
 
+constexpr Arm64Encoding data_immediate{0x1c000000, 0x10000000};
+constexpr Arm64Encoding data_register{0x0e000000, 0x0a000000};
+constexpr Arm64Encoding branch_or_system{0x1c000000, 0x14000000};
+constexpr Arm64Encoding logic_register{0x1f000000, 0x0a000000};
+constexpr Arm64Encoding conditional_compare{0x3fe00000, 0x3a400000};
+constexpr Arm64Encoding conditional_select{0x3fe00800, 0x1a800000};
+constexpr Arm64Encoding multiply_add{0x7f400000, 0x1b000000};
+constexpr Arm64Encoding unsigned_division{0x7fe0fc00, 0x1ac00800};
+constexpr Arm64Encoding shift_by_register{0x7fe0f000, 0x1ac02000};
+constexpr Arm64Encoding access_with_offset{0x3b000000, 0x39000000};
+constexpr Arm64Encoding access_unscaled{0x3b200000, 0x38000000};
+constexpr Arm64Encoding access_unscaled_ordered{0x3f200c00, 0x19000000};
+constexpr Arm64Encoding access_by_register{0x3b200c00, 0x38200800};
+constexpr Arm64Encoding access_pair{0x3a000000, 0x28000000};
+constexpr Arm64Encoding access_ordered{0x3f000000, 0x08000000};
+constexpr Arm64Encoding atomic_operation{0x3f200c00, 0x38200000};
+
 class Arm64Lifter : public Lifter {
  public:
   Arm64Lifter(std::uint32_t word, LinkAddress address) : word_(word), address_(address), bits_(32U << field(31, 1)) {
     if (is(load_or_store))
       lift_access();
-    else if (is({0x1c000000, 0x10000000}))
+    else if (is(data_immediate))
       lift_with_immediate();
-    else if (is({0x0e000000, 0x0a000000}))
+    else if (is(data_register))
       lift_with_registers();
-    else if (is({0x1c000000, 0x14000000}))
+    else if (is(branch_or_system))
       lift_branch_or_system();
     else
       lift_vector();
@@ -172,22 +189,22 @@ class Arm64Lifter : public Lifter {
   }
 
   void lift_with_registers() {
-    if (is({0x1f000000, 0x0a000000})) {
+    if (is(logic_register)) {
       const Input b = shifted(or_zero(16), field(22, 2), field(10, 6));
       lift_logic(or_zero(0), has(21) ? update(bit_xor, bits_, b, constant(-1)) : b);
     } else if (is(add_register) && has(21)) {
       lift_sum(has(29) ? or_zero(0) : or_stack(0), or_stack(5), extended(field(10, 3)));
     } else if (is(add_register)) {
       lift_sum(or_zero(0), or_zero(5), shifted(or_zero(16), field(22, 2), field(10, 6)));
-    } else if (is({0x3fe00000, 0x3a400000})) {
+    } else if (is(conditional_compare)) {
       lift_conditional_compare();
-    } else if (is({0x3fe00800, 0x1a800000})) {
+    } else if (is(conditional_select)) {
       lift_conditional_select();
-    } else if (is({0x7f400000, 0x1b000000})) {
+    } else if (is(multiply_add)) {
       lift_product();
-    } else if (is({0x7fe0fc00, 0x1ac00800})) {
+    } else if (is(unsigned_division)) {
       write(or_zero(0), compute(divide, bits_, or_zero(5), or_zero(16)));
-    } else if (is({0x7fe0f000, 0x1ac02000}) && field(10, 2) != 3) {
+    } else if (is(shift_by_register) && field(10, 2) != 3) {
       const Opcode opcode = std::array{shift_left, shift_right, shift_right_signed}.at(field(10, 2));
       write(or_zero(0), compute(opcode, bits_, or_zero(5), compute(bit_and, 8, or_zero(16), constant(bits_ - 1))));
     } else if (is({0x1fe0fc00, 0x1a000000})) {  // adc, sbc
@@ -321,22 +338,22 @@ class Arm64Lifter : public Lifter {
   }
 
   void lift_access() {
-    if (is({0x3b000000, 0x39000000})) {
+    if (is(access_with_offset)) {
       lift_single({or_stack(5), std::int64_t{field(10, 12)} * single_bits() / 8});
-    } else if (is({0x3b200000, 0x38000000}) || is({0x3f200c00, 0x19000000})) {
+    } else if (is(access_unscaled) || is(access_unscaled_ordered)) {
       lift_single(indexed(signed_field(12, 9), field(10, 2)));
       write_back(signed_field(12, 9), field(10, 2));
-    } else if (is({0x3b200c00, 0x38200800})) {
+    } else if (is(access_by_register)) {
       const Input index = extended(has(12) ? static_cast<unsigned>(std::countr_zero(single_bits() / 8)) : 0);
       lift_single({compute(add, 64, or_stack(5), index)});
-    } else if (is({0x3a000000, 0x28000000})) {
+    } else if (is(access_pair)) {
       const unsigned bits = 32U << (is_vector() ? field(30, 2) % 3 : field(31, 1));
       const std::int64_t distance = signed_field(15, 7) * bits / 8;
       lift_pair(indexed(distance, field(23, 2)), bits, has(30));
       write_back(distance, field(23, 2));
-    } else if (is({0x3f000000, 0x08000000})) {
+    } else if (is(access_ordered)) {
       lift_ordered();
-    } else if (is({0x3f200c00, 0x38200000})) {
+    } else if (is(atomic_operation)) {
       lift_atomic();
     } else if (is(load_literal)) {
       const unsigned bits = is_vector() ? 32U << field(30, 2) : 32U << field(30, 1);

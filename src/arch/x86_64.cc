@@ -79,7 +79,7 @@ DecodedInstruction::Flow flow_of(const ZydisDecodedInstruction& decoded) {
 }
 
 // A refusal is silent if the file is mapped only later. Worse, the kernel tells the instructions that it emulates by
-// their opcode alone, so it takes `vmovdqu` (0x7f behind a VEX prefix) for `jg`, and the store never happens.
+// their opcode alone, so it takes `vmovdqu` (0x7f after a VEX prefix) for `jg`, and the store never happens.
 bool takes_uprobe(const ZydisDecodedInstruction& decoded) {
   constexpr std::string_view refused_prefixes = "\xf0\x26\x2e\x36\x3e";  // lock, es, cs, ss and ds
   for (const auto& prefix : std::span(decoded.raw.prefixes).first(decoded.raw.prefix_count)) {
@@ -219,7 +219,6 @@ const Arch x86_64{
     .slot_of_stub = x86::slot_of_stub,
     .starts_with_hook = x86::starts_with_hook,
     .lift = lift_x86_64,
-    .effect = x86_64_effect,
     .jump_tables = x86::jump_tables};
 
 }  // namespace probeline

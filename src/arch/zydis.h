@@ -21,8 +21,5 @@ struct X86Instruction {
 std::optional<X86Instruction> decode_x86(Bytes code);
 /// Of the general register that a register is part of.
 std::optional<unsigned> dwarf_number_of(ZydisRegister name);
-inline std::uint32_t register_bit(ZydisRegister name) {
-  return dwarf_number_of(name) ? 1U << *dwarf_number_of(name) : 0;
-}
 
 }  // namespace probeline

@@ -49,9 +49,8 @@ class GraphBuilder {
     const auto named = [&](std::string_view name) {
       return image_.arch->register_number(name.substr(name.rfind('_') + 1));
     };
-    for (const Symbol& symbol : instruction.import.empty() && instruction.decoded.target
-                                    ? image_.symbols().nearest(*instruction.decoded.target)
-                                    : std::span<const Symbol>()) {
+    if (!instruction.import.empty() || !instruction.decoded.target) return named(instruction.callee);
+    for (const Symbol& symbol : image_.symbols().nearest(*instruction.decoded.target)) {
       if (const auto number = named(image_.symbols().name(symbol))) return number;
     }
     return named(instruction.callee);
@@ -93,11 +92,10 @@ class GraphBuilder {
     const bool is_thunk = instruction.callee.starts_with("__x86_indirect_");
     const auto holder = is_thunk ? register_of_thunk(instruction) : register_of_generated_thunk(instruction);
     if (is_thunk || holder) instruction.callee.clear();
-    if (holder) instruction.effect.target_register = holder;
     if (holder && instruction.operations.empty())
       instruction.operations.push_back({.opcode = Opcode::jump, .a = {static_cast<Location>(*holder)}});
 
-    // The kernel goes on behind the trap of a WARN.
+    // The kernel goes on after the trap of a WARN.
     const bool goes_on = decoded.flow == Flow::trap ? std::ranges::binary_search(tables_.bug_sites, instruction.address)
                                                     : decoded.flow != Flow::jump && decoded.flow != Flow::leave &&
                                                           !is_cfi_branch(instruction) &&
@@ -139,7 +137,7 @@ class GraphBuilder {
     return last != Flow::next;  // Assembly may run on into the next function.
   }
 
-  /// Only where other edges lead to the code behind the call, perhaps past some padding, is the callee worth a look.
+  /// Only where other edges lead to the code after the call, perhaps past some padding, is the callee worth a look.
   void unlink_calls_without_return() {
     std::vector<bool> is_target(instructions_.size() + 1);
     for (std::uint32_t index = 0; index < instructions_.size(); ++index) {
@@ -201,7 +199,8 @@ class GraphBuilder {
       instruction.previous = unknown_jumps_;
       for (const std::uint32_t jump : unknown_jumps_) add(instructions_[jump], index);
     }
-    for (const std::uint32_t jump : has_orphans ? unknown_jumps_ : std::vector<std::uint32_t>())
+    if (!has_orphans) return;
+    for (const std::uint32_t jump : unknown_jumps_)
       graph_.blind.push_back(fmt::format("the table of the jump at +{:#x} cannot be read",
                                          instructions_[jump].address - instructions_[jump].part->address));
   }
@@ -222,9 +221,8 @@ FlowGraph FlowGraph::build(const Image& image, const KernelTables& tables, const
     if (!linked.is_valid && graph.blind.empty())
       graph.blind.push_back(
           fmt::format("the bytes at +{:#x} are no instruction", linked.address - linked.part->address));
-    const Effect effect = image.arch->effect(image.bytes_at(linked.address));
     MicroOperations operations = image.arch->lift(image.bytes_at(linked.address), linked.address);
-    graph.instructions.push_back({std::move(linked), effect, std::move(operations)});
+    graph.instructions.push_back({std::move(linked), std::move(operations)});
   }
   GraphBuilder(image, tables, graph).link();
   return graph;

@@ -14,7 +14,6 @@ namespace probeline {
 inline constexpr std::uint32_t function_exit = none;
 
 struct Instruction : LinkedInstruction {
-  Effect effect;
   MicroOperations operations;
   std::vector<std::uint32_t> next;  ///< Of a branch, the next instruction comes first.
   std::vector<std::uint32_t> previous;

@@ -89,7 +89,7 @@ bool is_in_exclusive_sequence(const Image& image, LinkAddress address) {
 }
 
 // Proved only for the code from the entry to the address as one region: nothing in it writes the register, and nothing
-// behind it can jump back in.
+// after it can jump back in.
 bool is_unchanged_since_entry(const Image& image, const Symbol& function, LinkAddress address,
                               unsigned dwarf_register) {
   const Symbols& symbols = image.symbols();

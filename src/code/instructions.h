@@ -21,10 +21,10 @@ std::vector<PlacedInstruction> decode_range(const Image& image, Range range);
 /// The instruction of a function that holds an address; nothing if the function cannot be decoded that far.
 std::optional<Range> instruction_holding(const Image& image, const Symbol& function, LinkAddress address);
 
-/// The instructions behind the direct calls of a function, in a program that has its bytes.
+/// The instructions after the direct calls of a function, in a program that has its bytes.
 std::vector<LinkAddress> return_addresses_of(const Image& image, const Symbol& function);
 
-/// The address behind the landing pad and ftrace's NOPs or call, which start a function and keep every register.
+/// The address after the landing pad and ftrace's NOPs or call, which start a function and keep every register.
 LinkAddress after_ftrace_hook(const Image& image, const Symbol& function);
 
 /// The symbol of another image that a slot of the GOT or a stub of the PLT leads to; else empty.

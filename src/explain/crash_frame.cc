@@ -98,8 +98,9 @@ std::vector<Value> CrashFrame::variables_of(std::uint32_t scope) const {
     return is_by_btf ? at_entry(static_cast<unsigned>(number)) : number_in(static_cast<unsigned>(number));
   }};
   auto variables = VariablesAt::open(image, site);
+  if (!variables) return {};
   std::vector<Value> values;
-  for (VariablesAt::Visible& local : variables ? variables->locals() : std::vector<VariablesAt::Visible>()) {
+  for (VariablesAt::Visible& local : variables->locals()) {
     const Argument name{.name = std::string(local.variable->name)};
     if (name.name.starts_with("__")) continue;
     auto value = evaluate_reading(*plan_reading(local.fetch, name), state);

@@ -73,7 +73,7 @@ std::vector<std::vector<CrashFrame>> tail_calls(MappedFunctions& functions, cons
   return ways;
 }
 
-/// Whether the arguments that a frame passes are those that the one inside it got. Behind an indirect call, a function
+/// Whether the arguments that a frame passes are those that the one inside it got. After an indirect call, a function
 /// that has left no frame may have changed them, so each has to be seen on both sides.
 bool passes_on(const CrashFrame& caller, const CrashFrame& callee, unsigned number) {
   if (caller.instruction() == none) return false;
@@ -322,7 +322,7 @@ class CulpritFinder {
     };
     const std::size_t before = culprit_.names.size();
     for (const std::uint32_t scope : frame.scopes()) {
-      // Behind a sum with an index, the pointer is to blame only if it is seen to be bad itself.
+      // After a sum with an index, the pointer is to blame only if it is seen to be bad itself.
       const auto is_here = [&](const ValueName& name) {
         return name.scope == scope && (name.is_exact || !is_divisor) && (name.is_exact || number) &&
                (name.value.term == value.term || is_bad(frame.number_of(name.value)));

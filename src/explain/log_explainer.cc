@@ -186,7 +186,7 @@ class ReportExplainer {
   LoggedReport& report_;
   Explanation& explanation_;
   MappedFunctions functions_;
-  std::vector<std::pair<std::size_t, std::string>> unlocated_;  ///< Each with the number of located frames behind it.
+  std::vector<std::pair<std::size_t, std::string>> unlocated_;  ///< Each with the number of located frames after it.
 };
 
 }  // namespace

@@ -83,20 +83,6 @@ Expression target_in(Operations operations) {
 
 }  // namespace
 
-Expression value_of(const Operand& operand, unsigned bits) {
-  const auto number = static_cast<std::uint64_t>(operand.number);
-  switch (operand.kind) {
-    case Operand::Kind::constant:
-      return extract(constant(number), 0, bits, false);
-    case Operand::Kind::in_register:
-      return extract(read_register(operand.base), 0, bits, false);
-    case Operand::Kind::memory:
-      return load(plus(read_register(operand.base), number), bits / 8);
-    default:
-      return nullptr;
-  }
-}
-
 Expression will_branch(const Arch& arch, const Instruction& instruction) {
   const MicroOperations& operations = instruction.operations;
   const auto test = std::ranges::find(operations, Opcode::condition, &MicroOperation::opcode);

@@ -19,7 +19,4 @@ Expression indirect_target(const FlowGraph& flow, std::uint32_t probed, std::uin
 /// The address of a load or store, from the registers before its instruction. Null if the loader may have moved it.
 Expression accessed_address(const Instruction& instruction, std::size_t operation);
 
-/// Zero-extended from `bits`. Null if it is of the kind `other`.
-Expression value_of(const Operand& operand, unsigned bits);
-
 }  // namespace probeline

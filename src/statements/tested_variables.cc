@@ -38,58 +38,26 @@ bool step_back(const MicroOperation& operation, WantedBits& wanted) {
   return true;
 }
 
-/// Follows the flags back to registers, and those further back. `visit` may take registers off the wanted ones.
-/// It gives those that were set too long before.
-template <class Visit>
-std::uint32_t follow_back(const MappedFunction& function, std::uint32_t branch, Visit visit) {
-  WantedBits wanted{};
+/// Takes the registers that variables have before an instruction off the wanted ones.
+void find_holders(const MappedFunction& function, std::uint32_t scope, std::uint32_t instruction, WantedBits& wanted,
+                  std::vector<std::set<std::string>>& tested) {
   std::uint32_t registers = 0;
-  std::uint32_t index = branch;
-  for (std::size_t taken = 0; taken < longest_look_back; ++taken) {
-    const Instruction& instruction = function.flow().instructions[index];
-    if (index != branch && instruction.is_call()) break;
-    bool has_part = index == branch;
-    for (auto operation = instruction.operations.rbegin(); operation != instruction.operations.rend(); ++operation) {
-      if (index == branch || operation->to != no_location) has_part |= step_back(*operation, wanted);
-    }
-    registers = 0;
-    for (unsigned number = 0; number < flags_location; ++number)
-      registers |= wanted.at(number) != 0 && number != function.image().arch->stack_pointer ? 1U << number : 0;
-    if (has_part) visit(index, registers);
-    for (unsigned number = 0; number < flags_location; ++number) wanted.at(number) *= registers >> number & 1;
-    if (instruction.previous.size() != 1) break;
-    index = instruction.previous.front();
+  for (unsigned number = 0; number < flags_location; ++number) registers |= wanted.at(number) != 0 ? 1U << number : 0;
+  const ResolvedSite site{.position = function.position_of(instruction), .scope = scope, .view = Row::last_view - 1};
+  auto variables = registers == 0 ? fail(Error()) : VariablesAt::open(function.image(), site);
+  if (!variables) return;
+  std::map<std::uint32_t, std::set<std::string>> by_registers;
+  for (const VariablesAt::Visible& visible : variables->locals()) {
+    for (const Piece& piece : visible.fetch.storage)
+      by_registers[registers_in(piece.expression) & registers].emplace(visible.variable->name);
   }
-  return registers;
-}
-
-}  // namespace
-
-std::vector<std::uint32_t> instructions_feeding(const MappedFunction& function, std::uint32_t instruction) {
-  std::vector<std::uint32_t> instructions;
-  follow_back(function, instruction,
-              [&](std::uint32_t index, std::uint32_t& /*wanted*/) { instructions.push_back(index); });
-  return instructions;
-}
-
-namespace {
-
-std::uint32_t find_tested(const MappedFunction& function, std::uint32_t scope, std::uint32_t instruction,
-                          std::vector<std::set<std::string>>& tested) {
-  return follow_back(function, instruction, [&](std::uint32_t index, std::uint32_t& wanted) {
-    const ResolvedSite site{.position = function.position_of(index), .scope = scope, .view = Row::last_view - 1};
-    auto variables = wanted == 0 ? fail(Error()) : VariablesAt::open(function.image(), site);
-    std::map<std::uint32_t, std::set<std::string>> by_registers;
-    for (const VariablesAt::Visible& visible : variables ? variables->locals() : std::vector<VariablesAt::Visible>()) {
-      for (const Piece& piece : visible.fetch.storage)
-        by_registers[registers_in(piece.expression) & wanted].emplace(visible.variable->name);
+  by_registers.erase(0);
+  for (auto& [held, names] : by_registers) {
+    for (unsigned number = 0; number < flags_location; ++number) {
+      if ((held >> number & 1) != 0) wanted.at(number) = 0;
     }
-    by_registers.erase(0);
-    for (auto& [registers, names] : by_registers) {
-      wanted &= ~registers;
-      tested.push_back(std::move(names));
-    }
-  });
+    tested.push_back(std::move(names));
+  }
 }
 
 }  // namespace
@@ -97,20 +65,20 @@ std::uint32_t find_tested(const MappedFunction& function, std::uint32_t scope, s
 std::vector<std::set<std::string>> tested_variables(const MappedFunction& function, std::uint32_t scope,
                                                     std::uint32_t instruction) {
   std::vector<std::set<std::string>> tested;
-  find_tested(function, scope, instruction, tested);
+  WantedBits wanted{};
+  for (std::size_t taken = 0; taken < longest_look_back; ++taken) {
+    const Instruction& code = function.flow().instructions[instruction];
+    if (taken != 0 && code.is_call()) break;
+    bool has_part = false;
+    for (auto operation = code.operations.rbegin(); operation != code.operations.rend(); ++operation) {
+      if (taken == 0 || operation->to != no_location) has_part |= step_back(*operation, wanted);
+    }
+    wanted.at(function.image().arch->stack_pointer) = 0;
+    if (has_part) find_holders(function, scope, instruction, wanted, tested);
+    if (code.previous.size() != 1) break;
+    instruction = code.previous.front();
+  }
   return tested;
-}
-
-bool tests_stored_truth(const MappedFunction& function, std::uint32_t scope, std::uint32_t instruction) {
-  std::vector<std::set<std::string>> tested;
-  const std::uint32_t untraced =
-      find_tested(function, scope, instruction, tested) & ~(1U << function.image().arch->return_register);
-  return std::ranges::any_of(instructions_feeding(function, instruction), [&](std::uint32_t index) {
-    return std::ranges::any_of(function.flow().instructions[index].operations, [&](const MicroOperation& test) {
-      return test.opcode == Opcode::compare && test.bits == 8 && test.b == Input() &&
-             (set_of(test.a.location) & untraced) != 0;
-    });
-  });
 }
 
 }  // namespace probeline

@@ -98,8 +98,8 @@ std::span<const Binding> Bindings::of(Definition term) const {
 std::optional<SymbolicValue> Bindings::value_at(const Variable& variable, std::uint32_t instruction) {
   const auto range = range_at(variable, flow_.instructions[instruction].address);
   const Storage storage = range ? variable.storage_in(*range) : Storage();
-  for (const auto& [term, now] : storage.size() == 1 ? bound_at(variable, none, storage, instruction)
-                                                     : decltype(bound_at(variable, none, storage, instruction))()) {
+  if (storage.size() != 1) return std::nullopt;
+  for (const auto& [term, now] : bound_at(variable, none, storage, instruction)) {
     if (!now.is_address) return SymbolicValue{term, now.offset, now.is_narrow};
   }
   return std::nullopt;

@@ -72,11 +72,14 @@ void ValueNames::add_variables(Definition term, std::vector<Base>& bases) {
                                         : cost_of_outer_scope * static_cast<unsigned>(level - chain_.rbegin())) +
                 (standing == Bindings::Standing::holds ? 0 : cost_of_dead_variable) +
                 (variable.name.starts_with('_') ? cost_of_macro_variable : 0);
-    std::tie(base.value, base.is_variable, base.is_parameter) =
-        std::tuple(SymbolicValue{term, binding.offset}, true, variable.is_parameter);
-    if (binding.is_address || base.type.is_scalar()) bases.push_back(base);
-    for (const Designator& part : binding.is_address || base.type.is_scalar() ? std::vector<Designator>()
-                                                                              : members_at(base.type, binding.part, 8))
+    base.value = {term, binding.offset};
+    base.is_variable = true;
+    base.is_parameter = variable.is_parameter;
+    if (binding.is_address || base.type.is_scalar()) {
+      bases.push_back(base);
+      continue;
+    }
+    for (const Designator& part : members_at(base.type, binding.part, 8))
       bases.push_back({{base.text + part.text, part.type, base.scope, base.cost, base.value, true, base.is_parameter},
                        false,
                        base.offset});
@@ -227,26 +230,26 @@ void ValueNames::add_objects(const Base& base, std::uint64_t size, std::vector<O
                        part.record,
                        part.offset_in_record});
   };
-  const bool is_inside = base.offset >= 0 && (base.offset < stride || !target.is_scalar());
-  for (const Designator& part : is_inside
-                                    ? members_at(target, static_cast<std::uint64_t>(base.offset), size, base.index)
-                                    : std::vector<Designator>())
-    add(base.is_address              ? operand + part.text
-        : part.text.starts_with('.') ? operand + "->" + part.text.substr(1)
-        : part.text.empty()          ? "*" + operand
-                                     : "(*" + operand + ")" + part.text,
-        part, 0);
+  if (base.offset >= 0 && (base.offset < stride || !target.is_scalar())) {
+    for (const Designator& part : members_at(target, static_cast<std::uint64_t>(base.offset), size, base.index))
+      add(base.is_address              ? operand + part.text
+          : part.text.starts_with('.') ? operand + "->" + part.text.substr(1)
+          : part.text.empty()          ? "*" + operand
+                                       : "(*" + operand + ")" + part.text,
+          part, 0);
+  }
   if (objects.size() != before || base.is_address) return;
 
-  // Behind a structure, there is more often one that it is the start of than another of its kind.
+  // After a structure, there is more often one that it is the start of than another of its kind.
   const bool steps_by_elements =
       stride != 0 && (base.index ? base.index->scale == 0 || target.size() % base.index->scale == 0
                                  : target.is_scalar() && size == target.size());
-  const std::int64_t inside = steps_by_elements ? (base.offset % stride + stride) % stride : 0;
-  for (const Designator& part :
-       steps_by_elements ? members_at(target, static_cast<std::uint64_t>(inside), size) : std::vector<Designator>())
-    add(operand + subscript(base.index, target.size(), (base.offset - inside) / stride) + part.text, part,
-        cost_of_load);
+  if (steps_by_elements) {
+    const std::int64_t inside = (base.offset % stride + stride) % stride;
+    for (const Designator& part : members_at(target, static_cast<std::uint64_t>(inside), size))
+      add(operand + subscript(base.index, target.size(), (base.offset - inside) / stride) + part.text, part,
+          cost_of_load);
+  }
   if (objects.size() != before) return;
   const std::string sum =
       fmt::format("{}{}{}", base.index ? " + ..." : "",
