@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# --report on recordings of each format, which every later release has to read. Those of format 1 are of
+# --report on recordings of each format, which every later release has to read. Those of formats 1 and 3 are of
 # testdata/live/set_option.c, and that of format 2 of testdata/accounting/scenes.c and a `head` that waits.
 # shellcheck source=tests/cli/lib.bash
 source "$(dirname "$0")/lib.bash"
@@ -21,6 +21,11 @@ report "$samples/v2-pending.rec" --format=json
 expect_equal "an interrupted call and a pending one" "$(jq -c '[.comm, .returned_text, .pending, .remarks]' <<<"$out" | xargs)" \
   '[scenes,-EINTR,false,[A signal interrupted it.]] [head,null,true,[]]'
 expect_match "with its line and their account" "$(jq -r '.chain[-1].path[-1].function' <<<"$out") $err" 'pipe_read .*1 call pending'
+report "$samples/v3-values.rec"
+expect_match "compressed hits" "$status $out" '^0 .*tcp_setsockopt optname=4 sk_rcvbuf=10000.*do_sock_setsockopt\+0x'
+head -c -3 "$samples/v3-values.rec" >cut.rec
+report cut.rec
+expect_match "also where the file is cut short" "$status $out $err" '^0 .*optname=4.*is cut short'
 
 size=$(stat -c %s "$samples/v1-values.rec")
 head -c $((size - 3)) "$samples/v1-values.rec" >cut.rec
