@@ -165,8 +165,9 @@ class X86Lifter : public Lifter {
     Input number = read(second_);
     if (is_memory(first_) && is_register(second_)) {  // The number counts on into other words.
       Address address = locate(first_);
-      const Input bytes = update(shift_right_signed, 64, compute(sign_extend, bits_, number), constant(3));
-      address.base = set(bytes, add, 64, address.base, update(bit_and, 64, bytes, constant(-std::int64_t{bits_ / 8})));
+      const int shift = std::countr_zero(bits_);
+      const Input words = update(shift_right_signed, 64, compute(sign_extend, bits_, number), constant(shift));
+      address.base = set(words, add, 64, address.base, update(shift_left, 64, words, constant(shift - 3)));
       address_ = address;
     }
     number =

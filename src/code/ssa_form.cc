@@ -72,9 +72,10 @@ SsaForm::SsaForm(const Arch& arch, const FlowGraph& flow)
       if (!is_due[index]) continue;
       is_due[index] = false;
       std::optional<State> state = meet(index, pass >= hopeful_passes);
-      if (state == before_[index]) continue;
+      if (!state || (reaches(index) && *state == *before_[index])) continue;
       for (;; ++index) {
-        before_[index] = state;
+        if (!reaches(index)) before_[index] = std::make_unique<State>();
+        *before_[index] = *state;
         run(index, *state);
         if (index + 1 == count || flow.starts_block(index + 1)) break;
       }
@@ -252,7 +253,8 @@ std::optional<SymbolicAddress> SsaForm::sum_of(SymbolicValue value) const {
   if (operation->opcode != Opcode::add) return std::nullopt;
   const MicroOperation* scaling = operation->b.location >= first_temporary ? operation_of(b.definition) : nullptr;
   const auto scale = scaling != nullptr ? scale_of(*scaling, inputs_of(b.definition)[1].value) : std::nullopt;
-  return SymbolicAddress{a.value + value.offset, scale ? inputs_of(b.definition)[0].value : b.value, scale.value_or(1)};
+  const SymbolicValue base = operation->a.is_constant() ? relocated(value.term.instruction, a.value) : a.value;
+  return SymbolicAddress{base + value.offset, scale ? inputs_of(b.definition)[0].value : b.value, scale.value_or(1)};
 }
 
 MemoryAccess SsaForm::access_of(Definition computed) const {
@@ -260,11 +262,15 @@ MemoryAccess SsaForm::access_of(Definition computed) const {
   const Use& base = inputs_of(computed)[0];
   const SymbolicValue address = base.value + operation.displacement;
   // Only a sum that the instruction itself makes is taken apart. Any other may be a variable.
-  const bool is_own_sum =
-      operation.a.location >= first_temporary && base.value.term.instruction == computed.instruction;
+  const bool is_own = operation.a.location >= first_temporary && !operation.a.is_constant();
+  const MicroOperation* sum = is_own ? operation_of(base.definition) : nullptr;
+  const bool is_from_constant = sum != nullptr && sum->a.is_constant();
+  const auto parts = is_from_constant ? sum_of({base.definition, operation.displacement})
+                     : is_own && address.term.instruction == computed.instruction ? sum_of(address)
+                                                                                  : std::nullopt;
   const auto count = static_cast<unsigned>(std::max<std::int64_t>(operation.c.number, 1));
   return {operation.a.is_constant() ? SymbolicAddress{relocated(computed.instruction, address)}
-                                    : (is_own_sum ? sum_of(address) : std::nullopt).value_or(SymbolicAddress{address}),
+                                    : parts.value_or(SymbolicAddress{address}),
           operation.bits / 8U * count,
           operation.opcode == Opcode::load,
           operation.opcode == Opcode::store,

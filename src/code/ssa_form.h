@@ -77,7 +77,7 @@ class SsaForm {
   };
 
   /// The rest is only about instructions that a known path leads to, and about the time before they run.
-  bool reaches(std::uint32_t instruction) const { return before_[instruction].has_value(); }
+  bool reaches(std::uint32_t instruction) const { return before_[instruction] != nullptr; }
   const Use& in(std::uint32_t instruction, unsigned location) const { return before_[instruction]->held.at(location); }
   SymbolicValue in_register(std::uint32_t instruction, unsigned number) const { return in(instruction, number).value; }
   std::optional<SymbolicValue> in_slot(std::uint32_t instruction, SymbolicValue address) const;
@@ -132,11 +132,11 @@ class SsaForm {
 
   const Arch& arch_;
   const FlowGraph& flow_;
-  std::vector<LocationSet> in_use_;  ///< By instruction: the registers that are still needed after it.
-  std::vector<std::optional<State>> before_;
-  std::vector<std::unique_ptr<State>> after_;  ///< Only for the last instruction of a block.
-  std::vector<std::array<Use, 3>> inputs_;     ///< By operation.
-  std::vector<std::size_t> first_inputs_;      ///< By instruction.
+  std::vector<LocationSet> in_use_;             ///< By instruction: the registers that are still needed after it.
+  std::vector<std::unique_ptr<State>> before_;  ///< Null where no path leads, as in megabytes of padding.
+  std::vector<std::unique_ptr<State>> after_;   ///< Only for the last instruction of a block.
+  std::vector<std::array<Use, 3>> inputs_;      ///< By operation.
+  std::vector<std::size_t> first_inputs_;       ///< By instruction.
 };
 
 }  // namespace probeline

@@ -54,6 +54,14 @@ TEST(SsaForm, FollowsAPointerThroughASpillAndALoop) {
   EXPECT_EQ(ssa.in_register(1, rax).term.kind, Definition::Kind::merged);
 }
 
+TEST(SsaForm, TakesABitmapForAnArrayOfWords) {
+  // bt %rdi,0x1000; ret
+  const FlowGraph flow = graph_of(x86_64, "480fa33c2500100000c3");
+  const SymbolicAddress address = SsaForm(x86_64, flow).accesses(0).at(0).address;
+  EXPECT_EQ(address.base, SymbolicValue{.offset = 0x1000});
+  EXPECT_EQ(address.scale, 8);
+}
+
 TEST(SsaForm, DoubtsASlotThatACalleeCanReach) {
   // push %rdi; mov %rsp,%rdi; call *%rbx; pop %rsi; ret
   const FlowGraph flow = graph_of(x86_64, "574889e7ffd35ec3");
