@@ -24,7 +24,7 @@ struct Decision {
   std::string source;         ///< Empty if it is not at hand.
   std::vector<Value> variables;
   std::string operand;          ///< Of `a || b` or `a && b`, the one that decided, if that is known.
-  std::vector<Value> compared;  ///< The branch's own two numbers, where `variables` lack some of the line's.
+  std::vector<Value> compared;  ///< The two sides of its last comparison, if both are known.
 };
 
 struct Call {

@@ -230,7 +230,7 @@ void WhyPrinter::finish(const TraceSummary& summary) {
                             command_for(command, last_failure_->system_call, last_failure_->returned)));
   if (command.requests.empty() && !has_failures_) show_finding(context_, absence_text(command, summary.calls));
   if (!command.requests.empty() && !has_match_) console.say(absence_text(command, summary.calls));
-  // With an answer at hand, the rest may still matter.
+  // With an answer available, the rest may still matter.
   if (summary.calls && !summary.calls->gaps.empty() && (command.requests.empty() ? has_failures_ : has_match_))
     console.say("There may have been others. " + join(summary.calls->gaps, " "));
 }

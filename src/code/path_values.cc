@@ -61,7 +61,7 @@ PathValues::PathValues(const CodeContext& code, const Path& path,
     for (PathValue& value : values_) propagate(value);
   }
   for (std::size_t index = 0; index < accesses_.size(); ++index) {
-    if (const auto address = address_of(accesses_[index])) accesses_by_start_.emplace(*address, index);
+    if (const auto address = address_of(accesses_[index])) accesses_by_start_[*address].push_back(index);
   }
 }
 
@@ -133,6 +133,9 @@ void PathValues::run(const Instruction& instruction, std::size_t position) {
     // A frame that is aligned lies at an unknown distance, so it counts from a place of its own.
     if (frame_offsets_.contains(a) && operation.opcode == Opcode::bit_and)
       frame_offsets_[id] = frame_offsets_[a] - (1 << 24);
+    const Arch& arch = *code_.image.arch;
+    if (frame_offsets_.contains(id) && operation.to < flags_location && operation.to != arch.stack_pointer)
+      lowest_shared_offset_ = std::min(lowest_shared_offset_, frame_offsets_[id]);
     define(operation.to, id, position + 1);
   }
 }
@@ -177,7 +180,7 @@ ValueId PathValues::last_stored(const Access& load) {
                                      last_store_in_frame_.lower_bound(*offset + load.operation.bits / 8), overwrites);
   const Access& store = accesses_[own->second];
   if (!is_whole) return no_value;
-  const bool follows_call = !calls_.empty() && calls_.back() > store.position;
+  const bool follows_call = !calls_.empty() && calls_.back() > store.position && *offset >= lowest_shared_offset_;
   return follows_call ? add({ValueKind::kept, load.position, {}, {store.value}}) : store.value;
 }
 
@@ -236,29 +239,37 @@ Stretch PathValues::between_calls(Stretch stretch) const {
   return {before == calls_.begin() ? 0 : before[-1] + 1, after == calls_.end() ? SIZE_MAX : *after};
 }
 
-KnownBits PathValues::byte_in_memory(std::uint64_t address, Stretch stretch) const {
-  std::map<std::size_t, KnownBits> touching;
-  for (auto other = accesses_by_start_.lower_bound(address - std::min<std::uint64_t>(address, widest_access - 1));
-       other != accesses_by_start_.end() && other->first <= address; ++other) {
-    const Access& access = accesses_[other->second];
-    const std::uint64_t shift = 8 * (address - other->first);
-    const KnownBits known = access.operation.bits > 64 ? KnownBits() : (*this)[access.value].known;
-    if (shift < access.operation.bits && access.position < stretch.end)
-      touching[other->second] = KnownBits::of(known.value >> shift % 64, known.mask >> shift % 64 & 0xff);
+std::vector<const PathValues::Access*> PathValues::accesses_to(std::uint64_t address, std::uint64_t bytes,
+                                                               Stretch stretch) const {
+  std::vector<const Access*> found;
+  const auto position_of = [&](std::size_t number) { return accesses_[number].position; };
+  for (auto near = accesses_by_start_.lower_bound(address - std::min<std::uint64_t>(address, widest_access - 1));
+       near != accesses_by_start_.end() && near->first < address + bytes; ++near) {
+    const auto& [start, numbers] = *near;
+    for (auto number = std::ranges::lower_bound(numbers, stretch.end, {}, position_of); number != numbers.begin();) {
+      const Access& access = accesses_[*--number];
+      if (start + access.operation.bits / 8U <= address) continue;
+      found.push_back(&access);
+      if (access.position < stretch.first) break;
+    }
   }
+  std::ranges::sort(found, std::greater());
+  return found;
+}
+
+KnownBits PathValues::byte_in_memory(std::uint64_t address, Stretch stretch) const {
   const auto next_call = std::ranges::lower_bound(calls_, stretch.first);
   bool may_change = next_call != calls_.end() && *next_call < stretch.end;
   bool needs_earlier = true;
   std::optional<KnownBits> found;
-  for (auto touch = touching.rbegin(); touch != touching.rend(); ++touch) {
-    const Access& access = accesses_[touch->first];
-    const bool is_earlier = access.position < stretch.first;
+  for (const Access* access : accesses_to(address, 1, stretch)) {
+    const bool is_earlier = access->position < stretch.first;
     if (is_earlier && !needs_earlier) break;
-    const bool is_store = access.operation.opcode == Opcode::store;
-    may_change |= is_store && !is_earlier;
-    found = !found                                                          ? touch->second
-            : may_change || is_earlier || found->contradicts(touch->second) ? found->shared_with(touch->second)
-                                                                            : found->with(touch->second);
+    const std::uint64_t shift = 8 * (address - *address_of(*access)) % 64;
+    const KnownBits whole = access->operation.bits > 64 ? KnownBits() : (*this)[access->value].known;
+    const KnownBits byte = KnownBits::of(whole.value >> shift, whole.mask >> shift & 0xff);
+    may_change |= access->operation.opcode == Opcode::store && !is_earlier;
+    found = !found ? byte : may_change || found->contradicts(byte) ? found->shared_with(byte) : found->with(byte);
     needs_earlier = !is_earlier && may_change;
   }
   // What it held before the first store or call is not known.
@@ -266,12 +277,12 @@ KnownBits PathValues::byte_in_memory(std::uint64_t address, Stretch stretch) con
 }
 
 bool PathValues::may_have_accessed(std::uint64_t address, std::uint64_t bytes, Stretch stretch) const {
-  return std::ranges::any_of(accesses_, [&](const Access& access) {
-    const auto start = address_of(access);
-    if (access.position >= stretch.end || access.operation.is_per_cpu) return false;
-    if (!start || access.operation.c != Input()) return access.position >= stretch.first;
-    return *start < address + bytes && address < *start + access.operation.bits / 8U;
-  });
+  const auto first = std::ranges::lower_bound(accesses_, stretch.first, {}, &Access::position);
+  const auto end = std::ranges::lower_bound(first, accesses_.end(), stretch.end, {}, &Access::position);
+  const auto may_be_anywhere = [&](const Access& access) {
+    return !access.operation.is_per_cpu && (!address_of(access) || access.operation.c != Input());
+  };
+  return !accesses_to(address, bytes, stretch).empty() || std::any_of(first, end, may_be_anywhere);
 }
 
 KnownBits PathValues::in_memory(std::uint64_t address, unsigned bytes, Stretch stretch) const {

@@ -118,6 +118,8 @@ class PathValues {
   ValueId last_stored(const Access& load);
   std::optional<std::int64_t> frame_offset_of(const Access& access) const;
   void propagate(PathValue& value);
+  /// Those that touch some bytes in a stretch, and the last before it. The latest comes first.
+  std::vector<const Access*> accesses_to(std::uint64_t address, std::uint64_t bytes, Stretch stretch) const;
   KnownBits byte_in_memory(std::uint64_t address, Stretch stretch) const;
 
   CodeContext code_;
@@ -126,10 +128,11 @@ class PathValues {
   std::map<std::size_t, ValueId> tested_;
   std::vector<Access> accesses_;
   std::vector<std::size_t> calls_;
-  std::vector<KnownMemory> memory_at_entry_;                 ///< Until it may have changed.
-  std::map<ValueId, std::int64_t> frame_offsets_;            ///< From the stack pointer at the entry.
-  std::map<std::int64_t, std::size_t> last_store_in_frame_;  ///< By offset, a number among the accesses.
-  std::multimap<std::uint64_t, std::size_t> accesses_by_start_;
+  std::vector<KnownMemory> memory_at_entry_;       ///< Until it may have changed.
+  std::map<ValueId, std::int64_t> frame_offsets_;  ///< From the stack pointer at the entry.
+  std::int64_t lowest_shared_offset_ = 0;  ///< No pointer has led below this, so no callee changes what is there.
+  std::map<std::int64_t, std::size_t> last_store_in_frame_;              ///< By offset, a number among the accesses.
+  std::map<std::uint64_t, std::vector<std::size_t>> accesses_by_start_;  ///< Their numbers, in order.
 };
 
 }  // namespace probeline

@@ -43,6 +43,7 @@ struct FollowedFunction {
   /// The instructions that can really make one of its calls: that call itself, or else its likes in the dispatcher.
   std::vector<Instruction> running_copies_of(const Instruction& call) const;
   bool has_probes() const { return attached_ns != 0; }
+  bool had_probes_at(std::uint64_t time_ns) const { return has_probes() && attached_ns <= time_ns; }
 
   MappedFunction& code;
   ResolvedSite entry;

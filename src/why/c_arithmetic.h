@@ -1,7 +1,7 @@
 // C's conversions and operators, on values that are partly known.
 #pragma once
 
-#include "why/interpreter.h"
+#include "why/call_evidence.h"
 
 namespace probeline {
 

@@ -202,6 +202,17 @@ class Explainer {
 
 }  // namespace
 
+Proof prove_in(const FunctionRun& run, const Origin& origin, const ValueUse& use) {
+  if (!use.goal) return {.obstacle = "It is the line table's word, and not proved."};
+  CallEvidence evidence{run.function().code,
+                        run.path(),
+                        run.values(),
+                        widened(use.value),
+                        !origin.is_own_constant() && origin.kind != Origin::Kind::selection,
+                        use.is_passed_through ? use.used_at : std::nullopt};
+  return prove(evidence, *use.goal, run.arguments());
+}
+
 Call explain_origin(const CallLog& log, const FunctionRun& run, const Origin& origin) {
   return Explainer(log, run).by_line_table(origin);
 }
@@ -209,7 +220,9 @@ Call explain_origin(const CallLog& log, const FunctionRun& run, const Origin& or
 Call explain_proof(const CallLog& log, const FunctionRun& run, const Origin& origin, const Proof& proof) {
   if (proof.is_certain() || proof.answers.size() > 1) return Explainer(log, run).by_source(origin, proof.answers);
   Call call = explain_origin(log, run, origin);
-  if (call.cause == Call::Cause::unknown || call.cause == Call::Cause::callee) return call;
+  if (call.cause == Call::Cause::unknown || call.cause == Call::Cause::callee ||
+      (proof.answers.empty() && proof.obstacle.empty()))
+    return call;
   call.caveats.push_back(proof.answers.empty()
                              ? proof.obstacle
                              : "It is the line table's word, and not proved: the value comes out of a macro, or "

@@ -8,7 +8,6 @@
 namespace probeline {
 namespace {
 
-constexpr std::size_t most_states = 20000;
 /// At one statement and landmark. More come from a loop that has no branch left, or from many small choices.
 constexpr std::size_t most_distinct_states = 24;
 
@@ -46,7 +45,6 @@ class PathSearch {
       open_.pop_back();
       for (const std::size_t end : ends_of_run(paths_.states[state.number].statement, state.landmark))
         advance(state, end);
-      evidence_.is_exhausted |= paths_.states.size() > most_states;
     }
     return std::move(paths_);
   }

@@ -4,9 +4,8 @@
 
 #include "base/errno_names.h"
 #include "base/text.h"
-#include "variables/declarations.h"
-#include "variables/site_frame.h"
 #include "why/c_arithmetic.h"
+#include "why/path_objects.h"
 
 namespace probeline {
 namespace {
@@ -15,6 +14,7 @@ using SyntaxKind = Syntax::Kind;
 
 constexpr int deepest_expansion = 12;
 constexpr std::size_t most_outcomes = 64;
+constexpr std::size_t most_statements_run = 20000;  ///< For one call. That takes some tenths of a second.
 
 bool is_operator(const Syntax& syntax, std::string_view sign) {
   return (syntax.kind == SyntaxKind::unary || syntax.kind == SyntaxKind::binary) && syntax.text == sign;
@@ -22,14 +22,6 @@ bool is_operator(const Syntax& syntax, std::string_view sign) {
 
 TypedValue truth_value(std::optional<bool> truth) {
   return int_value(truth ? std::optional<std::int64_t>(*truth ? 1 : 0) : std::nullopt);
-}
-
-Storage storage_at(const CallEvidence& evidence, const Variable& variable, std::size_t position, std::uint32_t view) {
-  MappedFunction& code = evidence.code;
-  const Position place = code.position_of(evidence.path.instructions[position]);
-  SiteFrame frame(code.image(), place, code.image().locals(code.entry(), code.entry().real).value_or(nullptr));
-  frame.catches_entry_values = true;
-  return frame.storage_of(variable, {place.described, view});
 }
 
 class Interpreter {
@@ -41,7 +33,7 @@ class Interpreter {
         text_(text),
         run_(run),
         statement_(text.source[run.statement]),
-        declarations_(text.code.image(), text.code.unit().offset),
+        objects_(evidence),
         variables_(std::move(variables)),
         choices_(choices),
         tokens_(statement_.tokens),
@@ -247,69 +239,15 @@ class Interpreter {
     const bool needs_place = !value.type.is_scalar() || statement_.takes_address_of(variable.name);
     for (const std::size_t position : positions_for(index)) {
       if (value.known.number() && (!needs_place || value.place)) break;
-      Fetch fetch{value.type, storage_at(evidence_, variable, position, Row::last_view)};
-      for (Piece& piece : fetch.storage) {
-        const bool is_in_memory = piece.kind == Piece::Kind::memory;
-        const auto bits = static_cast<unsigned>(is_in_memory ? 64 : std::min({piece.bits, fetch.bit_size(), 64UL}));
-        // Clang lets a constant stand after the variable has changed. One that is true is in the source too.
-        const bool may_be_stale =
-            !is_in_memory && !variable.is_parameter && piece.expression && constant_in(piece.expression);
-        const auto number = may_be_stale
-                                ? std::nullopt
-                                : evaluate_on_path(piece.expression, evidence_.values, position, window_).number(bits);
-        piece = number ? Piece{piece.kind, constant(*number), piece.bits} : Piece{.bits = piece.bits};
-      }
-      if (std::ranges::all_of(fetch.storage, [](const Piece& piece) { return piece.kind == Piece::Kind::missing; }))
-        continue;
-      value.known = value.known.with(read(fetch).known);
+      const auto fetch = objects_.place_of(variable, position);
+      if (!fetch) continue;
+      value.known = value.known.with(objects_.read(*fetch).known);
       // What lies in memory can change through a pointer.
-      if (fetch.storage.front().kind == Piece::Kind::value && value.known.mask != 0) variables_[index] = value;
-      if (!value.place) value.place = std::move(fetch);
+      if (fetch->storage.front().kind == Piece::Kind::value && value.known.mask != 0) variables_[index] = value;
+      if (!value.place) value.place = fetch;
     }
     if (value.is_unwanted && evidence_.is_wanted(value.known)) is_feasible_ = false;
     return value;
-  }
-
-  // Objects.
-
-  TypedValue read(const Fetch& place) const {
-    const KnownBits known =
-        evaluate_on_path(value_of(place).value_or(nullptr), evidence_.values, std::nullopt, window_);
-    const auto address = place.type.is_scalar() ? address_of(place).known.number() : std::nullopt;
-    const bool is_unread = address && !evidence_.values.may_have_accessed(*address, place.type.size(), window_);
-    if (place.type.kind() != Type::Kind::array) return {{known}, place.type, false, place, is_unread};
-    return {address_of(place), place.type.target().pointer(), false, place};
-  }
-
-  static SourceValue address_of(const std::optional<Fetch>& place) {
-    const auto memory = place ? memory_of(*place) : fail(Error());
-    const auto address = memory ? constant_in(memory->expression) : std::nullopt;
-    return {address ? KnownBits::of(*address) : KnownBits()};
-  }
-
-  TypedValue dereference(const TypedValue& pointer) const {
-    if (!pointer.type.is_pointer()) return {};
-    const Type target = declarations_.completed(pointer.type.target()).value_or(Type());
-    const auto address = pointer.known.number();
-    return read({target, {address ? Piece{Piece::Kind::memory, constant(*address)} : Piece()}});
-  }
-
-  TypedValue member_in(TypedValue record, const std::string& name) {
-    if (record.type.is_pointer()) record = dereference(record);
-    if (record.type.kind() != Type::Kind::record) return {};
-    const auto whole = record.known.number(static_cast<unsigned>(8 * record.type.size()));
-    const Fetch place = whole && !(record.place && memory_of(*record.place))
-                            ? computed(record.type, constant(*whole))
-                            : record.place.value_or(Fetch{record.type, {Piece()}});
-    if (const auto member = record.type.member(name))
-      return read({member->type, place.storage, place.bit_offset + member->bit_offset, member->bit_size});
-    const std::vector<Syntax> paths = declarations_.member_macros(record.type, name);
-    const std::function<TypedValue(const Syntax&)> follow = [&](const Syntax& path) {
-      return path.kind == SyntaxKind::member ? member_in(follow(path.operands.front()), path.text) : record;
-    };
-    return paths.size() == 1 && paths.front().kind == SyntaxKind::member && paths.front().text != name
-               ? follow(paths.front())
-               : TypedValue();
   }
 
   TypedValue evaluate_name(const Syntax& syntax) {
@@ -323,7 +261,7 @@ class Interpreter {
       value = int_value(*number);
     } else if (const auto& expansion = expansion_of(syntax); expansion && expansion->syntax.text != name) {
       return evaluate_aside(*expansion);
-    } else if (const auto enumerator = declarations_.enumerator(name)) {
+    } else if (const auto enumerator = objects_.declarations.enumerator(name)) {
       value = literal_value({SyntaxKind::number, "0", *enumerator});
     } else if (is_upper_case && name.starts_with('E')) {
       value.provenance = here(Provenance::Kind::other);  // It may be another name for the error.
@@ -340,10 +278,10 @@ class Interpreter {
 
   /// Memory is read between two calls, since each may change it.
   void pass_calls_up_to(std::size_t position) {
-    window_ = {std::max(window_.first, position), run_.between_calls.end};
+    objects_.window = {std::max(objects_.window.first, position), run_.between_calls.end};
     for (const Landmark* landmark : run_.landmarks) {
-      if (landmark->is_call && landmark->position >= window_.first)
-        window_.end = std::min(window_.end, landmark->position);
+      if (landmark->is_call && landmark->position >= objects_.window.first)
+        objects_.window.end = std::min(objects_.window.end, landmark->position);
     }
   }
 
@@ -385,8 +323,8 @@ class Interpreter {
     }
     if (is_one_of(name, "get_user __get_user unsafe_get_user")) forget(call.operands.front());
     if (name == "test_bit" && arguments.size() == 2 && first.known.number()) {
-      const TypedValue byte = dereference(apply_operator("+", converted(arguments[1], integer_type(1, false).pointer()),
-                                                         apply_operator("/", first, int_value(8))));
+      const TypedValue byte = objects_.dereference(apply_operator(
+          "+", converted(arguments[1], integer_type(1, false).pointer()), apply_operator("/", first, int_value(8))));
       return apply_operator("&", apply_operator(">>", byte, apply_operator("&", first, int_value(7))), int_value(1));
     }
     if (!is_one_of(name, "min max min_t max_t") || arguments.size() < 2) return std::nullopt;
@@ -419,7 +357,8 @@ class Interpreter {
     for (std::size_t index = 0; index < arguments.size() && parameters.size() == arguments.size(); ++index)
       variables[parameters[index]] = {
           converted(arguments[index], helper.locals.variables[parameters[index]].type()).known};
-    StatementRun run{.statement = SourceGraph::header, .between_calls = window_, .helper_depth = run_.helper_depth + 1};
+    StatementRun run{
+        .statement = SourceGraph::header, .between_calls = objects_.window, .helper_depth = run_.helper_depth + 1};
     for (int count = 0; count < most_statements && run.statement != SourceGraph::outside; ++count) {
       auto outcomes = Interpreter(evidence_, helper, run, std::move(variables), nullptr).run();
       if (outcomes.size() != 1) return {{}, helper.locals.function.type()};
@@ -502,7 +441,7 @@ class Interpreter {
         result = result_of_helper(*helper, arguments);
     }
     if (result.known.number()) return result;
-    window_.end = run_.between_calls.end;
+    objects_.window.end = run_.between_calls.end;
     result.is_foreseeable = !run_.landmarks.empty();
     // Clang may leave no trace of a function whose tests it has joined with the caller's.
     const bool may_be_returned =
@@ -517,7 +456,7 @@ class Interpreter {
   // Expressions.
 
   Type type_named(const std::string& name, std::uint64_t stars) const {
-    Type type = name == "typeof" ? Type() : declarations_.type_spelled(name).value_or(Type());
+    Type type = name == "typeof" ? Type() : objects_.declarations.type_spelled(name).value_or(Type());
     for (; stars != 0; --stars) type = type.pointer();
     return type;
   }
@@ -553,11 +492,11 @@ class Interpreter {
 
   TypedValue evaluate_unary(const Syntax& syntax) {
     const Syntax& operand = syntax.operands.front();
-    if (syntax.text == "*") return dereference(evaluate_part(operand));
+    if (syntax.text == "*") return objects_.dereference(evaluate_part(operand));
     if (syntax.text == "&") {
       const TypedValue object = evaluate_part(operand);
       forget(operand);
-      return {address_of(object.place), (object.place ? object.place->type : object.type).pointer()};
+      return {PathObjects::address_of(object.place), (object.place ? object.place->type : object.type).pointer()};
     }
     const TypedValue value = evaluate(operand);
     if (syntax.text == "++" || syntax.text == "--") {
@@ -624,9 +563,9 @@ class Interpreter {
       case SyntaxKind::number:
         return literal_value(syntax);
       case SyntaxKind::member:
-        return member_in(evaluate_part(operands[0]), syntax.text);
+        return objects_.member_in(evaluate_part(operands[0]), syntax.text);
       case SyntaxKind::index:
-        return dereference(apply_operator("+", evaluate_part(operands[0]), evaluate(operands[1])));
+        return objects_.dereference(apply_operator("+", evaluate_part(operands[0]), evaluate(operands[1])));
       case SyntaxKind::unary:
         return evaluate_unary(syntax);
       case SyntaxKind::binary:
@@ -655,7 +594,7 @@ class Interpreter {
         return {};
       default:
         use_landmarks_named_in(syntax.in(tokens_));
-        window_.end = run_.between_calls.end;
+        objects_.window.end = run_.between_calls.end;
         return {};
     }
   }
@@ -664,14 +603,13 @@ class Interpreter {
   ScopeText& text_;
   const StatementRun& run_;
   const Statement& statement_;
-  Declarations declarations_;
+  PathObjects objects_;
   SourceVariables variables_;
   std::vector<bool>* choices_;
   std::size_t choices_made_ = 0;
-  Tokens tokens_;              ///< Those that the syntax at hand was parsed from.
+  Tokens tokens_;              ///< Those that the current syntax was parsed from.
   int depth_;                  ///< Of macros.
-  int doubtful_operands_ = 0;  ///< How many `&&` and `||` around the syntax at hand may not have come to it.
-  Stretch window_;
+  int doubtful_operands_ = 0;  ///< How many `&&` and `||` around the current syntax may not have come to it.
   std::set<const Landmark*> used_;
   const Syntax* operand_ = nullptr;
   StatementValues shown_;
@@ -682,35 +620,12 @@ class Interpreter {
 
 }  // namespace
 
-ScopeText* CallEvidence::text_of(std::uint32_t scope) {
-  const auto [known, is_new] = texts.try_emplace(scope);
-  if (is_new) known->second = ScopeText::open(code, scope);
-  return known->second.get();
-}
-
-bool CallEvidence::names_error(const std::string& function) {
-  const std::string_view error = errno_name(-static_cast<int>(wanted));
-  const auto [known, is_new] = error_namers.try_emplace(function);
-  if (is_new) known->second = error.empty() || code.image().sources().macros_of(macros_file).mentions(function, error);
-  return known->second;
-}
-
-std::uint32_t CallEvidence::copy_of(const std::string& function) {
-  const Unit& unit = code.unit();
-  if (copies.empty()) {
-    for (std::uint32_t scope = 0; scope < unit.scopes.size(); ++scope) {
-      if (unit.scopes[scope].is_inlined()) copies.emplace(unit.text(unit.function_of(scope).name), scope);
-    }
-  }
-  return copies.contains(function) ? copies.at(function) : none;
-}
-
 std::vector<StatementOutcome> run_statement(CallEvidence& evidence, ScopeText& text, const StatementRun& run,
                                             const SourceVariables& variables) {
   std::vector<StatementOutcome> outcomes;
   std::vector<bool> choices;
   for (std::size_t count = 0; count == 0 || !choices.empty(); ++count) {
-    evidence.is_exhausted |= count == most_outcomes;
+    evidence.is_exhausted |= count == most_outcomes || ++evidence.statements_run > most_statements_run;
     if (evidence.is_exhausted) break;
     std::ranges::move(Interpreter(evidence, text, run, variables, &choices).run(), std::back_inserter(outcomes));
     while (!choices.empty() && choices.back()) choices.pop_back();
@@ -726,12 +641,6 @@ StatementIds successors_given(CallEvidence& evidence, ScopeText& text, std::uint
   for (const StatementOutcome& outcome : Interpreter(evidence, text, run, variables, nullptr).run())
     next.push_back(outcome.next);
   return next;
-}
-
-KnownBits variable_at(const CallEvidence& evidence, const Variable& variable, std::size_t position,
-                      std::uint32_t view) {
-  const Fetch fetch{variable.type(), storage_at(evidence, variable, position, view)};
-  return evaluate_on_path(value_of(fetch).value_or(nullptr), evidence.values, position, {position, position});
 }
 
 }  // namespace probeline

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "why/c_arithmetic.h"
+#include "why/path_objects.h"
 
 namespace probeline {
 namespace {
@@ -152,6 +153,9 @@ Proof prove(CallEvidence& evidence, Goal goal, const std::vector<Value>& argumen
   MappedFunction& code = evidence.code;
   if (code.entry().real == none) return {.obstacle = "It is not proved, since there is no debug information."};
   if (evidence.path.has_gaps()) return {.obstacle = "It is not proved, since part of the path is unknown."};
+  constexpr std::size_t longest_path = 20000;
+  if (evidence.path.instructions.size() > longest_path)
+    return {.obstacle = "It is not proved, since the path is too long."};
   const std::uint32_t body = body_of(code.unit(), code.entry().real);
   ScopeText* text = evidence.text_of(scope == none ? body : scope);
   if (text == nullptr)

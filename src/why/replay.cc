@@ -35,7 +35,7 @@ KnownState state_at(const RecordedEvent& event, const std::vector<Reading>& read
   return state;
 }
 
-/// The chain may lead into a module whose debug file is not at hand. From there on, it is the host's.
+/// The chain may lead into a module whose debug file is not available. From there on, it is the host's.
 void add_host_chain(Call& call, const Call& hosts) {
   const Call& deepest = call.chain.empty() ? call : call.chain.back();
   const Call& same =

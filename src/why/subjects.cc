@@ -47,7 +47,7 @@ Result<std::vector<Subject>> about_line(Workspace& workspace, Follower& follower
       FollowedFunction* function = follower.function_holding(*image, site.position);
       const std::uint32_t instruction = function != nullptr ? function->flow().instruction_at(site.address()) : none;
       if (instruction == none)
-        return fail(ErrorKind::no_data, "The instructions of {} are not at hand.", site.position.symbol_name);
+        return fail(ErrorKind::no_data, "The instructions of {} are not available.", site.position.symbol_name);
       TRY(function->check());
       if (wanted.returns && !function->result.expression)
         return fail(ErrorKind::invalid, "{} returns no value to go by.", function->name());

@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "base/bits.h"
-#include "code/result_sources.h"
-#include "follow/look_ahead.h"
 #include "why/explainer.h"
+#include "why/inference.h"
 
 namespace probeline {
 namespace {
@@ -21,31 +20,6 @@ bool can_avoid(const FlowGraph& flow, std::uint32_t from, std::uint32_t avoided)
       std::ranges::copy(flow.instructions[instruction].next, std::back_inserter(open));
   }
   return false;
-}
-
-/// Errors are the same in an `int` and in a `long`.
-std::uint64_t widened(std::uint64_t value) {
-  return is_error_number(sign_extend(value, 32)) ? static_cast<std::uint64_t>(sign_extend(value, 32)) : value;
-}
-
-/// A value in a run, and what is done with it.
-struct ValueUse {
-  ValueId id;
-  std::uint64_t value;
-  std::optional<Goal> goal = Goal();   ///< Nothing if the source cannot be asked.
-  std::optional<std::size_t> used_at;  ///< Unless it is the result.
-  bool is_passed_through = false;      ///< The call there gave it back.
-};
-
-Proof prove_in(const FunctionRun& run, const Origin& origin, const ValueUse& use) {
-  if (!use.goal) return {.obstacle = "It is the line table's word, and not proved."};
-  CallEvidence evidence{run.function().code,
-                        run.path(),
-                        run.values(),
-                        widened(use.value),
-                        !origin.is_own_constant() && origin.kind != Origin::Kind::selection,
-                        use.is_passed_through ? use.used_at : std::nullopt};
-  return prove(evidence, *use.goal, run.arguments());
 }
 
 /// The register in which a function was given the value that it gave back.
@@ -90,23 +64,13 @@ class ChainFinder {
   /// For a function without probes.
   PassedIn add_inferred(FollowedFunction& function, std::uint64_t value, const FunctionRun* caller,
                         std::size_t position) {
-    const auto runs = FunctionRun::infer(follower_, log_, function, widened(value), caller, position);
-    std::vector<Possibility> possibilities = runs ? possibilities_in(*runs, value) : std::vector<Possibility>();
-    if (possibilities.size() == 1 && !possibilities.front().is_own())
-      return add_result(*possibilities.front().runs.front(), value);
-    if (possibilities.empty()) {
-      add_unknown(function, value,
-                  caller != nullptr ? caller->arguments_passed_at(position, function) : log_.arguments_of(log_.root()));
-      return std::nullopt;
-    }
-    const Possibility& first = possibilities.front();
-    const FunctionRun& run = *first.runs.front();
-    const Proof proof = prove_all(possibilities, value);
-    const bool is_settled =
-        std::ranges::all_of(possibilities, &Possibility::is_own) && (proof.is_certain() || possibilities.size() == 1);
-    Call call = is_settled ? explain_proof(log_, run, first.origin, proof) : list_candidates(possibilities, proof);
-    if (!call.certain && (!is_settled || !proof.answers.empty())) want_breakpoints(function, possibilities);
-    add_link(run, std::move(call), value);
+    Inference inference = infer_result(follower_, log_, function, value, caller, position);
+    if (inference.only_run) return add_result(*inference.only_run, value);
+    inference.call.returned = function.show_result(value).value_or(show_error(value));
+    calls_.push_back(std::move(inference.call));
+    for (FollowedFunction* suspect : inference.suspects) want(suspect);
+    if (!function.is_unprobed && !inference.breakpoints.empty())
+      wanted_breakpoints_ = {&function, inference.breakpoints};
     return std::nullopt;
   }
 
@@ -127,33 +91,9 @@ class ChainFinder {
   }
 
  private:
-  /// One way in which a function without probes can have come by its result, with the paths that have it.
-  struct Possibility {
-    Origin origin;  ///< On the first of them.
-    std::vector<const FunctionRun*> runs;
-
-    bool is_own() const { return origin.is_own_constant() || origin.kind == Origin::Kind::selection; }
-    Edge edge() const {
-      const Path& path = runs.front()->path();
-      return origin.positions.empty()
-                 ? Edge()
-                 : Edge{path.instructions[origin.positions.back()], path.after(origin.positions.back())};
-    }
-  };
-
-  /// A guess must not put probes into the allocator, say, which every task would pay for.
-  static bool is_worth_a_guess(FollowedFunction& function, std::uint64_t value) {
-    return function.can_be_callee() &&
-           may_make_error(function.image(), *function.entry.position.symbol, sign_extend(value, 32));
-  }
-
-  bool had_probes(const FollowedFunction& function) const {
-    return function.has_probes() && function.attached_ns <= log_.task.time_ns;
-  }
-
   /// One that got its probes during this call is wanted too: the next call will show it.
   void want(FollowedFunction* function) {
-    if (!function->is_root && !had_probes(*function)) wanted_.push_back(function);
+    if (!function->is_root && !function->had_probes_at(log_.task.time_ns)) wanted_.push_back(function);
   }
 
   PassedIn add_callee(const FunctionRun& caller, std::size_t position, std::uint64_t value) {
@@ -204,8 +144,10 @@ class ChainFinder {
     const PathValues& values = run.values();
     const auto own =
         std::find_if(values.accesses().rbegin(), values.accesses().rend(), [&](const PathValues::Access& access) {
+          // The probes need not have seen where the very error was stored.
+          const bool is_the_error = values[access.value].known.number(32) == (value & low_mask(32));
           return access.operation.opcode == Opcode::store && access.position < end &&
-                 values.address_of(access) == address;
+                 values.address_of(access).value_or(is_the_error ? address : 0) == address;
         });
     const bool has_own = own != values.accesses().rend();
     std::size_t suspects = 0;
@@ -238,103 +180,6 @@ class ChainFinder {
     add(run, {own->value, value, Goal{Goal::Kind::store}, own->position});
     calls_[index].caveats.emplace_back("The value is stored in memory there, not returned.");
     return true;
-  }
-
-  /// False if the callee is known not to have given the value.
-  bool may_have_given(const FunctionRun& run, std::size_t position, std::uint64_t value, int level = 0) {
-    FollowedFunction* callee = run.callee_at(position);
-    if (callee == nullptr || run.started_at(position) != nullptr) return true;
-    if (callee->check()) return !had_probes(*callee);
-    // Assembly may leave its result in another register.
-    if (callee->entry.scope == none)
-      return may_make_error(callee->image(), *callee->entry.position.symbol, sign_extend(value, 32));
-    const auto runs =
-        level < 2 ? FunctionRun::infer(follower_, log_, *callee, widened(value), &run, position) : std::nullopt;
-    return !runs || !possibilities_in(*runs, value, level + 1).empty();
-  }
-
-  std::vector<Possibility> possibilities_in(const std::vector<FunctionRun>& runs, std::uint64_t value, int level = 0) {
-    std::map<Edge, Possibility> by_edge;
-    for (const FunctionRun& run : runs) {
-      const Possibility own{find_origin(run.code(), run.path(), run.values(), run.result()), {&run}};
-      const auto [known, is_new] = by_edge.try_emplace(own.edge(), own);
-      if (!is_new) known->second.runs.push_back(&run);
-    }
-    std::vector<Possibility> possibilities;
-    for (auto& [edge, one] : by_edge) {
-      if (one.origin.kind != Origin::Kind::call ||
-          may_have_given(*one.runs.front(), one.origin.positions.back(), value, level))
-        possibilities.push_back(std::move(one));
-    }
-    const auto distance = [](const Possibility& one) {
-      return one.origin.positions.empty() ? 0 : one.origin.positions.back();
-    };
-    std::ranges::stable_sort(possibilities, {}, distance);
-    return possibilities;
-  }
-
-  static Proof prove_all(const std::vector<Possibility>& possibilities, std::uint64_t value) {
-    constexpr std::size_t most_proofs = 24;
-    Proof proof;
-    bool has_left_out_paths = false;
-    const std::size_t each = std::max<std::size_t>(most_proofs / possibilities.size(), 1);
-    for (const Possibility& one : possibilities) {
-      has_left_out_paths |= one.runs.size() > each;
-      for (std::size_t index = 0; one.is_own() && index < std::min(each, one.runs.size()); ++index)
-        proof.add(prove_in(*one.runs[index], one.origin, {one.runs[index]->result(), value}));
-    }
-    for (SourceAnswer& answer : proof.answers) {
-      if (has_left_out_paths && answer.has_deciding_test) answer.path.erase(answer.path.begin(), answer.path.end() - 1);
-    }
-    return proof;
-  }
-
-  Call list_candidates(const std::vector<Possibility>& possibilities, const Proof& proof) {
-    const FunctionRun& first = *possibilities.front().runs.front();
-    Call call{first.function().name(), log_.task, first.arguments()};
-    const auto add_lines_of = [&](const Call& one) {
-      for (const Decision& candidate :
-           one.candidates.empty() ? std::span(one.path).last(std::min(one.path.size(), 1UL)) : one.candidates)
-        add_candidate(call, {candidate.point, candidate.frames, candidate.source});
-    };
-    if (!proof.answers.empty()) add_lines_of(explain_proof(log_, first, possibilities.front().origin, proof));
-    for (const Possibility& one : possibilities) {
-      const FunctionRun& run = *one.runs.front();
-      if (!one.is_own() || proof.answers.empty()) add_lines_of(explain_origin(log_, run, one.origin));
-      FollowedFunction* callee =
-          one.origin.kind == Origin::Kind::call ? run.callee_at(one.origin.positions.back()) : nullptr;
-      if (callee != nullptr && is_worth_a_guess(*callee, run.values()[run.result()].known.value)) want(callee);
-    }
-    const bool is_complete = std::ranges::all_of(possibilities, &Possibility::is_own);
-    call.caveats.push_back(fmt::format("{} {}", obstacle_in(first.function()),
-                                       is_complete
-                                           ? "Its arguments fit each of these lines:"
-                                           : "The value may be its own, or come from below. Which is not known."));
-    if (!is_complete) call.candidates.clear();
-    return call;
-  }
-
-  static std::string obstacle_in(const FollowedFunction& function) {
-    return function.check() ? "The compiler has inlined it where no probe can go." : function.check().error().cause;
-  }
-
-  /// The first and the last are among them, so that each run narrows it down.
-  void want_breakpoints(FollowedFunction& function, const std::vector<Possibility>& possibilities) {
-    constexpr std::size_t most_breakpoints = 4;
-    std::vector<std::uint32_t> instructions;
-    for (std::size_t index = 0; index < most_breakpoints; ++index) {
-      const Possibility& one = possibilities[index * (possibilities.size() - 1) / (most_breakpoints - 1)];
-      const bool shows_at_once = one.origin.kind == Origin::Kind::branch || one.edge().to == function_exit;
-      if (!one.origin.positions.empty()) instructions.push_back(shows_at_once ? one.edge().from : one.edge().to);
-    }
-    sort_unique(instructions);
-    if (!function.is_unprobed && !instructions.empty()) wanted_breakpoints_ = {&function, instructions};
-  }
-
-  void add_unknown(FollowedFunction& function, std::uint64_t value, std::vector<Value> arguments) {
-    calls_.push_back(
-        {function.name(), log_.task, std::move(arguments), function.show_result(value).value_or(show_error(value))});
-    calls_.back().caveats.push_back(obstacle_in(function) + " Where it makes this value is not known.");
   }
 
   Follower& follower_;

@@ -8,7 +8,7 @@ bring_jq() { [[ $kernel_name != *-amd64 ]] || bring "$(command -v jq)"; }
 
 # list_expectations CASES_FILE SOURCE_FOLDER: print the table that `judge` takes.
 list_expectations() {
-  cp "$repository/testdata/why/"{verdicts.jq,known_wrong.txt} .
+  cp "$repository/testdata/why/verdicts.jq" .
   bring_jq
   awk -v root="$2" -f "$repository/testdata/why/expectations.awk" "$1"
 }
@@ -66,7 +66,7 @@ judge() {
 count_verdicts() { cut -f1 "$1.verdicts" | grep -cxE "$2" || true; }
 
 # check_verdicts NAME CALLS_FILE PERCENT [VERDICTS]: at least this share is right with no other candidate, or has one of
-# VERDICTS. The wrong and the vague ones are exactly those that known_wrong.txt lists for NAME.
+# VERDICTS. None is wrong.
 check_verdicts() {
   local verdict case said tally='' total floor=$3
   # A sample's share scatters. No answer in it may be wrong all the same.
@@ -77,9 +77,7 @@ check_verdicts() {
   while IFS=$'\t' read -r verdict case said; do
     [[ $verdict == right ]] || note "  $verdict: $case: $said"
   done <"$2.verdicts"
-  check_equal "$1: every call is reported, and no answer is wrong or vague but those that are listed" \
-    "$(grep -E '^(wrong|vague|missing)' "$2.verdicts" | cut -f1,2 | sed 's/\t/ | /; s/:[0-9]* /: /' | sort)" \
-    "$(sed -n "s/^$1 | //p" known_wrong.txt | grep -E "^[a-z]+ [|] ($(cut -f2 "$2.verdicts" | cut -d: -f1 | paste -sd '|')):" | sort)"
+  check_equal "$1: every call is reported, and no answer is wrong" "$(grep -E '^(wrong|missing)' "$2.verdicts" | cut -f1,2)" ""
   check_at_least "$1: $floor% are ${4:-right}" $((100 * $(count_verdicts "$2" "${4:-right}") / total)) "$floor"
 }
 

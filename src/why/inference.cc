@@ -1,0 +1,147 @@
+#include "why/inference.h"
+
+#include <algorithm>
+
+#include "follow/look_ahead.h"
+#include "why/explainer.h"
+
+namespace probeline {
+namespace {
+
+/// One way in which a function without probes can have come by its result, with the paths that have it.
+struct Possibility {
+  Origin origin;  ///< On the first of them.
+  std::vector<const FunctionRun*> runs;
+
+  bool is_own() const { return origin.is_own_constant() || origin.kind == Origin::Kind::selection; }
+  Edge edge() const {
+    const Path& path = runs.front()->path();
+    return origin.positions.empty()
+               ? Edge()
+               : Edge{path.instructions[origin.positions.back()], path.after(origin.positions.back())};
+  }
+};
+
+class PossibilityFinder {
+ public:
+  PossibilityFinder(Follower& follower, const CallLog& log) : follower_(follower), log_(log) {}
+
+  /// False if the callee is known not to have given the value.
+  bool may_have_given(const FunctionRun& run, std::size_t position, std::uint64_t value, int level = 0) {
+    FollowedFunction* callee = run.callee_at(position);
+    if (callee == nullptr || run.started_at(position) != nullptr) return true;
+    if (callee->check()) return !callee->had_probes_at(log_.task.time_ns);
+    // Assembly may leave its result in another register.
+    if (callee->entry.scope == none)
+      return may_make_error(callee->image(), *callee->entry.position.symbol, sign_extend(value, 32));
+    const auto runs =
+        level < 2 ? FunctionRun::infer(follower_, log_, *callee, widened(value), &run, position) : std::nullopt;
+    return !runs || !possibilities_in(*runs, value, level + 1).empty();
+  }
+
+  std::vector<Possibility> possibilities_in(const std::vector<FunctionRun>& runs, std::uint64_t value, int level = 0) {
+    std::map<Edge, Possibility> by_edge;
+    for (const FunctionRun& run : runs) {
+      const Possibility own{find_origin(run.code(), run.path(), run.values(), run.result()), {&run}};
+      const auto [known, is_new] = by_edge.try_emplace(own.edge(), own);
+      if (!is_new) known->second.runs.push_back(&run);
+    }
+    std::vector<Possibility> possibilities;
+    for (auto& [edge, one] : by_edge) {
+      if (one.origin.kind != Origin::Kind::call ||
+          may_have_given(*one.runs.front(), one.origin.positions.back(), value, level))
+        possibilities.push_back(std::move(one));
+    }
+    const auto distance = [](const Possibility& one) {
+      return one.origin.positions.empty() ? 0 : one.origin.positions.back();
+    };
+    std::ranges::stable_sort(possibilities, {}, distance);
+    return possibilities;
+  }
+
+ private:
+  Follower& follower_;
+  const CallLog& log_;
+};
+
+Proof prove_all(const std::vector<Possibility>& possibilities, std::uint64_t value) {
+  constexpr std::size_t most_proofs = 24;
+  Proof proof;
+  bool has_left_out_paths = false;
+  const std::size_t each = std::max<std::size_t>(most_proofs / possibilities.size(), 1);
+  for (const Possibility& one : possibilities) {
+    has_left_out_paths |= one.runs.size() > each;
+    for (std::size_t index = 0; index < std::min(each, one.runs.size()); ++index)
+      proof.add(prove_in(*one.runs[index], one.origin, {one.runs[index]->result(), value}));
+  }
+  for (SourceAnswer& answer : proof.answers) {
+    if (has_left_out_paths && answer.has_deciding_test) answer.path.erase(answer.path.begin(), answer.path.end() - 1);
+  }
+  return proof;
+}
+
+void add_lines_of(const Call& answer, Call& call) {
+  const auto add = [&](const Decision& line) { add_candidate(call, {line.point, line.frames, line.source}); };
+  std::ranges::for_each(answer.candidates, add);
+  if (answer.candidates.empty() && !answer.path.empty()) add(answer.path.back());
+}
+
+/// The first and the last are among them, so that each run narrows it down.
+std::vector<std::uint32_t> breakpoints_for(const std::vector<Possibility>& possibilities) {
+  constexpr std::size_t most_breakpoints = 4;
+  std::vector<std::uint32_t> instructions;
+  for (std::size_t index = 0; index < most_breakpoints; ++index) {
+    const Possibility& one = possibilities[index * (possibilities.size() - 1) / (most_breakpoints - 1)];
+    const bool shows_at_once = one.origin.kind == Origin::Kind::branch || one.edge().to == function_exit;
+    if (!one.origin.positions.empty()) instructions.push_back(shows_at_once ? one.edge().from : one.edge().to);
+  }
+  sort_unique(instructions);
+  return instructions;
+}
+
+}  // namespace
+
+bool is_worth_a_guess(FollowedFunction& function, std::uint64_t value) {
+  return function.can_be_callee() &&
+         may_make_error(function.image(), *function.entry.position.symbol, sign_extend(value, 32));
+}
+
+Inference infer_result(Follower& follower, const CallLog& log, FollowedFunction& function, std::uint64_t value,
+                       const FunctionRun* caller, std::size_t called_at) {
+  const auto runs = FunctionRun::infer(follower, log, function, widened(value), caller, called_at);
+  const auto possibilities =
+      runs ? PossibilityFinder(follower, log).possibilities_in(*runs, value) : std::vector<Possibility>();
+  if (possibilities.size() == 1 && !possibilities.front().is_own()) return {*possibilities.front().runs.front()};
+
+  Inference inference{
+      .call = {function.name(), log.task,
+               caller != nullptr ? caller->arguments_passed_at(called_at, function) : log.arguments_of(log.root())}};
+  const std::string obstacle =
+      function.check() ? "The compiler has inlined it where no probe can go." : function.check().error().cause;
+  if (!possibilities.empty()) inference.breakpoints = breakpoints_for(possibilities);
+  if (possibilities.empty() || !std::ranges::all_of(possibilities, &Possibility::is_own)) {
+    for (const Possibility& one : possibilities) {
+      FollowedFunction* callee =
+          one.origin.kind == Origin::Kind::call ? one.runs.front()->callee_at(one.origin.positions.back()) : nullptr;
+      if (callee != nullptr && is_worth_a_guess(*callee, value)) inference.suspects.push_back(callee);
+    }
+    inference.call.caveats.push_back(obstacle + " Where it has this value from is not known.");
+    return inference;
+  }
+
+  const Proof proof = prove_all(possibilities, value);
+  Call answer = explain_proof(log, *possibilities.front().runs.front(), possibilities.front().origin, proof);
+  if (proof.is_certain() || (possibilities.size() == 1 && proof.answers.empty())) inference.breakpoints.clear();
+  if (proof.is_certain() || possibilities.size() == 1) {
+    inference.call = std::move(answer);
+    return inference;
+  }
+  if (proof.answers.size() > 1) add_lines_of(answer, inference.call);
+  for (const Possibility& one : possibilities) {
+    if (proof.answers.size() < 2) add_lines_of(explain_origin(log, *one.runs.front(), one.origin), inference.call);
+  }
+  inference.call.caveats.push_back(obstacle + " Its arguments fit each of these lines:");
+  return inference;
+}
+
+}  // namespace probeline
