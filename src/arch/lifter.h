@@ -25,6 +25,7 @@ class Lifter {
 
   /// With a constant as `to`, the operation has no result.
   Input set(Input to, Opcode opcode, unsigned bits, Input a = {}, Input b = {}, Input c = {}) {
+    if (operations_.empty()) operations_.reserve(3);  // Most instructions have no more.
     operations_.push_back({opcode, static_cast<std::uint8_t>(bits), to.location, FlagCondition::other, false, a, b, c});
     return to;
   }
