@@ -97,6 +97,7 @@ void MachineState::run(std::uint32_t index) {
     if (operation.opcode == Opcode::branch) tested_ = a;
     if (operation.opcode == Opcode::store) {
       note_shared(b);
+      if (operation.c != Input()) note_shared(a);
       if (!operation.is_per_cpu) store(operation.c == Input() ? address : std::nullopt, operation.bits / 8U, b);
     }
     if (operation.to == no_location) continue;

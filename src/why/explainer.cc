@@ -155,8 +155,7 @@ class Explainer {
     }
     if (call_.cause == Call::Cause::no_branch) return;
     if (call_.candidates.size() == 1) return call_.candidates.clear();
-    call_.caveats.emplace_back(
-        "The compiler joined or copied the code of these lines. The last line above is the likeliest.");
+    call_.caveats.emplace_back("By the instructions alone, any of these lines may have decided:");
   }
 
   /// With all its lines.

@@ -9,7 +9,7 @@ namespace probeline {
 namespace {
 
 /// At one statement and landmark. More come from a loop that has no branch left, or from many small choices.
-constexpr std::size_t most_distinct_states = 24;
+constexpr std::size_t most_distinct_states = 8;
 
 /// What a statement looks at, as it is written.
 struct Subjects {
@@ -61,6 +61,21 @@ class PathSearch {
     return landmark;
   }
 
+  /// Keeps the wanted value, and what all the states have in common. Any other variable may have been foreseeable.
+  void widen(SourceVariables& variables, const std::map<SourceVariables, std::uint32_t>& others) const {
+    for (const auto& [other, state] : others) {
+      for (const auto& [number, value] : other) variables[number];
+    }
+    for (auto& [number, value] : variables) {
+      const auto has_it = [&, number = number, value = value](const auto& other) {
+        return other.first.contains(number) && other.first.at(number) == value;
+      };
+      if (!evidence_.is_wanted(value.known) && !std::ranges::all_of(others, has_it))
+        value = {.is_unwanted = number < stored_variable && text_.may_carry_result(text_.locals.variables[number].name),
+                 .is_foreseeable = true};
+    }
+  }
+
   std::uint32_t enter(std::uint32_t statement, std::size_t landmark, SourceVariables variables) {
     auto& known = numbers_[{statement, landmark}];
     const std::uint32_t kept = goal_.kind == Goal::Kind::store ? stored_variable : result_variable;
@@ -69,10 +84,7 @@ class PathSearch {
       if (number >= stored_variable || statement == SourceGraph::outside) return number != kept;
       return !text_.is_used_from(statement, number) || value == SourceValue();
     });
-    for (auto& [number, value] : variables) {
-      if (known.size() >= most_distinct_states && !evidence_.is_wanted(value.known))
-        value = {.is_unwanted = value.is_unwanted || value.known.number(32), .is_foreseeable = true};
-    }
+    if (known.size() >= most_distinct_states) widen(variables, known);
     const auto [state, is_new] = known.try_emplace(variables, count_of(paths_.states));
     if (!is_new) return state->second;
     paths_.states.push_back({statement});

@@ -97,6 +97,8 @@ class GlimpseFinder {
 
   void add_callee(std::size_t index, const Invocation& callee) {
     Glimpse glimpse{.before = observation_in(log_.events[index])};
+    // The copy that really ran has other registers.
+    if (function_.is_unprobed) glimpse.before = {};
     glimpse.before.registers.at(function_.image().arch->stack_pointer) = {};
     if (const auto link_register = function_.image().arch->link_register)
       glimpse.before.registers.at(*link_register) = {};

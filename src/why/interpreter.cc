@@ -317,6 +317,7 @@ class Interpreter {
     if (name == "ERR_PTR" || name == "ERR_CAST") return converted(first, Type().pointer());
     if (is_one_of(name, "IS_ERR IS_ERR_VALUE IS_ERR_OR_NULL PTR_ERR_OR_ZERO")) {
       TypedValue is_error = apply_operator(">=", converted(first, integer_type(8, false)), int_value(-largest_errno));
+      is_error.is_foreseeable = first.is_foreseeable;
       if (name == "IS_ERR_OR_NULL" && first.known.number() == 0) is_error.known = KnownBits::of(1);
       if (name != "PTR_ERR_OR_ZERO") return is_error;
       return is_error.known.truth() == false ? int_value(0) : converted(first, integer_type(4, true));
@@ -341,11 +342,11 @@ class Interpreter {
     TypedValue result = converted({{evidence_.values[id].known}}, integer_type(bits / 8, bits >= 32));
     if (evidence_.may_be_computed || evidence_.is_wanted(result.known))
       result.provenance = here(Provenance::Kind::call, call.position);
+    used_.insert(&call);
+    pass_calls_up_to(call.position + 1);
     for (const TypedValue& argument : arguments) {
       if (evidence_.passed_through == call.position && evidence_.is_wanted(argument.known)) return argument;
     }
-    used_.insert(&call);
-    pass_calls_up_to(call.position + 1);
     return result;
   }
 

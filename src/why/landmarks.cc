@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "statements/tested_variables.h"
+
 namespace probeline {
 namespace {
 
@@ -84,8 +86,14 @@ bool Landmarks::lacks_branch(std::uint32_t statement) const {
 bool Landmarks::may_be_joined(std::uint32_t test, std::uint32_t other) const {
   const SourceGraph& source = text_.source;
   const auto [first, last] = std::minmax(test, other);
-  if (text_.reaches_without_loops(first, last) &&
-      std::find(has_call_.begin() + first + 1, has_call_.begin() + last + 1, true) != has_call_.begin() + last + 1)
+  const bool are_in_a_row = text_.reaches_without_loops(first, last);
+  for (std::uint32_t between = first + 1; are_in_a_row && between <= last; ++between) {
+    const bool parts_them =
+        has_call_[between] || (source[between].kind == Statement::Kind::selector && between != last);
+    if (parts_them && (between == last || text_.reaches_without_loops(between, last))) return false;
+  }
+  if (source[first].kind == Statement::Kind::selector && text_.encloses(first, last) &&
+      source[last - 1].kind != Statement::Kind::label)
     return false;
   return std::ranges::any_of(source[test].next, [&](std::uint32_t own) {
     return std::ranges::any_of(source[other].next,
@@ -113,6 +121,19 @@ void Landmarks::add_other_owners(Landmark& landmark, bool is_inside_call) const 
   sort_unique(landmark.owners);
 }
 
+// A statement cannot own a branch on a variable that it has nothing to do with.
+void Landmarks::drop_owners_of_other_operands(Landmark& branch, std::uint32_t instruction) const {
+  const std::vector<std::set<std::string>> operands = tested_variables(text_.code, text_.scope, instruction);
+  StatementIds owners = branch.owners;
+  std::erase_if(owners, [&](std::uint32_t statement) {
+    return std::ranges::any_of(operands, [&](const std::set<std::string>& names) {
+      return std::ranges::none_of(names, [&](const std::string& name) { return text_.may_depend_on(statement, name); });
+    });
+  });
+  // One branch can test the variables of two statements. Then neither has them all.
+  if (!owners.empty()) branch.owners = std::move(owners);
+}
+
 StatementIds Landmarks::next_branches(std::uint32_t instruction) const {
   const std::vector<Instruction>& instructions = text_.code.flow().instructions;
   for (std::size_t count = 0; instruction != function_exit && count < instructions.size(); ++count) {
@@ -136,6 +157,8 @@ std::vector<Landmark> Landmarks::along(const Path& path, Stretch stretch, Witnes
     const bool is_inside_call =
         known->second.child != none && std::exchange(last_child, known->second.child) == known->second.child;
     if (is_new) add_other_owners(known->second, is_inside_call);
+    if (is_new && !known->second.is_call && known->second.child == none && known->second.owners.size() > 1)
+      drop_owners_of_other_operands(known->second, index);
     Landmark landmark = known->second;
     landmark.position = position;
     const Instruction& instruction = text_.code.flow().instructions[index];

@@ -38,6 +38,7 @@ class Landmarks {
  private:
   Landmark as_filed(std::uint32_t instruction) const;
   void add_other_owners(Landmark& landmark, bool is_inside_call) const;
+  void drop_owners_of_other_operands(Landmark& branch, std::uint32_t instruction) const;
   bool lacks_branch(std::uint32_t statement) const;
   bool may_be_joined(std::uint32_t test, std::uint32_t other) const;
   StatementIds next_branches(std::uint32_t instruction) const;

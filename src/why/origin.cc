@@ -20,21 +20,21 @@ class BranchFinder {
       : code_(code), path_(path), returned_(returned), live_(live_locations(code)) {}
 
   /// A branch in the code that unlocks and frees decides nothing, since both its edges return the same.
-  std::optional<std::size_t> find(std::size_t set_at) {
-    std::optional<std::size_t> last_of_two_errors;
+  /// One that only chose between errors may be the reason, or merely not have left.
+  std::vector<std::size_t> find(std::size_t set_at) {
+    std::vector<std::size_t> found;
     const std::vector<std::pair<std::size_t, MachineState>> decisions = last_decisions();
     for (auto decision = decisions.rbegin(); decision != decisions.rend(); ++decision) {
       const auto& [position, state] = *decision;
       const Alternative other = alternative_to(position, state);
       if (other != Alternative::the_same && is_shared_exit(position, state, path_.instructions[set_at])) {
         settled_[path_.instructions[position]] = path_.after(position);
-      } else if (other == Alternative::success) {
-        return position;
-      } else if (other == Alternative::another_error && !last_of_two_errors) {
-        last_of_two_errors = position;
+      } else if (other != Alternative::the_same) {
+        found.insert(found.begin(), position);
+        if (other == Alternative::success) break;
       }
     }
-    return last_of_two_errors;
+    return found;
   }
 
  private:
@@ -174,13 +174,14 @@ Origin find_origin(const CodeContext& code, const Path& path, const PathValues& 
   Origin origin = origin_of_source(values, value, KnownBits::of(known.value, known.mask & low_mask(32)));
   sort_unique(origin.positions);
   if (origin.kind != OriginKind::constant) return origin;
-  std::optional<std::size_t> branch =
-      used_at ? std::nullopt : BranchFinder(code, path, known.value).find(origin.positions.back());
-  for (std::size_t position = used_at.value_or(0); !branch && position-- > 0 && path.instructions[position] != none;) {
+  std::vector<std::size_t> branches;
+  if (!used_at) branches = BranchFinder(code, path, known.value).find(origin.positions.back());
+  for (std::size_t position = used_at.value_or(0);
+       branches.empty() && position-- > 0 && path.instructions[position] != none;) {
     const Instruction& instruction = code.flow.instructions[path.instructions[position]];
-    if (instruction.is_decision() && !instruction.is_patched_edge) branch = position;
+    if (instruction.is_decision() && !instruction.is_patched_edge) branches = {position};
   }
-  if (branch) return {OriginKind::branch, {*branch}, origin.source};
+  if (!branches.empty()) return {OriginKind::branch, branches, origin.source};
   return path.has_gaps() ? Origin() : origin;
 }
 

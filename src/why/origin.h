@@ -8,9 +8,9 @@ namespace probeline {
 
 struct Origin {
   enum class Kind {
-    branch,     ///< `positions` is the last decision whose other edge could have led to success.
-    constant,   ///< No decision could; it is the instruction that set the value.
-    call,       ///< The value is what the call or tail call gave.
+    branch,    ///< `positions` are the last decision that could have led to success, and those after it between errors.
+    constant,  ///< No decision could; it is the instruction that set the value.
+    call,      ///< The value is what the call or tail call gave.
     selection,  ///< It was picked by flags. These are the comparisons and calls that can have given it.
     computed,   ///< It was loaded or worked out.
     unknown,

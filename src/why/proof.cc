@@ -170,9 +170,10 @@ Proof prove(CallEvidence& evidence, Goal goal, const std::vector<Value>& argumen
   }
   Proof proof{Prover(evidence).answers_in(*text, {0, std::min(end, evidence.path.instructions.size())}, values, goal)};
   if (evidence.is_exhausted) return {.obstacle = "It is not proved, since the source has too many paths to try."};
-  proof.refutes_source =
-      std::erase_if(proof.answers, [&](const SourceAnswer& one) { return is_contradicted(evidence, one); }) != 0 &&
-      proof.answers.empty();
+  proof.refutes_source = !proof.answers.empty() && std::ranges::all_of(proof.answers, [&](const SourceAnswer& one) {
+    return is_contradicted(evidence, one);
+  });
+  if (proof.refutes_source) proof.answers.clear();
   if (proof.answers.empty())
     proof.obstacle =
         "It is the line table's word, and not proved: no path through this source fits the instructions that ran.";

@@ -89,8 +89,9 @@ void ScopeText::add_carriers_of_assignment(const Syntax& syntax) {
   if (syntax.operands.empty() || (syntax.kind != Syntax::Kind::declaration && syntax.kind != Syntax::Kind::assignment))
     return;
   const Syntax& target = syntax.kind == Syntax::Kind::declaration ? syntax : syntax.operands.front();
-  const bool is_stored = target.kind != Syntax::Kind::declaration && target.kind != Syntax::Kind::name;
-  if (is_stored || carriers_.contains(target.text)) add_carriers_in(syntax.operands.back(), is_stored);
+  const bool is_stored = target.kind == Syntax::Kind::unary;
+  const bool is_variable = target.kind == Syntax::Kind::declaration || target.kind == Syntax::Kind::name;
+  if (is_stored || (is_variable && carriers_.contains(target.text))) add_carriers_in(syntax.operands.back(), is_stored);
 }
 
 const Syntax& ScopeText::syntax_of(std::uint32_t statement) {
@@ -145,6 +146,22 @@ bool ScopeText::is_assigned_once(std::uint32_t variable) const {
   const auto found = assignments_.find(locals.variables[variable].name);
   return found == assignments_.end() || (found->second.size() == 1 && !locals.variables[variable].is_parameter &&
                                          !reaches(found->second.front(), found->second.front()));
+}
+
+bool ScopeText::may_depend_on(std::uint32_t statement, std::string_view variable) const {
+  std::set<std::uint32_t> seen{statement};
+  for (StatementIds open{statement}; !open.empty();) {
+    const std::uint32_t user = open.back();
+    open.pop_back();
+    if (source[user].has(variable)) return true;
+    for (const Token& token : source[user].tokens) {
+      if (!assignments_.contains(token.text)) continue;
+      std::ranges::copy_if(assignments_.at(token.text), std::back_inserter(open), [&](std::uint32_t assignment) {
+        return reaches(assignment, user) && seen.insert(assignment).second;
+      });
+    }
+  }
+  return false;
 }
 
 std::string ScopeText::target_of(std::uint32_t statement) {

@@ -31,6 +31,8 @@ class ScopeText {
   bool assigns(std::uint32_t statement, std::uint32_t variable) const;
   /// For a parameter, that is by its caller.
   bool is_assigned_once(std::uint32_t variable) const;
+  /// Whether a statement names a variable, or one that may have been worked out from it.
+  bool may_depend_on(std::uint32_t statement, std::string_view variable) const;
   /// What a statement assigns to, as it is written; empty if it is no assignment.
   std::string target_of(std::uint32_t statement);
   /// Whether the variable's value may end up in a `return`, or where a pointer points.

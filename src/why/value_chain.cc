@@ -22,8 +22,12 @@ bool can_avoid(const FlowGraph& flow, std::uint32_t from, std::uint32_t avoided)
   return false;
 }
 
-/// The register in which a function was given the value that it gave back.
-using PassedIn = std::optional<Location>;
+/// Where a function got the value from its caller: in a register, or in memory.
+struct Passed {
+  std::optional<Location> location;
+  std::uint64_t address = 0;
+};
+using PassedIn = std::optional<Passed>;
 
 class ChainFinder {
  public:
@@ -49,16 +53,22 @@ class ChainFinder {
                         use.value);
       return std::nullopt;
     }
-    if (origin.kind == Origin::Kind::argument) return run.values()[origin.source].operation.to;
-    if (origin.kind == Origin::Kind::computed && own != depth_) add_stored(run, origin, use.value);
+    if (origin.kind == Origin::Kind::argument) return Passed{run.values()[origin.source].operation.to};
+    if (origin.kind == Origin::Kind::computed && own != depth_) return add_stored(run, origin, use.value);
     if (origin.kind != Origin::Kind::call || proof.answers.size() > 1) return std::nullopt;
 
     const std::size_t position = origin.positions.back();
     const PassedIn passed_in = add_callee(run, position, use.value);
-    if (!passed_in) return std::nullopt;
+    if (!passed_in || !wanted_.empty()) return std::nullopt;
     // The callee only gave back what it was passed, so the chain goes sideways.
-    calls_.resize(own);
-    return add(run, {run.values().in(position, *passed_in), use.value, use.goal, position, true});
+    const std::vector<Call> callees(calls_.begin() + static_cast<std::ptrdiff_t>(own) + 1, calls_.end());
+    calls_.resize(passed_in->location ? own : own + 1);
+    if (passed_in->location)
+      return add(run, {run.values().in(position, *passed_in->location), use.value, use.goal, position, true});
+    const Search search = add_store(run, position, passed_in->address, use.value, true);
+    if (search.is_found) return search.passed_in;
+    std::ranges::copy(callees, std::back_inserter(calls_));
+    return search.passed_in;
   }
 
   /// For a function without probes.
@@ -125,21 +135,32 @@ class ChainFinder {
     const std::int64_t error =
         tested != nullptr && tested->used_bits >= 32 ? sign_extend(tested->known.number(32).value_or(0), 32) : 0;
     const FollowedFunction* callee = is_error_number(error) ? run.callee_at(tested->position) : nullptr;
-    if (callee == nullptr || callee->entry.scope == none || error == -1 || error == sign_extend(value, 32)) return;
+    if (callee == nullptr || callee->entry.scope == none || error == -1) return;
     const std::size_t own = calls_.size();
-    if (add_callee(run, tested->position, static_cast<std::uint64_t>(error))) calls_.resize(own);
+    const bool was_passed_in =
+        add_callee(run, tested->position, static_cast<std::uint64_t>(error)).value_or(Passed()).location.has_value();
+    // A proved answer is not given up for a doubtful one about the same error.
+    const bool is_worse =
+        error == sign_extend(value, 32) && calls_[own - 1].certain && !calls_.back().certain && wanted_.empty();
+    if (was_passed_in || is_worse) calls_.resize(own);
   }
 
   /// The value was loaded. Whoever stored it last, the function or a callee, made it.
-  void add_stored(const FunctionRun& run, const Origin& origin, std::uint64_t value) {
+  PassedIn add_stored(const FunctionRun& run, const Origin& origin, std::uint64_t value) {
     const auto load = std::ranges::find(run.values().accesses(), origin.source, &PathValues::Access::value);
     const auto address = load != run.values().accesses().end() ? run.values().address_of(*load) : std::nullopt;
-    if (address && is_error_number(sign_extend(value, 32))) add_store(run, load->position, *address, value, true);
+    if (!address || !is_error_number(sign_extend(value, 32))) return std::nullopt;
+    return add_store(run, load->position, *address, value, true).passed_in;
   }
 
+  struct Search {
+    bool is_found = false;
+    PassedIn passed_in;  ///< Unless it is found: the address, if nothing in the run can have stored there.
+  };
+
   /// `is_in_chain` says whether the run is its last link already.
-  bool add_store(const FunctionRun& run, std::size_t end, std::uint64_t address, std::uint64_t value,
-                 bool is_in_chain) {
+  Search add_store(const FunctionRun& run, std::size_t end, std::uint64_t address, std::uint64_t value,
+                   bool is_in_chain) {
     constexpr std::size_t most_suspects = 3;
     const PathValues& values = run.values();
     const auto own =
@@ -150,15 +171,21 @@ class ChainFinder {
                  values.address_of(access).value_or(is_the_error ? address : 0) == address;
         });
     const bool has_own = own != values.accesses().rend();
+    const std::size_t own_link = calls_.size() - (is_in_chain ? 1 : 0);
     std::size_t suspects = 0;
     for (std::size_t position = end; position-- > (has_own ? own->position : 0) && calls_.size() + 1 < depth_;) {
-      if (run.path().instructions[position] == none) return false;
+      if (run.path().instructions[position] == none) return {};
       const Instruction& instruction = run.instruction_at(position);
       if (!instruction.is_call() && !instruction.is_tail_call) continue;
       if (const Invocation* inner = run.started_at(position)) {
         if (!is_in_chain) add_link(run, explain_origin(log_, run, {Origin::Kind::call, {position}}), value);
         const FunctionRun callee(follower_, log_, *inner, std::nullopt, &run, position);
-        if (add_store(callee, callee.path().instructions.size(), address, value, false)) return true;
+        const Search search = add_store(callee, callee.path().instructions.size(), address, value, false);
+        if (search.is_found && search.passed_in && search.passed_in->location) {
+          calls_.resize(own_link);
+          return {true, add(run, {values.in(position, *search.passed_in->location), value, std::nullopt, position})};
+        }
+        if (search.is_found) return {true};
         if (!is_in_chain) calls_.pop_back();
         continue;
       }
@@ -172,14 +199,19 @@ class ChainFinder {
                                                 : is_in_chain && instruction.callee.empty();
       if (is_suspect && ++suspects <= most_suspects && callee != nullptr) want(callee);
     }
-    if (!has_own || suspects != 0 || values[own->value].known.contradicts(KnownBits::of(value, low_mask(32))))
-      return false;
+    if (!has_own && suspects == 0) return {false, Passed{.address = address}};
+    if (suspects != 0 || values[own->value].known.contradicts(KnownBits::of(value, low_mask(32)))) return {};
     wanted_.clear();
     if (is_in_chain) calls_.pop_back();
     const std::size_t index = calls_.size();
-    add(run, {own->value, value, Goal{Goal::Kind::store}, own->position});
+    // A `cmpxchg` keeps the first error, so it made this one unless it was given another.
+    const PathValue& stored = values[values.source_of(own->value)];
+    const bool is_exchange = stored.operation.opcode == Opcode::select && stored.position == own->position &&
+                             values[stored.inputs[0]].known.number(32) == (value & low_mask(32));
+    const PassedIn passed_in =
+        add(run, {is_exchange ? stored.inputs[0] : own->value, value, Goal{Goal::Kind::store}, own->position});
     calls_[index].caveats.emplace_back("The value is stored in memory there, not returned.");
-    return true;
+    return {true, passed_in};
   }
 
   Follower& follower_;

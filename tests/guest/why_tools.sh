@@ -80,8 +80,8 @@ test_depth() {
   attempt probe --why setsockopt --rerun --max-probes 4 -- ./everyday keepidle
   check_match "so it does at the budget's end" "$err" 'budget of 32 probes.*--max-probes'
   why openat -- ./everyday flags
-  check_equal "a function without probes is named, with its lines" \
-    "$(query '.[-1].chain[-1] | [.function, (.args | has("how")), any(.candidates[]; .source | contains("O_DIRECTORY | O_CREAT"))]')" '["build_open_flags",true,true]'
+  check_equal "a function without probes is named, with its line" \
+    "$(query '.[-1].chain[-1] | [.function, (.args | has("how")), any(.candidates[], (select(.certain) | .path[-1]); .source | contains("O_DIRECTORY | O_CREAT"))]')" '["build_open_flags",true,true]'
   attempt probe --why setsokopt -- true
   check_match "an unknown name gets the nearest" "$status $err" '^[1-9].*setsockopt'
   check_contains "a command that does not fail is told so" "$(probe --why dup3 -- true 2>&1)" 'No call of dup3 failed'
