@@ -73,6 +73,7 @@ std::vector<Instruction> dispatcher_with_copy(OpenImage& kernel, const Position&
   if (std::ranges::any_of(flow.instructions, calls_entry)) return {};
   // Only DWARF tells that from a function that is not called at all.
   if (!entry.unit) return flow.instructions;
+  // The entry of a call without arguments is an alias, and DWARF knows it by its other name.
   const Sites sites =
       resolve_sites(kernel, {.place = {.function = entry.function_name(entry.real)}}, {}).value_or(Sites());
   const auto is_copy = [&](const ResolvedSite& site) { return site.position.symbol_name == name; };

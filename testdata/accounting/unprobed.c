@@ -42,6 +42,8 @@ int main(int count, char** words) {
   setsid();
   if (strcmp(scene, "once") == 0) {
     fail_in_notrace();
+  } else if (strcmp(scene, "second_session") == 0) {
+    return setsid() == -1 && errno == EPERM ? 0 : 1;
   } else if (strcmp(scene, "thread") == 0) {
     pthread_create(&thread, NULL, keep_failing, NULL);
     pause();

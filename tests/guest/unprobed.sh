@@ -12,18 +12,20 @@ prepare() {
   allow_seconds 180
 }
 
-decided() { grep '^ *> ' <<<"$out" | tail -n 1; }
+decided() { sed -n '/^ *> /h; $ { x; p }' <<<"$out"; }
 has_set_breakpoints() { grep -q '^Setting .* breakpoint' tracer.err || has_ended "$tracer"; }
 
 test_inlined_entry() {
   attempt probe -s source --why unshare --rerun --record unshare.rec -- ./scenes odd_entries
   check_match "unshare is followed to its line, also where its entry is inlined" "$out" \
-    'unshare\(unshare_flags=1\) = -EINVAL.*ksys_unshare.*> check_unshare_flags:\+[0-9]+@kernel/fork.c +if \(unshare_flags & ~'
+    'unshare\(unshare_flags=1\) = -EINVAL.*ksys_unshare.*> check_unshare_flags:\+[0-9]+@kernel/fork.c [^>=]*if \(unshare_flags & ~'
   local live=$out
   attempt probe -s source --report unshare.rec
   check_equal "its recording says the same" "$out" "$live"
   attempt probe -s source --why --returns EINVAL --rerun -- ./scenes odd_entries
   check_contains "so it is without a name" "$(decided)" 'if (unshare_flags & ~'
+  attempt probe -s source --why setsid --rerun -- ./unprobed second_session
+  check_contains "and so is a call without arguments, whose entry is an alias" "$(decided)" 'if (group_leader->signal->leader)'
 }
 
 test_breakpoints() {
@@ -56,7 +58,8 @@ test_breakpoints() {
   attempt probe -s source --why setpgid -p $! --duration 4
   kill $!
   check_equal "a debugger that has the registers costs one warning" "$status $(grep -c 'a debugger' <<<"$err")" '0 1'
-  check_match "and the line is among the candidates" "$out" '\? [^?]*if \(p->signal->leader\)'
+  check_contains "the calls are still reported" "$out" 'setpgid(pid=0, pgid=0) = -EPERM'
+  check_equal "with no line marked as the one that decided" "$(decided)" ""
 }
 
 run() {
