@@ -73,7 +73,7 @@ load_nftables() {
 
 test_netlink() {
   attempt without_kprobes probe --why -- ./scenes dump
-  check_match "with kprobes switched off, a command gets no all-clear" "$err" 'It is not known whether .* failed'
+  check_match "with kprobes switched off, the list of failures is said to have a gap" "$err" 'There may have been others. All kprobes are switched off'
   attempt probe --why netlink -- ./scenes dump
   check_contains "an error at the end of a netlink dump is a failure" "$out" 'netlink request = -ENODEV'
   load_nftables || { skip "an nftables batch" "this guest has no nf_tables or no nft" && return; }
