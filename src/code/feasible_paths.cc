@@ -26,7 +26,7 @@ class PathExplorer {
     while (!open_.empty() && runs_.size() < most_runs) {
       Start start = std::move(open_.back());
       open_.pop_back();
-      go_on(std::move(start));
+      go_on(start);
     }
     return open_.empty();
   }
@@ -96,7 +96,7 @@ class PathExplorer {
     open_.push_back({run->second, instruction, glimpse, std::move(state)});
   }
 
-  void go_on(Start start) {
+  void go_on(Start& start) {
     auto& [run, index, next_glimpse, state] = start;
     while (true) {
       const Instruction& instruction = code_.flow.instructions[index];

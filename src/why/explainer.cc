@@ -5,6 +5,7 @@
 #include "resolve/frames.h"
 #include "resolve/points.h"
 #include "resolve/source_lines.h"
+#include "why/c_arithmetic.h"
 
 namespace probeline {
 namespace {
@@ -189,8 +190,10 @@ class Explainer {
       if (auto side = shown_as(decision.compared.empty() ? "%a" : "%b", number, type, function_.image()))
         decision.compared.push_back(std::move(*side));
     }
-    if (decision.compared.size() != 2)
-      decision.compared = proved.branch ? compared_at(*proved.branch) : std::vector<Value>();
+    if (decision.compared.size() == 2) return decision;
+    const auto compares = [](const Token& token) { return is_comparison(token.text); };
+    const bool has_one_comparison = std::ranges::count_if(proved.statement->tokens, compares) == 1;
+    decision.compared = proved.branch && has_one_comparison ? compared_at(*proved.branch) : std::vector<Value>();
     return decision;
   }
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # --report on recordings of each format, which every later release has to read. Those of formats 1 and 3 are of
-# testdata/live/set_option.c, and that of format 2 of testdata/accounting/scenes.c and a `head` that waits.
+# testdata/live/set_option.c, and that of format 2 of testdata/accounting/scenes.c and a `head` that waits. v3-why.rec
+# is of testdata/why/guarded_calls.c.
 # shellcheck source=tests/cli/lib.bash
 source "$(dirname "$0")/lib.bash"
 
@@ -23,6 +24,9 @@ expect_equal "an interrupted call and a pending one" "$(jq -c '[.comm, .returned
 expect_match "with its line and their account" "$(jq -r '.chain[-1].path[-1].function' <<<"$out") $err" 'pipe_read .*1 call pending'
 report "$samples/v3-values.rec"
 expect_match "compressed hits" "$status $out" '^0 .*tcp_setsockopt optname=4 sk_rcvbuf=10000.*do_sock_setsockopt\+0x'
+report "$samples/v3-why.rec" --format=json
+expect_equal "a failure in a function without probes" "$(jq -c '[.args.size, .returned_text, .chain[-1].function, .certain]' <<<"$out")" \
+  '[1,"-ERANGE","__do_sys_getcwd",false]'
 head -c -3 "$samples/v3-values.rec" >cut.rec
 report cut.rec
 expect_match "also where the file is cut short" "$status $out $err" '^0 .*optname=4.*is cut short'

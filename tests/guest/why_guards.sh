@@ -14,6 +14,8 @@ prepare() {
     0,/-EINVAL/ s/-EINVAL/-EOTHER/; s/-EBADF/-EINVAL/; s/-EOTHER/-EBADF/ }' "$tree/fs/read_write.c" >swapped/fs/read_write.c
   bring_jq
   remember tree
+  # QEMU 7.2 garbles the flags at a probe right after `cmpxchg16b`, and some chains lead into the slab allocator.
+  boot_with clearcpuid=cx16
   allow_seconds 360
 }
 
