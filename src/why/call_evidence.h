@@ -68,7 +68,7 @@ struct CallEvidence {
   std::optional<std::size_t> passed_through;
 
   std::string macros_file;  ///< The source file whose headers have the macros.
-  std::size_t statements_run = 0;
+  std::size_t evaluations = 0;
   bool is_exhausted = false;  ///< There were too many ways to try them all.
 
   std::vector<InlinedCall> inlined_calls;

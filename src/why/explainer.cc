@@ -225,10 +225,10 @@ Call explain_proof(const CallLog& log, const FunctionRun& run, const Origin& ori
   if (call.cause == Call::Cause::unknown || call.cause == Call::Cause::callee ||
       (proof.answers.empty() && proof.obstacle.empty()))
     return call;
-  call.caveats.push_back(proof.answers.empty()
-                             ? proof.obstacle
-                             : "It is the line table's word, and not proved: the value comes out of a macro, or "
-                               "of a function whose source is missing.");
+  call.caveats.push_back(
+      proof.answers.empty()
+          ? proof.obstacle
+          : "It is the line table's word, and not proved: no statement that is available names this value.");
   for (std::vector<Decision>* decisions : {&call.path, &call.candidates}) {
     for (Decision& decision : *decisions) {
       if (proof.refutes_source) decision.source.clear();

@@ -14,7 +14,7 @@ using SyntaxKind = Syntax::Kind;
 
 constexpr int deepest_expansion = 12;
 constexpr std::size_t most_outcomes = 64;
-constexpr std::size_t most_statements_run = 20000;  ///< For one call. That takes some tenths of a second.
+constexpr std::size_t most_evaluations = 300'000;  ///< For one call. That takes some tenths of a second.
 
 bool is_operator(const Syntax& syntax, std::string_view sign) {
   return (syntax.kind == SyntaxKind::unary || syntax.kind == SyntaxKind::binary) && syntax.text == sign;
@@ -552,6 +552,8 @@ class Interpreter {
   }
 
   TypedValue evaluate_unnoted(const Syntax& syntax) {
+    evidence_.is_exhausted |= ++evidence_.evaluations > most_evaluations;
+    if (evidence_.is_exhausted) return {};
     if (passes_truth_on(syntax) || is_operator(syntax, "!") || is_operator(syntax, "||") || is_operator(syntax, "&&")) {
       TypedValue value = truth_value(truth_of(syntax));
       value.is_foreseeable = true;
@@ -626,7 +628,7 @@ std::vector<StatementOutcome> run_statement(CallEvidence& evidence, ScopeText& t
   std::vector<StatementOutcome> outcomes;
   std::vector<bool> choices;
   for (std::size_t count = 0; count == 0 || !choices.empty(); ++count) {
-    evidence.is_exhausted |= count == most_outcomes || ++evidence.statements_run > most_statements_run;
+    evidence.is_exhausted |= count == most_outcomes || ++evidence.evaluations > most_evaluations;
     if (evidence.is_exhausted) break;
     std::ranges::move(Interpreter(evidence, text, run, variables, &choices).run(), std::back_inserter(outcomes));
     while (!choices.empty() && choices.back()) choices.pop_back();

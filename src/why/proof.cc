@@ -50,6 +50,7 @@ class Prover {
     for (const Witnesses witnesses : {Witnesses::branches_and_calls, Witnesses::calls, Witnesses::nothing}) {
       const FittingPaths paths = find_fitting_paths(evidence_, text, stretch, parameters, goal, witnesses);
       std::map<Provenance, std::set<std::uint32_t>> ends;
+      if (evidence_.is_exhausted) break;
       for (const auto& [state, provenance] : paths.ends) {
         if (provenance.kind != Provenance::Kind::computed || evidence_.may_be_computed) ends[provenance].insert(state);
       }

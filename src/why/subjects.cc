@@ -138,8 +138,8 @@ std::vector<Finding> answer(Workspace& workspace, Follower& follower, const Subj
   if (subject.question == Question::time) findings.push_back(follow_time(workspace, follower, log, depth));
   for (std::size_t position = 0; position < log.root().path.instructions.size(); ++position) {
     if (subject.question == Question::arrival && findings.empty() && is_at_line(subject, log, position))
-      findings.push_back(
-          follow_arrival(follower, log, position, subject.lines.find(log.root().path.instructions[position])->second));
+      findings.push_back(follow_arrival(follower, log, position,
+                                        subject.lines.find(log.root().path.instructions[position])->second, depth));
     const Event* event = subject.question == Question::netlink_error ? log.event_at(log.root(), position) : nullptr;
     if (event == nullptr || event->header.is_marked == 0) continue;
     const std::vector<Value> values = event->values();

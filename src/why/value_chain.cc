@@ -46,13 +46,8 @@ class ChainFinder {
     const Provenance only = proof.answers.size() == 1 ? proof.answers.front().provenance : Provenance();
     if (only.kind == Provenance::Kind::call) origin = {Origin::Kind::call, {only.number}};
     const std::size_t own = calls_.size();
-    add_link(run, explain_proof(log_, run, origin, proof), use.value);
-    if (proof.is_certain() || origin.is_own_constant()) {
-      if (proof.is_certain() ? proof.answers.front().has_deciding_test : proof.answers.size() < 2)
-        add_tested_call(run, proof.is_certain() ? proof.answers.front().path.back().branch : origin.positions.back(),
-                        use.value);
-      return std::nullopt;
-    }
+    add_explained(run, origin, proof, use.value);
+    if (proof.is_certain() || origin.is_own_constant()) return std::nullopt;
     if (origin.kind == Origin::Kind::argument) return Passed{run.values()[origin.source].operation.to};
     if (origin.kind == Origin::Kind::computed && own != depth_) return add_stored(run, origin, use.value);
     if (origin.kind != Origin::Kind::call || proof.answers.size() > 1) return std::nullopt;
@@ -69,6 +64,15 @@ class ChainFinder {
     if (search.is_found) return search.passed_in;
     std::ranges::copy(callees, std::back_inserter(calls_));
     return search.passed_in;
+  }
+
+  void add_explained(const FunctionRun& run, const Origin& origin, const Proof& proof, std::uint64_t value) {
+    add_link(run, explain_proof(log_, run, origin, proof), value);
+    if (proof.is_certain() && proof.answers.front().has_deciding_test)
+      add_tested_call(run, proof.answers.front().path.back().branch, value);
+    if (!proof.is_certain() && proof.answers.size() < 2 && origin.kind == Origin::Kind::branch &&
+        origin.positions.size() == 1)
+      add_tested_call(run, origin.positions.back(), value);
   }
 
   /// For a function without probes.
@@ -246,7 +250,8 @@ Finding follow_argument(Follower& follower, const CallLog& log, std::size_t posi
   return finding;
 }
 
-Finding follow_arrival(Follower& follower, const CallLog& log, std::size_t position, const ResolvedSite& line) {
+Finding follow_arrival(Follower& follower, const CallLog& log, std::size_t position, const ResolvedSite& line,
+                       unsigned depth) {
   const std::uint64_t result = log.events.back().header.value;
   const FunctionRun run(follower, log, log.root(), std::nullopt);
   const Path& path = run.path();
@@ -265,7 +270,9 @@ Finding follow_arrival(Follower& follower, const CallLog& log, std::size_t posit
   }
   CallEvidence evidence{run.function().code, path, run.values(), widened(result)};
   const Proof proof = prove(evidence, {Goal::Kind::arrival, line.source.line}, run.arguments(), line.scope, end);
-  Finding finding{explain_proof(log, run, origin, proof)};
+  ChainFinder finder(follower, log, depth);
+  finder.add_explained(run, origin, proof, result);
+  Finding finding = finder.finish();
   finding.call.returned = run.function().show_result(result).value_or(Value());
   return finding;
 }

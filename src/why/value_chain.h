@@ -19,6 +19,7 @@ Finding follow_result(Follower& follower, const CallLog& log, unsigned depth);
 Finding follow_argument(Follower& follower, const CallLog& log, std::size_t position, unsigned argument,
                         const Value& error, unsigned depth);
 /// Why the root came to a line, which is at a position.
-Finding follow_arrival(Follower& follower, const CallLog& log, std::size_t position, const ResolvedSite& line);
+Finding follow_arrival(Follower& follower, const CallLog& log, std::size_t position, const ResolvedSite& line,
+                       unsigned depth);
 
 }  // namespace probeline
