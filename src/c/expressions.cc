@@ -6,11 +6,36 @@
 #include <array>
 
 #include "base/text.h"
+#include "c/syntax.h"
 
 namespace probeline {
 namespace {
 
-bool ends_value(const Token& token) { return token.kind != Token::Kind::punctuation || token.is(")") || token.is("]"); }
+/// A variable with its members and constant indices, and else empty.
+std::string path_of(const Syntax& syntax, Tokens tokens) {
+  if (syntax.kind == Syntax::Kind::name) return syntax.text;
+  const bool is_element = syntax.kind == Syntax::Kind::index && syntax.operands.back().kind == Syntax::Kind::number;
+  const std::string outer =
+      is_element || syntax.kind == Syntax::Kind::member ? path_of(syntax.operands.front(), tokens) : "";
+  if (outer.empty()) return "";
+  return is_element ? fmt::format("{}[{}]", outer, syntax.operands.back().number)
+                    : fmt::format("{}{}{}", outer, tokens[syntax.end - 2].text, syntax.text);
+}
+
+void add_objects(const Syntax& syntax, Tokens tokens, std::vector<std::string>& objects) {
+  const bool has_star = syntax.kind == Syntax::Kind::unary && syntax.text == "*";
+  if (const std::string path = path_of(has_star ? syntax.operands.front() : syntax, tokens); !path.empty()) {
+    const std::string object = has_star ? "*" + path : path;
+    if (std::ranges::count(objects, object) == 0) objects.push_back(object);
+  } else if (syntax.kind != Syntax::Kind::size_of) {
+    // An array or a function that is named is not what is read.
+    const bool starts_with_base =
+        syntax.kind == Syntax::Kind::index || (syntax.kind == Syntax::Kind::call && syntax.text.empty());
+    const bool skips_base = starts_with_base && !path_of(syntax.operands.front(), tokens).empty();
+    for (const Syntax& operand : std::span(syntax.operands).subspan(skips_base ? 1 : 0))
+      add_objects(operand, tokens, objects);
+  }
+}
 
 /// Without parentheses and hints around all of it.
 Tokens bare(Tokens tokens) {
@@ -43,22 +68,7 @@ std::optional<std::int64_t> number_of(Tokens tokens, const ObjectValue& value_of
 
 std::vector<std::string> objects_in(Tokens tokens) {
   std::vector<std::string> objects;
-  for (std::size_t first = 0; first < tokens.size(); ++first) {
-    if (!tokens[first].is_word() || (first > 0 && (tokens[first - 1].is("->") || tokens[first - 1].is(".")))) continue;
-    std::string text(tokens[first].text);
-    std::size_t end = first + 1;
-    for (; end + 1 < tokens.size(); end += 2) {
-      const bool is_index = end + 2 < tokens.size() && tokens[end].is("[") && is_digit(tokens[end + 1].text.front()) &&
-                            tokens[end + 2].is("]");
-      if (!is_index && !tokens[end].is("->") && !tokens[end].is(".")) break;
-      text.append(tokens[end].text).append(tokens[end + 1].text).append(is_index ? "]" : "");
-      if (is_index) ++end;
-    }
-    const bool goes_on = end < tokens.size() && (tokens[end].is("(") || tokens[end].is("["));
-    if (!goes_on && first > 0 && tokens[first - 1].is("*") && (first == 1 || !ends_value(tokens[first - 2])))
-      text = fmt::format("*{}", text);
-    if (!goes_on && std::ranges::count(objects, text) == 0) objects.push_back(std::move(text));
-  }
+  add_objects(parse_expression(tokens), tokens, objects);
   return objects;
 }
 

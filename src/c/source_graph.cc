@@ -35,6 +35,14 @@ void expand(const Macros& macros, std::string_view name, std::vector<std::string
   }
 }
 
+std::string_view first_name(const Syntax& syntax) {
+  std::string_view found;
+  syntax.for_each([&](const Syntax& part) {
+    if (found.empty() && part.kind == Syntax::Kind::name) found = part.text;
+  });
+  return found;
+}
+
 class Parser {
  public:
   Parser(Tokens tokens, const Macros& macros, std::vector<Statement>& statements)
@@ -343,38 +351,36 @@ bool Statement::is_like(const Statement& other) const {
 
 std::vector<std::string_view> Statement::callees() const {
   std::vector<std::string_view> names;
-  for (std::size_t index = 1; kind != Kind::header && index < tokens.size(); ++index) {
-    const Token& name = tokens[index - 1];
-    if (tokens[index].is("(") && name.is_word() && !name.is("sizeof") && !name.is("return")) names.push_back(name.text);
-  }
+  syntax.for_each([&](const Syntax& part) {
+    if (part.kind == Syntax::Kind::container) names.push_back(tokens[part.first].text);
+    if (part.kind != Syntax::Kind::call) return;
+    const Syntax& callee = part.text.empty() ? part.operands.front() : part;
+    if (&callee == &part || callee.kind == Syntax::Kind::member) names.push_back(callee.text);
+  });
   return names;
 }
 
 bool Statement::takes_address_of(std::string_view variable) const {
-  return std::ranges::adjacent_find(
-             tokens, [&](const Token& a, const Token& b) { return a.is("&") && b.is(variable); }) != tokens.end();
+  bool does = false;
+  syntax.for_each([&](const Syntax& part) {
+    if (part.text != "&") return;
+    // `(a)&b` is a cast if `a` is a type.
+    const Syntax& left = part.operands.front();
+    const bool may_be_cast = left.kind == Syntax::Kind::name && left.first != part.first;
+    does |= (part.is_address() || may_be_cast) && first_name(part.operands.back()) == variable;
+  });
+  return does;
 }
 
 std::vector<std::string_view> Statement::assigned() const {
   std::vector<std::string_view> names;
-  for (std::size_t index = 0; kind != Kind::header && index < tokens.size(); ++index) {
-    const std::string_view text = tokens[index].text;
-    const bool counts = text == "++" || text == "--";
-    const bool assigns = tokens[index].kind == Token::Kind::punctuation && text.ends_with('=') && text != "==" &&
-                         text != "!=" && text != "<=" && text != ">=";
-    if (counts && index + 1 < tokens.size() && tokens[index + 1].is_word()) names.push_back(tokens[index + 1].text);
-    int depth = 0;
-    for (std::size_t left = index; (assigns || counts) && left-- > 0 && (depth -= tokens[left].nesting()) >= 0;) {
-      const bool is_member = left > 0 && (tokens[left - 1].is("->") || tokens[left - 1].is("."));
-      if (depth == 0 && tokens[left].is_word() && !is_member) {
-        names.push_back(tokens[left].text);
-        break;
-      }
-      if (tokens[left].is_word() && tokens[left + 1].is(")")) names.push_back(tokens[left].text);  // `(*p)++`
-    }
-  }
+  syntax.for_each([&](const Syntax& part) {
+    if (part.kind == Syntax::Kind::declaration && !part.operands.empty()) names.push_back(part.text);
+    if (part.kind == Syntax::Kind::assignment || part.text == "++" || part.text == "--")
+      names.push_back(first_name(part.operands.front()));
+  });
   // A macro's loop has its cursor among the arguments.
-  if (kind == Kind::loop_macro && tokens.size() > 2) names.push_back(tokens[2].text);
+  if (kind == Kind::loop_macro && !syntax.operands.empty()) names.push_back(first_name(syntax));
   return names;
 }
 
@@ -383,7 +389,11 @@ std::optional<SourceGraph> SourceGraph::parse(std::vector<Token> tokens, const M
   graph.tokens_ = std::move(tokens);
   if (!Parser(graph.tokens_, macros, graph.statements_).parse_function()) return std::nullopt;
   for (std::uint32_t index = 0; index < graph.size(); ++index) {
-    std::erase(graph.statements_[index].next, none);
+    Statement& statement = graph.statements_[index];
+    if (statement.decides()) statement.syntax = parse_expression(statement.tokens);
+    if (statement.kind == Kind::declaration || statement.kind == Kind::plain || statement.kind == Kind::return_)
+      statement.syntax = parse_statement(statement.tokens);
+    std::erase(statement.next, none);
     for (const std::uint32_t next : graph[index].next) graph.statements_[next].previous.push_back(index);
   }
   return graph;

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/flat_array.h"
-#include "c/tokens.h"
+#include "c/syntax.h"
 
 namespace probeline {
 
@@ -34,12 +34,13 @@ struct Statement {
   std::uint32_t loop_test = none;  ///< For the start of a `for`, whose keyword gets the branch of that test.
   /// The condition, selector or loop macro of the innermost statement that has it in its body or `else`.
   std::uint32_t parent = none;
+  Syntax syntax{Syntax::Kind::opaque};  ///< Of `tokens`. It is empty for the header, a label or a jump.
 
   bool decides() const { return kind == Kind::condition || kind == Kind::selector || kind == Kind::loop_macro; }
   bool has(std::string_view token) const;
   /// Whether the two may well compile to the same instructions.
   bool is_like(const Statement& other) const;
-  /// The names that are followed by `(`: functions and macros.
+  /// The functions and macros that it calls, and the members that it calls through.
   std::vector<std::string_view> callees() const;
   /// The variables that it may change, or change something through, as far as its own operators tell.
   std::vector<std::string_view> assigned() const;

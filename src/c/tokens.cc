@@ -173,6 +173,10 @@ std::vector<Tokens> split_at_commas(Tokens tokens) {
   return parts;
 }
 
+std::string_view text_of(Tokens tokens) {
+  return tokens.empty() ? "" : std::string_view(tokens.front().text.begin(), tokens.back().text.end());
+}
+
 std::string spelling(Tokens tokens) {
   std::string text;
   for (std::size_t index = 0; index < tokens.size(); ++index) {

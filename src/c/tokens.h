@@ -56,6 +56,8 @@ std::size_t find_outside_brackets(Tokens tokens, std::string_view wanted);
 /// The arguments of a call, from what is between its parentheses.
 std::vector<Tokens> split_at_commas(Tokens tokens);
 
+/// From the first through the last, with all that is between them.
+std::string_view text_of(Tokens tokens);
 /// On one line, with a space wherever the source has any.
 std::string spelling(Tokens tokens);
 

@@ -142,9 +142,11 @@ void LineTable::read_tables(Cursor& cursor, const UnitReader& unit, const Encodi
     std::vector<File> entries(cursor.failed() ? 0 : count);
     for (File& entry : entries) {
       for (const auto& [content, form] : columns) {
+        Cursor before = cursor;
         const FormValue value = read_form(cursor, form, encoding);
         if (content == DW_LNCT_path) entry.name = unit.text(value, &file_->line);
         if (content == DW_LNCT_directory_index) entry.directory = value.number;
+        if (content == DW_LNCT_MD5 && form == DW_FORM_data16) entry.md5 = before.read<Md5>();
       }
     }
     return entries;

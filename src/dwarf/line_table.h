@@ -16,6 +16,7 @@ class LineTable {
   struct File {
     std::string_view name;
     std::uint64_t directory = 0;
+    Md5 md5{};
   };
 
   /// Reads the header only. A unit without a table gets an empty one.

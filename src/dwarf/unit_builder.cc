@@ -4,12 +4,12 @@
 
 namespace probeline {
 
-std::uint32_t UnitBuilder::add_file(const std::string& full, std::size_t shown_from) {
+std::uint32_t UnitBuilder::add_file(const std::string& full, std::size_t shown_from, const Md5& md5) {
   const auto [known, is_new] = file_numbers_.try_emplace(full, count_of(files_));
   if (is_new) {
     const PooledText pooled = add_to_pool(pool_, full);
     const auto skipped = static_cast<std::uint32_t>(shown_from);
-    files_.push_back({pooled, {pooled.offset + skipped, pooled.size - skipped}});
+    files_.push_back({pooled, {pooled.offset + skipped, pooled.size - skipped}, md5});
   }
   return known->second;
 }

@@ -12,7 +12,7 @@ namespace probeline {
 class UnitBuilder {
  public:
   /// The same path gives the same number. `shown` is the end of `full`.
-  std::uint32_t add_file(const std::string& full, std::size_t shown_from = 0);
+  std::uint32_t add_file(const std::string& full, std::size_t shown_from = 0, const Md5& md5 = {});
   /// A nested function or lambda does not end the lines of the function that it is written in.
   std::uint32_t add_function(std::string_view name, std::string_view linkage_name, SourceLine declaration,
                              bool is_nested);

@@ -113,7 +113,7 @@ class UnitScan {
       if (unit.directory().empty() && unit_.directory().starts_with('/'))
         path = normal_path(join_path(unit_.directory(), path));
       if (!path.starts_with('/')) path.erase(0, patched_tree_prefix(path));
-      number = builder_.add_file(path, hidden_prefix(path));
+      number = builder_.add_file(path, hidden_prefix(path), file.md5);
     }
     return number;
   }

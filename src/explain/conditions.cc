@@ -54,31 +54,21 @@ bool may_hide_check(std::string_view name, const Macros& macros, int depth = 0) 
 struct Check {
   const Statement* statement;
   std::string_view name;
-  Tokens arguments;
+  std::vector<Tokens> arguments;
 };
 
 /// GCC gives a macro the line of its name, and clang that of its last parenthesis.
 std::vector<Check> checks_on_line(const SourceGraph& source, std::uint32_t line, const Macros& macros) {
   std::vector<Check> checks;
   for (std::uint32_t index = SourceGraph::header + 1; index < source.size(); ++index) {
-    const Tokens tokens = source[index].tokens;
-    for (std::size_t at = 0; at + 1 < tokens.size() && tokens[at].start.line <= line; ++at) {
-      if (!tokens[at].is_word() || !tokens[at + 1].is("(")) continue;
-      const std::size_t close = closing_bracket(tokens, at + 1);
-      if (close < tokens.size() && line <= tokens[close].start.line && may_hide_check(tokens[at].text, macros))
-        checks.push_back({&source[index], tokens[at].text, tokens.subspan(at + 2, close - at - 2)});
-    }
+    source[index].syntax.for_each([&](const Syntax& part) {
+      const Tokens call = part.in(source[index].tokens);
+      if (part.kind == Syntax::Kind::call && call.size() > 2 && call.front().start.line <= line &&
+          line <= call.back().start.line && may_hide_check(part.text, macros))
+        checks.push_back({&source[index], part.text, split_at_commas(call.subspan(2, call.size() - 3))});
+    });
   }
   return checks;
-}
-
-/// Empty if there are too few.
-Tokens argument_of(Tokens arguments, std::size_t number) {
-  std::size_t end = 0;
-  for (int depth = 0; end < arguments.size() && (depth != 0 || !arguments[end].is(",")); ++end)
-    depth += arguments[end].nesting();
-  if (number == 0) return arguments.first(end);
-  return end == arguments.size() ? Tokens() : argument_of(arguments.subspan(end + 1), number - 1);
 }
 
 bool is_constant(Tokens tokens) {
@@ -111,8 +101,8 @@ std::optional<Condition> test_before(const SourceGraph& source, const Statement*
 }
 
 std::optional<Condition> condition_of(const Check& check, const CheckMacro& macro, const SourceGraph& source) {
-  const Tokens tokens =
-      macro.fires == CheckMacro::Fires::always ? Tokens() : argument_of(check.arguments, macro.argument);
+  const bool has_condition = macro.fires != CheckMacro::Fires::always && macro.argument < check.arguments.size();
+  const Tokens tokens = has_condition ? check.arguments[macro.argument] : Tokens();
   if (is_constant(tokens)) return test_before(source, check.statement);
   return Condition{tokens, macro.fires == CheckMacro::Fires::if_true, check.statement->assigned()};
 }

@@ -1,9 +1,30 @@
 #include "image/source.h"
 
+#include <algorithm>
+#include <array>
+
 #include "base/path.h"
 #include "image/debuginfod.h"
 
+// Debian has libiberty's MD5 in the library, but not its header.
+extern "C" void* md5_buffer(const char* buffer, std::size_t size, void* result);
+
 namespace probeline {
+
+bool SourceText::has_md5(std::span<const std::uint8_t, 16> md5) const {
+  const auto matches = [&](const std::string& text) {
+    alignas(std::uint32_t) std::array<std::uint8_t, 16> own{};
+    md5_buffer(text.data(), text.size(), own.data());
+    // GNU as writes the checksum as one little-endian number.
+    return std::ranges::equal(own, md5) || std::equal(own.rbegin(), own.rend(), md5.begin());
+  };
+  const auto with_line_ends = [&](std::string_view end) {
+    std::string text;
+    for (const std::string_view line : lines) text.append(line).append(end);
+    return text;
+  };
+  return matches(contents) || matches(with_line_ends("\n")) || matches(with_line_ends("\r\n"));
+}
 
 Result<const SourceText*> Sources::find(const std::string& path) {
   auto known = files_.find(path);

@@ -14,7 +14,11 @@ struct SourceText {
   std::string path;  ///< This is the file that was opened.
   std::string contents;
   std::vector<std::string_view> lines;
+  /// Whether the text is what was compiled, by the first line of each function that has been checked, or 0 for all.
+  mutable std::map<std::uint32_t, bool> agreement;
 
+  /// Line ends do not count, since a checkout may have changed them.
+  bool has_md5(std::span<const std::uint8_t, 16> md5) const;
   /// Counting from 1; empty past the end.
   std::string_view line(std::uint32_t number) const { return number - 1 < lines.size() ? lines[number - 1] : ""; }
 };

@@ -1,6 +1,7 @@
 // One compilation unit as plain data: what the resolver works on, and what the index stores.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -11,9 +12,14 @@
 
 namespace probeline {
 
+using Md5 = std::array<std::uint8_t, 16>;
+
 struct SourceFile {
   PooledText full;   ///< It starts with the directory of the compilation.
   PooledText shown;  ///< People know it by this: `fs/open.c`.
+  Md5 md5{};  ///< It is that of the text that was compiled, or all zeros if the compiler gave none.
+};         ///< Of the text that was compiled. It is all zeros if the compiler gave none.
+>>>>>>> 736ccaf (Read conditions, statements and checks with the one C lexer and tree)
 };
 
 struct SourceLine {

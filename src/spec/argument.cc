@@ -51,7 +51,7 @@ Failure refusal(std::string_view text, const SyntaxError& error) {
 
 /// All of `text` has to be one expression that a probe can work out.
 Result<Syntax> parse_fetchable(std::string_view text) {
-  const std::vector<Token> tokens = tokens_of_text(text);
+  const std::vector<Token> tokens = TRY(tokens_of_spec(text));
   std::optional<SyntaxError> error;
   Syntax syntax = parse_expression(tokens, &error);
   int operations = 0;
@@ -69,6 +69,15 @@ Result<Syntax> parse_fetchable(std::string_view text) {
 }
 
 }  // namespace
+
+Result<std::vector<Token>> tokens_of_spec(std::string_view text) {
+  std::vector<Token> tokens = tokens_of_text(text);
+  text = trim(text);
+  for (auto token = tokens.begin(); token != tokens.end() && token->text.data() == text.data(); ++token)
+    text = trim(text.substr(token->text.size()));
+  if (!text.empty()) return semantic_error("Argument parse error at '{}'.", text);
+  return tokens;
+}
 
 std::string default_name(const Argument& argument) {
   if (argument.kind == Argument::Kind::raw)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/result.h"
+#include "c/tokens.h"
 
 namespace probeline {
 
@@ -10,5 +11,8 @@ template <class... Args>
 Failure semantic_error(fmt::format_string<Args...> format, Args&&... args) {
   return fail(ErrorKind::invalid, "Semantic error :{}", make_error(0, format, std::forward<Args>(args)...));
 }
+
+/// Refuses what C's lexer would skip, since `a/*p` and `a//b` must not pass for `a`.
+Result<std::vector<Token>> tokens_of_spec(std::string_view text);
 
 }  // namespace probeline

@@ -9,6 +9,7 @@ namespace probeline::fuzz {
 
 void specs(std::string_view input);
 void filters(std::string_view input);
+void source(std::string_view input);
 void tracefs(std::string_view input);
 void traces(std::string_view input);
 void apply(std::string_view input);

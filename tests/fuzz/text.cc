@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "c/expressions.h"
+#include "c/source_graph.h"
 #include "cli/json.h"
 #include "explain/code_bytes.h"
 #include "fuzz/targets.h"
@@ -43,6 +45,14 @@ void check_event_line(const EventLine& line) {
   require(split(*text).size() == 2 + line.arguments.size(), "each part of a definition is one word");
 }
 
+void check_syntax(const Syntax& syntax, Tokens tokens) {
+  syntax.for_each([&](const Syntax& part) {
+    require(part.first <= part.end && part.end <= tokens.size(), "a node lies within the tokens");
+    for (const Syntax& operand : part.operands)
+      require(part.first <= operand.first && operand.end <= part.end, "an operand lies within its node");
+  });
+}
+
 }  // namespace
 
 void specs(std::string_view input) {
@@ -69,6 +79,26 @@ void filters(std::string_view input) {
   for (const std::string_view name : {"", "vfs_read", "probe:vfs_read_L6"}) {
     const bool passes = filter->matches({name});
     if (opposite && !contains_any(input, "[\\")) require(opposite->matches({name}) != passes, "! negates a filter");
+  }
+}
+
+void source(std::string_view input) {
+  const std::vector<Token> tokens = tokens_of_text(input);
+  check_syntax(parse_expression(tokens), tokens);
+  check_syntax(parse_statement(tokens), tokens);
+  objects_in(tokens);
+
+  const std::vector<std::string_view> lines = split_lines(input);
+  const auto has_code = [](std::uint32_t after, std::uint32_t /*before*/) { return after % 2 == 0; };
+  const auto graph = SourceGraph::parse(tokens_of_function(lines, 1, has_code), macros_above(lines, count_of(lines)));
+  for (std::uint32_t index = 0; graph && index < graph->size(); ++index) {
+    const Statement& statement = (*graph)[index];
+    check_syntax(statement.syntax, statement.tokens);
+    require(statement.parent == none || (*graph)[statement.parent].decides(), "a parent decides");
+    for (const std::string_view name : statement.assigned()) touch(name);
+    for (const std::string_view name : statement.callees()) touch(name);
+    statement.takes_address_of("a");
+    graph->heads_of_line(statement.line);
   }
 }
 
@@ -148,10 +178,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using Run = void (*)(std::string_view);
   static const Run chosen = [] {
     const std::pair<std::string_view, Run> targets[] = {
-        {"specs", fuzz::specs},   {"filters", fuzz::filters},      {"tracefs", fuzz::tracefs},
-        {"traces", fuzz::traces}, {"apply", fuzz::apply},          {"elf", fuzz::elf},
-        {"dwarf", fuzz::dwarf},   {"locations", fuzz::locations},  {"index", fuzz::index},
-        {"stores", fuzz::stores}, {"recordings", fuzz::recordings}};
+        {"specs", fuzz::specs},   {"filters", fuzz::filters},     {"tracefs", fuzz::tracefs},
+        {"traces", fuzz::traces}, {"apply", fuzz::apply},         {"elf", fuzz::elf},
+        {"dwarf", fuzz::dwarf},   {"locations", fuzz::locations}, {"index", fuzz::index},
+        {"stores", fuzz::stores}, {"source", fuzz::source},       {"recordings", fuzz::recordings}};
     for (const auto& [name, run] : targets) {
       if (name == environment("FUZZ_TARGET")) return run;
     }

@@ -145,6 +145,25 @@ TEST(Argument, GroupsAsCDoes) {
   }
 }
 
+TEST(Argument, RefusesTheCThatAProbeCannotWorkOut) {
+  for (const auto& [text, reason] :
+       std::initializer_list<std::pair<const char*, const char*>>{{"(a)<b", "at '<b'"},
+                                                                  {"a+!b", "at '!b'"},
+                                                                  {"f(a,b)", "at 'f(a,b)'"},
+                                                                  {"a++", "at 'a++'"},
+                                                                  {"sizeof(a)", "at 'sizeof(a)'"},
+                                                                  {"a/*p", "at '/*p'"},
+                                                                  {"a//b", "at '//b'"},
+                                                                  {"a)", "at ')'"},
+                                                                  {"a[1", "lacks a ']'"},
+                                                                  {"(a", "lacks a ')'"},
+                                                                  {"a->", "lacks a member's name"},
+                                                                  {"a+", "names no variable"},
+                                                                  {"a+1x", "1x is neither"}}) {
+    expect_refused(parse_argument, text, reason);
+  }
+}
+
 TEST(Spec, ALiveOneHasTracepointsAndSpacesInsideArguments) {
   const Spec spec = parse_spec("skb:kfree_skb (struct a *) b container_of(p, struct s, m)->x c", Dialect::live).value();
   EXPECT_EQ(spec.place.kind, Kind::tracepoint);
