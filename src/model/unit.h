@@ -17,9 +17,7 @@ using Md5 = std::array<std::uint8_t, 16>;
 struct SourceFile {
   PooledText full;   ///< It starts with the directory of the compilation.
   PooledText shown;  ///< People know it by this: `fs/open.c`.
-  Md5 md5{};  ///< It is that of the text that was compiled, or all zeros if the compiler gave none.
-};         ///< Of the text that was compiled. It is all zeros if the compiler gave none.
->>>>>>> 736ccaf (Read conditions, statements and checks with the one C lexer and tree)
+  Md5 md5{};         ///< It is that of the text that was compiled, or all zeros if the compiler gave none.
 };
 
 struct SourceLine {

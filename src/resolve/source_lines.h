@@ -1,4 +1,4 @@
-// The text of source lines, unless it is plainly of another version than the one that was compiled.
+// The text of source lines, unless the debug information shows that it is not what was compiled.
 #pragma once
 
 #include <string>
@@ -8,10 +8,15 @@
 
 namespace probeline {
 
-/// False, with a warning, if the source is at hand and does not declare the function where DWARF says.
+/// False if the line table, the inlined calls or the code of a function contradict its text. An edit that leaves a
+/// token at every column that has code can go unnoticed.
+bool agrees_with_code(const Image& image, const Unit& unit, const Function& function, const SourceText& text);
+
+/// False, with a warning, if the source is available and is not what was compiled. The file's MD5 decides where DWARF
+/// has one, and else `agrees_with_code`.
 bool check_source_version(OpenImage& image, const Unit& unit, const Function& function);
 
-/// A line of the function of `scope`, which may be `none`. Empty if its text is not at hand.
+/// A line of the function of `scope`, which may be `none`. Empty if its text is not available.
 std::string source_text(OpenImage& image, const Unit& unit, std::uint32_t scope, SourceLine source);
 
 /// The same for each of the frames at a position.

@@ -21,6 +21,7 @@ struct Subject {
   std::set<std::uint32_t> refused;
   std::set<Refusal> refusals;
   std::set<std::uint32_t> traceable;  ///< Besides the probeable ones.
+  bool is_other_version = false;      ///< Some of the lines that are asked for have other text than was compiled.
 };
 /// The full path, and the line that numbers count from.
 using SubjectKey = std::pair<std::string, std::uint32_t>;
@@ -74,11 +75,12 @@ Result<std::map<SubjectKey, Subject>> find_subjects(OpenImage& image, const Line
   for (const ResolvedSite& site : line_sites(image, selections, every_line)) {
     if (!is_inside_any(site, options.inside)) continue;
     const Unit& unit = *site.position.unit;
-    if (site.scope != none) check_source_version(image, unit, unit.function_of(site.scope));
     const std::uint32_t number = line_number_of(site, is_function);
     Subject& subject = subjects[{std::string(unit.full_path(site.source.file)), site.source.line - number}];
     if (subject.file.empty())
       subject = {is_function ? site.function_name() : "", std::string(unit.path(site.source.file))};
+    if (site.scope != none && range.start <= number && number <= range.end.value_or(UINT32_MAX))
+      subject.is_other_version |= !check_source_version(image, unit, unit.function_of(site.scope));
     const auto refusal = image.refusals().at(site.address());
     (refusal ? subject.refused : subject.probeable).insert(number);
     if (refusal) subject.refusals.insert(*refusal);
@@ -118,7 +120,7 @@ std::optional<Listing> list_subject(OpenImage& image, const SubjectKey& key, con
   if (!source) warn(image.options(), "{}", source.error());
   Listing listing{subject.function, subject.file, source ? (*source)->path : "", range.start};
   const std::uint64_t last = range.end.value_or(*last_code + lines_after_the_last);
-  const std::uint64_t text_end = source ? (*source)->lines.size() + 1 : 0;
+  const std::uint64_t text_end = source && !subject.is_other_version ? (*source)->lines.size() + 1 : 0;
   std::uint32_t number = first;
   for (; number <= last && std::uint64_t{base} + number < text_end; ++number)
     listing.lines.push_back({base + number, number, subject.probeable.contains(number),

@@ -19,4 +19,8 @@ bool time_models(const std::string& vmlinux);
 /// than half of the parameters that are missing without them.
 bool count_readable(const std::string& vmlinux, std::size_t sites);
 
+/// Checks the source of the functions of every so many units, as it is and with seeded edits. False if one true
+/// function in a thousand is refused.
+bool check_sources(const std::string& vmlinux, const std::string& tree, std::size_t every);
+
 }  // namespace probeline::checks

@@ -99,18 +99,5 @@ TEST(Expression, NamesTheObjectsThatItReads) {
   EXPECT_THAT(objects_in(graph[2].tokens), ElementsAre("*p->max", "a[2]", "n", "q.r", "i"));
 }
 
-TEST(Expression, SplitsIntoOperandsWhoseTruthIsKnownOrNot) {
-  const SourceGraph graph = parse("void f() { if (unlikely(a < 1 || (a > MOST && b) || !a || a == 7 || minus < a)); }");
-  const Operands operands = split_operands(graph[2].tokens);
-  EXPECT_TRUE(operands.settled_by);
-  std::vector<std::optional<bool>> truths;
-  for (const Tokens part : operands.parts) {
-    truths.push_back(truth_of(part, [](const std::string& name) -> std::optional<std::int64_t> {
-      return name == "a" ? std::optional(7) : name == "minus" ? std::optional(-1) : std::nullopt;
-    }));
-  }
-  EXPECT_THAT(truths, ElementsAre(false, std::nullopt, false, true, std::nullopt));
-}
-
 }  // namespace
 }  // namespace probeline

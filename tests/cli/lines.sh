@@ -60,6 +60,24 @@ mkdir shifted
 tail -n +7 "$READ" >shifted/read.c
 probe -s shifted -L read_file
 expect_match "source of another version draws a warning" "$status $err" '^0 .*(another version|does not match)'
+# expect_no_text NAME SED_SCRIPT: read_file, edited so, is listed by its numbers alone.
+expect_no_text() {
+  mkdir -p edited && sed "$2" "$READ" >edited/read.c
+  probe -s edited -L read_file
+  expect_equal "$1: the numbers stay" "$status $(numbered)" "0 $(lines_with_sites "$START" $((line[below] - 1)) "$START")"
+  expect_equal "$1: no text, and one sentence" "$(grep -c emit <<<"$out") $(grep -c 'another version' <<<"$err")" "0 1"
+}
+expect_no_text "two lines added inside a function" "${line[read_above]}i\\  /* One,\\n     two. */"
+expect_no_text "a line deleted" "${line[read_comment]}d"
+expect_no_text "two calls swapped" "${line[read_above]}s/above/emit/; ${line[read_first]}s/emit/above/"
+sed "${line[write_cold]}i\\// Added." "$READ" >edited/read.c
+probe -s edited -L read_file
+expect_match "an edit to another function does not count" "$err:$out" '^:.*emit\(position\)'
+use_kernel "$(fixture vmlinux-clang-arm64-5)"
+expect_no_text "one digit changed, where DWARF has an MD5" 's/count \* 3/count * 4/'
+probe -s crlf -L read_file:1+1
+expect_contains "line ends do not change the MD5" "$out" "emit(position)"
+use_kernel "$(fixture vmlinux-gcc-x86_64-5)"
 
 probe -s "$ROOT" -L start_kernel
 expect_match "init code has no number, and a reason" "$(numbered):$err" '^:.*init'
