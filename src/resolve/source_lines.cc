@@ -107,7 +107,8 @@ bool agrees_with_code(const Image& image, const Unit& unit, const Function& func
   if (!is_identifier(name) || name == "operator" || is_mangled(unit.text(function.linkage_name))) return true;
   if (!may_declare(text.line(first_line), name)) return false;
   // Other languages have other tokens, and a generated file may give the lines of its input.
-  if (!text.path.ends_with(".c") && !text.path.ends_with(".h")) return true;
+  const std::string_view path = unit.path(function.declaration.file);
+  if (!path.ends_with(".c") && !path.ends_with(".h")) return true;
   const FiledCode code = code_of(unit, function);
   if (code.last_line > text.lines.size()) return false;
   std::vector<Token> tokens = tokens_of_text({text.line(first_line).begin(), text.line(code.last_line).end()});

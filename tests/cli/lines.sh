@@ -65,7 +65,7 @@ expect_no_text() {
   mkdir -p edited && sed "$2" "$READ" >edited/read.c
   probe -s edited -L read_file
   expect_equal "$1: the numbers stay" "$status $(numbered)" "0 $(lines_with_sites "$START" $((line[below] - 1)) "$START")"
-  expect_equal "$1: no text, and one sentence" "$(grep -c emit <<<"$out") $(grep -c 'another version' <<<"$err")" "0 1"
+  expect_equal "$1: no text, and one sentence" "$(sed -n /emit/p <<<"$out")$(grep -c 'another version' <<<"$err")" 1
 }
 expect_no_text "two lines added inside a function" "${line[read_above]}i\\  /* One,\\n     two. */"
 expect_no_text "a line deleted" "${line[read_comment]}d"
