@@ -14,14 +14,17 @@ CoveredFunction with_counts(const SourceFunction& function, const EdgeCounters& 
   CoveredFunction covered{function.name, function.file};
   const auto text = function.source == nullptr ? fail(Error())
                                                : function.instances.front().code->image().sources().find(function.path);
-  const auto counts = count_lines(function, [&](const PlacedEdge& edge) { return counters.count_of(edge); });
+  const auto counts = count_lines(function, [&](const PlacedEdge& edge) {
+    const auto seen = counters.count_of(edge);
+    return seen && saw_all_hits ? Count::exactly(*seen) : Count{.at_least = seen.value_or(0)};
+  });
   const std::uint32_t last =
       std::max(text ? function.source->last_line() : 0, counts.empty() ? 0 : counts.rbegin()->first);
   for (std::uint32_t number = function.first_line; number <= last; ++number) {
     CoveredLine line{.line = number, .has_code = counts.contains(number)};
     if (text) line.source = (*text)->line(number);
-    if (line.has_code && saw_all_hits) line.count = counts.at(number);
-    if (line.has_code && !saw_all_hits) line.at_least = counts.at(number).value_or(0);
+    if (line.has_code && saw_all_hits) line.count = counts.at(number).exact();
+    if (line.has_code && !line.count) line.at_least = counts.at(number).at_least;
     if (text || line.has_code) covered.lines.push_back(std::move(line));
   }
   return covered;
@@ -47,6 +50,10 @@ Result<Coverage> cover(Session& session, const std::vector<Request>& functions, 
       };
       if (std::ranges::any_of(found, is_same)) continue;
       if (function.source == nullptr) unparsed.push_back(function.name);
+      // Calls are chosen at a copy's own entry, so the statement that calls it says nothing about them.
+      for (Copy& copy : function.copies) {
+        if ((wanted.condition || scope.max_hits != 0) && !copy.statements.empty()) copy.call.reset();
+      }
       counters.add(found.emplace_back(std::move(function)));
     }
     TRY(check_probe_count(request.spec, counters.probe_count() - probes_before, options));

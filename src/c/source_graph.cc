@@ -180,6 +180,11 @@ class Parser {
     }
     const std::uint32_t index = add_through(";", Kind::plain, before);
     if (has_nothing_to_run(statements_[index].tokens)) statements_[index].kind = Kind::declaration;
+    // A jump in a statement expression or in a macro's argument may be taken, or not.
+    if (const Tokens own = statements_[index].tokens; std::ranges::any_of(own, is_statement_keyword, &Token::text)) {
+      hidden.emplace_back("if");
+      std::ranges::transform(own, std::back_inserter(hidden), &Token::text);
+    }
     return link_hidden_jumps(index, hidden);
   }
 
@@ -427,8 +432,12 @@ std::vector<std::uint32_t> SourceGraph::heads_of_line(std::uint32_t line) const 
     // The rest of `a &&\n b` does not always run.
     if (statement->line != line && (statement->has("&&") || statement->has("||") || statement->has("?"))) return {};
     for (std::uint32_t steps = 0;
-         statements_[index].kind == Kind::label && steps < size() && !statements_[index].next.empty(); ++steps)
+         statements_[index].kind == Kind::label && steps < size() && !statements_[index].next.empty(); ++steps) {
+      const Statement& next = statements_[statements_[index].next.front()];
+      if (next.kind == Kind::label && next.tokens.size() == 2 && !next.has("default"))
+        break;  // A `goto` may enter there.
       index = statements_[index].next.front();
+    }
     heads.push_back(index);
   }
   return heads;

@@ -38,6 +38,8 @@ struct Statement {
 
   bool decides() const { return kind == Kind::condition || kind == Kind::selector || kind == Kind::loop_macro; }
   bool has(std::string_view token) const;
+  /// Whether an operator may leave some of it unevaluated.
+  bool has_optional_part() const { return has("&&") || has("||") || has("?"); }
   /// Whether the two may well compile to the same instructions.
   bool is_like(const Statement& other) const;
   /// The functions and macros that it calls, and the members that it calls through.

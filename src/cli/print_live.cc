@@ -210,10 +210,11 @@ void print_text(const Context& context, const Coverage& coverage) {
     }
   }
   if (unknown == 0) return;
-  const std::string_view cause = has_lower_bounds || !coverage.summary.is_whole()
-                                     ? "some runs may have been missed. N+ means that N were seen"
+  const std::string_view cause = !coverage.summary.is_whole()
+                                     ? "some runs may have been missed"
                                      : "the compiler left no branch that tells, or no probe can go there";
-  context.console.print(fmt::format("? The count of {} cannot be known: {}.", counted(unknown, "line"), cause),
+  context.console.print(fmt::format("? The count of {} cannot be known: {}.{}", counted(unknown, "line"), cause,
+                                    has_lower_bounds ? " N+ means that N were seen." : ""),
                         Colour::dim);
 }
 

@@ -40,7 +40,7 @@ void EdgeCounters::add_entries(const Instance& instance) {
 std::optional<EdgeCounters::Counter> EdgeCounters::counter_for(const PlacedEdge& edge) const {
   const auto [function, scope] = edge.instance;
   if (chooses_calls() && !entered_copies_.contains({function, scope})) return std::nullopt;
-  // A shared probe may come before the entry of an inlined copy, or behind that of its next call.
+  // A shared probe may come before the entry of an inlined copy, or after that of its next call.
   const bool may_share = !chooses_calls() || scope == function->entry().real;
   const auto probe = may_share ? shared_probe(*function, edge.edge) : nearest_probe(*function, edge.edge);
   return probe ? std::optional(Counter{*probe, chooses_calls() ? scope : none}) : std::nullopt;
@@ -48,7 +48,10 @@ std::optional<EdgeCounters::Counter> EdgeCounters::counter_for(const PlacedEdge&
 
 void EdgeCounters::add(const SourceFunction& function) {
   for (const Instance& instance : function.instances) add_entries(instance);
-  for (const RunsWith& statement : function.statements) add_edges(statement);
+  for (const Copy& copy : function.copies) {
+    for (const RunsWith& statement : copy.statements) add_edges(statement);
+    if (copy.call) add_edges(copy.call->runs);
+  }
   for (const auto& [line, rows] : function.rows) add_edges(rows);
 }
 

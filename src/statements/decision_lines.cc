@@ -38,7 +38,7 @@ bool may_be_test(const MappedFunction& function, std::uint32_t scope, const Row&
          std::ranges::count_if(unit.rows_in({row.address, row.address + 1}), is_same_line) == 1;
 }
 
-bool has(const Instruction& instruction, Opcode opcode) {
+bool has_opcode(const Instruction& instruction, Opcode opcode) {
   return std::ranges::count(instruction.operations, opcode, &MicroOperation::opcode) != 0;
 }
 
@@ -46,7 +46,7 @@ bool has(const Instruction& instruction, Opcode opcode) {
 const Instruction& comparison_for(const MappedFunction& function, std::uint32_t instruction) {
   const std::vector<Instruction>& instructions = function.flow().instructions;
   for (const std::uint32_t index : lead_up_to(function.flow(), instruction)) {
-    if (has(instructions[index], Opcode::compare) || has(instructions[index], Opcode::compare_sum))
+    if (has_opcode(instructions[index], Opcode::compare) || has_opcode(instructions[index], Opcode::compare_sum))
       return instructions[index];
   }
   return instructions[instruction];
@@ -58,7 +58,7 @@ bool tests_carry(const MappedFunction& function, std::uint32_t instruction) {
     return operation.condition == FlagCondition::below || operation.condition == FlagCondition::not_below;
   };
   return std::ranges::any_of(function.flow().instructions[instruction].operations, tests_below) &&
-         has(comparison_for(function, instruction), Opcode::compare_sum);
+         has_opcode(comparison_for(function, instruction), Opcode::compare_sum);
 }
 
 /// The decision that surely ran last before one, if the two have a way out in common. Else `none`.
@@ -105,7 +105,7 @@ std::vector<std::uint32_t> rival_rows(const MappedFunction& function, const Reso
   }
   if (tests_carry(function, instruction)) lines.push_back(own + 1);
   for (std::uint32_t index = 0; index < flow.instructions.size() && !lines.empty(); ++index) {
-    if (flow.instructions[index].is_decision() || has(flow.instructions[index], Opcode::select))
+    if (flow.instructions[index].is_decision() || has_opcode(flow.instructions[index], Opcode::select))
       std::erase(lines, line_in(function, site.scope, index));
   }
   if (const std::uint32_t before = line_joined_before(function, site, instruction)) lines.push_back(before);
@@ -136,9 +136,10 @@ bool is_copied_test(const MappedFunction& function, const ResolvedSite& site, st
     return std::ranges::equal(function.image().bytes_at(own.address).first(own.decoded.size),
                               function.image().bytes_at(other.address).first(other.decoded.size));
   };
-  for (std::uint32_t index = 0; has(own, Opcode::compare) && index < function.flow().instructions.size(); ++index) {
+  for (std::uint32_t index = 0; has_opcode(own, Opcode::compare) && index < function.flow().instructions.size();
+       ++index) {
     const Instruction& other = function.flow().instructions[index];
-    if (&other != &own && has(other, Opcode::compare) && has_same_bytes(other) &&
+    if (&other != &own && has_opcode(other, Opcode::compare) && has_same_bytes(other) &&
         function.position_of(index).innermost() == site.scope &&
         line_in(function, site.scope, index) == site.source.line)
       return true;

@@ -44,7 +44,7 @@ std::optional<Edge> only_edge_into(const FlowGraph& flow, std::uint32_t instruct
   return Edge{flow.instructions[instruction].previous.front(), instruction};
 }
 
-/// Adds the instructions behind a run's last one, up to a join or an instruction that `goes_on` denies.
+/// Adds the instructions after a run's last one, up to a join or an instruction that `goes_on` denies.
 void extend(const FlowGraph& flow, std::vector<std::uint32_t>& run, bool (*goes_on)(const Instruction&)) {
   while (!run.empty() && goes_on(flow.instructions[run.back()])) {
     const std::uint32_t next = flow.instructions[run.back()].next.front();

@@ -7,7 +7,7 @@
 namespace probeline {
 
 /// Of the real function at a position, which may be in its cold part. Without instructions if the instructions are not
-/// at hand.
+/// available.
 FlowGraph flow_graph_of(OpenImage& image, const Position& position);
 
 /// Of the sites of one line in one copy of its function and one basic block, keeps the first: they would

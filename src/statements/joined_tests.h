@@ -10,8 +10,11 @@
 
 namespace probeline {
 
+/// How many operands `&&` and `||` join.
+std::size_t operands_of(const Statement& test);
+
 /// Gives each decision in such a run the tests that it may be, and drops the markers that were moved above them.
 void tell_joined_tests_apart(MappedFunction& function, std::uint32_t scope, const SourceGraph& source,
-                             std::vector<Clue>& clues);
+                             Evidence& evidence);
 
 }  // namespace probeline

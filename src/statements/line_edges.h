@@ -23,6 +23,20 @@ struct RunsWith {
   std::vector<PlacedEdge> doubtful;
 };
 
+/// The statement that calls an inlined copy.
+struct CallingStatement {
+  RunsWith runs;
+  bool is_at_most_once = false;  ///< For each run of the statement. A macro may call any number of times.
+  bool is_once = false;
+};
+
+/// What tells how often the statements of one copy ran.
+struct Copy {
+  const StatementMap* map = nullptr;  ///< Null if the copy left no code that shows its runs.
+  std::vector<RunsWith> statements;
+  std::optional<CallingStatement> call;
+};
+
 /// One function of the source.
 struct SourceFunction {
   std::string name;
@@ -30,8 +44,8 @@ struct SourceFunction {
   std::string path;
   std::uint32_t first_line = 0;
   std::vector<Instance> instances;
-  const SourceGraph* source = nullptr;     ///< Null if it is not at hand, or is not C.
-  std::vector<RunsWith> statements;        ///< Those of `source`.
+  const SourceGraph* source = nullptr;     ///< Null if it is not available, or is not C.
+  std::vector<Copy> copies;                ///< Those that are matched with `source`.
   std::map<std::uint32_t, RunsWith> rows;  ///< By line, for the copies that have no map.
   bool lacks_copies = false;               ///< It has others than `instances`, which may run too.
 };

@@ -2,70 +2,12 @@
 
 #include <algorithm>
 
-#include "resolve/line_scopes.h"
+#include "base/report.h"
 #include "resolve/source_lines.h"
-#include "statements/clue_finder.h"
 #include "statements/executions.h"
 
 namespace probeline {
 namespace {
-
-/// Clang calls each new line a statement, and so does GCC without optimization.
-bool has_markers(std::span<const Row> rows) {
-  return std::ranges::none_of(rows, [](const Row& row) { return row.ends_prologue != 0; }) &&
-         std::ranges::any_of(rows, [](const Row& row) { return row.is_statement == 0 && row.ends_sequence == 0; });
-}
-
-/// What the kernel's build adds to a function has the line of whatever came before.
-bool is_instrumentation(const Instruction& instruction) {
-  return instruction.callee == "__fentry__" || instruction.callee == "_mcount" ||
-         instruction.callee == "__stack_chk_fail";
-}
-
-class Filer {
- public:
-  Filer(const Unit& unit, std::uint32_t real, const FlowGraph& flow)
-      : unit_(unit), real_(real), flow_(flow), has_markers_(has_markers(unit.rows.all())) {}
-
-  std::vector<Filing> file_all() {
-    for (std::uint32_t instruction = 0; instruction < flow_.instructions.size(); ++instruction) {
-      const LinkAddress address = flow_.instructions[instruction].address;
-      const auto rows = unit_.rows_in({address, address + 1});
-      if (flow_.starts_block(instruction) || !rows.empty()) has_row_in_block_ = !rows.empty();
-      for (const Row& row : rows) {
-        const std::uint32_t scope = has_markers_ && row.is_statement != 0 ? scope_of_row(unit_, real_, row) : none;
-        if (scope != none)
-          filings_.push_back({Clue::Kind::marker, instruction, scope, row.file, {row.line, row.column}});
-      }
-      file_instruction(instruction);
-    }
-    return std::move(filings_);
-  }
-
- private:
-  void file_instruction(std::uint32_t index) {
-    const Instruction& instruction = flow_.instructions[index];
-    const Clue::Kind kind = instruction.is_decision()                           ? Clue::Kind::decision
-                            : instruction.is_call() || instruction.is_tail_call ? Clue::Kind::call
-                                                                                : Clue::Kind::instruction;
-    const auto rows = unit_.rows_covering(instruction.address);
-    const bool is_filler = instruction.decoded.flow != DecodedInstruction::Flow::next || instruction.is_padding();
-    if (rows.empty() || is_instrumentation(instruction) ||
-        (kind == Clue::Kind::instruction && (is_filler || !has_row_in_block_)))
-      return;
-    const Row& row = rows.back();
-    const std::uint32_t scope = unit_.innermost_at(real_, instruction.address);
-    const bool is_its_own = row.line != 0 && unit_.function_of(scope).owns(row.source());
-    filings_.push_back({kind, index, scope, is_its_own ? row.file : none, {row.line, row.column}});
-  }
-
-  const Unit& unit_;
-  std::uint32_t real_;
-  const FlowGraph& flow_;
-  bool has_markers_;
-  bool has_row_in_block_ = false;
-  std::vector<Filing> filings_;
-};
 
 std::optional<SourceGraph> parse_source(OpenImage& image, const Unit& unit, const Function& function) {
   const SourceLine declaration = function.declaration;
@@ -110,9 +52,16 @@ ValueNames& MappedFunction::names() {
   return *names_;
 }
 
-const std::vector<Filing>& MappedFunction::filings() {
-  if (!filings_) filings_ = entry_.real == none ? std::vector<Filing>() : Filer(unit(), entry_.real, flow_).file_all();
-  return *filings_;
+std::uint32_t MappedFunction::scope_at(std::uint32_t instruction) {
+  scopes_.resize(flow_.instructions.size(), none);
+  if (scopes_[instruction] == none)
+    scopes_[instruction] = unit().innermost_at(entry_.real, flow_.instructions[instruction].address);
+  return scopes_[instruction];
+}
+
+bool MappedFunction::is_function(std::string_view name) const {
+  return !image_.symbols().named(name).empty() ||
+         std::ranges::any_of(unit().functions, [&](const Function& one) { return unit().text(one.name) == name; });
 }
 
 const SourceGraph* MappedFunction::source_of(std::uint32_t scope) {
@@ -126,8 +75,13 @@ const StatementMap* MappedFunction::map_of(std::uint32_t scope) {
   const SourceGraph* source = flow_.is_decoded() ? source_of(scope) : nullptr;
   if (source == nullptr) return nullptr;
   const auto [known, is_new] = maps_.try_emplace(scope);
-  if (const auto clues = is_new ? find_clues(*this, scope, *source) : std::nullopt)
-    known->second = map_statements(flow_, *source, *clues);
+  if (const auto evidence = is_new ? find_evidence(*this, scope, *source) : std::nullopt) {
+    known->second = map_statements(flow_, *source, *evidence);
+    if (!known->second)
+      note(image_.options(),
+           "The code of {} is too complex to match with its statements, so it has only the lines of the line table.",
+           unit().text(unit().function_of(scope).name));
+  }
   return known->second ? &*known->second : nullptr;
 }
 

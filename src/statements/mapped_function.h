@@ -11,15 +11,6 @@
 
 namespace probeline {
 
-/// Where the line table files something.
-struct Filing {
-  Clue::Kind kind;
-  std::uint32_t instruction;
-  std::uint32_t scope;  ///< `none` if it has no line.
-  std::uint32_t file = none;
-  SourcePoint point;
-};
-
 class MappedFunction {
  public:
   /// `position` is anywhere in the function.
@@ -30,16 +21,17 @@ class MappedFunction {
   const Unit& unit() const { return *entry_.unit; }
   const FlowGraph& flow() const { return flow_; }
   Position position_of(std::uint32_t instruction) const;
+  /// The innermost scope that has an instruction.
+  std::uint32_t scope_at(std::uint32_t instruction);
+  /// Whether a name that is called is a function, rather than a macro. One that left no code is taken for a macro.
+  bool is_function(std::string_view name) const;
   const SsaForm& values() const;
   ValueNames& names();
 
-  /// Null if the function's text is not at hand, or is not C.
+  /// Null if the function's text is not available, or is not C.
   const SourceGraph* source_of(std::uint32_t scope);
-  /// Null without the source.
+  /// Null without the source, and if the code is too complex to match with it.
   const StatementMap* map_of(std::uint32_t scope);
-
-  /// By instruction.
-  const std::vector<Filing>& filings();
 
  private:
   OpenImage& image_;
@@ -47,7 +39,7 @@ class MappedFunction {
   Position entry_;
   mutable std::optional<SsaForm> values_;
   std::optional<ValueNames> names_;
-  std::optional<std::vector<Filing>> filings_;
+  std::vector<std::uint32_t> scopes_;                            ///< By instruction.
   std::map<std::uint32_t, std::optional<SourceGraph>> sources_;  ///< By function.
   std::map<std::uint32_t, std::optional<StatementMap>> maps_;    ///< By scope.
 };

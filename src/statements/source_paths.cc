@@ -2,95 +2,162 @@
 
 #include <algorithm>
 #include <set>
-#include <utility>
 
 namespace probeline {
+namespace {
 
-void SourcePaths::set_cost(std::uint32_t statement, unsigned cost) {
-  if (std::exchange(costs_[statement], cost) == cost) return;
-  std::erase_if(distances_, [&](const auto& from) { return from.second.contains(statement); });
+std::span<const SourcePaths::Step> steps_from(std::span<const SourcePaths::Step> sorted, std::uint32_t statement) {
+  return {std::ranges::lower_bound(sorted, statement, {}, &SourcePaths::Step::first),
+          std::ranges::upper_bound(sorted, statement, {}, &SourcePaths::Step::first)};
 }
 
-const SourcePaths::Distances& SourcePaths::distances_from(std::uint32_t from) {
-  const auto [known, is_new] = distances_.try_emplace(from);
-  Distances& distances = known->second;
-  std::set<std::pair<unsigned, std::uint32_t>> open;
-  for (const std::uint32_t next : is_new ? source_[from].next : std::vector<std::uint32_t>()) open.emplace(0, next);
-  while (!open.empty()) {
-    const auto [distance, statement] = open.extract(open.begin()).value();
-    if (!distances.emplace(statement, distance).second || statement == from ||
-        distance + costs_[statement] > highest_cost)
-      continue;
-    for (const std::uint32_t next : source_[statement].next) open.emplace(distance + costs_[statement], next);
+}  // namespace
+
+SourcePaths::SourcePaths(std::vector<Step> steps, unsigned skips) : steps_(std::move(steps)), skips_(skips) {
+  sort_unique(steps_);
+}
+
+Statements SourcePaths::reached(std::uint32_t from, bool is_forward, std::uint32_t avoided) const {
+  std::vector<Step> reversed;
+  if (!is_forward) {
+    for (const auto& [a, b] : steps_) reversed.emplace_back(b, a);
+    std::ranges::sort(reversed);
   }
-  return distances;
-}
-
-unsigned SourcePaths::cost(std::uint32_t from, std::uint32_t to) {
-  const Distances& distances = distances_from(from);
-  const auto found = distances.find(to);
-  return found == distances.end() ? SourcePath::impossible : found->second;
-}
-
-std::optional<std::vector<std::uint32_t>> SourcePaths::find_path(
-    std::uint32_t from, std::uint32_t to, const std::function<bool(std::uint32_t, std::uint32_t)>& allows) const {
-  std::map<std::uint32_t, std::uint32_t> reached_from;
-  std::vector<std::uint32_t> open{from};
-  for (std::size_t index = 0; index < open.size(); ++index) {
-    for (const std::uint32_t next : source_[open[index]].next) {
-      if (!allows(open[index], next) || !reached_from.emplace(next, open[index]).second) continue;
-      open.push_back(next);
-      if (next != to) continue;
-      std::vector<std::uint32_t> path;
-      for (std::uint32_t at = open[index]; at != from; at = reached_from[at]) path.insert(path.begin(), at);
-      return path;
-    }
-  }
-  return std::nullopt;
-}
-
-SourcePath SourcePaths::between(std::uint32_t from, std::uint32_t to) {
-  SourcePath path{cost(from, to)};
-  if (path.cost == SourcePath::impossible) return path;
-  const Distances& distances = distances_from(from);
-  const auto is_cheapest = [&](std::uint32_t a, std::uint32_t b) {
-    const auto before = distances.find(a);
-    const auto after = distances.find(b);
-    return after != distances.end() &&
-           (a == from || (before != distances.end() && a != to && after->second == before->second + costs_[a]));
-  };
-  std::set<std::uint32_t> passed;
-  for (std::vector<std::uint32_t> open{to}; !open.empty();) {
-    const std::uint32_t statement = open.back();
+  std::set<std::uint32_t> found;
+  for (Statements open{from}; !open.empty();) {
+    const auto steps = steps_from(is_forward ? steps_ : reversed, open.back());
     open.pop_back();
-    for (const std::uint32_t previous : source_[statement].previous) {
-      if (previous != from && is_cheapest(previous, statement) && passed.insert(previous).second)
-        open.push_back(previous);
+    for (const auto& [here, next] : steps) {
+      if (next != avoided && found.insert(next).second) open.push_back(next);
     }
   }
-  const auto is_on_a_path = [&](std::uint32_t a, std::uint32_t b) {
-    return (b == to || passed.contains(b)) && is_cheapest(a, b);
-  };
-  for (const std::uint32_t statement : find_path(from, to, is_on_a_path).value_or(std::vector<std::uint32_t>())) {
-    const auto avoids_it = [&](std::uint32_t a, std::uint32_t b) { return b != statement && is_on_a_path(a, b); };
-    const auto stays_inside = [&](std::uint32_t a, std::uint32_t b) { return b != to && is_on_a_path(a, b); };
-    if (find_path(from, to, avoids_it) || find_path(statement, statement, stays_inside)) continue;
-    path.sure.push_back(statement);
-  }
-  for (const std::uint32_t statement : path.sure) passed.erase(statement);
-  path.maybe.assign(passed.begin(), passed.end());
-  return path;
+  return {found.begin(), found.end()};
 }
 
-std::vector<std::uint32_t> SourcePaths::free_neighbours(std::uint32_t statement, bool is_forward) const {
-  std::vector<std::uint32_t> found{statement};
-  for (std::size_t index = 0; index < found.size(); ++index) {
-    for (const std::uint32_t other : is_forward ? source_[found[index]].next : source_[found[index]].previous) {
-      if (costs_[other] == 0 && std::ranges::count(found, other) == 0) found.push_back(other);
+SourcePaths SourcePaths::without(const std::function<bool(Step)>& is_excluded) const {
+  SourcePaths rest = *this;
+  std::erase_if(rest.steps_, is_excluded);
+  const Statements after_start = rest.reached(start, true);
+  const Statements before_end = rest.reached(end, false);
+  std::erase_if(rest.steps_, [&](Step step) {
+    return (step.first != start && !std::ranges::binary_search(after_start, step.first)) ||
+           (step.second != end && !std::ranges::binary_search(before_end, step.second));
+  });
+  return rest;
+}
+
+Statements SourcePaths::statements() const {
+  Statements found;
+  for (const auto& [from, to] : steps_) {
+    if (from != start && (found.empty() || found.back() != from)) found.push_back(from);
+  }
+  return found;
+}
+
+bool SourcePaths::passes(std::uint32_t statement) const {
+  return std::ranges::binary_search(steps_, statement, {}, &Step::first);
+}
+
+Statements SourcePaths::sure() const {
+  Statements found;
+  if (!empty() && is_one_path()) {
+    for (std::uint32_t at = start; (at = steps_from(steps_, at).front().second) != end;) found.push_back(at);
+    return found;
+  }
+  std::set<std::uint32_t> seen;
+  for (Statements open{start}; !open.empty();) {
+    const std::uint32_t at = open.front();
+    open.erase(open.begin());
+    if (at != start && !has(reached(start, true, at), end) && !has(reached(at, true), at)) found.push_back(at);
+    for (const auto& [here, next] : steps_from(steps_, at)) {
+      if (next != end && seen.insert(next).second) open.push_back(next);
     }
   }
-  found.erase(found.begin());
   return found;
+}
+
+SourcePaths SourcePaths::through(std::uint32_t statement) const {
+  const Statements before = reached(statement, false);
+  const Statements after = reached(statement, true);
+  return without([&](Step step) {
+    return step.first != statement && step.second != statement && !std::ranges::binary_search(before, step.second) &&
+           !std::ranges::binary_search(after, step.first);
+  });
+}
+
+SourcePaths SourcePaths::starting_towards(std::uint32_t statement) const {
+  const Statements before = reached(statement, false);
+  return without(
+      [&](Step step) { return step.first == start && step.second != statement && !has(before, step.second); });
+}
+
+void SourcePaths::add(const SourcePaths& other) {
+  steps_.insert(steps_.end(), other.steps_.begin(), other.steps_.end());
+  sort_unique(steps_);
+}
+
+void SourcePaths::add(const SourcePaths& first, const SourcePaths& second) {
+  std::uint32_t middle = start;
+  for (const auto& [from, to] : first.steps_) {
+    if (to == end) middle = from;
+    if (to != end) steps_.emplace_back(from, to);
+  }
+  for (const auto& [from, to] : second.steps_) steps_.emplace_back(from == start ? middle : from, to);
+  sort_unique(steps_);
+}
+
+SourcePathSearch::SourcePathSearch(const SourceGraph& source, std::uint32_t from, std::vector<std::uint8_t> skips,
+                                   std::size_t& work)
+    : source_(source),
+      from_(from),
+      skips_(std::move(skips)),
+      skips_before_(source.size(), SourcePaths::impossible),
+      work_(work) {
+  for (const std::uint32_t next : source[from].next) reach(next, 0);
+}
+
+void SourcePathSearch::reach(std::uint32_t statement, unsigned skips) {
+  if (skips >= skips_before_[statement]) return;
+  skips_before_[statement] = static_cast<std::uint8_t>(skips);
+  open_[skips].push_back(statement);
+}
+
+unsigned SourcePathSearch::skips_to(const Statements& targets) {
+  for (;; ++settled_) {
+    unsigned fewest = SourcePaths::impossible;
+    for (const std::uint32_t target : targets) fewest = std::min<unsigned>(fewest, skips_before_[target]);
+    if (fewest < settled_ || settled_ == SourcePaths::impossible) return fewest;
+    while (!open_[settled_].empty()) {
+      const std::uint32_t statement = open_[settled_].back();
+      open_[settled_].pop_back();
+      for (const std::uint32_t next : source_[statement].next) reach(next, settled_ + skips_[statement]);
+    }
+    work_ += 1 + skips_.size() / 64;
+  }
+}
+
+SourcePaths SourcePathSearch::paths_to(const Statements& targets, unsigned skips_to_leave, unsigned skips_to_stay) {
+  if (!has(targets, from_)) skips_to_stay = SourcePaths::impossible;
+  const unsigned between = skips_to_leave > skips_to_stay ? SourcePaths::impossible : skips_to(targets);
+  const unsigned fewest = std::min(skips_to_leave + between, skips_to_stay);
+  if (fewest > SourcePaths::most_skips) return {};
+  std::vector<SourcePaths::Step> steps;
+  if (skips_to_stay == fewest) steps.emplace_back(SourcePaths::start, SourcePaths::end);
+  Statements passed;
+  std::ranges::copy_if(targets, std::back_inserter(passed),
+                       [&](std::uint32_t one) { return skips_to_leave + skips_before_[one] == fewest; });
+  for (const std::uint32_t target : passed) steps.emplace_back(target, SourcePaths::end);
+  for (std::size_t index = 0; index < passed.size(); ++index) {
+    const std::uint32_t statement = passed[index];
+    work_ += 1 + source_[statement].previous.size() / 16;
+    for (const std::uint32_t previous : source_[statement].previous) {
+      if (previous == from_) steps.emplace_back(SourcePaths::start, statement);
+      if (skips_before_[previous] + skips_[previous] != skips_before_[statement]) continue;
+      steps.emplace_back(previous, statement);
+      if (!has(passed, previous)) passed.push_back(previous);
+    }
+  }
+  return {std::move(steps), fewest};
 }
 
 }  // namespace probeline

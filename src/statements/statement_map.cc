@@ -1,205 +1,154 @@
 #include "statements/statement_map.h"
 
 #include <algorithm>
-#include <set>
 
 #include "statements/alignment.h"
 
 namespace probeline {
 namespace {
 
-using Ids = ClueGraph::Ids;
-
-bool has(const Ids& ids, std::uint32_t id) { return std::ranges::find(ids, id) != ids.end(); }
+/// What all of some explanations are sure of.
+Statements common_to(const std::vector<TransitionStatements*>& explanations) {
+  Statements common = explanations.front()->sure;
+  for (const TransitionStatements* other : explanations)
+    std::erase_if(common, [&](std::uint32_t statement) { return !has(other->sure, statement); });
+  return common;
+}
 
 class MapBuilder {
  public:
-  MapBuilder(const FlowGraph& flow, const SourceGraph& source, const Clues& clues)
-      : flow_(flow), source_(source), given_(clues), alignment_(flow, source, clues), clues_(alignment_.clues()) {
-    map_.edges.resize(source.size());
-  }
+  MapBuilder(const FlowGraph& flow, const Evidence& evidence) : flow_(flow), evidence_(evidence) {}
 
-  StatementMap build() {
-    for (std::uint32_t clue = 1; clue < clues_.size(); ++clue) {
-      for (const std::uint32_t statement : clues_.is_reachable(clue) ? Ids() : clues_[clue].statements)
-        map_.edges[statement].doubtful.push_back({Edge::anywhere, clues_[clue].instruction});
-      if (!clues_.is_kept(clue)) continue;
-      if (clues_[clue].kind == Clue::Kind::boundary && clues_[clue].statements == Ids{SourceGraph::header})
-        add(clues_.edge_into(clue), SourceGraph::header);
-      for (const Edge edge : clues_.edges_from(clue)) add_leaving(clue, edge);
+  StatementMap build(Alignment alignment) {
+    map_.has_pieces = evidence_.has_pieces;
+    for (const unsigned skips : alignment.skips)
+      map_.edges.push_back({.has_anchor = skips != 0, .has_call = skips == SourcePaths::impossible});
+    // After a branch that is no anchor, an edge can lead to several. The last edge then tells them apart.
+    place_on(&TransitionStatements::first, alignment.explanations);
+    place_on(&TransitionStatements::last, alignment.explanations);
+    // What is left is in doubt on whichever of the two edges fewer transitions share.
+    std::map<Edge, std::size_t> firsts, lasts;
+    for (const TransitionStatements& explanation : alignment.explanations) {
+      ++firsts[explanation.first];
+      ++lasts[explanation.last];
     }
-    for (const auto& [clue, statement] : counted_on_arrival_) add(clues_.edge_into(clue), statement);
-    for (std::uint32_t statement = 0; statement < source_.size() && !given_.has_pieces; ++statement)
-      doubt_merged_arms(source_[statement]);
-    if (is_threaded()) doubt_twins();
-    if (!given_.has_pieces) doubt_lost_statements();
+    for (const TransitionStatements& explanation : alignment.explanations) {
+      const Edge edge = firsts[explanation.first] < lasts[explanation.last] ? explanation.first : explanation.last;
+      for (const Statements* statements : {&explanation.sure, &explanation.maybe}) {
+        for (const std::uint32_t statement : *statements) map_.edges[statement].doubtful.push_back(edge);
+      }
+    }
+    while (sink_past_joins()) continue;
+    for (const auto& [edge, statements] : placed_) spread(edge, statements);
     for (StatementMap::Edges& edges : map_.edges) sort_unique(edges.doubtful);
-    for (std::uint32_t instruction = 0; instruction < flow_.instructions.size(); ++instruction) {
-      if (flow_.instructions[instruction].is_decision()) find_tested(instruction);
-    }
+    map_.has_marked_entry = evidence_.has_marked_entry;
     return std::move(map_);
   }
 
  private:
-  const SourcePath& between(std::uint32_t from, std::uint32_t to) {
-    const auto [known, is_new] = paths_.try_emplace({from, to});
-    if (is_new) known->second = alignment_.between(from, to);
-    return known->second;
-  }
-
-  void add(Edge edge, std::uint32_t statement) {
-    if (statement == SourceGraph::outside) return;
-    map_.edges[statement].sure.push_back(edge);
-    map_.passed[edge].push_back(statement);
-  }
-
-  /// Behind a decision that is no clue, an edge can lead to several. A statement is then counted where it is clear
-  /// again.
-  bool is_counted_on_arrival(std::uint32_t clue, std::uint32_t statement) {
-    if (clue == ClueGraph::exit) return false;
-    const Ids previous = clues_.before(clue);
-    const auto passes_it = [&](std::uint32_t from) { return has(between(from, clue).sure, statement); };
-    const auto may_miss_it = [&](std::uint32_t from) {
-      return std::ranges::any_of(clues_.edges_from(from), [&](Edge edge) {
-        const Ids next = clues_.after(from, edge);
-        return has(next, clue) &&
-               std::ranges::any_of(next, [&](std::uint32_t to) { return !has(between(from, to).sure, statement); });
-      });
-    };
-    return std::ranges::all_of(previous, passes_it) && std::ranges::all_of(previous, may_miss_it);
-  }
-
-  /// Both edges of a test lead to the same clues, though they stand for different paths.
-  bool shows_no_outcome(std::uint32_t from, Edge edge, const Ids& next) const {
-    const std::vector<Edge> edges = clues_.edges_from(from);
-    const Ids& tests = clues_[from].statements;
-    return edges.size() == 2 && tests.size() == 1 && source_[tests.front()].kind == Statement::Kind::condition &&
-           clues_[from].callee_scope == none && clues_.after(from, edges[edge == edges[0] ? 1 : 0]) == next;
-  }
-
-  void add_leaving(std::uint32_t from, Edge edge) {
-    const Ids next = clues_.after(from, edge);
-    for (const std::uint32_t statement :
-         next.empty() && clues_[from].kind != Clue::Kind::call ? alignment_.behind_last(from) : Ids())
-      map_.edges[statement].doubtful.push_back(edge);
-    for (const std::uint32_t to : next) {
-      for (const std::uint32_t statement : between(from, to).maybe) map_.edges[statement].doubtful.push_back(edge);
-      for (const std::uint32_t statement : between(from, to).sure) {
-        const bool is_shown = !shows_no_outcome(from, edge, next) || has(clues_[to].statements, statement);
-        const auto is_on_the_way = [&](std::uint32_t other) { return has(between(from, other).sure, statement); };
-        if (is_shown && std::ranges::all_of(next, is_on_the_way)) {
-          if (to == next.front()) add(edge, statement);
-        } else if (is_shown && is_counted_on_arrival(to, statement)) {
-          counted_on_arrival_.emplace(to, statement);
-        } else {
-          map_.edges[statement].doubtful.push_back(edge);
-        }
+  /// Takes from the explanations what all with the same edge agree on.
+  void place_on(Edge TransitionStatements::*edge, std::vector<TransitionStatements>& explanations) {
+    std::map<Edge, std::vector<TransitionStatements*>> by_edge;
+    for (TransitionStatements& explanation : explanations) by_edge[explanation.*edge].push_back(&explanation);
+    for (const auto& [shared, group] : by_edge) {
+      // A loop may go back to the first instruction, so that one does not count the calls.
+      if (shared.from == Edge::anywhere && !flow_.instructions[0].previous.empty()) continue;
+      for (const std::uint32_t statement : common_to(group)) {
+        placed_[shared].push_back(statement);
+        for (TransitionStatements* explanation : group) std::erase(explanation->sure, statement);
       }
     }
   }
 
-  std::uint32_t past_labels(std::uint32_t statement) const {
-    while (source_[statement].kind == Statement::Kind::label && source_[statement].next == Ids{statement + 1})
-      ++statement;
-    return statement;
+  bool is_join(std::uint32_t instruction) const {
+    return instruction == 0 || flow_.instructions[instruction].previous.size() != 1;
   }
 
-  /// Arms that do the same become one, under the lines of either.
-  void doubt_merged_arms(const Statement& test) {
-    for (const std::uint32_t first : test.next.size() > 1 ? test.next : Ids()) {
-      for (const std::uint32_t second : map_.edges[past_labels(first)].sure.empty() ? test.next : Ids()) {
-        for (auto [lost, kept] = std::pair(past_labels(first), past_labels(second));
-             lost != kept && map_.edges[lost].sure.empty() && source_[lost].is_like(source_[kept]);) {
-          for (const std::uint32_t one : {lost, kept})
-            std::ranges::copy(map_.edges[kept].sure, std::back_inserter(map_.edges[one].doubtful));
-          if (source_[lost].next != Ids{lost + 1} || source_[kept].next != Ids{kept + 1}) break;
-          ++lost, ++kept;
-        }
-      }
+  /// The instructions that run exactly when an edge does, up to the next branch, call or join.
+  std::vector<std::uint32_t> straight_from(Edge edge) const {
+    std::vector<std::uint32_t> run;
+    if (edge.to == function_exit || (edge.from != Edge::anywhere && is_join(edge.to))) return run;
+    for (run.push_back(edge.to); !ends_straight_code(flow_.instructions[run.back()]);) {
+      const std::uint32_t next = flow_.instructions[run.back()].next.front();
+      if (next == function_exit || next == edge.to || is_join(next)) break;
+      run.push_back(next);
     }
+    return run;
   }
 
-  /// Several jumps go through one table, as with the computed `goto` of an interpreter.
-  bool is_threaded() const {
-    std::set<Ids> tables;
-    return std::ranges::any_of(flow_.instructions, [&](const Instruction& instruction) {
-      return instruction.next.size() > 2 && !tables.insert(instruction.next).second;
+  /// The edge with which the straight code starts that ends in this one. Nothing if that code is never reached.
+  std::optional<Edge> start_of_straight_code(Edge edge) const {
+    while (!ends_straight_code(flow_.instructions[edge.from])) {
+      const Instruction& instruction = flow_.instructions[edge.from];
+      if (edge.from != 0 && instruction.previous.empty()) return std::nullopt;
+      if (is_join(edge.from)) return Edge{Edge::anywhere, edge.from};
+      edge = {instruction.previous.front(), edge.from};
+    }
+    return edge;
+  }
+
+  bool shows(std::uint32_t instruction, std::uint32_t statement) const {
+    const auto anchor = evidence_.anchors.find(instruction);
+    if (anchor != evidence_.anchors.end() && has(anchor->second.statements, statement)) return true;
+    const auto [first, end] = evidence_.witnesses.equal_range(instruction);
+    return std::any_of(first, end, [&](const auto& entry) {
+      return entry.second.statement == statement &&
+             (entry.second.kind == Witness::Kind::marker || !evidence_.has_markers);
     });
   }
 
-  /// In threaded code any case can follow any other, so no contradiction shows which statements were merged.
-  void doubt_twins() {
-    for (std::uint32_t index = SourceGraph::header + 1; index < source_.size(); ++index) {
-      bool has_twin = false;
-      for (std::uint32_t other = SourceGraph::header + 1; other < source_.size() && !has_twin; ++other)
-        has_twin =
-            other != index && source_[index].kind == Statement::Kind::plain && source_[index].is_like(source_[other]);
-      if (has_twin) std::ranges::copy(map_.edges[index].sure, std::back_inserter(map_.edges[index].doubtful));
+  /// A statement that all ways into a join end with belongs after it, unless its code is on each of those.
+  bool sink_past_joins() {
+    bool has_moved = false;
+    for (std::uint32_t join = 1; join < flow_.instructions.size(); ++join) {
+      if (flow_.instructions[join].previous.size() < 2) continue;
+      std::vector<Edge> ways;
+      for (const std::uint32_t from : flow_.instructions[join].previous) {
+        if (const auto way = start_of_straight_code({from, join})) ways.push_back(*way);
+      }
+      while (!ways.empty() && !placed_[ways.front()].empty()) {
+        const std::uint32_t last = placed_[ways.front()].back();
+        const auto ends_with_it = [&](Edge way) { return !placed_[way].empty() && placed_[way].back() == last; };
+        const auto has_its_code = [&](Edge way) {
+          return std::ranges::any_of(straight_from(way), [&](std::uint32_t one) { return shows(one, last); });
+        };
+        if (!std::ranges::all_of(ways, ends_with_it) || std::ranges::all_of(ways, has_its_code)) break;
+        for (const Edge way : ways) placed_[way].pop_back();
+        Statements& after = placed_[{Edge::anywhere, join}];
+        after.insert(after.begin(), last);
+        has_moved = true;
+      }
     }
+    return has_moved;
   }
 
-  /// A statement on no edge may be dead code, or an arm whose test became a conditional move. So it is not said to
-  /// never run, only to not run without the statement before it.
-  void doubt_lost_statements() {
-    for (const std::uint32_t instruction :
-         map_.edges[SourceGraph::header].sure.empty() ? given_.first_instructions : Ids())
-      map_.edges[SourceGraph::header].doubtful.push_back({Edge::anywhere, instruction});
-    std::vector<bool> is_lost;
-    for (const StatementMap::Edges& edges : map_.edges) is_lost.push_back(edges.sure.empty() && edges.doubtful.empty());
-    for (std::uint32_t last_seen = SourceGraph::header; last_seen < source_.size(); ++last_seen) {
-      if (is_lost[last_seen]) continue;
-      Ids behind{last_seen};
-      for (std::size_t index = 0; index < behind.size(); ++index) {
-        std::ranges::copy_if(source_[behind[index]].next, std::back_inserter(behind), [&](std::uint32_t next) {
-          return next != SourceGraph::outside && is_lost[next] && !has(behind, next);
-        });
+  /// Moves each statement on to its own code, as far as their order allows.
+  void spread(Edge edge, const Statements& statements) {
+    const std::vector<std::uint32_t> run = statements.empty() ? std::vector<std::uint32_t>() : straight_from(edge);
+    auto place = run.begin();
+    for (const std::uint32_t statement : statements) {
+      const auto own = std::find_if(place, run.end(), [&](std::uint32_t one) { return shows(one, statement); });
+      if (own != run.end() && statement != SourceGraph::outside) {
+        place = own;
+        edge = {Edge::anywhere, *own};
       }
-      const StatementMap::Edges before = map_.edges[last_seen];
-      for (const std::uint32_t lost : std::span(behind).subspan(1)) {
-        std::ranges::copy(before.sure, std::back_inserter(map_.edges[lost].doubtful));
-        std::ranges::copy(before.doubtful, std::back_inserter(map_.edges[lost].doubtful));
-      }
+      map_.edges[statement].sure.push_back(edge);
+      if (statement != SourceGraph::outside) map_.passed[edge].push_back(statement);
     }
-  }
-
-  void find_tested(std::uint32_t instruction) {
-    const Ids& here = clues_.at_instruction(instruction);
-    const auto own = std::ranges::find(here, Clue::Kind::decision, [&](std::uint32_t id) { return clues_[id].kind; });
-    Ids tested;
-    if (own == here.end() || !clues_.is_kept(*own)) {
-      for (const std::uint32_t from : clues_.before_leaving(instruction)) {
-        if (clues_[from].kind != Clue::Kind::decision)
-          std::ranges::copy(clues_[from].statements, std::back_inserter(tested));
-        for (const std::uint32_t to : clues_.after(Edge{instruction, flow_.instructions[instruction].next.front()})) {
-          const SourcePath& path = between(from, to);
-          std::ranges::copy_if(path.sure, std::back_inserter(tested),
-                               [&](std::uint32_t one) { return !has(clues_[to].statements, one); });
-          std::ranges::copy(path.maybe, std::back_inserter(tested));
-        }
-      }
-      std::erase_if(tested, [&](std::uint32_t statement) { return !source_[statement].decides(); });
-      sort_unique(tested);
-    }
-    if (own != here.end() && (tested.empty() || source_[clues_[*own].statements.front()].decides()))
-      tested = clues_[*own].statements;
-    std::erase(tested, SourceGraph::outside);
-    if (!tested.empty()) map_.tested[instruction] = std::move(tested);
   }
 
   const FlowGraph& flow_;
-  const SourceGraph& source_;
-  const Clues& given_;
-  Alignment alignment_;
-  const ClueGraph& clues_;
-  std::map<std::pair<std::uint32_t, std::uint32_t>, SourcePath> paths_;
-  std::set<std::pair<std::uint32_t, std::uint32_t>> counted_on_arrival_;
+  const Evidence& evidence_;
+  std::map<Edge, Statements> placed_;  ///< On the edges with which straight code starts.
   StatementMap map_;
 };
 
 }  // namespace
 
-StatementMap map_statements(const FlowGraph& flow, const SourceGraph& source, const Clues& clues) {
-  return MapBuilder(flow, source, clues).build();
+std::optional<StatementMap> map_statements(const FlowGraph& flow, const SourceGraph& source, const Evidence& evidence) {
+  auto alignment = align(flow, source, evidence);
+  if (!alignment) return std::nullopt;
+  return MapBuilder(flow, evidence).build(std::move(*alignment));
 }
 
 }  // namespace probeline

@@ -90,7 +90,7 @@ class Stepper {
       known_[{code_.entry().real, argument.name}] = argument.number;
   }
 
-  /// `end` is the first event behind it.
+  /// `end` is the first event after it.
   void walk(const Event& end) {
     const std::vector<std::uint32_t>& instructions = invocation_.path.instructions;
     for (std::size_t position = 0; position < instructions.size(); ++position) {
@@ -211,30 +211,39 @@ class Stepper {
   void take_variables(const Event& event, std::uint32_t scope) {
     for (Value& value : event.values(scope)) {
       if (value.kind == Value::Kind::unavailable) continue;
-      const auto [known, is_new] = known_.try_emplace({scope, value.name}, value.number);
-      if (!is_new && std::exchange(known->second, value.number) == value.number) continue;
+      const std::pair key(scope, value.name);
+      if (known_.contains(key) && known_[key] == value.number) continue;
       const auto writer = std::find_if(ran_.rbegin(), ran_.rend(), [&](const Ran& ran) {
         if (ran.scope != scope || ran.statement == nullptr) return ran.scope == scope;
         return std::ranges::count(ran.statement->assigned(), value.name) != 0 ||
                ran.statement->takes_address_of(value.name);
       });
-      if (writer == ran_.rend()) {
-        known_.erase(known);  // It holds what a later line will assign, or nothing yet.
+      // Without a writer, it holds what a later line will assign, or nothing yet.
+      if (writer == ran_.rend() || is_being_written(*writer, value.name, event)) continue;
+      std::vector<Value>& changed = call_.steps[writer->index].variables;
+      if (std::ranges::count(changed, value.name, &Value::name) != 0) {
+        known_.erase(key);  // That line has made its change, so this is a later line's.
         continue;
       }
-      std::vector<Value>& changed = call_.steps[writer->index].variables;
-      if (std::ranges::count(changed, value.name, &Value::name) == 0)
-        changed.push_back(std::move(value));
-      else
-        known_.erase(known);  // The same: that line has made its change.
+      known_[key] = value.number;
+      changed.push_back(std::move(value));
     }
+  }
+
+  /// A statement that is still running may have yet to store through the address, or to assign after its branches.
+  bool is_being_written(const Ran& writer, std::string_view variable, const Event& event) const {
+    const auto last =
+        std::find_if(ran_.rbegin(), ran_.rend(), [&](const Ran& ran) { return ran.scope == writer.scope; });
+    if (writer.statement == nullptr || &*last != &writer) return false;
+    return writer.statement->takes_address_of(variable) ||
+           (!writer.statement->decides() && code_.flow().instructions[event.site->instruction].is_decision());
   }
 
   void take_call(std::size_t position, const Event& end) {
     const Instruction& instruction = invocation_.instruction_at(position);
     if (instruction.callee == "__fentry__") return;
     const std::size_t next = invocation_.sighting_before(position) + 1;
-    const Event& behind = next < invocation_.events.size() ? log_.events[invocation_.events[next]] : end;
+    const Event& after = next < invocation_.events.size() ? log_.events[invocation_.events[next]] : end;
     const FollowedFunction* callee = follower_.callee_in(log_, invocation_, position);
     running_scope_ = site_of_instruction(code_, invocation_.path.instructions[position]).scope;
     while (running_scope_ != none && !current_.contains(running_scope_))
@@ -242,12 +251,11 @@ class Stepper {
     const bool is_own_piece =
         callee != nullptr && callee->entry.position.is_in_piece && callee->name() == invocation_.function->name();
 
-    const bool sees_result =
-        &behind == &end
-            ? !instruction.is_call()
-            : behind.site->instruction == invocation_.path.instructions[position] + 1 && behind.site->has_result();
+    const bool sees_result = &after == &end ? !instruction.is_call()
+                                            : after.site->instruction == invocation_.path.instructions[position] + 1 &&
+                                                  after.site->has_result();
     if (auto result = callee != nullptr && sees_result && current_.contains(running_scope_) && !is_own_piece
-                          ? callee->show_result(behind.header.value)
+                          ? callee->show_result(after.header.value)
                           : std::nullopt) {
       result->name = callee->name();
       call_.steps[current_[running_scope_]].results.push_back(std::move(*result));
@@ -259,8 +267,8 @@ class Stepper {
     if (inner == nullptr) return;
     // The lines of a piece are the function's own, so their time is not the calling line's too.
     if (is_own_piece) take_time(log_.entry_of(*inner).header);
-    Stepper(follower_, log_, *inner, depth, deepest_, call_).walk(behind);
-    if (is_own_piece) clock_ = &behind.header;
+    Stepper(follower_, log_, *inner, depth, deepest_, call_).walk(after);
+    if (is_own_piece) clock_ = &after.header;
   }
 
   Follower& follower_;

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Real C for the exam of --cover, from Debian's source packages: how each program is built and what it is given to do.
+# Real C for the test of --cover, from Debian's source packages: how each program is built and what it is given to do.
 
 cover_data=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 
@@ -50,9 +50,23 @@ run_program() {
   esac >/dev/null
 }
 
-# gcov_counts NAME SOURCES: prints FILE LINE COUNT for each line that gcov counts.
+# gcov_counts NAME SOURCES: prints FILE LINE COUNT for each line that GCC's gcov counts, and clang's count after it.
+#
+# Even without optimization, GCC lets one `return` or `break` jump to another's code and counts that line too. Clang's
+# count is right there. An empty `default:` that ends a `switch` gets the count of the other cases, and clang gives it
+# none, so the line is left out if GCC's count is all that there is.
 gcov_counts() {
+  build_program "$1" "$2" clang -O0 --coverage
+  run_program "$1"
+  llvm-cov gcov --stdout ./*.gcda >clang.gcov
+  rm ./*.gc{da,no}
   build_program "$1" "$2" gcc -O0 --coverage
   run_program "$1"
-  gcov --json-format --stdout ./*.gcda | jq -r '.files[] | (.file | sub(".*/"; "")) as $file | .lines[] | "\($file) \(.line_number) \(.count)"'
+  gcov --json-format --stdout ./*.gcda |
+    jq -r '.files[] | (.file | sub(".*/"; "")) as $file | .lines[] | "\($file):\(.line_number):\(.count)"' |
+    awk -F: 'NR == FNR { if ($2 == 0 && $3 == "Source") { file = $4; sub(".*/", "", file) }
+        if ($1 ~ /[0-9#]/) clang[file, $2 + 0] = " " $1 + 0
+        else if ($3 ~ /^[ \t]*default$/) is_left_out[file, $2 + 0]
+        next }
+      !(($1, $2) in is_left_out) { print $1, $2, $3 clang[$1, $2] }' clang.gcov -
 }

@@ -55,6 +55,12 @@ TEST(SourceGraph, AMacroBeforeAStatementIsALoop) {
   EXPECT_EQ(edges_of(parse("void f() {\n for_each(p, list)\n  g(p);\n}")), "1>2 2>3 2>4 3>2 4>0");
 }
 
+TEST(SourceGraph, AJumpInAStatementExpressionOrInAMacrosArgumentMayBeTaken) {
+  EXPECT_EQ(
+      edges_of(parse("int f() {\n x = ({ if (a) return 1; 2; });\n CHECK(b, goto out);\n g();\nout:\n return 0;\n}")),
+      "1>2 2>0 2>3 3>4 3>5 4>5 5>6 6>0");
+}
+
 TEST(SourceGraph, TakesTheArmOfAnIfThatHasCode) {
   constexpr std::string_view text = "int f() {\n#if A\n return 1;\n#else\n return 2;\n#endif\n}";
   EXPECT_EQ(edges_of(SourceGraph::parse(tokens_of(text, 3)).value()), "1>3 3>0");

@@ -44,6 +44,8 @@ test_arm64() {
   attempt timeout -s KILL 40 probe -x ./atomics --steps claim -- ./atomics
   check_match "--steps lets an exclusive sequence end" "$status $out" '^0 .*sum -42'
   check_match "and sees each call" "$err" '6 matching calls, 0 lost'
+  check_equal "it shows no return for a call that took the other" \
+    "$(awk '/ claim\(/ { failed = /EBUSY|-16/ } failed && /return 0;/' <<<"$out")" ""
   for program in atomics atomics_retaa; do
     attempt probe -x ./$program --trace 'attempt%return result=$retval' -- ./$program
     check_equal "$program: each signed return is seen" "$(arguments)" "result=1 result=-EBUSY result=2 result=-EBUSY result=3 result=-EBUSY"

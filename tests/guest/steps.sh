@@ -11,6 +11,10 @@ prepare() {
   build_calls
   mkdir unoptimized && cp "$repository/testdata/live/inlined.c" unoptimized
   compile gcc -O0 -o inlined unoptimized/inlined.c
+  cp "$repository/testdata/live/"{hidden_jumps.c,set_option.c} .
+  compile gcc -O2 -o hidden_jumps hidden_jumps.c
+  compile gcc -o set_option set_option.c
+  install -D -m 644 "$(kernel_folder source)/net/ipv4/tcp.c" source/net/ipv4/tcp.c
   local mode_line tun_line
   mode_line=$(line_number fs/read_write.c vfs_read '& FMODE_READ')
   tun_line=$(line_number drivers/net/tun.c tun_chr_write_iter 'return -EBADFD')
@@ -35,7 +39,9 @@ test_steps() {
     "$(query '[.[].steps[] | select(.off_cpu_ns > 90e6) | [.depth, .line]]')" "[[0,$halves],[1,$(marked 'halve sleeps')]]"
   attempt probe -x ./calls --steps shrink --returns 10 -- ./calls shrink
   check_match "a loop is folded, but for its slow round" "$out" 'more rounds.*halve\(\) = 4.*off the CPU'
-  
+
+  attempt probe --format=json -s source --steps do_tcp_setsockopt -- ./set_option 40000
+  check_equal "a variable that a callee fills has its new value" "$(query '[.[].steps[].variables.val | values]')" '[40000]'
 
   attempt probe --format=json -s source --steps vfs_read --returns EBADF -- ./failing_calls vfs_read
   check_equal "in the kernel, a return without an instruction is a step" "$(query 'map([.steps[].line])')" "[[$mode_line,$((mode_line + 1))]]"
@@ -54,7 +60,13 @@ test_cover() {
   attempt probe --format=json -x ./calls --cover only_inlined -- ./calls statements
   check_equal "an inlined function is counted" "$(query 'map(.count)')" "[2]"
   attempt probe --format=json -s unoptimized -x ./inlined --cover doubled --if 'number == 7' -- ./inlined
-  check_match "--if does not read an inlined parameter before it is stored" "$err" 'has not stored it yet'
+  check_equal "--if reads an inlined parameter when it has been stored" "$(count_of 6)" 1
+  attempt probe --format=json -s unoptimized -x ./inlined --cover doubled --if 'number != 7' -- ./inlined
+  check_equal "and not before" "$(count_of 6)" 0
+
+  attempt probe --format=json -s . -x ./hidden_jumps --cover hide_jumps -- ./hidden_jumps
+  check_equal "a line in a statement expression or in a macro's argument does not run with the statement" \
+    "$(query 'map(select(.source | test("// never")).ran == true)') $(count_of "$(marked always hidden_jumps.c)")" "[false,false,false] 10"
 
   attempt probe --format=json -s source --cover vfs_read -- ./failing_calls vfs_read vfs_read vfs_read
   check_equal "so is a return in the kernel" "$(count_of $((mode_line + 1))) $(count_of $((mode_line + 3)))" "3 0"

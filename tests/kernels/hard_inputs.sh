@@ -71,3 +71,11 @@ set_kprobes
 probe --add vfs_read
 read -r start entry < <(nm -n "$image" | awk '$3 == "_stext" || $3 == "vfs_read" { printf "0x%s ", $1 } END { print "" }')
 expect_equal "a kernel whose kallsyms lacks _text" "$(kprobes)" "p:probe/vfs_read _stext+$((entry - start))"
+
+# An interpreter of threaded code has a jump table after each case.
+use_debian 6.12-arm64
+probe -L ___bpf_prog_run:0-5
+before=${EPOCHREALTIME/./}
+probe -s "$sources" -L ___bpf_prog_run:0-5
+expect_equal "the lines of BPF's interpreter are listed within a second or two" \
+  "$status $((${EPOCHREALTIME/./} - before < 2000000))" "0 1"
