@@ -91,15 +91,17 @@ class Separator {
     if (decision.callee_scope != none) return {named};
     if (source_[named].decides()) candidates.push_back(named);
     sort_unique(candidates);
-    const auto tested = tested_variables(function_, scope_, instruction);
+    const TestedVariables found = tested_variables(function_, scope_, instruction);
+    const auto& tested = found.operands;
     const auto variables_in = [&](std::uint32_t test) {
       return static_cast<std::size_t>(std::ranges::count_if(tested, [&](const std::set<std::string>& names) {
         return std::ranges::any_of(names, [&](const std::string& name) { return source_[test].has(name); });
       }));
     };
-    // One branch can test the variables of two lines. Then neither has them all.
-    const bool has_full_match =
-        std::ranges::any_of(candidates, [&](std::uint32_t test) { return variables_in(test) == tested.size(); });
+    // One branch can test the variables of two lines. Then the one that has them all need not be the only one.
+    const bool has_full_match = !found.may_join_tests && std::ranges::any_of(candidates, [&](std::uint32_t test) {
+      return variables_in(test) == tested.size();
+    });
     std::erase_if(candidates, [&](std::uint32_t test) {
       return has_full_match ? variables_in(test) < tested.size() : variables_in(test) == 0 && test != named;
     });

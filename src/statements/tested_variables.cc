@@ -38,6 +38,13 @@ bool step_back(const MicroOperation& operation, WantedBits& wanted) {
   return true;
 }
 
+bool may_join_truths(const MicroOperation& operation) {
+  const bool is_logical = operation.opcode == Opcode::bit_or || operation.opcode == Opcode::bit_and;
+  const bool has_two_inputs =
+      !operation.a.is_constant() && !operation.b.is_constant() && operation.a.location != operation.b.location;
+  return operation.opcode == Opcode::select || (is_logical && has_two_inputs && operation.to != flags_location);
+}
+
 /// Takes the registers that variables have before an instruction off the wanted ones.
 void find_holders(const MappedFunction& function, std::uint32_t scope, std::uint32_t instruction, WantedBits& wanted,
                   std::vector<std::set<std::string>>& tested) {
@@ -62,19 +69,20 @@ void find_holders(const MappedFunction& function, std::uint32_t scope, std::uint
 
 }  // namespace
 
-std::vector<std::set<std::string>> tested_variables(const MappedFunction& function, std::uint32_t scope,
-                                                    std::uint32_t instruction) {
-  std::vector<std::set<std::string>> tested;
+TestedVariables tested_variables(const MappedFunction& function, std::uint32_t scope, std::uint32_t instruction) {
+  TestedVariables tested;
   WantedBits wanted{};
   for (std::size_t taken = 0; taken < longest_look_back; ++taken) {
     const Instruction& code = function.flow().instructions[instruction];
     if (taken != 0 && code.is_call()) break;
     bool has_part = false;
     for (auto operation = code.operations.rbegin(); operation != code.operations.rend(); ++operation) {
-      if (taken == 0 || operation->to != no_location) has_part |= step_back(*operation, wanted);
+      if ((taken != 0 && operation->to == no_location) || !step_back(*operation, wanted)) continue;
+      has_part = true;
+      tested.may_join_tests |= may_join_truths(*operation);
     }
     wanted.at(function.image().arch->stack_pointer) = 0;
-    if (has_part) find_holders(function, scope, instruction, wanted, tested);
+    if (has_part) find_holders(function, scope, instruction, wanted, tested.operands);
     if (code.previous.size() != 1) break;
     instruction = code.previous.front();
   }

@@ -24,7 +24,7 @@ std::vector<std::string> operands_of(MappedFunction& function, const ResolvedSit
     }
   }
   std::vector<std::string> operands;
-  for (const std::set<std::string>& names : tested_variables(function, site.scope, branch))
+  for (const std::set<std::string>& names : tested_variables(function, site.scope, branch).operands)
     operands.insert(operands.end(), names.begin(), names.end());
   sort_unique(operands);
   return operands;

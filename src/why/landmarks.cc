@@ -123,12 +123,15 @@ void Landmarks::add_other_owners(Landmark& landmark, bool is_inside_call) const 
 
 // A statement cannot own a branch on a variable that it has nothing to do with.
 void Landmarks::drop_owners_of_other_operands(Landmark& branch, std::uint32_t instruction) const {
-  const std::vector<std::set<std::string>> operands = tested_variables(text_.code, text_.scope, instruction);
+  const TestedVariables tested = tested_variables(text_.code, text_.scope, instruction);
+  // A branch for both `if (a)` and `if (f(a, b))` has an operand that the first of them lacks.
+  if (tested.may_join_tests) return;
   StatementIds owners = branch.owners;
   std::erase_if(owners, [&](std::uint32_t statement) {
-    return std::ranges::any_of(operands, [&](const std::set<std::string>& names) {
+    const auto is_foreign = [&](const std::set<std::string>& names) {
       return std::ranges::none_of(names, [&](const std::string& name) { return text_.may_depend_on(statement, name); });
-    });
+    };
+    return std::ranges::any_of(tested.operands, is_foreign);
   });
   // One branch can test the variables of two statements. Then neither has them all.
   if (!owners.empty()) branch.owners = std::move(owners);
