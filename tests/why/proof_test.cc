@@ -115,6 +115,19 @@ TEST_P(Guards, AFinalReturnRestsOnAllThatCouldHaveSucceeded) {
 }
 
 TEST_P(Guards, AnInlinedHelperHasItsOwnLines) {
+  const Proof proof = proof_of("in_helper", {-1, 0}, EINVAL);
+  const Unit& unit = functions_.back().unit();
+  bool is_described = false;
+  for (std::uint32_t scope = 0; scope < unit.scopes.size(); ++scope)
+    is_described |= unit.text(unit.function_of(scope).name) == "check_length";
+  // Clang for arm64 leaves the helper out of the debug information. Then the line that calls it is all that is known.
+  if (!is_described) {
+    std::vector<std::string> lines;
+    for (const SourceAnswer& answer : proof.answers) lines.push_back(comment_on(answer.made_at));
+    EXPECT_FALSE(proof.is_certain());
+    EXPECT_THAT(lines, testing::Contains(testing::HasSubstr("check_length(length)")));
+    return;
+  }
   EXPECT_THAT(because("in_helper", {-1, 0}, EINVAL), ElementsAre("negative"));
   EXPECT_THAT(because("in_helper", {101, 0}, EINVAL), ElementsAre("too long"));
   EXPECT_THAT(because("in_helper", {5, 0}, EINVAL), ElementsAre("no count"));
@@ -136,7 +149,9 @@ TEST_P(Guards, AnotherSourceProvesNothing) {
   open(edited.path());
   const Proof proof = proof_of("set_ahead", {0, 10, 0}, EINVAL);
   EXPECT_THAT(proof.answers, IsEmpty());
-  EXPECT_THAT(proof.obstacle, testing::HasSubstr("no path through this source fits"));
+  // Clang records the file's MD5, so there the edited file is not even read.
+  EXPECT_THAT(proof.obstacle, testing::HasSubstr(GetParam().starts_with("clang") ? "takes the function's source"
+                                                                                 : "no path through this source fits"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Compilers, Guards, testing::Values("gcc_x86_64", "clang_x86_64", "gcc_arm64", "clang_arm64"),
