@@ -5,8 +5,10 @@
 #include <csignal>
 
 #include "base/path.h"
+#include "bpf/temporary_events.h"
 #include "resolve/points.h"
 #include "stack/kernel_stack.h"
+#include "statements/decision_lines.h"
 
 namespace probeline {
 namespace {

@@ -5,7 +5,7 @@
 
 int main(void) {
   static char packed[1 << 24], plain[1 << 26];
-  ZSTD_DCtx *stream = ZSTD_createDCtx();
+  ZSTD_DCtx* stream = ZSTD_createDCtx();
   uint32_t frame[3];
   if (fgets(plain, 64, stdin) == NULL) return 1;
   while (fread(frame, sizeof frame, 1, stdin) == 1) {

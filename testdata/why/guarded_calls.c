@@ -10,15 +10,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static struct sockaddr *loopback(int port) {
+static struct sockaddr* loopback(int port) {
   static struct sockaddr_in address;
   address = (struct sockaddr_in){AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
-  return (struct sockaddr *)&address;
+  return (struct sockaddr*)&address;
 }
 
-int main(int count, char **words) {
+int main(int count, char** words) {
   static char buffer[8192] __attribute__((aligned(4096)));
-  const char *name = words[count - 1];
+  const char* name = words[count - 1];
   const int file = open("file", O_CREAT | O_WRONLY | O_TRUNC | O_DIRECT, 0644);
   const struct rlimit low = {64, 64}, high = {64, 128};
   setrlimit(RLIMIT_NOFILE, &low);
@@ -34,6 +34,7 @@ int main(int count, char **words) {
   if (!strcmp(name, "private")) return open("/private/file", O_RDONLY) >= 0;
   if (!strcmp(name, "kill")) return kill(1, 0) == 0;
   if (!strcmp(name, "limit")) return syscall(SYS_setrlimit, RLIMIT_NOFILE, &high) == 0;
-  if (!strcmp(name, "port")) return bind(socket(AF_INET, SOCK_STREAM, 0), loopback(80), sizeof(struct sockaddr_in)) == 0;
+  if (!strcmp(name, "port"))
+    return bind(socket(AF_INET, SOCK_STREAM, 0), loopback(80), sizeof(struct sockaddr_in)) == 0;
   return 1;
 }
