@@ -163,11 +163,18 @@ class EvidenceFinder {
     if (statement != SourceGraph::header) shown_.insert(statement);
   }
 
+  /// For a block that starts without a line, GCC repeats the row of the code above it.
+  bool repeats_row(std::uint32_t index, std::span<const Row> rows) const {
+    if (!found_.has_markers || index == 0 || !flow_.starts_block(index) || rows.back().is_statement != 0) return false;
+    const auto above = unit_.rows_covering(flow_.instructions[index - 1].address);
+    return !above.empty() && above.back().source() == rows.back().source() && above.back().column == rows.back().column;
+  }
+
   void read_instruction(std::uint32_t index) {
     const Instruction& instruction = flow_.instructions[index];
     const std::uint32_t real = function_.entry().real;
     const auto rows = unit_.rows_in({instruction.address, instruction.address + 1});
-    if (flow_.starts_block(index) || !rows.empty()) has_row_in_block_ = !rows.empty();
+    if (flow_.starts_block(index) || !rows.empty()) has_row_in_block_ = !rows.empty() && !repeats_row(index, rows);
     for (const Row& row : rows) {
       if (!found_.has_markers || row.is_statement == 0 || !definition_.owns(row.source())) continue;
       const std::uint32_t scope = scope_of_row(unit_, real, row);
