@@ -24,6 +24,13 @@ with_statements() {
     line !~ /^\t*}/ && (line !~ /^\t+[a-z_0-9]+ [^=(]*;$/ || line ~ /^\t+(return|goto) /)'
 }
 
+# Clang counts the first line of a statement again for each of its other lines that it comes back from. So where a line
+# is continued, its count is only an upper bound, and each count from 1 to that is expected.
+with_upper_bounds() {
+  awk -v tree="$1" '$1 != file { close(path); path = tree "/" (file = $1); for (n = 1; (getline text[n] <path) > 0;) ++n }
+    text[$2] ~ /(,|&&|[|][|]|= [{])$/ { for (count = 1; count < $3; ++count) $(NF + 1) = count } 1'
+}
+
 prepare() {
   local failures=$repository/testdata/failures tree file
   [[ $kernel_name == 6.12-amd64 ]] || { fail "the counts are for this kernel" "$kernel_name" 6.12-amd64 && exit 1; }
@@ -33,7 +40,8 @@ prepare() {
   jq -c 'select(.function | IN($ARGS.positional[]) | not)' "$failures/answers/cover.jsonl" --args "${left_out[@]}" |
     awk -v step="${COVER_STEP:-8}" 'NR % step == 0' >chosen.jsonl
   jq -r '"--cover\n\(.function)@\(.file)"' chosen.jsonl >options
-  jq -r '.file as $file | .lines | to_entries[] | "\($file) \(.key) \(.value)"' chosen.jsonl | with_statements "$tree" >expected
+  jq -r '.file as $file | .lines | to_entries[] | "\($file) \(.key) \(.value)"' chosen.jsonl |
+    with_statements "$tree" | with_upper_bounds "$tree" >expected
   for file in $(jq -r .file chosen.jsonl); do install -D -m 644 "$tree/$file" "source/$file"; done
   allow_seconds 900
 }
@@ -54,6 +62,5 @@ conclude() {
   judge_counts counts expected >verdicts
   [[ -z ${PROBELINE_KEEP-} ]] || cp verdicts "$PROBELINE_KEEP/cover_twin-$kernel_name"
   note "$(wc -l <chosen.jsonl) functions"
-  # Clang counts the first line of a statement again for each of its other lines that it comes back from.
   check_counts 90 98 verdicts
 }
