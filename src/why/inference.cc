@@ -125,7 +125,7 @@ Inference infer_result(Follower& follower, const CallLog& log, FollowedFunction&
           one.origin.kind == Origin::Kind::call ? one.runs.front()->callee_at(one.origin.positions.back()) : nullptr;
       if (callee != nullptr && is_worth_a_guess(*callee, value)) inference.suspects.push_back(callee);
     }
-    inference.call.caveats.push_back(obstacle + " Where it has this value from is not known.");
+    inference.call.caveats.push_back(obstacle + " Where it makes this value is not known.");
     return inference;
   }
 

@@ -12,8 +12,9 @@ prepare() {
   compile gcc -o unpack "$repository/testdata/recordings/unpack.c" -lzstd
   middle=$(marked in_the_middle "$repository/testdata/live/buffers.c")
   filled=$(marked is_filled "$repository/testdata/live/buffers.c")
-  mkdir -p linux/net/ipv4
+  mkdir -p linux/net/ipv4 linux/include/net
   cp "$(kernel_folder source)/net/ipv4/tcp.c" linux/net/ipv4
+  cp "$(kernel_folder source)/include/net/tcp.h" linux/include/net
   sed -n '/^    # probe .* -- \.\/app$/,/^$/s/^    //p' "$repository/README.md" >example
   after_checks=$(line_in fs/read_write.c vfs_write 'ret = rw_verify_area(')
   remember middle filled after_checks
