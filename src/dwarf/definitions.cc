@@ -23,9 +23,9 @@ const UnitReader* DefinitionReader::unit_of(DieRef entry) {
   return known->second ? &*known->second : nullptr;
 }
 
-Definition DefinitionReader::read(DieRef start) {
+NameAndLine DefinitionReader::read(DieRef start) {
   constexpr int longest_chain = 8;  // LTO's clone of a C++ constructor takes 4; damage can make a loop.
-  Definition definition;
+  NameAndLine definition;
   std::optional<DieRef> entry = start;
   for (int step = 0; entry && step < longest_chain; ++step) {
     const UnitReader* unit = unit_of(*entry);

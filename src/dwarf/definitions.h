@@ -7,7 +7,7 @@
 namespace probeline {
 
 /// What an entry and those that it is an instance or definition of say about it together.
-struct Definition {
+struct NameAndLine {
   std::string_view name;
   std::string_view linkage_name;
   const UnitReader* file_table = nullptr;  ///< The unit whose table `file` counts in; null if it has no file.
@@ -20,7 +20,7 @@ class DefinitionReader {
  public:
   explicit DefinitionReader(const UnitReader& home) : home_(home) {}
 
-  Definition read(DieRef start);
+  NameAndLine read(DieRef start);
 
  private:
   const UnitReader* unit_of(DieRef entry);

@@ -86,7 +86,7 @@ class UnitScan {
   std::uint32_t function_number(DieRef entry) {
     const auto [known, is_new] = functions_.try_emplace(key_of(entry, unit_));
     if (!is_new) return known->second;
-    const Definition found = definitions_.read(entry);
+    const NameAndLine found = definitions_.read(entry);
     const std::uint32_t file =
         found.file_table == nullptr ? none : file_number(*found.file_table, {DW_FORM_udata, found.file});
     // Clang defines a lambda at the top of the unit; only its mangled name says that it is local.
