@@ -443,4 +443,16 @@ std::vector<std::uint32_t> SourceGraph::heads_of_line(std::uint32_t line) const 
   return heads;
 }
 
+bool SourceGraph::do_the_same(std::uint32_t a, std::uint32_t b) const {
+  constexpr int most_statements = 8;
+  for (int count = 0; a != b; ++count) {
+    if (count == most_statements || statements_[a].next.size() != 1 || statements_[b].next.size() != 1 ||
+        !std::ranges::equal(statements_[a].tokens, statements_[b].tokens, {}, &Token::text, &Token::text))
+      return false;
+    a = statements_[a].next.front();
+    b = statements_[b].next.front();
+  }
+  return true;
+}
+
 }  // namespace probeline

@@ -70,6 +70,8 @@ class SourceGraph {
   std::uint32_t at(SourcePoint point) const;
   /// Those that run whenever a line does, or that run it again. For a label, the statement that it labels.
   std::vector<std::uint32_t> heads_of_line(std::uint32_t line) const;
+  /// Whether the same words run from both statements on, until the two meet.
+  bool do_the_same(std::uint32_t a, std::uint32_t b) const;
 
  private:
   SourceGraph() = default;

@@ -68,11 +68,6 @@ std::vector<Instruction> FollowedFunction::running_copies_of(const Instruction& 
   return copies;
 }
 
-const DecisionLines& FollowedFunction::lines_of(std::uint32_t instruction) {
-  if (!decisions.contains(instruction)) decisions.emplace(instruction, lines_of_decision(code, instruction));
-  return decisions.at(instruction);
-}
-
 std::optional<Value> show_result(const Reading& result, std::uint64_t number) {
   if (!result.expression) return std::nullopt;
   const unsigned bits = result.shape == Reading::Shape::text ? 64 : result.size * 8;

@@ -34,7 +34,6 @@ struct FollowedFunction {
   /// `number` is the return register. There is no value if the function returns none in it.
   std::optional<Value> show_result(std::uint64_t number) const;
 
-  const DecisionLines& lines_of(std::uint32_t instruction);
   /// Whether its calls can be found from within a caller's.
   bool can_be_callee() const;
   /// What its probe at an instruction reads.
@@ -66,7 +65,6 @@ struct FollowedFunction {
   bool has_unprobed_copies = false;       ///< What was asked about a root may also run elsewhere.
   std::optional<PathProbes> path_probes;  ///< It is set once the function has its probes.
   std::uint64_t attached_ns = 0;
-  std::map<std::uint32_t, DecisionLines> decisions;  ///< This caches `lines_of`.
 };
 
 /// One probe of a followed function.

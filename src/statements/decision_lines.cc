@@ -85,9 +85,8 @@ std::uint32_t line_joined_before(const MappedFunction& function, const ResolvedS
   return 0;
 }
 
-/// The branch's own line, and the tests that may start just before it and have no branch of their own.
-std::vector<std::uint32_t> rival_rows(const MappedFunction& function, const ResolvedSite& site,
-                                      std::uint32_t instruction) {
+/// Whether a test may start just before the branch that has none of its own.
+bool follows_test_without_branch(const MappedFunction& function, const ResolvedSite& site, std::uint32_t instruction) {
   const FlowGraph& flow = function.flow();
   const std::uint32_t own = site.source.line;
   std::vector<std::uint32_t> lines;
@@ -103,15 +102,12 @@ std::vector<std::uint32_t> rival_rows(const MappedFunction& function, const Reso
         lines.push_back(row.line);
     }
   }
-  if (tests_carry(function, instruction)) lines.push_back(own + 1);
+
   for (std::uint32_t index = 0; index < flow.instructions.size() && !lines.empty(); ++index) {
     if (flow.instructions[index].is_decision() || has_opcode(flow.instructions[index], Opcode::select))
       std::erase(lines, line_in(function, site.scope, index));
   }
-  if (const std::uint32_t before = line_joined_before(function, site, instruction)) lines.push_back(before);
-  if (own != 0 || lines.empty()) lines.push_back(own);
-  sort_unique(lines);
-  return lines;
+  return !lines.empty();
 }
 
 /// Clang gives joined tests the first one's line, and the others no row at all.
@@ -147,29 +143,6 @@ bool is_copied_test(const MappedFunction& function, const ResolvedSite& site, st
   return false;
 }
 
-/// GCC turns `if (a) return -1; if (b) return -1;` into two branches to one `return`, both filed under one line. They
-/// mostly keep their order, so the n-th branch is taken for the n-th line.
-std::uint32_t likeliest_of(const MappedFunction& function, const ResolvedSite& site, std::uint32_t instruction,
-                           const std::vector<std::uint32_t>& lines) {
-  const std::vector<Instruction>& instructions = function.flow().instructions;
-  const auto line_of = [&](std::uint32_t other) { return line_in(function, site.scope, other); };
-  const std::vector<std::uint32_t>& targets = instructions[instruction].next;
-  std::vector<std::uint32_t> branches;
-  for (std::uint32_t other = 0; other < instructions.size(); ++other) {
-    if (instructions[other].is_decision() &&
-        std::ranges::find_first_of(instructions[other].next, targets) != instructions[other].next.end() &&
-        line_of(other) == site.source.line)
-      branches.push_back(other);
-  }
-  const bool has_body = std::ranges::any_of(targets, [&](std::uint32_t to) {
-    return to != function_exit && line_of(to) > lines[0] && line_of(to) < lines[1];
-  });
-  const auto own = std::ranges::find(branches, instruction);
-  if (has_body && branches.size() == lines.size() && own != branches.end())
-    return lines[static_cast<std::size_t>(own - branches.begin())];
-  return std::ranges::count(lines, site.source.line) != 0 ? site.source.line : lines.front();
-}
-
 }  // namespace
 
 ResolvedSite site_in_own_file(const Position& position) {
@@ -188,16 +161,14 @@ ResolvedSite site_in_own_file(const Position& position) {
   return site;
 }
 
-DecisionLines lines_of_decision(const MappedFunction& function, std::uint32_t instruction) {
-  DecisionLines decision{site_of_instruction(function, instruction)};
-  ResolvedSite& site = decision.site;
-  if (site.scope == none) return decision;
-  const std::vector<std::uint32_t> lines = rival_rows(function, site, instruction);
-  decision.may_be_later_line = lines.size() == 1 && may_have_lost_its_row(function, site, instruction);
-  decision.may_hide_other_line = lines.size() == 1 && is_copied_test(function, site, instruction);
-  site.source.line = lines.size() == 1 ? lines.front() : likeliest_of(function, site, instruction, lines);
-  std::ranges::remove_copy(lines, std::back_inserter(decision.rivals), site.source.line);
-  return decision;
+bool may_stand_for_other_test(const MappedFunction& function, std::uint32_t instruction) {
+  const ResolvedSite site = site_of_instruction(function, instruction);
+  if (site.scope == none) return false;
+  const auto is_another = [&](std::uint32_t line) { return line != 0 && line != site.source.line; };
+  return site.source.line == 0 || tests_carry(function, instruction) ||
+         is_another(line_joined_before(function, site, instruction)) ||
+         follows_test_without_branch(function, site, instruction) ||
+         may_have_lost_its_row(function, site, instruction) || is_copied_test(function, site, instruction);
 }
 
 }  // namespace probeline

@@ -14,13 +14,8 @@ inline ResolvedSite site_of_instruction(const MappedFunction& function, std::uin
   return site_in_own_file(function.position_of(instruction));
 }
 
-struct DecisionLines {
-  ResolvedSite site;                  ///< At the likeliest line.
-  std::vector<std::uint32_t> rivals;  ///< Other lines of the same function that it may stand for.
-  bool may_be_later_line = false;     ///< It may also stand for one that the line table leaves out.
-  bool may_hide_other_line = false;   ///< It is a copy, made for one outcome of an unknown test.
-};
-
-DecisionLines lines_of_decision(const MappedFunction& function, std::uint32_t instruction);
+/// Whether the instruction may stand for a test on another line than its own, or for one that the line table leaves
+/// out.
+bool may_stand_for_other_test(const MappedFunction& function, std::uint32_t instruction);
 
 }  // namespace probeline

@@ -12,17 +12,6 @@ struct Run {
   Statements statements;  ///< With those between the tests.
 };
 
-bool do_the_same(const SourceGraph& source, std::uint32_t a, std::uint32_t b) {
-  for (int steps = 0; a != b; ++steps) {
-    if (steps == 8 || source[a].next.size() != 1 || source[b].next.size() != 1 ||
-        !std::ranges::equal(source[a].tokens, source[b].tokens, {}, &Token::text, &Token::text))
-      return false;
-    a = source[a].next.front();
-    b = source[b].next.front();
-  }
-  return true;
-}
-
 /// The tests from `first` on that share an outcome with it, through its other one.
 Run run_from(const SourceGraph& source, std::uint32_t first, std::size_t shared, const std::vector<bool>& has_call) {
   Run run{{first}, {first}};
@@ -36,7 +25,7 @@ Run run_from(const SourceGraph& source, std::uint32_t first, std::size_t shared,
       continue;
     }
     const auto same = std::ranges::find_if(
-        statement.next, [&](std::uint32_t next) { return do_the_same(source, source[first].next[shared], next); });
+        statement.next, [&](std::uint32_t next) { return source.do_the_same(source[first].next[shared], next); });
     if (statement.kind != Statement::Kind::condition || same == statement.next.end()) break;
     run.tests.push_back(at);
     std::ranges::copy(std::exchange(between, {}), std::back_inserter(run.statements));

@@ -57,9 +57,17 @@ struct TypedValue : SourceValue {
   bool is_unread = false;  ///< It depends on memory that no instruction of the path has read.
 };
 
+/// What the source of one real function gives, whichever path a call took.
+struct SourceTexts {
+  std::map<std::uint32_t, std::unique_ptr<ScopeText>> by_scope;
+  std::map<std::string_view, std::uint32_t> copies;
+  std::map<std::pair<std::string, std::string_view>, bool> error_namers;
+};
+
 /// What all the copies of functions in one call have in common.
 struct CallEvidence {
   MappedFunction& code;
+  SourceTexts& texts;
   const Path& path;
   const PathValues& values;
   std::uint64_t wanted;
@@ -72,10 +80,8 @@ struct CallEvidence {
   bool is_exhausted = false;  ///< There were too many ways to try them all.
 
   std::vector<InlinedCall> inlined_calls;
-  std::map<std::uint32_t, std::unique_ptr<ScopeText>> texts;
+
   std::map<const void*, std::optional<ParsedExpression>> expansions;  ///< By the syntax or the token that they are of.
-  std::map<std::string_view, std::uint32_t> copies;
-  std::map<std::string, bool> error_namers;
 
   /// Null without the source.
   ScopeText* text_of(std::uint32_t scope);

@@ -48,7 +48,7 @@ class Explainer {
               : "Where the value was made could not be followed, so no line is known to have decided.");
       return std::move(call_);
     }
-    append(call_.path, decisions_at(origin.positions.back()).front());
+    append(call_.path, decision_at(origin.positions.back()));
     if (call_.cause == callee) call_.callee = demangle(run_.instruction_at(origin.positions.back()).callee);
     if (call_.cause == branch || call_.cause == no_branch) add_doubts(origin);
     return std::move(call_);
@@ -65,11 +65,7 @@ class Explainer {
       if (is_on_every_path(test)) call_.path.push_back(answers.size() == 1 ? decision_for(test) : line_of(test));
     }
     if (answers.size() > 1) {
-      for (const SourceAnswer& answer : answers)
-        add_candidate(call_, line_of(answer.has_deciding_test ? answer.path.back() : answer.made_at));
-      append(call_.path, call_.candidates.front());
-      call_.cause = origin.kind == Origin::Kind::selection ? Call::Cause::no_branch : Call::Cause::branch;
-      call_.caveats.emplace_back("The instructions that ran, and the values that were seen, fit each of these lines:");
+      list_candidates(origin, answers);
       return std::move(call_);
     }
     call_.certain = true;
@@ -81,8 +77,23 @@ class Explainer {
   }
 
  private:
-  const DecisionLines& lines_at(std::size_t position) const {
-    return function_.lines_of(run_.path().instructions[position]);
+  void list_candidates(const Origin& origin, const std::vector<SourceAnswer>& answers) {
+    for (const SourceAnswer& answer : answers) {
+      Decision candidate = line_of(answer.has_deciding_test ? answer.path.back() : answer.made_at);
+      const auto is_same = [&](const Decision& other) { return is_same_place(other, candidate); };
+      if (std::ranges::none_of(call_.candidates, is_same)) call_.candidates.push_back(std::move(candidate));
+    }
+    if (std::ranges::all_of(answers, &SourceAnswer::is_own_constant)) {
+      append(call_.path, call_.candidates.front());
+      call_.cause = origin.kind == Origin::Kind::selection ? Call::Cause::no_branch : Call::Cause::branch;
+      call_.caveats.emplace_back("The instructions that ran, and the values that were seen, fit each of these lines:");
+      return;
+    }
+    // The right line may be inside a macro or a callee, so these are no list of candidates.
+    std::vector<std::string> points;
+    for (const Decision& line : std::exchange(call_.candidates, {})) points.push_back(to_string(line.point));
+    call_.caveats.push_back(
+        fmt::format("The value was made at {}, or in something that is called there.", join(points, " or ")));
   }
 
   void list_branches_before(std::size_t end) {
@@ -94,7 +105,7 @@ class Explainer {
         positions.push_back(position);
     }
     for (auto position = positions.rbegin(); position != positions.rend(); ++position)
-      append(call_.path, decisions_at(*position).front());
+      append(call_.path, decision_at(*position));
     if (positions.size() == most_decisions)
       call_.caveats.push_back(fmt::format("Only the last {} branches are listed.", most_decisions));
   }
@@ -122,41 +133,36 @@ class Explainer {
     return sides;
   }
 
-  /// The line that a row gives an instruction, then its rivals.
-  std::vector<Decision> decisions_at(std::size_t position) const {
+  Decision decision_at(std::size_t position) const {
     const Instruction& instruction = run_.instruction_at(position);
-    const bool tests = instruction.is_decision() ||
-                       std::ranges::count(instruction.operations, flags_location, &MicroOperation::to) != 0;
-    if (instruction.is_call() || !tests || instruction.is_patched_edge)
-      return {decision_of(function_.image(), site_of_instruction(function_.code, run_.path().instructions[position]))};
-    const DecisionLines& lines = lines_at(position);
-    std::vector<Decision> decisions{decision_of(function_.image(), lines.site)};
-    if (const Event* event = instruction.is_decision() ? run_.event_at(position) : nullptr)
-      decisions.front().variables = event->values();
-    decisions.front().compared = compared_at(position);
-    for (ResolvedSite rival = lines.site; const std::uint32_t line : lines.rivals) {
-      rival.source.line = line;
-      decisions.push_back(decision_of(function_.image(), rival));
-    }
-    return decisions;
+    Decision decision =
+        decision_of(function_.image(), site_of_instruction(function_.code, run_.path().instructions[position]));
+    if (!instruction.is_decision() || instruction.is_patched_edge) return decision;
+    if (const Event* event = run_.event_at(position)) decision.variables = event->values();
+    decision.compared = compared_at(position);
+    return decision;
   }
 
+  /// The line table leaves out lines, so no list that is made from it is sure to have the right one.
   void add_doubts(const Origin& origin) {
-    const Instruction& last = run_.instruction_at(origin.positions.back());
-    if (!last.is_call() && !last.is_patched_edge && lines_at(origin.positions.back()).may_hide_other_line) {
-      call_.cause = Call::Cause::unknown;
+    const std::size_t last = origin.positions.back();
+    const Instruction& instruction = run_.instruction_at(last);
+    const auto is_elsewhere = [&](std::size_t position) {
+      return !is_same_place(decision_at(position), call_.path.back());
+    };
+    if (call_.cause == Call::Cause::no_branch) {
       call_.caveats.emplace_back(
-          "The compiler copied the last test above, so the one that decided may have no branch.");
+          "The value was chosen without a branch, so the line table does not show by which test.");
+    } else if (std::ranges::any_of(origin.positions, is_elsewhere)) {
+      call_.caveats.emplace_back("Several of these branches chose between errors, and any of them may have decided.");
+    } else if (!instruction.is_patched_edge &&
+               may_stand_for_other_test(function_.code, run_.path().instructions[last])) {
+      call_.caveats.emplace_back(
+          "The compiler joined or copied tests here, so the last branch may stand for another line.");
+    } else {
       return;
     }
-    if (!last.is_call() && !last.is_patched_edge && lines_at(origin.positions.back()).may_be_later_line)
-      call_.caveats.emplace_back("The line has several branches, and the next lines none: it may be one of those.");
-    for (const std::size_t position : origin.positions) {
-      for (Decision& candidate : decisions_at(position)) add_candidate(call_, std::move(candidate));
-    }
-    if (call_.cause == Call::Cause::no_branch) return;
-    if (call_.candidates.size() == 1) return call_.candidates.clear();
-    call_.caveats.emplace_back("By the instructions alone, any of these lines may have decided:");
+    call_.cause = Call::Cause::unknown;
   }
 
   /// With all its lines.
@@ -204,9 +210,10 @@ class Explainer {
 
 }  // namespace
 
-Proof prove_in(const FunctionRun& run, const Origin& origin, const ValueUse& use) {
+Proof prove_in(const FunctionRun& run, const Origin& origin, const ValueUse& use, SourceTexts& texts) {
   if (!use.goal) return {.obstacle = "It is the line table's word, and not proved."};
   CallEvidence evidence{run.function().code,
+                        texts,
                         run.path(),
                         run.values(),
                         widened(use.value),
@@ -222,24 +229,15 @@ Call explain_origin(const CallLog& log, const FunctionRun& run, const Origin& or
 Call explain_proof(const CallLog& log, const FunctionRun& run, const Origin& origin, const Proof& proof) {
   if (proof.is_certain() || proof.answers.size() > 1) return Explainer(log, run).by_source(origin, proof.answers);
   Call call = explain_origin(log, run, origin);
-  if (call.cause == Call::Cause::unknown || call.cause == Call::Cause::callee ||
-      (proof.answers.empty() && proof.obstacle.empty()))
-    return call;
+  if (call.cause == Call::Cause::callee || (proof.answers.empty() && proof.obstacle.empty())) return call;
   call.caveats.push_back(
       proof.answers.empty()
           ? proof.obstacle
           : "It is the line table's word, and not proved: no statement that is available names this value.");
-  for (std::vector<Decision>* decisions : {&call.path, &call.candidates}) {
-    for (Decision& decision : *decisions) {
-      if (proof.refutes_source) decision.source.clear();
-    }
+  for (Decision& decision : call.path) {
+    if (proof.refutes_source) decision.source.clear();
   }
   return call;
-}
-
-void add_candidate(Call& call, Decision candidate) {
-  if (std::ranges::none_of(call.candidates, [&](const Decision& other) { return is_same_place(other, candidate); }))
-    call.candidates.push_back(std::move(candidate));
 }
 
 }  // namespace probeline

@@ -22,15 +22,12 @@ struct ValueUse {
   bool is_passed_through = false;      ///< The call there gave it back.
 };
 
-Proof prove_in(const FunctionRun& run, const Origin& origin, const ValueUse& use);
+Proof prove_in(const FunctionRun& run, const Origin& origin, const ValueUse& use, SourceTexts& texts);
 
 /// The function, its arguments, and its path up to the origin, by the line table.
 Call explain_origin(const CallLog& log, const FunctionRun& run, const Origin& origin);
 
 /// The same with the source's own statements, if the proof has any.
 Call explain_proof(const CallLog& log, const FunctionRun& run, const Origin& origin, const Proof& proof);
-
-/// Unless it is there already.
-void add_candidate(Call& call, Decision candidate);
 
 }  // namespace probeline

@@ -65,25 +65,14 @@ class PossibilityFinder {
 };
 
 Proof prove_all(const std::vector<Possibility>& possibilities, std::uint64_t value) {
-  constexpr std::size_t most_proofs = 24;
   Proof proof;
-  bool has_left_out_paths = false;
-  const std::size_t each = std::max<std::size_t>(most_proofs / possibilities.size(), 1);
+  SourceTexts texts;
   for (const Possibility& one : possibilities) {
-    has_left_out_paths |= one.runs.size() > each;
-    for (std::size_t index = 0; index < std::min(each, one.runs.size()); ++index)
-      proof.add(prove_in(*one.runs[index], one.origin, {one.runs[index]->result(), value}));
-  }
-  for (SourceAnswer& answer : proof.answers) {
-    if (has_left_out_paths && answer.has_deciding_test) answer.path.erase(answer.path.begin(), answer.path.end() - 1);
+    for (const FunctionRun* run : one.runs) {
+      if (proof.obstacle.empty()) proof.add(prove_in(*run, one.origin, {run->result(), value}, texts));
+    }
   }
   return proof;
-}
-
-void add_lines_of(const Call& answer, Call& call) {
-  const auto add = [&](const Decision& line) { add_candidate(call, {line.point, line.frames, line.source}); };
-  std::ranges::for_each(answer.candidates, add);
-  if (answer.candidates.empty() && !answer.path.empty()) add(answer.path.back());
 }
 
 /// The first and the last are among them, so that each run narrows it down.
@@ -136,11 +125,11 @@ Inference infer_result(Follower& follower, const CallLog& log, FollowedFunction&
     inference.call = std::move(answer);
     return inference;
   }
-  if (proof.answers.size() > 1) add_lines_of(answer, inference.call);
-  for (const Possibility& one : possibilities) {
-    if (proof.answers.size() < 2) add_lines_of(explain_origin(log, *one.runs.front(), one.origin), inference.call);
-  }
-  inference.call.caveats.push_back(obstacle + " Its arguments fit each of these lines:");
+  inference.call.candidates = std::move(answer.candidates);
+  const bool has_lines = !inference.call.candidates.empty();
+  inference.call.caveats.push_back(
+      obstacle + (has_lines ? " Its arguments fit each of these lines:" : " Its arguments fit several paths."));
+  if (!proof.obstacle.empty()) inference.call.caveats.push_back(proof.obstacle);
   return inference;
 }
 

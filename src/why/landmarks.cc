@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "statements/joined_tests.h"
 #include "statements/tested_variables.h"
 
 namespace probeline {
@@ -19,17 +20,6 @@ bool may_branch(const Statement& statement) {
   return statement.decides() ||
          (statement.kind != Statement::Kind::header && statement.kind != Statement::Kind::end &&
           (statement.has("(") || statement.has("?") || statement.has("&&") || statement.has("||")));
-}
-
-bool do_the_same_thing(const SourceGraph& source, std::uint32_t a, std::uint32_t b) {
-  for (int count = 0; a != b; ++count) {
-    if (count == 8 || source[a].next.size() != 1 || source[b].next.size() != 1 ||
-        !std::ranges::equal(source[a].tokens, source[b].tokens, {}, &Token::text, &Token::text))
-      return false;
-    a = source[a].next.front();
-    b = source[b].next.front();
-  }
-  return true;
 }
 
 }  // namespace
@@ -76,9 +66,7 @@ Landmark Landmarks::as_filed(std::uint32_t index) const {
 
 bool Landmarks::lacks_branch(std::uint32_t statement) const {
   const Statement& test = text_.source[statement];
-  const auto joins = [](const Token& token) { return token.is("||") || token.is("&&"); };
-  return test.kind == Statement::Kind::condition &&
-         branch_counts_[statement] <= std::ranges::count_if(test.tokens, joins);
+  return test.kind == Statement::Kind::condition && branch_counts_[statement] < operands_of(test);
 }
 
 // Compilers join tests that lead to the same thing, as in `if (a) return -EINVAL; if (b) return -EINVAL;`, and share
@@ -96,8 +84,7 @@ bool Landmarks::may_be_joined(std::uint32_t test, std::uint32_t other) const {
       source[last - 1].kind != Statement::Kind::label)
     return false;
   return std::ranges::any_of(source[test].next, [&](std::uint32_t own) {
-    return std::ranges::any_of(source[other].next,
-                               [&](std::uint32_t its) { return do_the_same_thing(source, own, its); });
+    return std::ranges::any_of(source[other].next, [&](std::uint32_t its) { return source.do_the_same(own, its); });
   });
 }
 

@@ -11,6 +11,8 @@ struct SourceAnswer : Reason {
   /// Never `inlined_call`. With a kind other than `constant`, `made_at` is just where the value came into the function.
   Provenance provenance;
   Witnesses witnesses = Witnesses::branches_and_calls;
+
+  bool is_own_constant() const { return provenance.kind == Provenance::Kind::constant; }
 };
 
 struct Proof {
@@ -18,9 +20,7 @@ struct Proof {
   std::string obstacle;               ///< Why there is none, as a sentence.
   bool refutes_source = false;
 
-  bool is_certain() const {
-    return answers.size() == 1 && answers.front().provenance.kind == Provenance::Kind::constant;
-  }
+  bool is_certain() const { return answers.size() == 1 && answers.front().is_own_constant(); }
   /// For another path that the code may have taken.
   void add(const Proof& other);
 };

@@ -94,17 +94,6 @@ void ScopeText::add_carriers_of_assignment(const Syntax& syntax) {
   if (is_stored || (is_variable && carriers_.contains(target.text))) add_carriers_in(syntax.operands.back(), is_stored);
 }
 
-const Syntax& ScopeText::syntax_of(std::uint32_t statement) {
-  using enum Statement::Kind;
-  const auto [known, is_new] = syntax_.try_emplace(statement, Syntax{Syntax::Kind::opaque});
-  const Statement& text = source[statement];
-  if (!is_new || text.tokens.empty()) return known->second;
-  if (text.kind == plain || text.kind == declaration || text.kind == return_)
-    known->second = parse_statement(text.tokens);
-  if (text.decides()) known->second = parse_expression(text.tokens);
-  return known->second;
-}
-
 bool ScopeText::encloses(std::uint32_t outer, std::uint32_t statement) const {
   while (statement != none && source[statement].parent != outer) statement = source[statement].parent;
   return statement != none;
@@ -164,7 +153,7 @@ bool ScopeText::may_depend_on(std::uint32_t statement, std::string_view variable
   return false;
 }
 
-std::string ScopeText::target_of(std::uint32_t statement) {
+std::string ScopeText::target_of(std::uint32_t statement) const {
   const Syntax& syntax = syntax_of(statement);
   const auto has_value = [](const Syntax& one) { return !one.operands.empty(); };
   if (syntax.kind == Syntax::Kind::declarations) {

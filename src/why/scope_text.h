@@ -17,7 +17,7 @@ class ScopeText {
   static std::unique_ptr<ScopeText> open(MappedFunction& code, std::uint32_t scope);
   ScopeText(MappedFunction& code, std::uint32_t scope, const SourceGraph& source, const Locals& locals);
 
-  const Syntax& syntax_of(std::uint32_t statement);
+  const Syntax& syntax_of(std::uint32_t statement) const { return source[statement].syntax; }
   /// Over at least one edge. Without loops, no edge counts that goes back up.
   bool reaches(std::uint32_t from, std::uint32_t to) const { return reached_[from][to]; }
   bool reaches_without_loops(std::uint32_t from, std::uint32_t to) const { return reached_without_loops_[from][to]; }
@@ -34,7 +34,7 @@ class ScopeText {
   /// Whether a statement names a variable, or one that may have been worked out from it.
   bool may_depend_on(std::uint32_t statement, std::string_view variable) const;
   /// What a statement assigns to, as it is written; empty if it is no assignment.
-  std::string target_of(std::uint32_t statement);
+  std::string target_of(std::uint32_t statement) const;
   /// Whether the variable's value may end up in a `return`, or where a pointer points.
   bool may_carry_result(std::string_view variable) const { return carriers_.contains(variable); }
 
@@ -57,7 +57,6 @@ class ScopeText {
   void add_carriers_in(const Syntax& value, bool must_be_number);
   void add_carriers_of_assignment(const Syntax& syntax);
 
-  std::map<std::uint32_t, Syntax> syntax_;
   std::vector<std::vector<bool>> reached_, reached_without_loops_;
   std::map<std::string_view, StatementIds> mentions_, assignments_;
   std::set<std::string_view> carriers_;

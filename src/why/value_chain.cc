@@ -42,7 +42,7 @@ class ChainFinder {
                                  run.values()[origin.source].operation.opcode == Opcode::load;
     Proof proof;
     if (!is_from_outside || was_found_equal(run.path(), run.values(), origin.source))
-      proof = prove_in(run, origin, use);
+      proof = prove_in(run, origin, use, texts_[&run.function()]);
     const Provenance only = proof.answers.size() == 1 ? proof.answers.front().provenance : Provenance();
     if (only.kind == Provenance::Kind::call) origin = {Origin::Kind::call, {only.number}};
     const std::size_t own = calls_.size();
@@ -221,6 +221,7 @@ class ChainFinder {
   Follower& follower_;
   const CallLog& log_;
   unsigned depth_;
+  std::map<const FollowedFunction*, SourceTexts> texts_;
   std::vector<Call> calls_;
   std::vector<FollowedFunction*> wanted_;
   std::optional<Breakpoints> wanted_breakpoints_;
@@ -268,7 +269,8 @@ Finding follow_arrival(Follower& follower, const CallLog& log, std::size_t posit
     if (at == position || std::ranges::any_of(run.instruction_at(at).next, leads_elsewhere))
       origin = {Origin::Kind::branch, {at}};
   }
-  CallEvidence evidence{run.function().code, path, run.values(), widened(result)};
+  SourceTexts texts;
+  CallEvidence evidence{run.function().code, texts, path, run.values(), widened(result)};
   const Proof proof = prove(evidence, {Goal::Kind::arrival, line.source.line}, run.arguments(), line.scope, end);
   ChainFinder finder(follower, log, depth);
   finder.add_explained(run, origin, proof, result);

@@ -20,6 +20,7 @@ SAME_WAY = 'the sibling takes the same way out'
 UNDECIDED = 'the deciding condition cannot be determined'
 UNREADABLE = 'the statement has a form that the oracle does not read'
 UNBALANCED = 'the counts of a function that names the error do not add up'
+OTHER_OPTIONS = 'code that the twin was built without tests for the error'
 MAX_STEPS = 20000
 Holders = frozenset[str]
 
@@ -129,6 +130,10 @@ def outcomes(node: Node, holders: Holders, names: Sequence[str]) -> list[Node]:
     return node.targets
 
 
+def ends_arm(jump: Node) -> bool:
+    return jump.kind == 'break' and jump.guards[-1].kind == 'switch'
+
+
 def had_choice(step: Step) -> bool:
     return len(step.node.targets) > 1 and any(
         can_succeed(other, step.holders) for other in step.node.targets if other is not step.target)
@@ -214,7 +219,8 @@ class Comparison:
             return self.reason(start, path[turns[-1]].node, is_enclosed=False)
         # The value was set under a guard of its own, and the tests after it could change nothing.
         jump = next((step.node for step in path if step.node.kind in JUMPS), start)
-        return self.explain(jump if start.guards and jump.guards == start.guards else start, path[0].holders)
+        is_kept = start.guards and jump.guards == start.guards and not ends_arm(jump)
+        return self.explain(jump if is_kept else start, path[0].holders)
 
     def keepers(self, path: tuple[Step, ...], turns: list[int]) -> list[tuple[Node, int]]:
         """The jumps that only the failing call took, and that one of these turns alone leads to."""
@@ -225,9 +231,9 @@ class Comparison:
             others = [other for other in test.targets if other is not target]
             if jump and self.valid.nodes[jump] == 0 and (test in jump.guards or jump not in reachable(others, [test])):
                 found.append((jump, turn))
-        # A break that merely ends an arm of a switch gives way to a later jump.
+        # A break that merely ends an arm keeps a value only for its switch, and gives way to a later jump.
         return [(jump, turn) for jump, turn in found
-                if jump.kind != 'break' or path[turn].node.kind != 'switch' or jump is found[-1][0]]
+                if not ends_arm(jump) or (path[turn].node is jump.guards[-1] and jump is found[-1][0])]
 
     def explain(self, made_at: Node, holders: Holders) -> Union[Reason, str]:
         for guard in reversed(made_at.guards):
@@ -320,6 +326,13 @@ class Oracle:
                    for key, activity in self.activities(call, ('get_user', 'put_user')).items()
                    for line in activity.lines if key[0] != file or not statement.line <= line <= statement.last_line)
 
+    def may_be_made_anew(self, activity: Activity, names: tuple[str, ...]) -> bool:
+        """With netfilter, ip_getsockopt passes an ENOPROTOOPT on to code that makes another."""
+        notes = activity.copies[0][0]
+        lines = self.build.source(notes.file)[notes.line - 1:max(notes.blocks_of_line, default=0)]
+        return any(re.search(rf'== -({"|".join(names)})\b', text) and not activity.has_code(range(line, line + 1))
+                   for line, text in enumerate(lines, notes.line))
+
     def answer(self, failing: Call, valid: Call) -> Union[Answer, str]:
         """The answer, or why there is none."""
         names = self.error_names[failing.result or 0]
@@ -333,6 +346,8 @@ class Oracle:
         (file, name), finding = found[0]
         if isinstance(finding.outcome, str):
             return finding.outcome
+        if any(self.may_be_made_anew(activity, names) for activity in ran.values()):
+            return OTHER_OPTIONS
         is_doubtful = finding.is_conditional and 'EFAULT' in names
         if is_doubtful and self.may_fault_unnamed(failing, file, finding.outcome.made_at):
             return SEVERAL

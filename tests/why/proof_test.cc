@@ -43,10 +43,11 @@ class Guards : public testing::TestWithParam<std::string> {
                   observations[0].registers.at(location) = KnownBits::of(static_cast<std::uint64_t>(arguments[index])));
     }
     Proof proof;
+    SourceTexts texts;
     const std::vector<Path> paths = find_feasible_paths(code, entry, {}).value();
     for (const Path& path : paths) {
       const PathValues values(code, path, observations);
-      CallEvidence evidence{mapped, path, values, wanted};
+      CallEvidence evidence{mapped, texts, path, values, wanted};
       proof.add(prove(evidence, {}, {}));
     }
     return proof;
