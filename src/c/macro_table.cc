@@ -17,8 +17,20 @@ std::string_view take_logical_line(std::string_view& text) {
   return line;
 }
 
+/// Removes a text up to the next `#` that starts a line, and that too. False if there is none.
+bool skip_to_directive(std::string_view& text) {
+  for (std::size_t at = text.find('#'); at != std::string_view::npos; at = text.find('#', at + 1)) {
+    std::size_t start = at;
+    while (start != 0 && (text[start - 1] == ' ' || text[start - 1] == '\t')) --start;
+    if (start != 0 && text[start - 1] != '\n') continue;
+    text.remove_prefix(at + 1);
+    return true;
+  }
+  return false;
+}
+
 std::string_view take_name(std::string_view& text) {
-  text = trim(text);
+  consume_while(text, is_space);
   return consume_while(text, is_word_character);
 }
 
@@ -54,7 +66,7 @@ MacroTable::Arm MacroTable::arm_of(std::string_view directive, std::string_view 
   const bool is_defined = definitions_.contains(name) && definitions_.at(name).is_certain;
   if (is_defined || undefined_.contains(name)) return is_defined == (directive == "ifdef") ? Arm::taken : Arm::skipped;
   // A header's guard, or a default.
-  following = trim(following);
+  consume_while(following, is_space);
   const bool defines_it = consume(following, "#") && take_name(following) == "define" && take_name(following) == name;
   return directive == "ifndef" && defines_it ? Arm::guard : Arm::unknown;
 }
@@ -62,9 +74,8 @@ MacroTable::Arm MacroTable::arm_of(std::string_view directive, std::string_view 
 void MacroTable::scan(const std::string& path, std::string_view text) {
   std::vector<Arm> arms;
   texts_.push_back(text);
-  while (!text.empty()) {
-    std::string_view line = trim(take_logical_line(text));
-    if (!consume(line, "#")) continue;
+  while (skip_to_directive(text)) {
+    std::string_view line = take_logical_line(text);
     const std::string_view directive = take_name(line);
     line = trim(line);
     if (directive.starts_with("if")) arms.push_back(arm_of(directive, line, text));

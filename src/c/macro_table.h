@@ -6,6 +6,7 @@
 #include <deque>
 #include <optional>
 #include <set>
+#include <unordered_map>
 
 #include "c/syntax.h"
 #include "c/tokens.h"
@@ -47,7 +48,7 @@ class MacroTable {
   void paste(std::vector<Token>& tokens);
 
   Build build_;
-  std::map<std::string_view, Definition> definitions_;
+  std::unordered_map<std::string_view, Definition> definitions_;
   std::set<std::string_view> undefined_;
   std::set<std::string> included_;
   std::vector<std::string_view> texts_;

@@ -35,8 +35,9 @@ Result<const SourceText*> Sources::find(const std::string& path) {
 
 MacroTable& Sources::macros_of(const std::string& path) {
   MacroTable::Build build{.read = [this](const std::string& header) -> std::optional<std::string_view> {
-    const auto text = find(header);
-    return text ? std::optional<std::string_view>((*text)->contents) : std::nullopt;
+    const auto [text, is_new] = headers_.try_emplace(header);
+    if (is_new) text->second = locate(header).and_then([](const std::string& found) { return read_file(found); });
+    return text->second ? std::optional<std::string_view>(*text->second) : std::nullopt;
   }};
   if (image_.is_in_kernel()) {
     const std::string own = fmt::format("arch/{}/include", image_.arch->kernel.source_folder);
@@ -49,7 +50,7 @@ MacroTable& Sources::macros_of(const std::string& path) {
   return macros_.try_emplace(path, path, std::move(build)).first->second;
 }
 
-Result<std::unique_ptr<SourceText>> Sources::read(const std::string& path) const {
+Result<std::string> Sources::locate(const std::string& path) const {
   std::vector<std::string> candidates;
   if (options_.source_dir.empty()) {
     candidates.push_back(path);
@@ -68,18 +69,22 @@ Result<std::unique_ptr<SourceText>> Sources::read(const std::string& path) const
     if (image_.kind == Image::Kind::module && path.starts_with('/')) candidates.push_back(path);
   }
   const auto local = std::ranges::find_if(candidates, is_regular_file);
+  if (local != candidates.end()) return *local;
   const auto hidden = std::ranges::find_if(
       candidates, [](const std::string& candidate) { return !file_status(candidate) && !is_absent(candidate); });
-  const bool may_download = local == candidates.end() && path.starts_with('/') && !image_.build_id.empty();
-  const std::string found = may_download                ? download_source(image_.build_id, path, options_).value_or("")
-                            : local != candidates.end() ? *local
-                                                        : "";
+  const bool may_download = path.starts_with('/') && !image_.build_id.empty();
+  std::string found = may_download ? download_source(image_.build_id, path, options_).value_or("") : "";
   if (found.empty() && hidden != candidates.end()) TRY(read_file(*hidden));
   if (found.empty()) {
     return fail(ErrorKind::not_found, "Failed to find source file path: there is no {}.",
                 candidates.empty() ? path : candidates.front(),
                 Advice{"Give the source tree with", Control::source_dir, "DIR"});
   }
+  return found;
+}
+
+Result<std::unique_ptr<SourceText>> Sources::read(const std::string& path) const {
+  const std::string found = TRY(locate(path));
   auto text = std::make_unique<SourceText>(SourceText{found, TRY(read_file(found))});
   text->lines = split_lines(text->contents);
   return text;

@@ -34,11 +34,13 @@ class Sources {
   MacroTable& macros_of(const std::string& path);
 
  private:
+  Result<std::string> locate(const std::string& path) const;
   Result<std::unique_ptr<SourceText>> read(const std::string& path) const;
 
   const Image& image_;
   const Options& options_;
   std::map<std::string, Result<std::unique_ptr<SourceText>>> files_;
+  std::map<std::string, Result<std::string>> headers_;  ///< A file has hundreds, and needs the lines of few.
   std::map<std::string, MacroTable> macros_;
 };
 

@@ -322,13 +322,14 @@ Declarations VariablesAt::declarations() const {
   return {*image_, site_->position.unit ? std::optional(site_->position.unit->offset) : std::nullopt};
 }
 
-std::vector<VariablesAt::Visible> VariablesAt::locals() {
+std::vector<VariablesAt::Visible> VariablesAt::locals(const std::function<bool(const Variable&)>& is_wanted) {
   std::vector<Visible> visible;
   if (levels_.empty()) return visible;
   std::set<std::string_view> seen;
   for (const Variable& variable : levels_.front().locals->variables) {
     const bool is_there = vantage_ < Vantage::function_return || (variable.is_parameter && variable.name != "__data");
     if (!is_there || variable.is_declaration || !seen.insert(variable.name).second) continue;
+    if (is_wanted && !is_wanted(variable)) continue;
     if (auto found = find_local(levels_.front(), variable.name)) visible.push_back(std::move(*found));
   }
   // GCC lists the parameters of an inlined copy backwards.

@@ -1,6 +1,7 @@
 // Which variable a name means at a site, and how to read it there.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -37,7 +38,8 @@ class VariablesAt {
     bool is_global = false;
   };
   /// The parameters and locals of the site's own function that are in scope, in the order of their declarations.
-  std::vector<Visible> locals();
+  /// Finding where each one is takes time, which `is_wanted` can save.
+  std::vector<Visible> locals(const std::function<bool(const Variable&)>& is_wanted = {});
   /// They include those of the functions around it, and those that its body declares further down.
   Result<std::vector<Visible>> all_locals();
   /// The unit's variables outside functions that no local hides.

@@ -38,17 +38,23 @@ std::vector<Reading> plan_operands(MappedFunction& function, std::uint32_t branc
       site.scope == none ? std::vector<std::string>() : operands_of(function, site, branch);
   std::vector<Reading> readings;
   auto scope = operands.empty() ? fail(Error()) : VariablesAt::open(image, site);
-  const auto locals = scope ? scope->locals() : std::vector<VariablesAt::Visible>();
+  std::vector<std::pair<std::string, Argument>> arguments;
+  for (const std::string& expression : operands) {
+    if (auto argument = parse_argument(expression)) arguments.emplace_back(expression, std::move(*argument));
+  }
+  const auto is_mentioned = [&](const Variable& variable) {
+    return std::ranges::any_of(operands, [&](const std::string& operand) { return contains(operand, variable.name); });
+  };
+  const auto locals = scope ? scope->locals(is_mentioned) : std::vector<VariablesAt::Visible>();
   const VariableFinder find = [&](const std::string& name) -> Result<Fetch> {
     const auto local =
         std::ranges::find(locals, name, [](const VariablesAt::Visible& one) { return one.variable->name; });
     return local == locals.end() ? Result<Fetch>(fail(Error())) : local->fetch;
   };
   for (const VariablesAt::Visible& local : locals) {
-    for (const std::string& expression : operands) {
-      const auto argument = parse_argument(expression);
-      const auto fetch = argument && argument->variable == local.variable->name
-                             ? evaluate_argument(*argument, find, scope->declarations())
+    for (const auto& [expression, argument] : arguments) {
+      const auto fetch = argument.variable == local.variable->name
+                             ? evaluate_argument(argument, find, scope->declarations())
                              : fail(Error());
       if (!fetch || !fetch->type.is_scalar() || readings.size() == most_operands) continue;
       if (Reading reading = *plan_reading(*fetch, {.name = expression}, &image); availability(reading))

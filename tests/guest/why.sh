@@ -31,9 +31,10 @@ test_dup3() {
     "2 EINVAL at ksys_dup3:+$flags_offset@fs/file.c 2 EINVAL at ksys_dup3:+$same_offset@fs/file.c"
 
   attempt probe --format=json --why ksys_dup3 --returns -22 -- ./failing_calls ksys_dup3
-  check_equal "dup3: they are told apart without the source" "$(query 'map([.function, .returned, .path[-1].point])')" \
-    "$(printf '[["ksys_dup3",-22,"ksys_dup3:+%s@fs/file.c"],["ksys_dup3",-22,"ksys_dup3:+%s@fs/file.c"]]' \
-      "$flags_offset" "$same_offset")"
+  # The line table has both branches under the second test.
+  check_equal "dup3: without the source, neither joined test is marked or listed" \
+    "$(query 'map([.function, .returned, .cause, .candidates, any(.caveats[]; contains("joined"))])')" \
+    '[["ksys_dup3",-22,"unknown",[],true],["ksys_dup3",-22,"unknown",[],true]]'
 }
 
 test_module() {
