@@ -173,8 +173,14 @@ class ReasonFinder {
       // In `if (ok) err = f(); break;` the jump is taken either way.
       if (keeps && could_succeed(transition, {})) now.keeping_tests.clear();
       if (keeps) now.keeping_tests.insert(index);
-      // `if (bad) err = -EINVAL;` has its own guard, whatever is tested after it.
-      if (keeps && !is_kept_by_jump && (guard == none || text_.encloses(guard, index))) now.keeper = transition;
+      // `if (bad) err = -EINVAL;` has its own guard. But after `if (nonblocking) err = -EAGAIN;`, the reason may as
+      // well be a later `if (has_data) err = copy();`.
+      const bool is_past_guard = guard != none && !text_.encloses(guard, index);
+      if (keeps && !is_kept_by_jump &&
+          (!is_past_guard || (source_[guard].kind == StatementKind::condition && could_succeed(transition, {})))) {
+        now.keeper = transition;
+        now.has_left_guard = is_past_guard;
+      }
     } else if (statement.kind == StatementKind::jump || statement.kind == StatementKind::return_) {
       if (!now.keeping_tests.empty() && !text_.encloses(guard_of(index), assignment) && !statement.has("continue"))
         return {.state = now.state,
