@@ -27,6 +27,27 @@ struct Decision {
   std::vector<Value> compared;  ///< The two sides of its last comparison, if both are known.
 };
 
+/// Somebody else who caused a failure.
+struct Party {
+  enum class Role { holds, set, woke, sent };
+  Role role = Role::holds;
+  std::string object;        ///< What it holds or has set, as a C expression; or the signal that it sent.
+  std::optional<Task> task;  ///< An interrupt has none.
+  int own_pid = 0;           ///< This is its process's id in its own PID namespace.
+  std::string cgroup;
+  std::string how;            ///< Such as "has /mnt/log open as descriptor 3".
+  std::vector<Frame> frames;  ///< Where it set or sent that, innermost first.
+  std::vector<Party> parties;
+};
+
+/// The rule or limit that refused a call.
+struct Denial {
+  enum class Kind { seccomp, lsm, capability, mode, limit };
+  Kind kind = Kind::limit;
+  std::string name;            ///< The verdict, module, capability, file, rlimit, cgroup file or sysctl.
+  std::vector<Value> details;  ///< Such as a limit's `value` and the amount `used`.
+};
+
 struct Call {
   enum class Cause {
     branch,     ///< The last of `path` decided.
@@ -68,6 +89,12 @@ struct Call {
   bool certain = false;             ///< The path, the operands and the source agree on the answer.
   std::optional<Decision> made_at;  ///< The statement that made the value.
   std::vector<Decision> because;    ///< These are all the conditions that the statement rests on.
+
+  std::string reason;  ///< The parties or the denial in a sentence. It is empty unless a cause is proved.
+  std::vector<Party> parties;
+  std::optional<Denial> denied_by;
+  std::string signal;              ///< If the failure is no call, but a process's death of this signal.
+  std::uint64_t wall_time_ns = 0;  ///< This is `task.time_ns` by CLOCK_REALTIME, or 0 if that is not known.
 };
 
 /// The system calls of one kind that failed in one way.

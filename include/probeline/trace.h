@@ -43,6 +43,10 @@ struct TraceScope {
   std::function<void(int pid)> on_command_left;
   /// While this is true, hits stay in the kernel's buffer. Unlike a callback that blocks, it lets the trace end.
   std::function<bool()> is_busy;
+  /// Only the tasks in this cgroup or below it count. It is a path, a systemd unit's name or a container's id.
+  std::string cgroup;
+
+  bool has_all_tasks() const { return pid == 0 && comm.empty() && command.empty() && cgroup.empty(); }
 };
 
 /// The hits that were lost for one reason.

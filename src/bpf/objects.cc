@@ -70,6 +70,10 @@ Result<void> write_variable(const Descriptor& map, const void* value) {
   return {};
 }
 
+bool read_entry(const Descriptor& map, const void* key, void* value) {
+  return bpf_map_lookup_elem(map.get(), key, value) == 0;
+}
+
 void each_entry(const Descriptor& map, void* key, void* value, const std::function<void()>& visit) {
   for (const void* previous = nullptr; bpf_map_get_next_key(map.get(), previous, key) == 0; previous = key) {
     if (bpf_map_lookup_elem(map.get(), key, value) == 0) visit();  // Else a program has just deleted it.
@@ -100,8 +104,13 @@ Result<Descriptor> load_program(bpf_prog_type type, const Assembler& code) {
 }
 
 Result<void> run_once(const Assembler& code) {
-  const Descriptor program = TRY(load_program(BPF_PROG_TYPE_RAW_TRACEPOINT, code));
+  return run_with(TRY(load_program(BPF_PROG_TYPE_RAW_TRACEPOINT, code)), 0);
+}
+
+Result<void> run_with(const Descriptor& program, std::uint64_t argument) {
   auto options = blank_options<bpf_test_run_opts>();
+  options.ctx_in = &argument;
+  options.ctx_size_in = sizeof argument;
   if (bpf_prog_test_run_opts(program.get(), &options) != 0) return refused(errno, "run a BPF program");
   return {};
 }

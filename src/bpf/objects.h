@@ -18,6 +18,8 @@ inline Result<Descriptor> create_variable(std::size_t size) { return create_map(
 Result<void> read_variable(const Descriptor& map, void* value);
 Result<void> write_variable(const Descriptor& map, const void* value);
 
+/// False if the map has no such key.
+bool read_entry(const Descriptor& map, const void* key, void* value);
 /// Visits the entries of a hash map.
 void each_entry(const Descriptor& map, void* key, void* value, const std::function<void()>& visit);
 
@@ -34,6 +36,8 @@ std::vector<std::pair<Key, Value>> entries_of(const Descriptor& map) {
 Result<Descriptor> load_program(bpf_prog_type type, const Assembler& code);
 /// Runs a program once, in the calling thread.
 Result<void> run_once(const Assembler& code);
+/// The same for one that is loaded as a raw tracepoint's, with that as its one argument.
+Result<void> run_with(const Descriptor& program, std::uint64_t argument);
 Result<Descriptor> open_perf_event(perf_event_attr attributes, int pid, int cpu);
 
 /// Why the kernel answered `code`, where that is about rights or its configuration. `action` completes "Cannot".

@@ -32,7 +32,7 @@ std::string_view noun_for(Action action) {
 
 /// Says what was lost, and passes the command's exit status on.
 Result<void> report_end(const Context& context, const TraceSummary& summary) {
-  const std::string_view noun = noun_for(context.command.action);
+  const std::string_view noun = asks_for_drops(context.command) ? "dropped packet" : noun_for(context.command.action);
   context.console.set_waits_for_readers(true);
   // The warnings were silent with --quiet, or have long scrolled away.
   if (context.command.verbosity < 0) {

@@ -111,6 +111,12 @@ Result<void> set_comm(Command& command, const std::string& value, bool /*is_on*/
   return {};
 }
 
+Result<void> set_cgroup(Command& command, const std::string& value, bool /*is_on*/) {
+  if (trim(value).empty() || !std::exchange(command.scope.cgroup, value).empty())
+    return fail(EINVAL, "  Error: --cgroup takes one path, unit or container. That includes the cgroups below it.");
+  return {};
+}
+
 Result<void> set_recording(Command& command, const std::string& value, bool /*is_on*/) {
   if (value.empty() || value == "-") return fail(EINVAL, "  Error: --record takes the name of a file.");
   command.scope.record_to = value;
@@ -202,7 +208,7 @@ constexpr auto options = std::to_array<Option>({
   {0, "explain", "[FILE]", "say what each oops, warning or sanitizer report in a kernel log shows", Action::explain, take_optional<take_value>},
   {0, "annotate", "FUNC", "show a function's instructions beside its source", Action::annotate, take_value},
   {0, "trace", "SPEC", "print live hits, and leave nothing behind; repeatable", Action::trace, take<parse_spec, Dialect::live>},
-  {0, "why", "[SYSCALL|FUNC|LINE]", "follow an error or a slow call down to its line; alone, a command's failures", Action::why, take_optional<take_value>},
+  {0, "why", "[SYSCALL|FUNC|LINE|drop]", "follow an error or a slow call to its line and its cause; alone, a command's failures", Action::why, take_optional<take_value>},
   {0, "time", "FUNC[:A..B]", "time a function, or from one of its lines to another; repeatable", Action::time, take_value},
   {0, "cover", "FUNC", "show a function's source with how often each line ran; repeatable", Action::cover, take_value},
   {0, "steps", "FUNC", "show each call line by line, with times and changed values", Action::steps, take_value},
@@ -238,6 +244,7 @@ constexpr auto options = std::to_array<Option>({
   {0, "filter", "FILTER", "with -V and -F: which names to show", modifier, add_filter, perfs},
   {0, "samples", "FILE", "with --annotate: sampled addresses, one a line", modifier, set<&Command::samples>, ours, is<Action::annotate>},
   {0, "comm", "NAME", "trace only the tasks of this name", modifier, set_comm, ours, runs_probes},
+  {0, "cgroup", "PATH", "trace only the tasks in this cgroup, systemd unit or container", modifier, set_cgroup, ours, runs_probes},
   {0, "duration", "SECONDS", "end the trace after this time", modifier, set_duration, ours, runs_probes},
   {0, "max-hits", "N", "end the trace after this many hits", modifier, set_max_hits, ours, runs_probes},
   {0, "if", "CONDITION", "only hits or calls such as 'count > 4096 && comm == \"dd\"'", modifier, add_condition, ours, runs_probes},

@@ -1,6 +1,8 @@
 // The printers of --why.
 #pragma once
 
+#include <set>
+
 #include "cli/printers.h"
 
 namespace probeline::cli {
@@ -15,13 +17,19 @@ class WhyPrinter {
 
  private:
   const Context& context_;
-  std::map<std::size_t, std::pair<std::uint64_t, std::string>> paths_;  ///< By number: the calls, and a summary.
+  struct Path {
+    std::uint64_t count = 0;
+    std::string summary;
+    std::set<std::string> flows;  ///< Only dropped packets have these.
+  };
+  std::map<std::size_t, Path> paths_;  ///< By number.
   std::uint64_t calls_ = 0;
   bool has_match_ = false;  ///< A pending call is one only if it is slow: it has not failed yet.
   bool has_failures_ = false;
   std::optional<FailedCalls> last_failure_;
 };
 
+bool asks_for_drops(const Command& command);
 std::string why_json(const Command& command, const Call& call);
 /// Gives the same command line with another subject.
 std::string command_for(const Command& command, const std::string& subject, const Value& returned);

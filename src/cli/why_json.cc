@@ -1,6 +1,9 @@
+#include <fmt/chrono.h>
+
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "cli/why.h"
 #include "spec/spec.h"
 
@@ -42,6 +45,32 @@ JsonObject& add_call(JsonObject& object, const Call& call) {
   return object.raw("candidates", decisions_json(call.candidates)).texts("caveats", call.caveats);
 }
 
+void add_party(JsonObject& object, const Party& party) {
+  constexpr std::array<std::string_view, 4> roles{"holds", "set", "woke", "sent"};
+  const auto id = [](int number) { return number != 0 ? std::optional<std::uint64_t>(number) : std::nullopt; };
+  const Task task = party.task.value_or(Task());
+  object.text("role", roles.at(static_cast<std::size_t>(party.role))).text("object", party.object);
+  object.number("pid", id(task.pid)).number("tid", id(task.tid)).text_or_null("comm", task.comm);
+  object.number("own_pid", id(party.own_pid)).text_or_null("cgroup", party.cgroup).text("how", party.how);
+  object.frames(party.frames).objects("parties", party.parties, add_party);
+}
+
+std::string denial_json(const Denial& denial) {
+  constexpr std::array<std::string_view, 5> kinds{"seccomp", "lsm", "capability", "mode", "limit"};
+  JsonObject object;
+  object.text("kind", kinds.at(static_cast<std::size_t>(denial.kind))).text("name", denial.name);
+  // A recording may have any name.
+  for (const Value& detail : denial.details) {
+    if (is_identifier(detail.name)) object.raw(detail.name, to_json(detail));
+  }
+  return object.finish();
+}
+
+std::string wall_time_text(std::uint64_t time_ns) {
+  const auto seconds = static_cast<std::time_t>(time_ns / 1'000'000'000);
+  return time_ns == 0 ? "" : fmt::format("{:%FT%T}.{:06}Z", fmt::gmtime(seconds), time_ns % 1'000'000'000 / 1000);
+}
+
 }  // namespace
 
 std::string why_json(const Command& command, const Call& call) {
@@ -54,7 +83,7 @@ std::string why_json(const Command& command, const Call& call) {
   JsonObject object;
   add_task(add_call(object, call), call.task).number("path_number", call.path_number).array("chain", chain);
   add_proof(object, call.chain.empty() ? call : call.chain.back());
-  object.text_or_null("follow", call.callee.empty() || call.callee_refuses_probes || call.pending
+  object.text_or_null("follow", call.callee.empty() || call.callee_refuses_probes || call.pending || call.path.empty()
                                     ? ""
                                     : command_for(command, quote_function(call.callee), call.returned));
   object.text_or_null("unfollowed", call.unfollowed)
@@ -62,6 +91,9 @@ std::string why_json(const Command& command, const Call& call) {
       .text_or_null("message", call.message)
       .flag("pending", call.pending)
       .texts("remarks", call.remarks);
+  object.text_or_null("reason", call.reason).objects("parties", call.parties, add_party);
+  object.raw("denied_by", call.denied_by ? denial_json(*call.denied_by) : "null").text_or_null("signal", call.signal);
+  object.text_or_null("wall_time", wall_time_text(call.wall_time_ns));
   if (command.stack) add_stack(object, call.stack, call.stack_problem);
   return object.line();
 }

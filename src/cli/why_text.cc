@@ -12,6 +12,16 @@ namespace {
 
 const Call& deepest_of(const Call& call) { return call.chain.empty() ? call : call.chain.back(); }
 
+bool is_drop(const Call& call) { return call.system_call == "drop"; }
+
+/// `10.0.0.1:53 > 10.0.0.2:4711`, or nothing.
+std::string flow_of(const Call& call) {
+  const auto source = std::ranges::find(call.arguments, "source", &Value::name);
+  const auto destination = std::ranges::find(call.arguments, "destination", &Value::name);
+  const bool has_both = is_drop(call) && source != call.arguments.end() && destination != call.arguments.end();
+  return has_both ? source->text + " > " + destination->text : "";
+}
+
 std::string decision_text(const Decision& decision) {
   const std::string values = join(value_texts(decision.variables), ", ");
   const Frame& outermost = decision.frames.back();
@@ -22,6 +32,7 @@ std::string decision_text(const Decision& decision) {
 }
 
 std::string heading_of(const Call& call) {
+  if (!call.signal.empty()) return "was killed by " + call.signal;
   if (call.system_call == "netlink")
     return fmt::format("netlink request = {}{}", call.returned.text,
                        call.message.empty() ? "" : fmt::format(" ({})", call.message));
@@ -101,10 +112,36 @@ void print_cause(const Context& context, const Call& top) {
     console.print("  Follow it with: " + command_for(command, quote_function(next), call.returned));
 }
 
+void print_party(Console& console, const Party& party, bool shows_all) {
+  constexpr std::size_t most_frames = 6;
+  std::vector<std::string> whereabouts;
+  if (!party.cgroup.empty()) whereabouts.push_back("cgroup " + party.cgroup);
+  if (party.task && party.own_pid != 0 && party.own_pid != party.task->pid)
+    whereabouts.push_back(fmt::format("PID {} in its namespace", party.own_pid));
+  console.print(fmt::format("    {} {}{}",
+                            party.task ? fmt::format("{}/{}", party.task->comm, party.task->pid) : "An interrupt",
+                            party.how, whereabouts.empty() ? "" : " (" + join(whereabouts, ", ") + ")"));
+  for (const Frame& frame :
+       std::span(party.frames).first(shows_all ? party.frames.size() : std::min(party.frames.size(), most_frames)))
+    console.print(frame.file.empty() ? "      " + frame.function
+                                     : fmt::format("      {} at {}:{}", frame.function, frame.file, frame.line),
+                  Colour::dim);
+}
+
+void print_reason(Console& console, const Call& call, bool shows_all) {
+  constexpr std::size_t most_parties = 8;
+  if (!call.reason.empty()) console.print("  " + call.reason, Colour::green);
+  const std::size_t shown = shows_all ? call.parties.size() : std::min(call.parties.size(), most_parties);
+  for (const Party& party : std::span(call.parties).first(shown)) print_party(console, party, shows_all);
+  if (shown != call.parties.size())
+    console.print(fmt::format("    ({} more; --long shows all)", call.parties.size() - shown), Colour::dim);
+}
+
 void print_call(const Context& context, const Call& call) {
   Console& console = context.console;
   const bool shows_all = context.command.long_list;
-  console.print(fmt::format("{}  {}", task_text(call.task), heading_of(call)));
+  console.print(is_drop(call) ? heading_of(call) : fmt::format("{}  {}", task_text(call.task), heading_of(call)));
+  print_reason(console, call, shows_all);
   for (const std::string& remark : call.remarks) console.print("  " + remark);
   if (shows_all || (call.duration_ns && !call.pending)) {
     for (const Call* one = &call; one != &deepest_of(call);) {
@@ -145,6 +182,7 @@ void list_failures(const Context& context, const std::vector<FailedCalls>& failu
 std::pair<std::string, std::string> question_of(const Command& command) {
   if (command.requests.empty()) return {"system call", "failed"};
   const std::string& subject = command.requests.front().spec;
+  if (asks_for_drops(command)) return {"packet", "was dropped"};
   if (command.slower_than) return {"call of " + subject, "took that long"};
   if (!command.returns.empty()) return {"call of " + subject, "returned that"};
   const auto spec = parse_spec(subject);
@@ -166,6 +204,11 @@ std::string absence_text(const Command& command, const std::optional<CallAccount
 
 }  // namespace
 
+bool asks_for_drops(const Command& command) {
+  return command.action == Action::why && !command.requests.empty() && command.requests.front().spec == "drop" &&
+         target_for(command).name.empty();
+}
+
 std::string command_for(const Command& command, const std::string& subject, const Value& returned) {
   const std::string_view error = errno_name(-static_cast<int>(returned.number));
   const Target target = target_for(command);
@@ -185,6 +228,7 @@ std::string command_for(const Command& command, const std::string& subject, cons
     add("--returns", error.empty() ? std::to_string(static_cast<std::int64_t>(returned.number)) : std::string(error));
   }
   add("--comm", command.scope.comm);
+  add("--cgroup", command.scope.cgroup);
   if (!command.scope.command.empty()) words.emplace_back("--");
   std::ranges::transform(command.scope.command, std::back_inserter(words), shell_word);
   return join(words, " ");
@@ -204,7 +248,9 @@ void WhyPrinter::print(const Call& call) {
   ++calls_;
   if (!call.pending || context_.command.slower_than) has_match_ = true;
   if (context_.is_json()) return context_.console.write(why_json(context_.command, call));
-  auto& [count, summary] = paths_[call.path_number];
+  constexpr std::size_t most_flows = 1024;
+  auto& [count, summary, flows] = paths_[call.path_number];
+  if (const std::string flow = flow_of(call); !flow.empty() && flows.size() < most_flows) flows.insert(flow);
   if (count++ != 0) return;
   const Call& deepest = deepest_of(call);
   const bool is_known = !deepest.path.empty() && deepest.cause != Call::Cause::unknown;
@@ -213,6 +259,9 @@ void WhyPrinter::print(const Call& call) {
                         : call.returned.text.empty() ? call.function
                                                      : call.returned.text,
                         is_known ? to_string(deepest.path.back().point) : "an unknown line");
+  if (!call.signal.empty()) summary = call.signal;
+  if (is_drop(call) && !call.arguments.empty() && !deepest.path.empty())
+    summary = fmt::format("{} at {}", call.arguments.front().text, to_string(deepest.path.back().point));
   print_call(context_, call);
 }
 
@@ -220,15 +269,21 @@ void WhyPrinter::finish(const TraceSummary& summary) {
   const Command& command = context_.command;
   Console& console = context_.console;
   if (calls_ > paths_.size() && !context_.is_json()) {
-    console.print("Calls for each path above:");
-    for (const auto& [number, path] : paths_) console.print(fmt::format("{:9}  {}", path.first, path.second));
+    console.print(asks_for_drops(command) ? "Packets for each cause above:" : "Calls for each path above:");
+    for (const auto& [number, path] : paths_) {
+      console.print(fmt::format("{:9}  {}", path.count, path.summary));
+      if (!path.flows.empty())
+        console.print(fmt::format("{:11}{}", "",
+                                  list_some({path.flows.begin(), path.flows.end()}, command.long_list ? SIZE_MAX : 3)));
+    }
   }
   if (summary.lacks_end) return;  // What is missing may be in the part that was lost.
   if (!has_match_ && last_failure_ && !last_failure_->system_call.empty())
     console.say(fmt::format("The last one was over before it could be watched. {}: {}",
                             command.scope.command.empty() || command.rerun ? "Wait for it with" : "Add --rerun, or run",
                             command_for(command, last_failure_->system_call, last_failure_->returned)));
-  if (command.requests.empty() && !has_failures_) show_finding(context_, absence_text(command, summary.calls));
+  if (command.requests.empty() && !has_failures_ && !has_match_)
+    show_finding(context_, absence_text(command, summary.calls));
   if (!command.requests.empty() && !has_match_) console.say(absence_text(command, summary.calls));
   // With an answer available, the rest may still matter.
   if (summary.calls && !summary.calls->gaps.empty() && (command.requests.empty() ? has_failures_ : has_match_))

@@ -105,7 +105,7 @@ void PathValues::run(const Instruction& instruction, std::size_t position) {
     for (std::size_t number = 0; const Input& input : {operation.a, operation.b, operation.c}) {
       const ValueId id =
           input.is_constant()
-              ? add({ValueKind::constant, position, {}, {}, code_.constant_in(instruction, input.number)})
+              ? add({ValueKind::constant, position, {.a = input}, {}, code_.constant_in(instruction, input.number)})
               : definitions_.at(input.location).back().second;
       if (at(id).used_bits == 0) at(id).used_bits = operation.opcode == Opcode::load ? 64 : operation.bits;
       value.inputs.at(number++) = id;

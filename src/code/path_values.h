@@ -62,7 +62,7 @@ enum class ValueId : std::uint32_t {};
 struct PathValue {
   enum class Kind : std::uint8_t {
     unknown,
-    constant,
+    constant,  ///< The instruction spells it as `operation.a`.
     at_entry,  ///< Of the register `operation.to`.
     result,    ///< Of a call.
     kept,      ///< Its first input, unless a callee has changed it.

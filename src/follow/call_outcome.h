@@ -4,6 +4,7 @@
 #include <array>
 #include <cerrno>
 
+#include "objects/capture.h"
 #include "probeline/trace.h"
 
 namespace probeline {
@@ -42,6 +43,7 @@ struct CallOutcome {
   std::vector<Value> arguments;
   std::string message;  ///< Only a netlink error has one.
   bool bypasses_netlink_rcv_skb = false;
+  Capture::Values task_state;
 
   std::uint64_t duration_ns() const { return end_ns - std::min(end_ns, task.time_ns); }
   /// Whether the call is known to have lasted at least `duration_ns`.

@@ -73,6 +73,7 @@ class Ledger::Writer {
     if (ledger_.plan_.entry != nullptr) ledger_.arguments_ = ledger_.plan_.entry->arguments;
     for (Reading& argument : ledger_.arguments_)
       lay_out_within(Journal::largest_event, argument, program_, ledger_.record_size_);
+    if (ledger_.plan_.task_state != nullptr) ledger_.record_size_ += ledger_.plan_.task_state->size();
   }
 
   Result<void> write_enter() {
@@ -210,6 +211,7 @@ class Ledger::Writer {
     ledger_.tracer_.emit_reserve(program_, has_arguments ? ledger_.record_size_ : sizeof(LedgerEntry), is_lost);
     program_.copy(record, 0, frame, entry_, sizeof(LedgerEntry));
     if (has_arguments) {
+      if (const Capture* state = ledger_.plan_.task_state) state->emit(program_, ledger_.record_size_ - state->size());
       jump_unless(offsetof(LedgerEntry, is_compat), 0, is_complete);
       program_.store_number(record, offsetof(LedgerEntry, has_arguments), 1);
       for (const Reading& argument : ledger_.arguments_) {
@@ -257,8 +259,9 @@ class Ledger::Writer {
     if (ledger_.seen_) emit_note_task();
     program_.jump(is_inside);
     program_.place(is_outside);
-    // A task can get the name that is traced in the middle of a call.
-    if (ledger_.seen_ && !ledger_.tracer_.scope().comm.empty()) emit_note_task();
+    // A task can get the name or the cgroup that is traced in the middle of a call.
+    const TraceScope& scope = ledger_.tracer_.scope();
+    if (ledger_.seen_ && (!scope.comm.empty() || !scope.cgroup.empty())) emit_note_task();
     program_.jump(done_);
     program_.place(is_inside);
   }
@@ -504,7 +507,10 @@ CallOutcome Ledger::decode(Bytes record, Arguments arguments) {
     has_misses_ = tracer_.tracepoint_misses() != 0;
   }
   if (outcome.start == Start::denied && has_misses_) outcome.start = Start::unknown;
-  if (entry.has_arguments == 0 || arguments == Arguments::no) return outcome;
+  if (arguments == Arguments::no) return outcome;
+  if (plan_.task_state != nullptr && record.size() >= record_size_)
+    outcome.task_state = plan_.task_state->decode(record.subspan(record_size_ - plan_.task_state->size()));
+  if (entry.has_arguments == 0) return outcome;
   for (const Reading& argument : arguments_) outcome.arguments.push_back(decode_value(argument, record));
   return outcome;
 }

@@ -16,6 +16,7 @@
 #include "follow/call_outcome.h"
 #include "follow/followed_function.h"
 #include "follow/system_calls.h"
+#include "objects/capture.h"
 
 namespace probeline {
 
@@ -30,6 +31,7 @@ class Ledger {
     /// and then `wanted` has no condition.
     const FollowedFunction* entry = nullptr;
     WantedCalls wanted;
+    const Capture* task_state = nullptr;  ///< It is taken as each call fails.
   };
   /// A call that was interrupted is sent whether or not it turns out to be wanted.
   static Result<std::unique_ptr<Ledger>> attach(Workspace& workspace, Tracer& tracer, Plan plan);

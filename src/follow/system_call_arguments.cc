@@ -5,6 +5,7 @@
 #include "base/cursor.h"
 #include "btf/parameters.h"
 #include "dwarf/variables.h"
+#include "values/renderings.h"
 
 namespace probeline {
 namespace {
@@ -67,6 +68,16 @@ Parameters traced_parameters(OpenImage& kernel, std::string_view name) {
   return parameters;
 }
 
+/// Most structures that a call only reads are declared `const`. These parameters are inputs although they are not.
+bool is_input(std::string_view call, const Declared& parameter) {
+  constexpr std::string_view others =
+      "nanosleep:rqtp ppoll:tsp pselect6:tsp utimensat:utimes setrlimit:rlim setitimer:value epoll_ctl:event "
+      "sched_setscheduler:param sched_setparam:param sched_setattr:uattr sendmsg:msg openat2:how clone3:uargs "
+      "mount_setattr:uattr timer_create:timer_event_spec";
+  return parameter.type.points_to_constant() ||
+         std::ranges::count(split(others), fmt::format("{}:{}", call, parameter.name)) != 0;
+}
+
 }  // namespace
 
 std::vector<Reading> plan_system_call_arguments(OpenImage& kernel, const Position& entry) {
@@ -91,7 +102,16 @@ std::vector<Reading> plan_system_call_arguments(OpenImage& kernel, const Positio
     if (leads_to_characters(fetch.type))
       fetch.extent = extent_of_system_call_argument(
           name, parameters, index, [&](std::size_t other) { return value_of(fetch_of(other)).value_or(nullptr); });
-    readings.push_back(*plan_reading(fetch, {.name = std::string(parameters[index].name)}, &kernel));
+    Reading& reading =
+        readings.emplace_back(*plan_reading(fetch, {.name = std::string(parameters[index].name)}, &kernel));
+    if (!is_native || !fetch.type.is_pointer() || fetch.type.target().kind() != Type::Kind::record) continue;
+    // An address that the call fills has a pointer to its length.
+    const bool has_length = index + 1 < parameters.size() && parameters[index + 1].type.kind() == Type::Kind::integer;
+    if (fetch.type.target().tag() != "sockaddr") {
+      if (is_input(name, parameters[index])) show_structure_at(reading, fetch);
+    } else if (has_length) {
+      show_socket_address_at(reading, value_of(fetch_of(index + 1)).value_or(constant(0)));
+    }
   }
   return readings;
 }

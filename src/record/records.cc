@@ -58,6 +58,10 @@ auto members_of(RecordedLog& x) { return std::tie(x.question, x.depth, x.is_whol
 auto members_of(RecordedHit& x) { return std::tie(x.hit, x.site); }
 auto members_of(RecordedCall& x) { return std::tie(x.call, x.log); }
 auto members_of(RecordedSteps& x) { return std::tie(x.call, x.log); }
+auto members_of(Party& x) {
+  return std::tie(x.role, x.object, x.task, x.own_pid, x.cgroup, x.how, x.frames, x.parties);
+}
+auto members_of(Denial& x) { return std::tie(x.kind, x.name, x.details); }
 auto members_of(Loss& x) { return std::tie(x.cause, x.count); }
 auto members_of(CallAccount& x) { return std::tie(x.pending, x.gaps, x.has_earlier_calls); }
 template <class Kind>
@@ -76,18 +80,24 @@ auto members_of(RecordedCall& x, Since<2> /*since*/) { return std::tie(x.waits_i
 auto members_of(RecordedFunction& x, Since<3> /*since*/) { return std::tie(x.is_unprobed); }
 auto members_of(RecordedLog& x, Since<3> /*since*/) { return std::tie(x.breakpoints); }
 auto members_of(Call& x, Since<3> /*since*/) { return std::tie(x.certain, x.made_at, x.because); }
+auto members_of(Call& x, Since<4> /*since*/) {
+  return std::tie(x.reason, x.parties, x.denied_by, x.signal, x.wall_time_ns);
+}
 
 void for_each_member(auto& whole, unsigned version, auto visit) {
   const auto visit_each = [&](auto&... member) { (visit(member), ...); };
   std::apply(visit_each, members_of(whole));
   if (version >= 2) std::apply(visit_each, members_of(whole, Since<2>()));
   if (version >= 3) std::apply(visit_each, members_of(whole, Since<3>()));
+  if (version >= 4) std::apply(visit_each, members_of(whole, Since<4>()));
 }
 
 constexpr auto last_of(Point::Kind /*kind*/) { return Point::Kind::bytes; }
 constexpr auto last_of(Value::Kind /*kind*/) { return Value::Kind::unavailable; }
 constexpr auto last_of(StackFrame::Kind /*kind*/) { return StackFrame::Kind::label; }
 constexpr auto last_of(Call::Cause /*cause*/) { return Call::Cause::unknown; }
+constexpr auto last_of(Party::Role /*role*/) { return Party::Role::sent; }
+constexpr auto last_of(Denial::Kind /*kind*/) { return Denial::Kind::limit; }
 constexpr auto last_of(Image::Kind /*kind*/) { return Image::Kind::program; }
 constexpr auto last_of(RecordedEvent::Kind /*kind*/) { return RecordedEvent::Kind::breakpoint; }
 constexpr auto last_of(RecordedLog::Question /*question*/) { return RecordedLog::Question::steps; }

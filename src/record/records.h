@@ -96,7 +96,7 @@ struct RecordedSteps {
 using AnyRecord = std::variant<RecordedStart, RecordedImage, RecordedAddress, RecordedFunction, RecordedHit, HitCounts,
                                std::vector<FailedCalls>, RecordedCall, RecordedSteps, Timings, Coverage, TraceSummary>;
 
-inline constexpr unsigned recording_version = 3;
+inline constexpr unsigned recording_version = 4;
 inline constexpr unsigned first_compressed_version = 3;
 
 std::string encode_record(const AnyRecord& record);

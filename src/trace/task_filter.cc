@@ -1,7 +1,9 @@
 #include "trace/task_filter.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include "trace/cgroups.h"
 #include "trace/conditions.h"
 
 namespace probeline {
@@ -31,6 +33,12 @@ Register tracepoint_argument(Assembler& program, int number) {
 Result<TaskFilter> TaskFilter::create(const TraceScope& scope, int command_pid,
                                       const std::function<void(Assembler&)>& emit_loss) {
   TaskFilter filter(scope, TRY(TaskIds::open(scope.pid)));
+  if (!scope.cgroup.empty()) {
+    const Descriptor folder = TRY(open_file(TRY(find_cgroup(scope.cgroup)), O_RDONLY | O_DIRECTORY));
+    const int number = folder.get();
+    filter.cgroup_ = TRY(create_map(BPF_MAP_TYPE_CGROUP_ARRAY, 4, 4, 1));
+    TRY(write_variable(filter.cgroup_, &number));
+  }
   if (command_pid != 0) TRY(filter.follow(command_pid, emit_loss));
   return filter;
 }
@@ -102,6 +110,12 @@ void TaskFilter::emit(SiteProgram& program, Label otherwise) const {
   if (followed_) {
     program.call_for_task(BPF_FUNC_map_lookup_elem, followed_.get());
     program.jump_if(BPF_JEQ, r0, 0, otherwise);
+  }
+  if (cgroup_) {
+    program.set_map(r1, cgroup_.get());
+    program.set(r2, 0);
+    program.call(BPF_FUNC_current_task_under_cgroup);
+    program.jump_if(BPF_JNE, r0, 1, otherwise);
   }
   if (!scope_->comm.empty()) emit_comm_test(program, scope_->comm, otherwise);
 }

@@ -20,6 +20,8 @@ class TaskFilter {
   /// Falls through if the task is in the scope, with its ids on the stack.
   void emit(bpf::SiteProgram& program, bpf::Label otherwise) const;
 
+  void emit_ids(bpf::SiteProgram& program) const { ids_.emit(program); }
+
   /// Whether the command or a descendant has yet to exit, whoever its parent is by now.
   bool has_living_tasks() const;
   const std::vector<bpf::Attachment>& tracepoints() const { return followers_; }
@@ -30,7 +32,7 @@ class TaskFilter {
 
   const TraceScope* scope_;
   TaskIds ids_;
-  Descriptor followed_, command_pid_;
+  Descriptor followed_, command_pid_, cgroup_;
   std::vector<bpf::Attachment> followers_;
 };
 

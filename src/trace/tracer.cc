@@ -121,7 +121,7 @@ SiteProgram Tracer::program_for(std::span<const SiteProbe> probes, const Batch& 
   const Label is_unknown_site = program.label();
   if (audit != nullptr) audit->emit_count(program);
   emit_switch_test(program, done);
-  emit_scope_test(program, done);
+  tests_scope_ ? emit_scope_test(program, done) : emit_task_ids(program);
   if (interrupts_ && !program.is_user()) interrupts_->emit(program, done);
   emit_dispatch(program, probes, batch, is_unknown_site);
   if (tail) tail(program);
@@ -135,7 +135,7 @@ SiteProgram Tracer::program_for(std::span<const SiteProbe> probes, const Batch& 
 
 void Tracer::prepare_interrupt_test() {
   if (!std::exchange(may_test_for_interrupts_, false)) return;
-  if (scope_.pid == 0 && scope_.command.empty() && scope_.comm.empty()) return;
+  if (scope_.has_all_tasks()) return;
   const std::string name =
       scope_.pid != 0 ? read_file(fmt::format("/proc/{}/comm", scope_.pid)).value_or("") : scope_.comm;
   auto test = InterruptTest::create(name.starts_with("ksoftirqd/") || name.starts_with("ktimers/"));
@@ -232,7 +232,7 @@ void Tracer::count_misses(const Attachment& attachment) {
   auto missed = attacher_.missed(attachment);
   if (const std::uint64_t skipped = attacher_.skipped_returns(attachment).value_or(0); skipped != 0) {
     // The kernel does not say whose calls they were.
-    const bool wants_all = scope_.pid == 0 && !child_ && scope_.comm.empty();
+    const bool wants_all = scope_.has_all_tasks();
     if (missed && !wants_all) *missed -= std::min(*missed, skipped);
     report_blind_spot(compose("The kernel skipped {} of the return probe at {}+{}{}. It follows {} calls at once.",
                               counted(skipped, "call"), attachment.hook.full_name(), attachment.hook.offset,

@@ -46,8 +46,14 @@ class Tracer {
   void emit_switch_test(bpf::Assembler& program, bpf::Label otherwise) const;
   /// Falls through if the task is in the scope. Either way, its ids are then on the stack.
   void emit_scope_test(bpf::SiteProgram& program, bpf::Label otherwise) const { tasks_->emit(program, otherwise); }
+  void emit_task_ids(bpf::SiteProgram& program) const { tasks_->emit_ids(program); }
   /// Probes that only add to calls which a task began itself need no test for interrupts.
   void keep_hits_of_interrupts() { may_test_for_interrupts_ = false; }
+  /// From now on, the scope only says when the trace ends.
+  void keep_hits_of_all_tasks() {
+    keep_hits_of_interrupts();
+    tests_scope_ = false;
+  }
 
   using ProbeId = std::size_t;
   struct Attached {
@@ -72,6 +78,7 @@ class Tracer {
     return program_for(std::array{bpf::SiteProbe{{}, body}}, {0}, tail);
   }
   int command_pid() const { return child_->pid(); }
+  std::optional<int> command_status() const { return summary_.exit_status; }
   /// This tracepoint's program makes the tests of the switch and the scope itself.
   void keep(bpf::Attachment tracepoint) { tracepoints_.push_back(std::move(tracepoint)); }
 
@@ -151,7 +158,7 @@ class Tracer {
   std::unique_ptr<bpf::RingBuffer> ring_;
   std::optional<Clock::time_point> start_;
   std::optional<TaskFilter> tasks_;
-  bool may_test_for_interrupts_ = true;
+  bool may_test_for_interrupts_ = true, tests_scope_ = true;
   std::optional<InterruptTest> interrupts_;
   bpf::Confinement confinement_;
   std::optional<Clock::time_point> thread_gone_since_;

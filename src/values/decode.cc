@@ -16,19 +16,6 @@ namespace {
 
 using Shape = Reading::Shape;
 
-std::string as_c_string(std::string_view bytes) {
-  std::string text = "\"";
-  for (const char c : bytes) {
-    const std::size_t special = std::string_view("\"\\\n\t\r").find(c);
-    if (special != std::string_view::npos) {
-      text += {'\\', "\"\\ntr"[special]};
-    } else {
-      text += c >= ' ' && c <= '~' ? std::string{c} : fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
-    }
-  }
-  return text + '"';
-}
-
 /// `-EINVAL`, or empty.
 std::string error_text(std::uint64_t number) {
   const std::string_view name = -number <= largest_errno ? errno_name(static_cast<int>(-number)) : "";
@@ -102,6 +89,19 @@ Value decode_plain_value(const Reading& reading, Bytes record) {
 }
 
 }  // namespace
+
+std::string as_c_string(std::string_view bytes) {
+  std::string text = "\"";
+  for (const char c : bytes) {
+    const std::size_t special = std::string_view("\"\\\n\t\r").find(c);
+    if (special != std::string_view::npos) {
+      text += {'\\', "\"\\ntr"[special]};
+    } else {
+      text += c >= ' ' && c <= '~' ? std::string{c} : fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
+    }
+  }
+  return text + '"';
+}
 
 Task task_of(Bytes record) {
   const auto header = Cursor(record).read<RecordHeader>();

@@ -73,6 +73,8 @@ Value decode_value(const Reading& reading, Bytes record);
 
 /// This needs no program. Of a text it gives the address. Nothing if no part of it is known.
 std::optional<Value> evaluate_reading(const Reading& reading, const KnownState& state);
+/// In quotes, and with escapes for all but printable ASCII.
+std::string as_c_string(std::string_view bytes);
 /// A scalar that is known already.
 Value show_scalar(const Reading& reading, std::uint64_t number);
 

@@ -10,6 +10,7 @@
 #include "base/cursor.h"
 #include "base/text.h"
 #include "image/kernel.h"
+#include "values/socket_addresses.h"
 
 namespace probeline {
 
@@ -185,6 +186,17 @@ std::string show_file(const Shown& value) {
   return has_name ? fmt::format("{:#x}({})", value.number, value.extras.front().text) : "";
 }
 
+std::string show_socket_address(const Shown& value) {
+  return value.extras.empty() ? "" : socket_address_text(as_bytes(value.extras.front().bytes));
+}
+
+std::string show_structure(const Shown& value) {
+  return value.extras.empty() || contains(value.extras.front().text, "<fault>") ? "" : value.extras.front().shown();
+}
+
+// Only a system call's own parameters tell whether a structure is filled in yet, and how long an address is.
+constexpr Rendering socket_address{"", nullptr, show_socket_address}, structure{"", nullptr, show_structure};
+
 // The first that suits is taken. Nothing but its name tells an IPv4 address from another `__be32`.
 // clang-format off
 constexpr auto renderings = std::to_array<Rendering>({
@@ -223,6 +235,21 @@ Result<void> choose_rendering(Reading& reading, const Fetch& fetch, std::string_
   if (found->cast == "gfp") reading.flags = allocation_flags(reading.image);
   if (found->plan_extras != nullptr) reading.extras = TRY(found->plan_extras(fetch, reading.image));
   return {};
+}
+
+void show_socket_address_at(Reading& pointer, const Expression& length) {
+  Reading bytes = *plan_cast(pointer.expression, "string");
+  bytes.size = sizeof(sockaddr_storage);
+  bytes.extent = {Extent::Kind::input, length};
+  pointer.rendering = &socket_address;
+  pointer.extras = {bytes};
+}
+
+void show_structure_at(Reading& pointer, const Fetch& fetch) {
+  const auto whole = plan_reading(pointed_to(fetch, 0, true), {}, pointer.image);
+  if (!whole || whole->parts.empty()) return;
+  pointer.rendering = &structure;
+  pointer.extras = {*whole};
 }
 
 std::string render(const Reading& reading, std::uint64_t number, std::span<const Value> extras, bool is_live) {

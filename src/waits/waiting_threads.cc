@@ -9,6 +9,7 @@
 #include "resolve/points.h"
 #include "stack/kernel_stack.h"
 #include "statements/decision_lines.h"
+#include "trace/cgroups.h"
 
 namespace probeline {
 namespace {
@@ -58,6 +59,11 @@ std::vector<Task> threads_in(const TraceScope& scope) {
     for (const auto& [tid, comm] : list_threads(pid).value_or(std::vector<Thread>())) {
       if (scope.comm.empty() || comm == scope.comm.substr(0, longest_comm)) threads.push_back({pid, tid, comm});
     }
+  }
+  if (const auto cgroup = scope.cgroup.empty() ? fail(Error()) : find_cgroup(scope.cgroup)) {
+    std::vector<int> members = threads_in_cgroup(*cgroup);
+    std::ranges::sort(members);
+    std::erase_if(threads, [&](const Task& thread) { return !std::ranges::binary_search(members, thread.tid); });
   }
   return threads;
 }

@@ -4,6 +4,8 @@ namespace probeline {
 
 void AnswerQueue::hand_on(RecordedCall answer) {
   path_numbers_.assign(answer.call);
+  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+  answer.call.wall_time_ns = static_cast<std::uint64_t>(now.count()) - (monotonic_ns() - answer.call.task.time_ns);
   on_call_(answer.call);
   if (recorder_ == nullptr) return;
   recorder_->note_stack(answer.call.stack);

@@ -103,6 +103,11 @@ void plan_decisions(const Follower& follower, FollowedFunction& function) {
 void plan_value_probes(Follower& follower, FollowedFunction& function) {
   plan_decisions(follower, function);
   OpenImage& image = function.image();
+  // The namespace that a capability is asked for is seldom in a register at any branch.
+  for (std::uint32_t instruction = 0; instruction < function.flow().instructions.size(); ++instruction) {
+    if (image.is_in_kernel() && function.flow().instructions[instruction].callee.ends_with("ns_capable"))
+      function.wanted_instructions[instruction];
+  }
   for (const std::uint32_t instruction : find_result_sources(function.flow(), *image.arch).calls) {
     const auto target = function.flow().instructions[instruction].decoded.target;
     const auto refusal = target ? image.refusals().at(*target) : std::nullopt;

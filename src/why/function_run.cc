@@ -36,9 +36,11 @@ Observation observation_in(const Event& event) {
   return observation;
 }
 
-Observation with_result(const Arch& arch, std::uint64_t result) {
+/// A function that returns `bool` leaves all but one byte of the register to chance.
+Observation with_result(const FollowedFunction& function, std::uint64_t result) {
   Observation observation;
-  observation.registers.at(arch.return_register) = KnownBits::of(result, low_mask(32));
+  observation.registers.at(function.image().arch->return_register) =
+      KnownBits::of(result, low_mask(function.result.size == 1 ? 8 : 32));
   return observation;
 }
 
@@ -136,12 +138,14 @@ FunctionRun::FunctionRun(Follower& follower, const CallLog& log, const Invocatio
                          std::optional<std::uint64_t> result, const FunctionRun* caller, std::size_t called_at)
     : FunctionRun(follower, log, *invocation.function, invocation.path) {
   invocation_ = &invocation;
+  caller_ = caller;
+  called_at_ = called_at;
   arguments_ = log.arguments_of(invocation);
   std::map<std::size_t, Observation> observations;
   for (std::size_t sighting = 0; sighting < path_.sighted_at.size(); ++sighting)
     observations[path_.sighted_at[sighting]] = observation_in(log.events[invocation.events[sighting]]);
   if (caller != nullptr) memory_at_entry_ = observations[0].memory = caller->passed_at(called_at).memory;
-  if (result) observations[path_.instructions.size()] = with_result(*code_.image.arch, *result);
+  if (result) observations[path_.instructions.size()] = with_result(*function_, *result);
   values_.emplace(code_, path_, observations);
 }
 
@@ -176,6 +180,8 @@ std::optional<std::vector<FunctionRun>> FunctionRun::infer(Follower& follower, c
     FunctionRun run(follower, log, function, std::move(path));
     run.arguments_ =
         caller != nullptr ? caller->arguments_passed_at(called_at, function) : log.arguments_of(log.root());
+    run.caller_ = caller;
+    run.called_at_ = called_at;
     run.memory_at_entry_ = entry.memory;
     run.seen_ = finder.seen;
     run.events_ = events;
@@ -185,7 +191,7 @@ std::optional<std::vector<FunctionRun>> FunctionRun::infer(Follower& follower, c
       if (position != 0) observations[position] = glimpse.before;
       observations[position + 1].registers.at(arch.return_register) = glimpse.result;
     }
-    observations[run.path_.instructions.size()] = with_result(arch, result);
+    observations[run.path_.instructions.size()] = with_result(function, result);
     run.values_.emplace(run.code_, run.path_, observations);
     runs.push_back(std::move(run));
   }

@@ -30,6 +30,9 @@ class FunctionRun {
     return code_.flow.instructions[path_.instructions[position]];
   }
   ValueId result() const;
+  /// Null for the root.
+  const FunctionRun* caller() const { return caller_; }
+  std::size_t called_at() const { return called_at_; }
   /// Null if the path is inferred.
   const Invocation* invocation() const { return invocation_; }
   /// Null unless a probe or a breakpoint saw that instruction.
@@ -57,6 +60,8 @@ class FunctionRun {
   const CallLog* log_;
   FollowedFunction* function_;
   const Invocation* invocation_ = nullptr;
+  const FunctionRun* caller_ = nullptr;
+  std::size_t called_at_ = 0;
   CodeContext code_;
   Path path_;
   std::optional<PathValues> values_;

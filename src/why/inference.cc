@@ -121,6 +121,11 @@ Inference infer_result(Follower& follower, const CallLog& log, FollowedFunction&
   const Proof proof = prove_all(possibilities, value);
   Call answer = explain_proof(log, *possibilities.front().runs.front(), possibilities.front().origin, proof);
   if (proof.is_certain() || (possibilities.size() == 1 && proof.answers.empty())) inference.breakpoints.clear();
+  if (possibilities.size() == 1) {
+    inference.sample.emplace(*possibilities.front().runs.front());
+    inference.origin = possibilities.front().origin;
+    inference.is_only_path = possibilities.front().runs.size() == 1;
+  }
   if (proof.is_certain() || possibilities.size() == 1) {
     inference.call = std::move(answer);
     return inference;

@@ -13,6 +13,10 @@ struct Inference {
   /// What would tell more the next time: probes on these, and breakpoints at those.
   std::vector<FollowedFunction*> suspects;
   std::vector<std::uint32_t> breakpoints;
+  /// If one branch decided on all the paths: one of them, and whether it is the only one.
+  std::optional<FunctionRun> sample;
+  Origin origin;
+  bool is_only_path = false;
 };
 
 /// It is the root's own function if `caller` is null.

@@ -5,6 +5,8 @@
 #include "follow/roots.h"
 #include "session/live_sites.h"
 #include "trace/tracepoints.h"
+#include "why/completion_answers.h"
+#include "why/drop_answers.h"
 #include "why/outcome_answers.h"
 #include "why/time_chain.h"
 
@@ -15,6 +17,7 @@ constexpr unsigned default_depth = 32;
 constexpr unsigned most_runs = 12;
 constexpr std::size_t most_kept_calls = 10000;
 constexpr std::uint32_t stack_site = 1;
+constexpr std::uint32_t task_state_site = 5;
 
 // In eighths of the budget. A command that can be run again needs few guesses, and each probe takes time.
 constexpr std::size_t first_look = 3;
@@ -38,11 +41,47 @@ Investigation::Investigation(Workspace& workspace, const TraceScope& scope, cons
 
 std::size_t Investigation::budget() const { return 2 * probes_per_allowed_site * options_.max_probes; }
 
+Result<void> Investigation::watch_causes(const std::string& system_call) {
+  if (kernel_ || (!lists_failures_ && !subjects_.front().function->image().is_in_kernel())) return {};
+  if (wanted_.slower_than_ns && system_call.empty()) return {};
+  auto kernel = LiveKernel::open(workspace_);
+  if (!kernel) {
+    note(workspace_.options(), "Other parties, rules and limits are not named. {}", kernel.error());
+    return {};
+  }
+  kernel_ = std::move(*kernel);
+  const bool has_parameters = !system_call.empty() && system_call != netlink;
+  causes_.emplace(*kernel_, has_parameters ? subjects_.front().function->arguments : std::vector<Reading>());
+  if (lists_failures_ || (!wanted_.slower_than_ns && has_parameters && StoredErrors::concern(system_call)))
+    causes_->watch_stored_errors(*tracer_);
+  if (!lists_failures_) return {};
+  events_ = std::make_unique<CompletionAnswers>(*kernel_, follower_, depth_,
+                                                [this](const CallOutcome& outcome, Finding finding) {
+                                                  if (wanted_.returns && !wanted_.returns->holds_for(outcome.result))
+                                                    return;
+                                                  system_calls_->list(outcome);
+                                                  deliver(std::move(finding), nullptr);
+                                                });
+  TRY(events_->attach(*tracer_));
+  return wanted_.returns ? Result<void>() : signals_.emplace(*kernel_, *tracer_).attach();
+}
+
+Result<void> Investigation::watch_drops() {
+  if (wanted_.returns || wanted_.slower_than_ns || why_.stack)
+    return fail(ErrorKind::invalid, "A dropped packet has no result, time or stack of a task to ask for.");
+  kernel_ = TRY(LiveKernel::open(workspace_));
+  TRY(open_tracer());
+  events_ = std::make_unique<DropAnswers>(*kernel_, follower_, wanted_, depth_,
+                                          [this](Finding finding) { deliver(std::move(finding), nullptr); });
+  return events_->attach(*tracer_);
+}
+
 Result<void> Investigation::watch_system_calls(const std::string& name) {
   tracer_->keep_hits_of_interrupts();
   outcomes_.emplace(workspace_, follower_, subjects_, !lists_failures_, wanted_.slower_than_ns.has_value(), depth_);
   const Ledger::Plan plan{name, lists_failures_ ? nullptr : subjects_.front().function,
-                          lists_failures_ ? WantedCalls().or_any_error() : wanted_.or_any_error()};
+                          lists_failures_ ? WantedCalls().or_any_error() : wanted_.or_any_error(),
+                          causes_ ? &causes_->at_system_call : nullptr};
   const SystemCallWatch::Listener listener{
       [this](const SettledCall& call) { take(call); },
       [this](const CallOutcome& outcome, const WaitingThread* thread) {
@@ -66,6 +105,7 @@ Result<void> Investigation::open_tracer() {
   if (!wanted_.slower_than_ns) follower_.keep_registers();
   TRY(follower_.start(*tracer_, features));
   if (why_.stack) stacks_.emplace(TRY(HitStacks::open(workspace_, *why_.stack, scope_.pid)));
+  TRY(watch_causes(system_call));
   if (features.has_ledger) TRY(watch_system_calls(system_call));
   tracer_->while_running([this] {
     if (why_.rerun || !failure_) return;
@@ -86,8 +126,20 @@ Result<void> Investigation::attach(const Subject& subject) {
     Tracer::emit_submit(program);
     program.place(is_lost);
   };
-  if (subject.question == Subject::Question::netlink_error) system_calls_->expect_netlink_logs();
-  return follower_.add_root(*subject.function, subject.wanted, why_.stack ? emit_stack : Follower::Extra());
+  const bool is_netlink = subject.question == Subject::Question::netlink_error;
+  if (is_netlink) system_calls_->expect_netlink_logs();
+  // The ledger takes the task's state for a system call.
+  const bool needs_state = causes_ && subject.question != Subject::Question::event && (is_netlink || !system_calls_);
+  return follower_.add_root(*subject.function, subject.wanted, [=, this](bpf::SiteProgram& program) {
+    if (why_.stack) emit_stack(program);
+    if (!needs_state) return;
+    const bpf::Label is_lost = program.label();
+    tracer_->emit_reserve(program, sizeof(RecordHeader) + causes_->at_return.size(), is_lost, LossCause::path_only);
+    emit_header(program, task_state_site);
+    causes_->at_return.emit(program, sizeof(RecordHeader));
+    Tracer::emit_submit(program);
+    program.place(is_lost);
+  });
 }
 
 Result<void> Investigation::add_subjects(std::vector<Subject> subjects) {
@@ -171,8 +223,18 @@ Result<bool> Investigation::pick_failures() {
   return has_added;
 }
 
+Result<bool> Investigation::add_subjects_of_events() {
+  if (!events_ || (last_failure_ && last_failure_->system_call != completion)) return false;
+  std::vector<Subject> subjects = std::exchange(events_->wanted, {});
+  std::erase_if(subjects, [&](const Subject& one) { return one.function->has_probes() || probes_ > budget() / 2; });
+  if (subjects.empty()) return false;
+  TRY(add_subjects(std::move(subjects)));
+  return true;
+}
+
 Result<bool> Investigation::deepen() {
   bool has_added = lists_failures_ && TRY(pick_failures());
+  has_added |= TRY(add_subjects_of_events());
   for (const std::string& name : std::exchange(needed_for_compat_, {}))
     has_added |= TRY(add_system_call(name, true, wanted_));
   if (!needed_.empty()) has_added |= TRY(add_callees(std::exchange(needed_, {}), {}, budget() / 8 * later_look / 2));
@@ -185,7 +247,7 @@ void Investigation::deliver(Finding finding, const CallLog* log) {
   using Hold = AnswerQueue::Hold;
   if (has_enough_answers()) return;
   const bool wants_only_last = lists_failures_ && !wanted_.returns;
-  if (wants_only_last && why_.rerun && log != nullptr) needed_.clear();
+  if (wants_only_last && why_.rerun && (log != nullptr || !finding.call.chain.empty())) needed_.clear();
   std::ranges::copy(finding.wanted, std::back_inserter(needed_));
   if (finding.wanted_breakpoints && log != nullptr && depth_ != 0)
     follower_.breakpoints().ask(*finding.wanted_breakpoints, *log);
@@ -211,8 +273,11 @@ void Investigation::take(CallLog log) {
     log.stack_problem = "There was no room for the stack.";
   }
   const Subject& subject = subject_of(subjects_, log);
+  if (subject.question == Subject::Question::event) return events_->take(std::move(log));
   if (system_calls_ && subject.question != Subject::Question::netlink_error) return system_calls_->take(std::move(log));
+  const auto state = state_by_thread_.extract(log.task.tid);
   for (Finding& finding : answer(workspace_, follower_, subject, log, depth_)) {
+    if (state) causes_->explain(finding.call, finding.grounds, state.mapped(), log.task.time_ns);
     if (system_calls_) system_calls_->forget_reply(finding.call);
     deliver(std::move(finding), &log);
   }
@@ -220,14 +285,20 @@ void Investigation::take(CallLog log) {
 
 void Investigation::take(const SettledCall& settled) {
   const auto& [outcome, log] = settled;
+
   if (lists_failures_ && wanted_.returns && !wanted_.returns->holds_for(outcome.result)) return;
+  Finding finding = outcomes_->of_ended(settled, tracer_->diversions());
+  if (causes_ && outcome.start == CallOutcome::Start::denied) {
+    causes_->explain_denied(finding.call, outcome.task_state);
+  } else if (causes_) {
+    causes_->explain(finding.call, finding.grounds, outcome.task_state, outcome.end_ns);
+  }
   if (!log && outcome.can_be_followed()) {
     // It is in the list of failures, and the next such call will tell more.
-    if (lists_failures_ && !outcomes_->was_watched(outcome)) return;
+    if (lists_failures_ && !outcomes_->was_watched(outcome) && finding.call.reason.empty()) return;
     if (outcome.is_compat && tried_system_calls_.emplace(outcome.system_call, true).second)
       needed_for_compat_.insert(outcome.system_call);
   }
-  Finding finding = outcomes_->of_ended(settled, tracer_->diversions());
   if (why_.stack && !log) finding.call.stack_problem = "No probe took its stack.";
   deliver(std::move(finding), log ? &*log : nullptr);
 }
@@ -235,6 +306,13 @@ void Investigation::take(const SettledCall& settled) {
 void Investigation::take(const Record& record) {
   if (SystemCallWatch::owns(record)) {
     system_calls_->take(record);
+  } else if (events_ && events_->owns(record)) {
+    events_->take(record);
+  } else if (record.site == task_state_site) {
+    state_by_thread_[record.task.tid] = causes_->at_return.decode(record.bytes.subspan(sizeof(RecordHeader)));
+  } else if (record.site == FatalSignals::site) {
+    if (deaths_.size() < most_kept_calls) deaths_.push_back(signals_->explain(record));
+
   } else if (record.site == stack_site) {
     Hit& hit = stack_by_thread_[record.task.tid] = {.task = record.task};
     stacks_->fill(hit, *stack_layout_, record.bytes, subjects_.front().function->image(), nullptr);
@@ -245,15 +323,18 @@ void Investigation::take(const Record& record) {
 
 bool Investigation::skip(const Record& record) {
   if (SystemCallWatch::owns(record)) return system_calls_->skip(record);
-  return !system_calls_ && record.site != stack_site && Journal::Part(record).kind == Journal::Part::Kind::last;
+  if (record.site == FatalSignals::site || (events_ && events_->owns(record))) return true;
+  return !system_calls_ && !events_ && record.site != stack_site && record.site != task_state_site &&
+         Journal::Part(record).kind == Journal::Part::Kind::last;
 }
 
 Result<void> Investigation::close_run() {
+  if (events_) events_->catch_up(UINT64_MAX);
   if (system_calls_) {
     outcomes_->read_open_journals();
     system_calls_->close_run();
     account_ = TRY(system_calls_->account());
-  } else {
+  } else if (!events_) {
     account_ = TRY(unreturned_.close_run(*tracer_, [this](PendingCall call) { answers_->add(std::move(call)); }));
   }
   // The user has all the answers that were asked for.
@@ -264,6 +345,7 @@ Result<void> Investigation::close_run() {
 void Investigation::complete_account(TraceSummary& summary) const {
   std::vector<std::string>& gaps = summary.calls.emplace(account_).gaps;
   if (summary.lost != 0) gaps.push_back(compose("{} lost.", counted(summary.lost, "call was", "calls were")));
+  if (events_) std::ranges::move(events_->gaps(), std::back_inserter(gaps));
   // The ledger depends on no kprobe, but the watch on netlink does.
   if (system_calls_ && !system_calls_->watches_netlink()) return;
   if (summary.missed.value_or(0) != 0)
@@ -275,12 +357,20 @@ void Investigation::complete_account(TraceSummary& summary) const {
   sort_unique(gaps);
 }
 
+/// Then that is the failure, and not whichever call failed last. A shell passes a death on in its exit status.
+bool Investigation::has_died() const {
+  return std::ranges::any_of(deaths_, [&](const Call& death) {
+    return death.task.pid == scope_.pid || death.signal == name_of_signal(tracer_->command_status().value_or(0) - 128);
+  });
+}
+
 void Investigation::report_failures() {
   std::vector<FailedCalls> failures;
   for (const ListedFailure& failure : system_calls_->failures()) failures.push_back(failure.calls);
   if (why_.on_failures) why_.on_failures(failures);
   if (recorder_) recorder_->add(failures);
   if (wanted_.returns) return;
+  if (has_died() && !last_failure_) return answers_->keep_only({});
   // The runs after the first were about its last failure, even if they have ended with another.
   const auto is_followed = [&](const FailedCalls& one) { return kind_of(one) == kind_of(*last_failure_); };
   if (last_failure_ && std::ranges::any_of(failures, is_followed)) return answers_->keep_only(*last_failure_);
@@ -299,7 +389,7 @@ bool Investigation::may_run_again() {
 }
 
 Result<void> Investigation::restart(const Tracer::Listener& listener) {
-  if (subjects_.front().function->image().is_in_kernel()) {
+  if (subjects_.empty() || subjects_.front().function->image().is_in_kernel()) {
     follower_.breakpoints().release();
     return tracer_->restart_command().map([&] { follower_.breakpoints().renew_in_command(tracer_->command_pid()); });
   }
@@ -319,13 +409,16 @@ Result<void> Investigation::run_rounds(const Tracer::Listener& listener) {
     TRY(Result<void>(failure_));
     const bool needs_breakpoints = follower_.breakpoints().has_request();
     const bool may_learn_more = needs_breakpoints || !needed_.empty() || !needed_for_compat_.empty() ||
+                                (events_ && !events_->wanted.empty()) ||
                                 (lists_failures_ && !system_calls_->failures().empty());
+    if (has_died() && !last_failure_) return {};
     if (!why_.rerun || runs == most_runs || !tracer_->has_run_out() || !may_learn_more) return {};
     if (!may_run_again() || (!TRY(deepen()) && !needs_breakpoints)) return {};
     TRY(restart(listener));
     input_->rewind();
     note(workspace_.options(), "Running the command again, with {}.", counted(probes_, "probe"));
     answers_->start_next_run();
+    deaths_.clear();
     TRY(follower_.forget_open_calls());
     if (system_calls_) TRY(system_calls_->start_next_run());
   }
@@ -340,32 +433,39 @@ Result<TraceSummary> Investigation::run(const Request& subject) {
   answers_.emplace(on_call_, recorder_.get());
   if (recorder_) logs_.emplace(*recorder_, follower_);
   if (subject.spec.empty()) {
-    if (scope_.command.empty() && scope_.pid == 0 && scope_.comm.empty())
+    if (scope_.has_all_tasks())
       return fail(ErrorKind::invalid,
                   "Name a function, a system call or a line; or else a command or a process, for its failures.");
     if (wanted_.slower_than_ns || wanted_.condition)
       return fail(ErrorKind::invalid, "A time or a condition needs the name of a system call or a function.");
     lists_failures_ = true;
     TRY(open_tracer());
+  } else if (subject.spec == drop && subject.target.name.empty()) {
+    TRY(watch_drops());
   } else {
     TRY(add_subjects(TRY(find_subjects(workspace_, follower_, subject, true, scope_, wanted_, options_))));
   }
-  const Tracer::Listener listener{
-      .take = [this](const Record& record) { take(record); },
-      .on_empty =
-          [this](std::uint64_t time_ns) {
-            if (stacks_) stacks_->catch_up(time_ns);
-            if (system_calls_) system_calls_->catch_up(time_ns);
-          },
-      .count = [this] { return answers_->count(); },
-      .before_stop = [this] { system_calls_ ? system_calls_->look_at_threads() : unreturned_.look_at_threads(); },
-      .skip = [this](const Record& record) { return skip(record); }};
+  const Tracer::Listener listener{.take = [this](const Record& record) { take(record); },
+                                  .on_empty =
+                                      [this](std::uint64_t time_ns) {
+                                        if (stacks_) stacks_->catch_up(time_ns);
+                                        if (system_calls_) system_calls_->catch_up(time_ns);
+                                        if (events_) events_->catch_up(time_ns);
+                                      },
+                                  .count = [this] { return answers_->count(); },
+                                  .before_stop =
+                                      [this] {
+                                        if (system_calls_) system_calls_->look_at_threads();
+                                        if (!system_calls_ && !events_) unreturned_.look_at_threads();
+                                      },
+                                  .skip = [this](const Record& record) { return skip(record); }};
   // The end may come while probes are being added. What was seen until then is still the answer.
   if (const auto rounds = run_rounds(listener); !rounds && rounds.error().kind != ErrorKind::interrupted)
     return fail(rounds.error());
   follower_.breakpoints().release();
   // Removing the probes takes longer than all the rest, so the answer comes first.
   if (lists_failures_) report_failures();
+  for (Call& death : std::exchange(deaths_, {})) answers_->add({std::move(death)}, AnswerQueue::Hold::no);
   answers_->release();
   if (scope_.on_idle) scope_.on_idle();
   TraceSummary summary = finished_run_.value_or(TRY(tracer_->finish(listener)));

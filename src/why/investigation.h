@@ -3,10 +3,13 @@
 
 #include <deque>
 
+#include "causes/cause_finder.h"
+#include "causes/fatal_signals.h"
 #include "trace/command_input.h"
 #include "trace/hit_stacks.h"
 #include "waits/unreturned_calls.h"
 #include "why/answer_queue.h"
+#include "why/event_answers.h"
 #include "why/log_recorder.h"
 #include "why/outcome_answers.h"
 #include "why/subjects.h"
@@ -25,6 +28,8 @@ class Investigation {
  private:
   std::size_t budget() const;
   Result<void> open_tracer();
+  Result<void> watch_causes(const std::string& system_call);
+  Result<void> watch_drops();
   Result<void> watch_system_calls(const std::string& name);
   Result<void> add_subjects(std::vector<Subject> subjects);
   Result<void> attach(const Subject& subject);
@@ -33,6 +38,7 @@ class Investigation {
                            std::size_t spare);
   Result<bool> add_system_call(const std::string& name, bool is_compat, const WantedCalls& wanted);
   Result<bool> pick_failures();
+  Result<bool> add_subjects_of_events();
   Result<bool> deepen();
   Result<void> run_rounds(const Tracer::Listener& listener);
   /// Says why not, if not.
@@ -46,6 +52,7 @@ class Investigation {
   void deliver(Finding finding, const CallLog* log);
   Result<void> close_run();
   void complete_account(TraceSummary& summary) const;
+  bool has_died() const;
   void report_failures();
 
   Workspace& workspace_;
@@ -77,6 +84,13 @@ class Investigation {
   std::unique_ptr<Recorder> recorder_;
   std::optional<LogRecorder> logs_;
   std::optional<AnswerQueue> answers_;
+
+  std::unique_ptr<LiveKernel> kernel_;  ///< These are there only for failures in a kernel that has BTF.
+  std::optional<CauseFinder> causes_;
+  std::optional<FatalSignals> signals_;
+  std::unique_ptr<EventAnswers> events_;  ///< These are dropped packets or, without a subject, completions.
+  std::map<int, Capture::Values> state_by_thread_;
+  std::vector<Call> deaths_;
 
   std::optional<HitStacks> stacks_;
   std::optional<StackRecord> stack_layout_;

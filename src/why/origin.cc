@@ -37,6 +37,23 @@ class BranchFinder {
     return found;
   }
 
+  std::vector<std::size_t> find_around(std::size_t deciding) {
+    constexpr std::size_t most_branches = 12;
+    std::vector<std::size_t> found{deciding};
+    std::vector<std::pair<std::size_t, MachineState>> decisions = last_decisions();
+    std::erase_if(decisions, [&](const auto& decision) { return decision.first >= deciding; });
+    avoided_.insert(path_.instructions[deciding]);
+    for (std::size_t count = 0; count < most_branches && !decisions.empty(); ++count, decisions.pop_back()) {
+      const auto& [position, state] = decisions.back();
+      const Alternative other = alternative_to(position, state);
+      if (other == Alternative::another_error) break;
+      if (other == Alternative::the_same) continue;
+      found.insert(found.begin(), position);
+      avoided_.insert(path_.instructions[position]);
+    }
+    return found;
+  }
+
  private:
   /// Each with the constants that are known after it.
   std::vector<std::pair<std::size_t, MachineState>> last_decisions() const {
@@ -83,10 +100,10 @@ class BranchFinder {
       }
       const Instruction& instruction = code_.flow.instructions[index];
       state.forget_all_but(live_[index]);
-      if (instruction.decoded.flow == DecodedInstruction::Flow::trap ||
+      if (instruction.decoded.flow == DecodedInstruction::Flow::trap || avoided_.contains(index) ||
           (instruction.previous.size() > 1 && !seen.emplace(index, state).second))
         continue;
-      if (seen.size() > most_states) return Alternative::success;
+      if (seen.size() > most_states) return avoided_.empty() ? Alternative::success : Alternative::another_error;
       state.run(index);
       go_on(index, state, Edge::anywhere);
     }
@@ -123,6 +140,7 @@ class BranchFinder {
   std::uint64_t returned_;
   std::vector<std::uint64_t> live_;
   std::map<std::uint32_t, std::uint32_t> settled_;  ///< Decisions of a shared exit, and the edge that they took.
+  std::set<std::uint32_t> avoided_;                 ///< No other way counts that passes one of these instructions.
 };
 
 /// The comparisons that a value is worked out from alone, as in `setcc; neg; and $-22`. False if it has other sources.
@@ -183,6 +201,21 @@ Origin find_origin(const CodeContext& code, const Path& path, const PathValues& 
   }
   if (!branches.empty()) return {OriginKind::branch, branches, origin.source};
   return path.has_gaps() ? Origin() : origin;
+}
+
+Origin origin_of_truth(const CodeContext& code, const Path& path, Origin origin) {
+  if (origin.is_own_constant() || origin.kind == OriginKind::unknown || path.has_gaps()) return origin;
+  for (std::size_t position = path.instructions.size();
+       position-- > (origin.positions.empty() ? 0 : origin.positions.back());) {
+    const Instruction& instruction = code.flow.instructions[path.instructions[position]];
+    if (instruction.is_decision() && !instruction.is_patched_edge) return {OriginKind::branch, {position}};
+  }
+  return origin;
+}
+
+std::vector<std::size_t> branches_that_count(const CodeContext& code, const Path& path, std::size_t deciding,
+                                             std::uint64_t result) {
+  return BranchFinder(code, path, result).find_around(deciding);
 }
 
 const PathValue* tested_result(const PathValues& values, std::size_t position) {

@@ -27,6 +27,15 @@ struct Origin {
 Origin find_origin(const CodeContext& code, const Path& path, const PathValues& values, ValueId value,
                    std::optional<std::size_t> used_at = std::nullopt);
 
+/// For `return true`, compilers gladly return a register that an earlier test has found to be 1. So a truth value that
+/// is older than the last branch was chosen by that branch.
+Origin origin_of_truth(const CodeContext& code, const Path& path, Origin origin);
+
+/// A branch that decided a function's result, after those just before it that could have led to success without it.
+/// They are the other operands of its `&&`, the tests around it, and those that a final `return` rests on.
+std::vector<std::size_t> branches_that_count(const CodeContext& code, const Path& path, std::size_t deciding,
+                                             std::uint64_t result);
+
 /// The result of a call that the branch at a position compares with something; else null.
 const PathValue* tested_result(const PathValues& values, std::size_t position);
 

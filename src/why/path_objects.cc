@@ -81,4 +81,11 @@ KnownBits variable_at(const CallEvidence& evidence, const Variable& variable, st
   return evaluate_on_path(value_of(fetch).value_or(nullptr), evidence.values, position, {position, position});
 }
 
+std::optional<KnownBits> variable_if_located(const CallEvidence& evidence, const Variable& variable,
+                                             std::size_t position) {
+  const auto value = value_of({variable.type(), storage_at(evidence, variable, position, Row::last_view)});
+  return value ? std::optional(evaluate_on_path(*value, evidence.values, position, {position, position}))
+               : std::nullopt;
+}
+
 }  // namespace probeline

@@ -28,5 +28,8 @@ class PathObjects {
 
 /// What the debug information says that a variable holds before the instruction at a position.
 KnownBits variable_at(const CallEvidence& evidence, const Variable& variable, std::size_t position, std::uint32_t view);
+/// It gives nothing where the variable is optimized out.
+std::optional<KnownBits> variable_if_located(const CallEvidence& evidence, const Variable& variable,
+                                             std::size_t position);
 
 }  // namespace probeline

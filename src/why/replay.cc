@@ -195,7 +195,12 @@ Call Replay::explain(RecordedCall recorded) {
       if (subject.question == Question::netlink_error && finding.call.returned.number != call.returned.number) continue;
       add_host_chain(finding.call, call);
       if (!call.system_call.empty()) take_ending(finding.call, call);
-      std::tie(finding.call.stack, finding.call.stack_problem) = std::tie(call.stack, call.stack_problem);
+      finding.call.stack = call.stack;
+      finding.call.stack_problem = call.stack_problem;
+      finding.call.wall_time_ns = call.wall_time_ns;
+      // The objects were read from the host's memory.
+      give_cause(finding.call, {call.reason, call.parties, call.denied_by});
+      if (!call.system_call.empty() && !call.arguments.empty()) finding.call.arguments = call.arguments;
       call = std::move(finding.call);
       break;
     }

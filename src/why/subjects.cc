@@ -69,6 +69,7 @@ Result<std::vector<Subject>> about_line(Workspace& workspace, Follower& follower
 std::string path_key(const Call& call) {
   std::string key = fmt::format("{} {} {}", call.function, call.returned.text, static_cast<int>(call.cause));
   if (call.pending) key += " pending";
+  key += " " + call.signal + " " + call.reason;
   if (call.path.empty() && call.chain.empty()) key += " " + call.system_call + " " + join(call.caveats, " ");
   for (const Decision& decision : call.path) key += " " + to_string(decision.point);
   if (call.made_at) key += " " + to_string(call.made_at->point);

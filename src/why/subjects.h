@@ -6,7 +6,7 @@
 namespace probeline {
 
 struct Subject {
-  enum class Question { result, time, arrival, netlink_error };
+  enum class Question { result, time, arrival, netlink_error, event };  ///< `EventAnswers` has the last.
 
   FollowedFunction* function;
   Question question;

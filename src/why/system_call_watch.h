@@ -44,6 +44,9 @@ class SystemCallWatch {
   /// Such a log has explained this reply.
   void forget_reply(const Call& answer);
 
+  /// Adds a failure that something else has seen.
+  void list(const CallOutcome& outcome);
+
   /// While the probes are still switched on, so that the ledger can tell afterwards whether a thread has moved on.
   void look_at_threads();
   /// Call this once all records of a run were taken.
@@ -58,7 +61,6 @@ class SystemCallWatch {
   using PartId = std::pair<int, std::uint64_t>;  ///< A thread, and the start of a part of its call.
 
   bool is_wanted(const CallOutcome& outcome) const;
-  void list(const CallOutcome& outcome);
   void settle(const SettledCall& call);
   void take_reply(CallOutcome reply);
   void stop_waiting(int thread);

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/bits.h"
+#include "causes/cause_finder.h"
 #include "why/explainer.h"
+#include "why/grounds.h"
 #include "why/inference.h"
 
 namespace probeline {
@@ -22,6 +24,26 @@ bool can_avoid(const FlowGraph& flow, std::uint32_t from, std::uint32_t avoided)
   return false;
 }
 
+/// What a predicate or a search has said: true, false or NULL. An allocator is neither, and probes in one would slow a
+/// machine that is short of memory.
+std::optional<std::uint64_t> truth_given_by(const FollowedFunction& callee, KnownBits result) {
+  const Type& type = callee.result.type;
+  const auto allocates = [](const Reading& argument) { return argument.type.is_called("gfp_t"); };
+  const auto number = type.is_scalar() ? result.number(static_cast<unsigned>(8 * type.size())) : std::nullopt;
+  if (!number || *number > 1 || std::ranges::any_of(callee.arguments, allocates)) return std::nullopt;
+  // A `long` is a count, such as that of the bytes that were not copied.
+  return type.is_pointer() || type.size() <= 4 ? number : std::nullopt;
+}
+
+/// Tests of two calls can share one branch, which is then this one's if it has tested the call that this one spells.
+std::optional<std::size_t> branch_of(const FunctionRun& run, const Origin& origin, const ProvedStatement& test) {
+  if (test.branch || origin.kind != Origin::Kind::branch) return test.branch;
+  const PathValue* tested = tested_result(run.values(), origin.positions.back());
+  const bool is_its_call =
+      tested != nullptr && test.statement->has(symbol_stem(run.instruction_at(tested->position).callee));
+  return is_its_call ? std::optional(origin.positions.back()) : std::nullopt;
+}
+
 /// Where a function got the value from its caller: in a register, or in memory.
 struct Passed {
   std::optional<Location> location;
@@ -31,22 +53,27 @@ using PassedIn = std::optional<Passed>;
 
 class ChainFinder {
  public:
-  ChainFinder(Follower& follower, const CallLog& log, unsigned depth) : follower_(follower), log_(log), depth_(depth) {}
+  ChainFinder(Follower& follower, const CallLog& log, unsigned depth, std::vector<std::string_view> tags)
+      : follower_(follower), log_(log), depth_(depth), grounds_(std::move(tags)) {}
 
   /// Each of these adds a function to the chain, and then what lies below it.
   PassedIn add_result(const FunctionRun& run, std::uint64_t value) { return add(run, {run.result(), value}); }
 
   PassedIn add(const FunctionRun& run, const ValueUse& use) {
     Origin origin = find_origin(run.code(), run.path(), run.values(), use.id, use.used_at);
+    if (value_is_truth(use) && origin.kind != Origin::Kind::call)
+      origin = origin_of_truth(run.code(), run.path(), origin);
     const bool is_from_outside = origin.kind == Origin::Kind::call || origin.kind == Origin::Kind::argument ||
                                  run.values()[origin.source].operation.opcode == Opcode::load;
     Proof proof;
     if (!is_from_outside || was_found_equal(run.path(), run.values(), origin.source))
       proof = prove_in(run, origin, use, texts_[&run.function()]);
     const Provenance only = proof.answers.size() == 1 ? proof.answers.front().provenance : Provenance();
-    if (only.kind == Provenance::Kind::call) origin = {Origin::Kind::call, {only.number}};
+    // A call that was given the value cannot have made it, so each step sideways goes back in the path.
+    if (only.kind == Provenance::Kind::call && only.number < use.used_at.value_or(SIZE_MAX))
+      origin = {Origin::Kind::call, {only.number}};
     const std::size_t own = calls_.size();
-    add_explained(run, origin, proof, use.value);
+    add_explained(run, origin, proof, use.value, !use.used_at);
     if (proof.is_certain() || origin.is_own_constant()) return std::nullopt;
     if (origin.kind == Origin::Kind::argument) return Passed{run.values()[origin.source].operation.to};
     if (origin.kind == Origin::Kind::computed && own != depth_) return add_stored(run, origin, use.value);
@@ -66,13 +93,41 @@ class ChainFinder {
     return search.passed_in;
   }
 
-  void add_explained(const FunctionRun& run, const Origin& origin, const Proof& proof, std::uint64_t value) {
+  void add_explained(const FunctionRun& run, const Origin& origin, const Proof& proof, std::uint64_t value,
+                     bool is_result) {
     add_link(run, explain_proof(log_, run, origin, proof), value);
-    if (proof.is_certain() && proof.answers.front().has_deciding_test)
-      add_tested_call(run, proof.answers.front().path.back().branch, value);
-    if (!proof.is_certain() && proof.answers.size() < 2 && origin.kind == Origin::Kind::branch &&
-        origin.positions.size() == 1)
-      add_tested_call(run, origin.positions.back(), value);
+    const bool has_test = proof.is_certain() && proof.answers.front().has_deciding_test;
+    const auto proved = has_test ? branch_of(run, origin, proof.answers.front().path.back()) : std::nullopt;
+    const bool is_only_branch = !proof.is_certain() && proof.answers.size() < 2 &&
+                                origin.kind == Origin::Kind::branch && origin.positions.size() == 1;
+    std::optional<std::size_t> last;
+    if (proved)
+      last = std::max(proved, std::ranges::max(proof.answers.front().because, {}, &ProvedStatement::branch).branch);
+    // A later condition can share its branch with another, and then only the instructions say which that is.
+    if (proved && origin.kind == Origin::Kind::branch && !proof.answers.front().because.back().branch)
+      last = std::max(*last, origin.positions.back());
+    add_grounds(run, origin, last, is_result ? std::optional(value) : std::nullopt);
+    add_tested_call(run, is_only_branch ? origin.positions.back() : proved, value);
+  }
+
+  /// `proved` is the last branch that the value rests on, if the source has shown which that is. With `result`, the
+  /// branches before it count too.
+  void add_grounds(const FunctionRun& run, const Origin& origin, std::optional<std::size_t> proved,
+                   std::optional<std::uint64_t> result) {
+    if (!proved && origin.positions.empty()) return;
+    const std::size_t deciding =
+        proved.value_or(origin.kind == Origin::Kind::branch ? origin.positions.front() : origin.positions.back());
+    grounds_.add_objects(run, deciding);
+    grounds_.grounds.is_complete = false;
+    if (!proved && origin.kind != Origin::Kind::branch && origin.kind != Origin::Kind::selection) return;
+    const bool is_branch = run.instruction_at(deciding).is_decision();
+    grounds_.add_conditions(run, result && is_branch ? branches_that_count(run.code(), run.path(), deciding, *result)
+                                                     : std::vector{deciding});
+    const PathValue* tested = tested_result(run.values(), deciding);
+    const FollowedFunction* callee = tested != nullptr ? run.callee_at(tested->position) : nullptr;
+    grounds_.grounds.is_complete =
+        tested == nullptr || (callee != nullptr && tested->known.number(8) && !truth_given_by(*callee, tested->known) &&
+                              !is_error_number(sign_extend(tested->known.value, 32)));
   }
 
   /// For a function without probes.
@@ -82,6 +137,12 @@ class ChainFinder {
     if (inference.only_run) return add_result(*inference.only_run, value);
     inference.call.returned = function.show_result(value).value_or(show_error(value));
     calls_.push_back(std::move(inference.call));
+    if (inference.sample) {
+      add_grounds(*inference.sample, inference.origin, std::nullopt,
+                  inference.is_only_path ? std::optional(value) : std::nullopt);
+      if (inference.origin.kind == Origin::Kind::branch && inference.origin.positions.size() == 1)
+        add_tested_call(*inference.sample, inference.origin.positions.back(), value);
+    }
     for (FollowedFunction* suspect : inference.suspects) want(suspect);
     if (!function.is_unprobed && !inference.breakpoints.empty())
       wanted_breakpoints_ = {&function, inference.breakpoints};
@@ -96,7 +157,8 @@ class ChainFinder {
   }
 
   Finding finish() {
-    Finding finding{std::move(calls_.front()), std::move(wanted_), std::move(wanted_breakpoints_)};
+    Finding finding{std::move(calls_.front()), std::move(wanted_), std::move(wanted_breakpoints_),
+                    std::move(grounds_.grounds)};
     std::string unfollowed = finding.wanted.empty() ? calls_.back().unfollowed : finding.wanted.front()->name();
     if (calls_.size() > 1) calls_.back().unfollowed.clear();
     if (calls_.size() > 1 || !finding.wanted.empty()) finding.call.unfollowed = std::move(unfollowed);
@@ -105,6 +167,8 @@ class ChainFinder {
   }
 
  private:
+  bool value_is_truth(const ValueUse& use) const { return predicates_ != 0 && use.value <= 1 && !use.used_at; }
+
   /// One that got its probes during this call is wanted too: the next call will show it.
   void want(FollowedFunction* function) {
     if (!function->is_root && !function->had_probes_at(log_.task.time_ns)) wanted_.push_back(function);
@@ -118,6 +182,7 @@ class ChainFinder {
       std::erase(wanted_breakpoints_->second, function_exit);
     }
     if (callee == nullptr) return std::nullopt;
+    if (grounds_.add_check(caller, position, value) && !is_error_number(sign_extend(value, 32))) return std::nullopt;
     calls_.back().callee_refuses_probes = !callee->check();
     if (calls_.size() > depth_) {
       if (calls_.back().cause == Call::Cause::callee && calls_.back().callee.empty())
@@ -132,14 +197,14 @@ class ChainFinder {
     return std::nullopt;
   }
 
-  /// One error is turned into another. A test of any other result, as of `capable()`, is an answer as it is, and -1 is
-  /// as often that of `strcmp()`.
+  /// One error is turned into another, or a callee's truth value or NULL into an error.
   void add_tested_call(const FunctionRun& run, std::optional<std::size_t> branch, std::uint64_t value) {
     const PathValue* tested = branch ? tested_result(run.values(), *branch) : nullptr;
-    const std::int64_t error =
-        tested != nullptr && tested->used_bits >= 32 ? sign_extend(tested->known.number(32).value_or(0), 32) : 0;
-    const FollowedFunction* callee = is_error_number(error) ? run.callee_at(tested->position) : nullptr;
-    if (callee == nullptr || callee->entry.scope == none || error == -1) return;
+    const FollowedFunction* callee = tested != nullptr ? run.callee_at(tested->position) : nullptr;
+    if (callee == nullptr || (callee->entry.scope == none && callee->arguments.empty())) return;
+    const std::int64_t error = tested->used_bits >= 32 ? sign_extend(tested->known.number(32).value_or(0), 32) : 0;
+    // -1 is as often the result of `strcmp()`.
+    if (!is_error_number(error) || error == -1) return add_predicate(run, *tested, *callee);
     const std::size_t own = calls_.size();
     const bool was_passed_in =
         add_callee(run, tested->position, static_cast<std::uint64_t>(error)).value_or(Passed()).location.has_value();
@@ -147,6 +212,20 @@ class ChainFinder {
     const bool is_worse =
         error == sign_extend(value, 32) && calls_[own - 1].certain && !calls_.back().certain && wanted_.empty();
     if (was_passed_in || is_worse) calls_.resize(own);
+  }
+
+  /// The chain keeps only the links below that are proved. What the others were about counts all the same.
+  void add_predicate(const FunctionRun& run, const PathValue& tested, const FollowedFunction& callee) {
+    const auto truth = truth_given_by(callee, tested.known);
+    const std::size_t own = calls_.size();
+    if (!truth || own > depth_ || !callee.can_be_callee()) return;
+    const Call before = calls_.back();
+    ++predicates_;
+    add_callee(run, tested.position, *truth);
+    --predicates_;
+    if (!wanted_.empty()) return;
+    while (calls_.size() > own && !calls_.back().certain) calls_.pop_back();
+    if (calls_.size() == own) calls_.back() = before;
   }
 
   /// The value was loaded. Whoever stored it last, the function or a callee, made it.
@@ -221,6 +300,8 @@ class ChainFinder {
   Follower& follower_;
   const CallLog& log_;
   unsigned depth_;
+  unsigned predicates_ = 0;  ///< The chain is inside so many of them.
+  GroundsFinder grounds_;
   std::map<const FollowedFunction*, SourceTexts> texts_;
   std::vector<Call> calls_;
   std::vector<FollowedFunction*> wanted_;
@@ -231,7 +312,7 @@ class ChainFinder {
 
 Finding follow_result(Follower& follower, const CallLog& log, unsigned depth) {
   const std::uint64_t value = log.events.back().header.value;
-  ChainFinder finder(follower, log, depth);
+  ChainFinder finder(follower, log, depth, tags_for(-static_cast<int>(value)));
   if (log.root().function->is_unprobed) {
     finder.add_inferred(*log.root().function, value, nullptr, 0);
   } else {
@@ -244,15 +325,18 @@ Finding follow_argument(Follower& follower, const CallLog& log, std::size_t posi
                         const Value& error, unsigned depth) {
   const FunctionRun run(follower, log, log.root(), std::nullopt);
   const auto location = static_cast<Location>(run.code().image.arch->argument_registers[argument]);
-  ChainFinder finder(follower, log, depth);
+  ChainFinder finder(follower, log, depth, tags_for(-static_cast<int>(error.number)));
   finder.add(run, {run.values().in(position, location), error.number, std::nullopt, position});
   Finding finding = finder.finish();
   finding.call.returned = error;
   return finding;
 }
 
-Finding follow_arrival(Follower& follower, const CallLog& log, std::size_t position, const ResolvedSite& line,
-                       unsigned depth) {
+namespace {
+
+/// With `needs_branches`, the line is only the line table's word, and holds only if all the branches agree.
+Finding follow_way_to(Follower& follower, const CallLog& log, std::size_t position, const ResolvedSite& line,
+                      unsigned depth, bool needs_branches) {
   const std::uint64_t result = log.events.back().header.value;
   const FunctionRun run(follower, log, log.root(), std::nullopt);
   const Path& path = run.path();
@@ -271,12 +355,62 @@ Finding follow_arrival(Follower& follower, const CallLog& log, std::size_t posit
   }
   SourceTexts texts;
   CallEvidence evidence{run.function().code, texts, path, run.values(), widened(result)};
-  const Proof proof = prove(evidence, {Goal::Kind::arrival, line.source.line}, run.arguments(), line.scope, end);
-  ChainFinder finder(follower, log, depth);
-  finder.add_explained(run, origin, proof, result);
+  Proof proof = prove(evidence, {Goal::Kind::arrival, line.source.line}, run.arguments(), line.scope, end);
+  const auto is_weak = [](const SourceAnswer& answer) { return answer.witnesses != Witnesses::branches_and_calls; };
+  if (needs_branches && (proof.refutes_source || std::ranges::any_of(proof.answers, is_weak)))
+    proof = {.obstacle = "It is the line table's word, and not proved: several lines may share that call."};
+  ChainFinder finder(follower, log, depth, {});
+  finder.add_explained(run, origin, proof, result, false);
   Finding finding = finder.finish();
   finding.call.returned = run.function().show_result(result).value_or(Value());
   return finding;
+}
+
+}  // namespace
+
+Finding follow_arrival(Follower& follower, const CallLog& log, std::size_t position, const ResolvedSite& line,
+                       unsigned depth) {
+  return follow_way_to(follower, log, position, line, depth, false);
+}
+
+Finding follow_shared_call(Follower& follower, const CallLog& log, std::size_t position, unsigned depth) {
+  const Invocation& root = log.root();
+  return follow_way_to(follower, log, position,
+                       site_of_instruction(root.function->code, root.path.instructions[position]), depth, true);
+}
+
+std::optional<Finding> follow_error_within(Follower& follower, const CallLog& log, const Value& error, unsigned depth) {
+  const auto is_error = [&](std::uint64_t number) { return sign_extend(number, 32) == sign_extend(error.number, 32); };
+  if (is_error(log.events.back().header.value)) return follow_result(follower, log, depth);
+  const FunctionRun run(follower, log, log.root(), std::nullopt);
+  const PathValues& values = run.values();
+  const auto holds_error = [&](ValueId id) { return is_error(values[id].known.number(32).value_or(0)); };
+  std::map<std::size_t, ValueUse> uses;
+  for (const PathValues::Access& access : values.accesses()) {
+    if (access.operation.opcode == Opcode::store && holds_error(access.value))
+      uses[access.position] = {access.value, error.number, Goal{Goal::Kind::store}, access.position};
+  }
+  for (std::size_t position = 0; position < run.path().instructions.size(); ++position) {
+    if (run.path().instructions[position] == none || run.instruction_at(position).callee.empty()) continue;
+    for (const unsigned number : run.code().image.arch->argument_registers) {
+      const ValueId id = values.in(position, static_cast<Location>(number));
+      if (holds_error(id) && values[id].kind != PathValue::Kind::kept)
+        uses.try_emplace(position, ValueUse{id, error.number, std::nullopt, position});
+    }
+  }
+  if (uses.empty()) return std::nullopt;
+  ChainFinder finder(follower, log, depth, {});
+  finder.add(run, uses.rbegin()->second);
+  return finder.finish();
+}
+
+void put_above(Call& answer, Call heading) {
+  heading.cause = Call::Cause::callee;
+  heading.callee = answer.function;
+  heading.unfollowed = std::exchange(answer.unfollowed, {});
+  heading.chain = std::exchange(answer.chain, {});
+  heading.chain.insert(heading.chain.begin(), std::move(answer));
+  answer = std::move(heading);
 }
 
 }  // namespace probeline
