@@ -18,14 +18,6 @@ seconds_for_case=120
 # keep_cases FILE: of the expected answers on stdin, print those of the cases that FILE names.
 keep_cases() { jq -c --rawfile names "$1" '.case as $case | select($names | split("\n") | index([$case]))'; }
 
-# The guest gets these folders straight from the cache, which spares a copy and keeps them out of PROBELINE_KEEP.
-bring_source() {
-  local folder
-  for folder in arch/x86 block drivers fs include io_uring ipc kernel lib mm net security; do
-    if [[ -d $tree/$folder ]]; then bring "$tree/$folder"; else note "the source lacks $folder"; fi
-  done
-}
-
 refuse() { fail "$@" && exit 1; }
 
 prepare() {
@@ -40,7 +32,7 @@ prepare() {
   keep_cases names <"$failures/answers/$set.jsonl" >chosen.jsonl
   echo "$kernel_name" >kernel
   tree=$(kernel_folder source)
-  [[ $with_source == no ]] || bring_source
+  [[ $with_source == no ]] || bring_source_tree "$tree"
   bring_jq
   # QEMU 7.2 garbles the flags at a probe right behind `cmpxchg16b`, and some chains lead into the slab allocator.
   boot_with clearcpuid=cx16 printk.devkmsg=on

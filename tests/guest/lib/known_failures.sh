@@ -37,6 +37,14 @@ bring_core_source() {
   (cd "$(kernel_folder source)" && cp --parents -t "$OLDPWD/source" {fs,fs/{ext4,proc,notify/inotify,jbd2},ipc,lib,mm,security,kernel,kernel/{futex,sched,time},net,net/{core,ipv4,netlink,unix}}/*.c include/{linux,net}/*.h)
 }
 
+# bring_source_tree FOLDER: the guest gets it straight from the cache, which spares a copy.
+bring_source_tree() {
+  local folder
+  for folder in arch/{x86,arm64/{include,kernel,mm}} block drivers fs include io_uring ipc kernel lib mm net security; do
+    if [[ -d $1/$folder ]]; then bring "$1/$folder"; else note "the source lacks $folder"; fi
+  done
+}
+
 build_calls() {
   cp "$repository/testdata/why/"{calls.c,helpers.h} .
   gcc -g -O2 -pthread -o calls calls.c
