@@ -40,6 +40,31 @@ struct Party {
   std::vector<Party> parties;
 };
 
+/// A share of the time of a slow call, or of a task that it waited for.
+struct Wait {
+  enum class Kind {
+    task,  ///< `party` held the lock, or woke it.
+    timer,
+    block_io,
+    network,
+    interrupt,
+    signal,
+    run_queue,  ///< It waited for a CPU. `party`, if there is one, ran there.
+    throttled,  ///< The same, once `cgroup` had used up its quota.
+    running,    ///< This is measured by samples.
+    unknown,    ///< It slept, and `remark` says why no more is known.
+    other,      ///< This is the rest: pieces that are too short to list, or were not seen.
+  };
+  Kind kind = Kind::other;
+  std::uint64_t duration_ns = 0;
+  std::string remark;
+  std::vector<Frame> frames;  ///< They start at the line that waited, or that ran most.
+  std::string access;         ///< What it waited on, as a C expression.
+  std::string cgroup;
+  std::optional<Party> party;
+  std::vector<Wait> waits;  ///< How the party spent that same time.
+};
+
 /// The rule or limit that refused a call.
 struct Denial {
   enum class Kind { seccomp, lsm, capability, mode, limit };
@@ -95,6 +120,7 @@ struct Call {
   std::optional<Denial> denied_by;
   std::string signal;              ///< If the failure is no call, but a process's death of this signal.
   std::uint64_t wall_time_ns = 0;  ///< This is `task.time_ns` by CLOCK_REALTIME, or 0 if that is not known.
+  std::vector<Wait> waits;         ///< Those of a slow call add up to `duration_ns`. The longest comes first.
 };
 
 /// The system calls of one kind that failed in one way.
@@ -113,7 +139,7 @@ struct WhyOptions {
 };
 
 /// Reports each wanted call, and follows its value, or with `slower_than` its time, down into callees. The subject is a
-/// function, a system call, a line, or empty for the system calls that fail.
+/// function, a system call, a line, or empty for all system calls.
 Result<TraceSummary> explain_calls(Session& session, const Request& subject, const TraceScope& scope,
                                    const std::function<void(const Call&)>& on_call, const WhyOptions& why = {},
                                    const ProbeOptions& options = {});

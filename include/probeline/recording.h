@@ -7,6 +7,7 @@
 
 #include "probeline/calls.h"
 #include "probeline/cover.h"
+#include "probeline/stuck.h"
 #include "probeline/trace.h"
 
 namespace probeline {
@@ -21,6 +22,7 @@ struct Reporter {
   std::function<void(const SteppedCall&)> on_stepped_call;
   std::function<void(const Timings&)> on_timings;
   std::function<void(const Coverage&)> on_coverage;
+  std::function<void(const StuckTasks&)> on_stuck_tasks;
 };
 
 /// Gives the results of a recording again, with the debug information that the session finds by its build-ids; without

@@ -57,10 +57,16 @@ struct Loss {
 
 /// What became of the calls that were watched, besides those that were reported.
 struct CallAccount {
+  struct Idle {
+    std::string system_call;
+    std::uint64_t count = 0;
+  };
+
   std::uint64_t pending = 0;  ///< They had not returned when the trace ended.
   /// Why a wanted call may have gone unreported, in sentences. Only if there is none were all of them seen.
   std::vector<std::string> gaps;
   bool has_earlier_calls = false;  ///< It also covers the calls that were under way when the trace began.
+  std::vector<Idle> idle;          ///< The slow calls that wait by design, which are only counted if no call was named.
 };
 
 struct TraceSummary {

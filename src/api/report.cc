@@ -72,6 +72,7 @@ class Report {
   }
   void tell(const Timings& timings) const { give(reporter_.on_timings, timings); }
   void tell(const Coverage& coverage) const { give(reporter_.on_coverage, coverage); }
+  void tell(const StuckTasks& stuck) const { give(reporter_.on_stuck_tasks, stuck); }
   void tell(const TraceSummary& summary) { summary_ = summary; }
 
   Workspace workspace_;  ///< It stands for another machine, so it is not the session's.

@@ -177,6 +177,14 @@ Result<Attachment> attach_to_tracepoint(const char* name, const Assembler& code)
   return attachment;
 }
 
+Result<Attachment> attach_to_typed_tracepoint(std::uint32_t type, const Assembler& code) {
+  Attachment attachment{.program = TRY(load_program(BPF_PROG_TYPE_TRACING, code, type))};
+  const int link = bpf_raw_tracepoint_open(nullptr, attachment.program.get());
+  if (link < 0) return refused(-link, "attach to a tracepoint");
+  attachment.link = Descriptor(link);
+  return attachment;
+}
+
 std::optional<std::uint64_t> unpreemptible_event(std::string_view event) {
   const std::string folder = tracefs_mount_point();
   // Without BTF, such a program could not find the task's registers.

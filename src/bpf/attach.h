@@ -88,6 +88,8 @@ class Attacher {
 };
 
 Result<Attachment> attach_to_tracepoint(const char* name, const Assembler& code);
+/// The same by the id of its type in the kernel's BTF. The program can then follow its arguments without a helper.
+Result<Attachment> attach_to_typed_tracepoint(std::uint32_t type, const Assembler& code);
 
 /// Newer kernels let a task be preempted in a raw tracepoint's program, and skip the program for all other tasks on
 /// that CPU until it goes on. That does not happen at the tracepoint's perf event. This gives the id of `GROUP/NAME`

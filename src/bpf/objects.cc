@@ -87,10 +87,12 @@ void clear_map(const Descriptor& map, std::size_t key_size) {
   }
 }
 
-Result<Descriptor> load_program(bpf_prog_type type, const Assembler& code) {
+Result<Descriptor> load_program(bpf_prog_type type, const Assembler& code, std::uint32_t tracepoint_type) {
   const std::vector<bpf_insn> instructions = TRY(code.finish());
   auto options = blank_options<bpf_prog_load_opts>();
   options.prog_flags = code.may_sleep ? BPF_F_SLEEPABLE : 0;
+  options.attach_btf_id = tracepoint_type;
+  if (type == BPF_PROG_TYPE_TRACING) options.expected_attach_type = BPF_TRACE_RAW_TP;
   // The helpers that read memory are for programs under a licence that is compatible with the kernel's.
   const int program = bpf_prog_load(type, "probeline", "GPL", instructions.data(), instructions.size(), &options);
   if (program >= 0) return Descriptor(program);

@@ -33,7 +33,8 @@ std::vector<std::pair<Key, Value>> entries_of(const Descriptor& map) {
   return entries;
 }
 
-Result<Descriptor> load_program(bpf_prog_type type, const Assembler& code);
+/// A program of BPF_PROG_TYPE_TRACING is for the tracepoint whose type has that id in the kernel's BTF.
+Result<Descriptor> load_program(bpf_prog_type type, const Assembler& code, std::uint32_t tracepoint_type = 0);
 /// Runs a program once, in the calling thread.
 Result<void> run_once(const Assembler& code);
 /// The same for one that is loaded as a raw tracepoint's, with that as its one argument.

@@ -75,10 +75,13 @@ Type BtfTypes::first_named(const TypeName& name) {
   return found.empty() ? Type(*this, 0) : found.front();
 }
 
-std::optional<std::uint32_t> BtfTypes::variable(const std::string& name) const {
-  const int found = btf__find_by_name_kind(btf_, name.c_str(), BTF_KIND_VAR);
+std::optional<std::uint32_t> BtfTypes::id_of(const std::string& name, std::uint32_t kind) const {
+  const int found = btf__find_by_name_kind(btf_, name.c_str(), kind);
   return found > 0 ? std::optional(static_cast<std::uint32_t>(found)) : std::nullopt;
 }
+
+std::optional<std::uint32_t> BtfTypes::variable(const std::string& name) const { return id_of(name, BTF_KIND_VAR); }
+std::optional<std::uint32_t> BtfTypes::alias(const std::string& name) const { return id_of(name, BTF_KIND_TYPEDEF); }
 
 std::optional<std::uint64_t> BtfTypes::enumerator_named(std::string_view name) {
   std::set<std::uint64_t> values;

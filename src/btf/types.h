@@ -25,6 +25,9 @@ class BtfTypes : public TypeReader {
   /// The id of a variable. The kernel's BTF has its per-CPU ones.
   std::optional<std::uint32_t> variable(const std::string& name) const;
 
+  /// The id of a typedef.
+  std::optional<std::uint32_t> alias(const std::string& name) const;
+
   /// Nothing if enumerations differ on it.
   std::optional<std::uint64_t> enumerator_named(std::string_view name);
 
@@ -45,6 +48,7 @@ class BtfTypes : public TypeReader {
 
  private:
   TypeId first_own_id() const;
+  std::optional<std::uint32_t> id_of(const std::string& name, std::uint32_t kind) const;
   /// Leads from a name to this image's types and functions, and from an enumerator to its enumeration.
   const HashIndex& names();
   /// Gives what `names` has for the base too.

@@ -11,14 +11,21 @@ namespace {
 
 std::string field_of(std::size_t argument, std::string_view part) { return fmt::format("{} of {}", part, argument); }
 
+std::string name_without_path(std::uint64_t file_system, std::uint64_t inode, const std::string& entry) {
+  if (file_system == SOCKFS_MAGIC) return fmt::format("socket:[{}]", inode);
+  if (file_system == PIPEFS_MAGIC) return fmt::format("pipe:[{}]", inode);
+  return file_system == ANON_INODE_FS_MAGIC ? "anon_inode:" + entry : "";
+}
+
 /// As /proc/PID/fd has it. The entry is read only now, so it has to lead to the same inode still.
 std::string name_of_open_file(LiveKernel& kernel, const Capture::Values& state, std::size_t argument) {
   const auto number = [&](std::string_view part, std::size_t index = 0) {
     return state.number(field_of(argument, part), index);
   };
-  if (number("file system") == SOCKFS_MAGIC) return fmt::format("socket:[{}]", number("inode"));
-  if (number("file system") == PIPEFS_MAGIC) return fmt::format("pipe:[{}]", number("inode"));
-  if (number("file system") == ANON_INODE_FS_MAGIC) return "anon_inode:" + state.text(field_of(argument, "name"));
+  if (std::string name =
+          name_without_path(number("file system"), number("inode"), state.text(field_of(argument, "name")));
+      !name.empty())
+    return name;
   const KernelPath path{kernel.object("vfsmount", number("path", 0)).container("mount", "mnt"),
                         kernel.object("dentry", number("path", 1))};
   const bool is_same = path.dentry["d_inode"] && path.dentry["d_inode.i_ino"].number() == number("inode") &&
@@ -42,20 +49,32 @@ void capture_descriptor(Capture& state, KernelTypes& types, std::size_t argument
   state.add_text(field_of(argument, "name"), file, "f_path.dentry.d_name.name", 24);
 }
 
-void describe_arguments(Call& call, LiveKernel& kernel, const Capture::Values& state) {
-  // These have changed the descriptor by the time that it is looked at.
-  const bool replaces_descriptor = call.system_call == "close" || call.system_call.starts_with("dup");
-  for (std::size_t index = 0; index < call.arguments.size(); ++index) {
-    Value& argument = call.arguments[index];
+std::string name_of_file(const KernelObject& file, const KernelPath& root) {
+  const std::string name = name_without_path(file["f_inode.i_sb.s_magic"].number(), file["f_inode.i_ino"].number(),
+                                             file["f_path.dentry.d_name.name"].text());
+  return name.empty() ? name_of_path(KernelPath::at(file["f_path"]), root) : name;
+}
+
+void describe_arguments(std::string_view system_call, std::vector<Value>& arguments,
+                        const std::function<std::string(std::size_t)>& name_of_descriptor) {
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    Value& argument = arguments[index];
     if (!argument.is_number || !argument.readable.empty()) continue;
-    argument.readable = name_of_constant(call.system_call, index, argument.number,
-                                         index != 0 ? std::optional(call.arguments[index - 1].number) : std::nullopt);
+    const auto previous = index != 0 ? std::optional(arguments[index - 1].number) : std::nullopt;
+    argument.readable = name_of_constant(system_call, index, argument.number, previous);
     if (!is_descriptor(argument.name)) continue;
     if (static_cast<int>(argument.number) == AT_FDCWD && argument.name.ends_with("dfd")) argument.readable = "AT_FDCWD";
-    const bool is_known = !replaces_descriptor || (index == 0 && call.system_call != "close");
-    if (const std::string name = is_known ? name_of_open_file(kernel, state, index) : ""; !name.empty())
+    if (const std::string name = name_of_descriptor(index); !name.empty())
       argument.readable = fmt::format("{}<{}>", argument.text, name);
   }
+}
+
+void describe_arguments(Call& call, LiveKernel& kernel, const Capture::Values& state) {
+  describe_arguments(call.system_call, call.arguments, [&](std::size_t index) {
+    // These have changed the descriptor by the time that it is looked at.
+    const bool is_replaced = call.system_call == "close" || (call.system_call.starts_with("dup") && index != 0);
+    return is_replaced ? "" : name_of_open_file(kernel, state, index);
+  });
 }
 
 }  // namespace probeline

@@ -11,5 +11,10 @@ bool is_descriptor(std::string_view parameter);
 void capture_descriptor(Capture& state, KernelTypes& types, std::size_t argument);
 /// Gives the arguments their readable form.
 void describe_arguments(Call& call, LiveKernel& kernel, const Capture::Values& state);
+/// The same for a call that is still under way. The function takes an argument's place.
+void describe_arguments(std::string_view system_call, std::vector<Value>& arguments,
+                        const std::function<std::string(std::size_t)>& name_of_descriptor);
+/// As /proc/PID/fd has it, for a task with that root.
+std::string name_of_file(const KernelObject& file, const KernelPath& root);
 
 }  // namespace probeline

@@ -23,12 +23,6 @@ bool is_of_tracing(std::string_view symbol) {
          symbol.starts_with("__traceiter_") || symbol.starts_with("bpf_prog_");
 }
 
-bool enters_interrupt(const Frame& frame) {
-  const std::string_view name = frame.function;
-  return name == "handle_softirqs" || name == "__do_softirq" || contains(name, "sysvec_") ||
-         name.ends_with("_interrupt");
-}
-
 /// Adds each way in which tail calls lead from one function to another, with its jumps innermost first. It returns
 /// false if there may be other ways.
 bool find_tail_calls(OpenImage& image, LinkAddress from, const Symbol& to, const std::vector<ImageAddress>& jumps,
@@ -59,19 +53,6 @@ std::vector<ImageAddress> tail_calls_between(const ImageAddress& inner, const Im
     if (is_the_call && !find_tail_calls(image, *call.decoded.target, *callee, {}, ways)) return {};
   }
   return ways.size() == 1 ? ways.front() : std::vector<ImageAddress>();
-}
-
-std::vector<Frame> frames_of_calls(std::span<const ImageAddress> calls) {
-  std::vector<Frame> frames;
-  for (const auto& [image, address] : calls) {
-    if (const auto position = image->locate(address))
-      std::ranges::copy(frames_of(*position), std::back_inserter(frames));
-  }
-  const auto is_real_work = [](const Frame& frame) {
-    return !frame.inlined || (!frame.function.starts_with("trace_") && !frame.function.starts_with("__do_trace_"));
-  };
-  frames.erase(frames.begin(), std::ranges::find_if(frames, is_real_work));
-  return frames;
 }
 
 }  // namespace
@@ -138,9 +119,27 @@ std::vector<ImageAddress> calls_on_stack(Workspace& workspace, const std::vector
   return calls;
 }
 
+bool enters_interrupt(std::string_view function) {
+  return function == "handle_softirqs" || function == "__do_softirq" || contains(function, "sysvec_") ||
+         function.ends_with("_interrupt");
+}
+
+std::vector<Frame> frames_of_calls(std::span<const ImageAddress> calls) {
+  std::vector<Frame> frames;
+  for (const auto& [image, address] : calls) {
+    if (const auto position = image->locate(address))
+      std::ranges::copy(frames_of(*position), std::back_inserter(frames));
+  }
+  const auto is_real_work = [](const Frame& frame) {
+    return !frame.inlined || (!frame.function.starts_with("trace_") && !frame.function.starts_with("__do_trace_"));
+  };
+  frames.erase(frames.begin(), std::ranges::find_if(frames, is_real_work));
+  return frames;
+}
+
 Party party_of_note(LiveKernel& kernel, const EventNote& note, std::span<const ImageAddress> calls, Party::Role role) {
   Party party{.role = role, .frames = frames_of_calls(calls)};
-  const auto entry = std::ranges::find_if(party.frames, enters_interrupt);
+  const auto entry = std::ranges::find_if(party.frames, enters_interrupt, &Frame::function);
   if (entry != party.frames.end()) {
     party.frames.erase(entry + 1, party.frames.end());
     return party;

@@ -33,6 +33,8 @@ class EventNotes {
 
 /// The calls on a note's stack, innermost first, without those of the probe itself.
 std::vector<ImageAddress> calls_on_stack(Workspace& workspace, const std::vector<RuntimeAddress>& stack);
+std::vector<Frame> frames_of_calls(std::span<const ImageAddress> calls);
+bool enters_interrupt(std::string_view function);
 /// Who did what a note is about, with the frames of those calls. An interrupt is not the task that it happened to hit.
 Party party_of_note(LiveKernel& kernel, const EventNote& note, std::span<const ImageAddress> calls, Party::Role role);
 

@@ -22,10 +22,14 @@ void give_cause(Call& call, Cause cause) {
   call.denied_by = std::move(cause.denial);
 }
 
-Expression file_of_argument(KernelTypes& types, std::size_t argument) {
-  const Capture::Root task{"task_struct", current_task()};
+Expression argument_of_system_call(std::size_t argument, std::uint64_t size) {
   const auto& saved_at = host_arch().kernel.system_calls->native.saved_arguments;
-  const Expression number = load(plus(leaf(Operation::tracepoint_argument, 0), saved_at.at(argument)), 4);
+  return load(plus(leaf(Operation::tracepoint_argument, 0), saved_at.at(argument)), size);
+}
+
+Expression file_of_argument(KernelTypes& types, std::size_t argument, const Expression& of_task) {
+  const Capture::Root task{"task_struct", of_task};
+  const Expression number = argument_of_system_call(argument, 4);
   const Expression is_in_table = combine(Operation::less, number, member_value(types, task, "files.fdt.max_fds"));
   const Expression entry = combine(Operation::add, member_value(types, task, "files.fdt.fd"),
                                    combine(Operation::multiply, number, constant(8)));

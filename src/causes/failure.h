@@ -75,8 +75,10 @@ void give_cause(Call& call, Cause cause);
 
 /// At a system call's end it also has the seccomp filters, and the file that the first argument is a descriptor of.
 Capture plan_task_state(KernelTypes& types, bool is_at_system_call);
-/// At the tracepoint of a system call, the `struct file` that an argument is a descriptor of.
-Expression file_of_argument(KernelTypes& types, std::size_t argument);
+/// These are for a tracepoint whose first argument is the task's saved registers, as at a system call.
+Expression argument_of_system_call(std::size_t argument, std::uint64_t size);
+/// The `struct file` that an argument is a descriptor of.
+Expression file_of_argument(KernelTypes& types, std::size_t argument, const Expression& of_task = current_task());
 
 /// `nginx/97`
 std::string label_of(const Party& party);

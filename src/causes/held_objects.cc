@@ -11,9 +11,8 @@ namespace probeline {
 namespace {
 
 // These are macros of the kernel, which BTF lacks. They have not changed since before it had BPF.
-constexpr std::uint64_t open_for_writing = 0x2;                   // FMODE_WRITE
-constexpr std::uint64_t is_flock = 0x2, is_of_open_file = 0x400;  // FL_FLOCK and FL_OFDLCK
-constexpr std::uint64_t is_being_broken = 0x300;                  // FL_DOWNGRADE_PENDING and FL_UNLOCK_PENDING
+constexpr std::uint64_t open_for_writing = 0x2;   // FMODE_WRITE
+constexpr std::uint64_t is_being_broken = 0x300;  // FL_DOWNGRADE_PENDING and FL_UNLOCK_PENDING
 
 std::string how_it_uses(const Use& use) {
   const std::string path = name_of_path(use.path, KernelPath::at(use.task["fs.root"]));
@@ -33,10 +32,9 @@ std::string how_it_uses(const Use& use) {
   return "has its root there";
 }
 
-std::vector<Party> holders_of(const Failed& failed, const std::string& object, Uses uses,
-                              const std::function<bool(const Use&)>& matches) {
+std::vector<Party> parties_of(const std::string& object, std::vector<Use> uses) {
   std::vector<Party> parties;
-  for (Use& use : find_uses(failed.kernel, uses, failed.end_ns, matches)) {
+  for (Use& use : uses) {
     if (use.file) use.path = KernelPath::at(use.file["f_path"]);
     Party& party = parties.emplace_back(party_of_task(use.task));
     party.object = object;
@@ -45,12 +43,13 @@ std::vector<Party> holders_of(const Failed& failed, const std::string& object, U
   return parties;
 }
 
-/// A mapping keeps a file open too, and with it its locks.
+std::vector<Party> holders_of(const Failed& failed, const std::string& object, Uses uses,
+                              const std::function<bool(const Use&)>& matches) {
+  return parties_of(object, find_uses(failed.kernel, uses, failed.end_ns, matches));
+}
+
 std::vector<Party> holders_of_file(const Failed& failed, const std::string& object, const KernelObject& file) {
-  const auto is_it = [&](const Use& use) { return use.file == file; };
-  if (!file) return {};
-  const std::vector<Party> parties = holders_of(failed, object, Uses::descriptors, is_it);
-  return parties.empty() ? holders_of(failed, object, Uses::all, is_it) : parties;
+  return parties_of(object, uses_of_file(file, failed.end_ns));
 }
 
 /// `start` goes on with who, and `end` says more of the object.
@@ -97,27 +96,6 @@ Cause address_in_use(const Failed& failed) {
       fmt::format(", with a socket that {} {}", state == TCP_LISTEN ? "listens on" : "is bound to", address));
 }
 
-/// The members that locks and leases share became a structure of their own in Linux 6.9.
-KernelObject part_of_lock(const KernelObject& lock, std::string_view name) {
-  return lock["c"] ? lock[fmt::format("c.flc_{}", name)] : lock[fmt::format("fl_{}", name)];
-}
-
-std::vector<KernelObject> locks_in(const KernelObject& list) {
-  const std::vector<KernelObject> locks = list.list("file_lock", "c.flc_list");
-  return locks.empty() ? list.list("file_lock", "fl_list") : locks;
-}
-
-std::vector<Party> holders_of_lock(const Failed& failed, const std::string& object, const KernelObject& lock) {
-  if ((part_of_lock(lock, "flags").number() & (is_flock | is_of_open_file)) != 0)
-    return holders_of_file(failed, object, part_of_lock(lock, "file"));
-  // A POSIX lock belongs to a table of descriptors, and not to the children that have inherited the file.
-  const std::uint64_t owner = part_of_lock(lock, "owner").number();
-  const KernelObject inode = part_of_lock(lock, "file")["f_inode"];
-  return holders_of(failed, object, Uses::descriptors, [&](const Use& use) {
-    return use.task["files"].address() == owner && use.file["f_inode"] == inode;
-  });
-}
-
 /// The first lock that a call handles is its request, and the search for a conflict ends at the last.
 Cause file_is_locked(const Failed& failed) {
   const std::vector<SeenObject> seen = failed.seen("file_lock");
@@ -134,7 +112,7 @@ Cause file_is_locked(const Failed& failed) {
   std::vector<Party> parties;
   for (const KernelObject& held : is_whole_file ? locks : std::vector{lock}) {
     if (!is_whole_file || part_of_lock(held, "file").address() != failed.task.number("file"))
-      std::ranges::move(holders_of_lock(failed, other->variable, held), std::back_inserter(parties));
+      std::ranges::move(parties_of(other->variable, uses_of_lock(held, failed.end_ns)), std::back_inserter(parties));
   }
   const std::int64_t end = lock["fl_end"].signed_number();
   const std::string range =

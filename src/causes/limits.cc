@@ -99,9 +99,9 @@ Cause in_cgroups(const Failed& failed, const TestedMemory& tested) {
     if (!is_real) continue;
     const std::string path = name_of_cgroup(cgroup);
     // A count that is read now may have changed since. Tasks are compared after the new one was added.
-    const auto used = limit.amount.empty() || !tested.compared_with
-                          ? std::nullopt
-                          : std::optional(*tested.compared_with - (limit.file == "pids.max" ? 1 : 0));
+    std::optional<std::int64_t> used;
+    if (!limit.amount.empty() && tested.compared_with)
+      used = *tested.compared_with - (limit.file == "pids.max" ? 1 : 0);
     Cause cause = limit_reached(std::string(limit.file), " of the cgroup " + path,
                                 tested.value.value_or(owner[limit.member].signed_number()), used, tested.compared_with);
     cause.denial->details.push_back(text_detail("cgroup", path));

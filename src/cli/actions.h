@@ -32,6 +32,7 @@ Result<void> run_explain(const Context& context);
 Result<void> run_annotate(const Context& context);
 Result<void> run_trace(const Context& context);
 Result<void> run_stacks(const Context& context);
+Result<void> run_stuck(const Context& context);
 Result<void> run_why(const Context& context);
 Result<void> run_time(const Context& context);
 Result<void> run_cover(const Context& context);

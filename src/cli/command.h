@@ -33,6 +33,7 @@ enum class Action {
   steps,
   report,
   explain,
+  stuck,
   help,
   version
 };
@@ -43,6 +44,7 @@ constexpr bool runs_probes(Action action) {
   return action == Action::trace || action == Action::why || action == Action::time || action == Action::cover ||
          action == Action::steps;
 }
+constexpr bool chooses_tasks(Action action) { return runs_probes(action) || action == Action::stuck; }
 
 struct Command {
   Action action = Action::none;

@@ -1,6 +1,7 @@
 // The actions that watch what is running, and the one that prints their recordings.
 #include "base/text.h"
 #include "cli/ending.h"
+#include "cli/print_waits.h"
 #include "cli/why.h"
 #include "probeline/recording.h"
 #include "spec/spec.h"
@@ -147,6 +148,11 @@ Result<void> run_why(const Context& context) {
   return report_end(context, summary);
 }
 
+Result<void> run_stuck(const Context& context) {
+  print(context, TRY(find_stuck_tasks(context.session, context.command.scope)));
+  return {};
+}
+
 Result<void> run_stacks(const Context& context) {
   const Command& command = context.command;
   FoldedStacks folded;
@@ -185,11 +191,12 @@ Result<void> run_report(const Context& context) {
       .on_call = [&](const Call& call) { why.print(call); },
       .on_stepped_call = [&](const SteppedCall& call) { print(recorded, call); },
       .on_timings = [&](const Timings& timings) { print(recorded, timings); },
-      .on_coverage = [&](const Coverage& coverage) { print(recorded, coverage); }};
+      .on_coverage = [&](const Coverage& coverage) { print(recorded, coverage); },
+      .on_stuck_tasks = [&](const StuckTasks& stuck) { print(recorded, stuck); }};
   const TraceSummary summary = TRY(report(context.session, context.command.requests.front().spec, reporter));
   folded.print(context.console);
   if (command.action == Action::why) why.finish(summary);
-  return report_end(recorded, summary);
+  return command.action == Action::stuck ? Result<void>() : report_end(recorded, summary);
 }
 
 }  // namespace probeline::cli

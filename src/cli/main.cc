@@ -49,6 +49,7 @@ constexpr auto runners = std::to_array<Runner>({
     {Action::annotate, run_annotate, "annotate"},
     {Action::trace, run_trace, "trace"},
     {Action::stacks, run_stacks, "collect stacks"},
+    {Action::stuck, run_stuck, "find stuck tasks"},
     {Action::why, run_why, "trace"},
     {Action::time, run_time, "trace"},
     {Action::cover, run_cover, "trace"},

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "cli/print_waits.h"
 #include "cli/why.h"
 #include "spec/spec.h"
 
@@ -45,16 +46,6 @@ JsonObject& add_call(JsonObject& object, const Call& call) {
   return object.raw("candidates", decisions_json(call.candidates)).texts("caveats", call.caveats);
 }
 
-void add_party(JsonObject& object, const Party& party) {
-  constexpr std::array<std::string_view, 4> roles{"holds", "set", "woke", "sent"};
-  const auto id = [](int number) { return number != 0 ? std::optional<std::uint64_t>(number) : std::nullopt; };
-  const Task task = party.task.value_or(Task());
-  object.text("role", roles.at(static_cast<std::size_t>(party.role))).text("object", party.object);
-  object.number("pid", id(task.pid)).number("tid", id(task.tid)).text_or_null("comm", task.comm);
-  object.number("own_pid", id(party.own_pid)).text_or_null("cgroup", party.cgroup).text("how", party.how);
-  object.frames(party.frames).objects("parties", party.parties, add_party);
-}
-
 std::string denial_json(const Denial& denial) {
   constexpr std::array<std::string_view, 5> kinds{"seccomp", "lsm", "capability", "mode", "limit"};
   JsonObject object;
@@ -94,6 +85,7 @@ std::string why_json(const Command& command, const Call& call) {
   object.text_or_null("reason", call.reason).objects("parties", call.parties, add_party);
   object.raw("denied_by", call.denied_by ? denial_json(*call.denied_by) : "null").text_or_null("signal", call.signal);
   object.text_or_null("wall_time", wall_time_text(call.wall_time_ns));
+  if (command.slower_than) object.objects("waits", call.waits, add_wait);
   if (command.stack) add_stack(object, call.stack, call.stack_problem);
   return object.line();
 }

@@ -4,6 +4,7 @@
 #include "base/errno_names.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/print_waits.h"
 #include "cli/why.h"
 #include "spec/spec.h"
 
@@ -112,36 +113,12 @@ void print_cause(const Context& context, const Call& top) {
     console.print("  Follow it with: " + command_for(command, quote_function(next), call.returned));
 }
 
-void print_party(Console& console, const Party& party, bool shows_all) {
-  constexpr std::size_t most_frames = 6;
-  std::vector<std::string> whereabouts;
-  if (!party.cgroup.empty()) whereabouts.push_back("cgroup " + party.cgroup);
-  if (party.task && party.own_pid != 0 && party.own_pid != party.task->pid)
-    whereabouts.push_back(fmt::format("PID {} in its namespace", party.own_pid));
-  console.print(fmt::format("    {} {}{}",
-                            party.task ? fmt::format("{}/{}", party.task->comm, party.task->pid) : "An interrupt",
-                            party.how, whereabouts.empty() ? "" : " (" + join(whereabouts, ", ") + ")"));
-  for (const Frame& frame :
-       std::span(party.frames).first(shows_all ? party.frames.size() : std::min(party.frames.size(), most_frames)))
-    console.print(frame.file.empty() ? "      " + frame.function
-                                     : fmt::format("      {} at {}:{}", frame.function, frame.file, frame.line),
-                  Colour::dim);
-}
-
-void print_reason(Console& console, const Call& call, bool shows_all) {
-  constexpr std::size_t most_parties = 8;
-  if (!call.reason.empty()) console.print("  " + call.reason, Colour::green);
-  const std::size_t shown = shows_all ? call.parties.size() : std::min(call.parties.size(), most_parties);
-  for (const Party& party : std::span(call.parties).first(shown)) print_party(console, party, shows_all);
-  if (shown != call.parties.size())
-    console.print(fmt::format("    ({} more; --long shows all)", call.parties.size() - shown), Colour::dim);
-}
-
 void print_call(const Context& context, const Call& call) {
   Console& console = context.console;
   const bool shows_all = context.command.long_list;
   console.print(is_drop(call) ? heading_of(call) : fmt::format("{}  {}", task_text(call.task), heading_of(call)));
-  print_reason(console, call, shows_all);
+  if (!call.reason.empty()) console.print("  " + call.reason, Colour::green);
+  call.waits.empty() ? print_parties(console, call.parties, shows_all) : print_waits(console, call.waits, shows_all);
   for (const std::string& remark : call.remarks) console.print("  " + remark);
   if (shows_all || (call.duration_ns && !call.pending)) {
     for (const Call* one = &call; one != &deepest_of(call);) {
@@ -180,7 +157,8 @@ void list_failures(const Context& context, const std::vector<FailedCalls>& failu
 
 /// Which calls were looked for: "call of read" and "failed".
 std::pair<std::string, std::string> question_of(const Command& command) {
-  if (command.requests.empty()) return {"system call", "failed"};
+  if (command.requests.empty())
+    return {"system call", command.slower_than ? "took that long without waiting by design" : "failed"};
   const std::string& subject = command.requests.front().spec;
   if (asks_for_drops(command)) return {"packet", "was dropped"};
   if (command.slower_than) return {"call of " + subject, "took that long"};
@@ -260,6 +238,9 @@ void WhyPrinter::print(const Call& call) {
                                                      : call.returned.text,
                         is_known ? to_string(deepest.path.back().point) : "an unknown line");
   if (!call.signal.empty()) summary = call.signal;
+  if (deepest.path.empty() && !call.waits.empty())
+    summary = call.task.comm + ": " + call.system_call +
+              (call.waits.front().frames.empty() ? "" : " in " + call.waits.front().frames.front().function);
   if (is_drop(call) && !call.arguments.empty() && !deepest.path.empty())
     summary = fmt::format("{} at {}", call.arguments.front().text, to_string(deepest.path.back().point));
   print_call(context_, call);
@@ -278,6 +259,10 @@ void WhyPrinter::finish(const TraceSummary& summary) {
     }
   }
   if (summary.lacks_end) return;  // What is missing may be in the part that was lost.
+  std::vector<std::string> idle;
+  const CallAccount account = summary.calls.value_or(CallAccount());
+  for (const auto& [name, count] : account.idle) idle.push_back(fmt::format("{} {}", count, name));
+  if (!idle.empty()) show_finding(context_, fmt::format("Slow calls that wait by design: {}.", join(idle, ", ")));
   if (!has_match_ && last_failure_ && !last_failure_->system_call.empty())
     console.say(fmt::format("The last one was over before it could be watched. {}: {}",
                             command.scope.command.empty() || command.rerun ? "Wait for it with" : "Add --rerun, or run",

@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "trace/hooks.h"
+#include "trace/task_ids.h"
 
 namespace probeline {
 namespace {
@@ -11,6 +12,7 @@ using Start = CallOutcome::Start;
 using End = CallOutcome::End;
 
 constexpr std::string_view system_call_group = "raw_syscalls";
+constexpr std::int64_t result_in_record = 16;  // This is where the perf event of sys_exit has it.
 constexpr std::size_t most_ledger_calls = 16384;
 constexpr std::size_t most_suspended_calls = 4096;
 constexpr std::size_t most_seen_tasks = 32768;
@@ -55,6 +57,7 @@ class Ledger::Writer {
         event_(group.empty() ? std::nullopt : unpreemptible_event(fmt::format("{}/{}", group, tracepoint))) {
     program_.set_context(SiteProgram::Context::system_call);
     ledger.tracer_.emit_switch_test(program_, done_);
+    if (ledger.clock_ && group == system_call_group) emit_clock();
     program_.call(BPF_FUNC_get_current_task);
     program_.store(frame, key_, r0);
     if (event_ && group == system_call_group) emit_raw_arguments();
@@ -105,6 +108,12 @@ class Ledger::Writer {
     const Label has_no_entry = program_.label();
     const Label has_entry = program_.label();
     const Label is_sigreturn = program_.label();
+    if (ledger_.clock_) {
+      const Label is_not_clocked = program_.label();
+      TRY(emit_clocked_entry(is_not_clocked));
+      program_.jump(has_entry);
+      program_.place(is_not_clocked);
+    }
     emit_fetch(ledger_.calls_, has_no_entry);
     jump_if(offsetof(LedgerEntry, end), End::pending, has_entry);
     emit_settle_earlier_call();
@@ -137,6 +146,7 @@ class Ledger::Writer {
   }
 
   void write_task_exit() {
+    if (ledger_.clock_) ledger_.clock_->emit_forget_task(program_);
     if (ledger_.seen_) emit_delete(ledger_.seen_);
     emit_fetch(ledger_.calls_, done_);
     emit_delete(ledger_.calls_);
@@ -146,9 +156,27 @@ class Ledger::Writer {
   }
 
  private:
+  void emit_clock() {
+    if (tracepoint_ == std::string_view("sys_enter")) return ledger_.clock_->emit_start(program_, done_);
+    ledger_.clock_->emit_end(program_, event_ ? result_in_record : 8, done_);
+    program_.store(frame, clocked_start_, saved);
+  }
+
+  /// Goes on with a new entry for a call that only the clock has seen begin.
+  Result<void> emit_clocked_entry(Label otherwise) {
+    program_.load(r0, frame, clocked_start_);
+    program_.jump_if(BPF_JEQ, r0, 0, otherwise);
+    program_.evaluate(saved_number(), done_);
+    program_.jump_if(BPF_JEQ, r0, -1, done_);
+    TRY(emit_new_entry(false));
+    program_.load(r0, frame, clocked_start_);
+    put(offsetof(RecordHeader, time_ns), r0);
+    put(offsetof(LedgerEntry, part_start_ns), r0);
+    return {};
+  }
+
   /// Makes the context that of the raw tracepoint: the saved registers and, for sys_exit, the result.
   void emit_raw_arguments() {
-    constexpr std::int64_t result_in_record = 16;
     const std::int64_t arguments = program_.reserve_for_good(16);
     program_.load(r0, context, result_in_record);
     program_.store(frame, arguments + 8, r0);
@@ -416,6 +444,7 @@ class Ledger::Writer {
     program_.jump(send);
     program_.place(is_interrupted);
     set(offsetof(LedgerEntry, end), End::interrupted);
+    if (ledger_.clock_) ledger_.clock_->emit_hand_over(program_);
     emit_keep();
     program_.place(send);
     emit_send(true);
@@ -453,6 +482,7 @@ class Ledger::Writer {
   SiteProgram program_{false, nullptr, {}, placer_of(ledger_.workspace_)};
   Label done_ = program_.label();
   std::int64_t key_ = program_.reserve_for_good(16);  ///< The task and, for the suspended calls, a stack pointer.
+  std::int64_t clocked_start_ = program_.reserve_for_good(8);
   std::int64_t entry_ = program_.reserve_for_good(sizeof(LedgerEntry));
 };
 
@@ -474,6 +504,11 @@ Result<std::unique_ptr<Ledger>> Ledger::attach(Workspace& workspace, Tracer& tra
   ledger->suspended_ = TRY(create_map(BPF_MAP_TYPE_LRU_HASH, 16, sizeof(LedgerEntry), most_suspended_calls));
   if (tracer.scope().command.empty()) ledger->seen_ = TRY(create_map(BPF_MAP_TYPE_HASH, 8, 4, most_seen_tasks));
   ledger->shortfall_ = TRY(create_variable(sizeof(Shortfall)));
+  // At the end, /proc has to tell which of the clock's calls are in the scope. It does not know a command's
+  // descendants.
+  const auto slow_ns = ledger->plan_.wanted.slower_than_ns;
+  if (slow_ns && ledger->plan_.system_call.empty() && tracer.scope().command.empty() && is_in_first_pid_namespace())
+    ledger->clock_ = TRY(CallClock::create(*slow_ns));
 
   Writer at_enter(*ledger, "sys_enter", system_call_group);
   Writer at_exit(*ledger, "sys_exit", system_call_group);

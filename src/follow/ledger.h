@@ -13,6 +13,7 @@
 
 #include <set>
 
+#include "follow/call_clock.h"
 #include "follow/call_outcome.h"
 #include "follow/followed_function.h"
 #include "follow/system_calls.h"
@@ -40,6 +41,8 @@ class Ledger {
   CallOutcome decode(Bytes record, Arguments arguments = Arguments::yes);
   /// The calls that are pending or interrupted now.
   std::vector<CallOutcome> open_calls();
+  /// If it is not null, it has the other pending calls.
+  const CallClock* clock() const { return clock_ ? &*clock_ : nullptr; }
   /// The threads that have begun or ended any system call during the trace. It is empty if a command is traced.
   std::set<int> threads_seen() const;
 
@@ -65,6 +68,7 @@ class Ledger {
   Descriptor suspended_;  ///< The key is task and stack pointer, since a handler may make calls of its own.
   Descriptor seen_;       ///< It maps a task to its thread id.
   Descriptor shortfall_;
+  std::optional<CallClock> clock_;
   bool has_misses_ = false;  ///< The kernel had skipped a tracepoint's program by `misses_read_ns_`.
   std::uint64_t misses_read_ns_ = 0;
 };

@@ -93,7 +93,8 @@ class UseFinder {
   std::optional<Use> found_;
 };
 
-/// It is 0 for a task outside our PID namespace.
+}  // namespace
+
 int id_for_us(const KernelObject& id) {
   const KernelObject own = id ? id.kernel().own_task()["thread_pid"] : KernelObject();
   const std::uint64_t level = own["level"].number();
@@ -102,23 +103,61 @@ int id_for_us(const KernelObject& id) {
   return is_visible ? static_cast<int>(entry["nr"].number()) : 0;
 }
 
-}  // namespace
-
-std::vector<Use> find_uses(LiveKernel& kernel, Uses uses, std::uint64_t time_ns,
-                           const std::function<bool(const Use&)>& matches) {
-  // The list of processes is a ring, so ours can stand for its head.
+// The list of processes is a ring, so ours can stand for its head.
+std::vector<KernelObject> all_processes(LiveKernel& kernel) {
   const KernelObject own = kernel.own_task()["group_leader"];
   std::vector<KernelObject> processes = own["tasks"].list("task_struct", "tasks");
   processes.push_back(own);
+  return processes;
+}
+
+std::vector<Use> find_uses(LiveKernel& kernel, Uses uses, std::uint64_t time_ns,
+                           const std::function<bool(const Use&)>& matches) {
   std::multimap<std::uint64_t, Use> by_start;
   UseFinder finder(kernel, uses, matches);
-  for (const KernelObject& process : processes) {
+  for (const KernelObject& process : all_processes(kernel)) {
     const std::uint64_t start = process["start_time"].number();
     if (auto use = start <= time_ns ? finder.in_process(process) : std::nullopt) by_start.emplace(start, *use);
   }
   std::vector<Use> found;
   for (const auto& [start, use] : by_start) found.push_back(use);
   return found;
+}
+
+// A mapping keeps a file open too, and with it its locks.
+std::vector<Use> uses_of_file(const KernelObject& file, std::uint64_t time_ns) {
+  const auto is_it = [&](const Use& use) { return use.file == file; };
+  if (!file) return {};
+  const std::vector<Use> uses = find_uses(file.kernel(), Uses::descriptors, time_ns, is_it);
+  return uses.empty() ? find_uses(file.kernel(), Uses::all, time_ns, is_it) : uses;
+}
+
+// The members that locks and leases share became a structure of their own in Linux 6.9.
+KernelObject part_of_lock(const KernelObject& lock, std::string_view name) {
+  return lock["c"] ? lock[fmt::format("c.flc_{}", name)] : lock[fmt::format("fl_{}", name)];
+}
+
+std::vector<KernelObject> locks_in(const KernelObject& list) {
+  const std::vector<KernelObject> locks = list.list("file_lock", "c.flc_list");
+  return locks.empty() ? list.list("file_lock", "fl_list") : locks;
+}
+
+std::vector<Use> uses_of_lock(const KernelObject& lock, std::uint64_t time_ns) {
+  constexpr std::uint64_t is_posix = 0x1, is_of_open_file = 0x400;  // FL_POSIX and FL_OFDLCK
+  if ((part_of_lock(lock, "flags").number() & (is_posix | is_of_open_file)) != is_posix)
+    return uses_of_file(part_of_lock(lock, "file"), time_ns);
+  // A POSIX lock belongs to a table of descriptors, and not to the children that have inherited the file.
+  const std::uint64_t owner = part_of_lock(lock, "owner").number();
+  const KernelObject inode = part_of_lock(lock, "file")["f_inode"];
+  return find_uses(lock.kernel(), Uses::descriptors, time_ns, [&](const Use& use) {
+    return use.task["files"].address() == owner && use.file["f_inode"] == inode;
+  });
+}
+
+bool can_ask_proc_about(const KernelObject& task, Asking what) {
+  constexpr std::uint64_t has_writer_or_waiters = 3;
+  const auto is_free = [&](std::string_view count) { return (task[count].number() & has_writer_or_waiters) == 0; };
+  return is_free("signal.exec_update_lock.count") && (what == Asking::stack || is_free("mm.mmap_lock.count"));
 }
 
 Party party_of_task(const KernelObject& task) {

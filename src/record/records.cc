@@ -62,6 +62,15 @@ auto members_of(Party& x) {
   return std::tie(x.role, x.object, x.task, x.own_pid, x.cgroup, x.how, x.frames, x.parties);
 }
 auto members_of(Denial& x) { return std::tie(x.kind, x.name, x.details); }
+auto members_of(Wait& x) {
+  return std::tie(x.kind, x.duration_ns, x.remark, x.frames, x.access, x.cgroup, x.party, x.waits);
+}
+auto members_of(StuckTask& x) {
+  return std::tie(x.task, x.system_call, x.arguments, x.waited_ns, x.frames, x.access, x.reason, x.parties, x.deadlock,
+                  x.wait_number);
+}
+auto members_of(StuckTasks& x) { return std::tie(x.tasks, x.other_sleepers); }
+auto members_of(CallAccount::Idle& x) { return std::tie(x.system_call, x.count); }
 auto members_of(Loss& x) { return std::tie(x.cause, x.count); }
 auto members_of(CallAccount& x) { return std::tie(x.pending, x.gaps, x.has_earlier_calls); }
 template <class Kind>
@@ -81,8 +90,9 @@ auto members_of(RecordedFunction& x, Since<3> /*since*/) { return std::tie(x.is_
 auto members_of(RecordedLog& x, Since<3> /*since*/) { return std::tie(x.breakpoints); }
 auto members_of(Call& x, Since<3> /*since*/) { return std::tie(x.certain, x.made_at, x.because); }
 auto members_of(Call& x, Since<4> /*since*/) {
-  return std::tie(x.reason, x.parties, x.denied_by, x.signal, x.wall_time_ns);
+  return std::tie(x.reason, x.parties, x.denied_by, x.signal, x.wall_time_ns, x.waits);
 }
+auto members_of(CallAccount& x, Since<4> /*since*/) { return std::tie(x.idle); }
 
 void for_each_member(auto& whole, unsigned version, auto visit) {
   const auto visit_each = [&](auto&... member) { (visit(member), ...); };
@@ -97,6 +107,7 @@ constexpr auto last_of(Value::Kind /*kind*/) { return Value::Kind::unavailable; 
 constexpr auto last_of(StackFrame::Kind /*kind*/) { return StackFrame::Kind::label; }
 constexpr auto last_of(Call::Cause /*cause*/) { return Call::Cause::unknown; }
 constexpr auto last_of(Party::Role /*role*/) { return Party::Role::sent; }
+constexpr auto last_of(Wait::Kind /*kind*/) { return Wait::Kind::other; }
 constexpr auto last_of(Denial::Kind /*kind*/) { return Denial::Kind::limit; }
 constexpr auto last_of(Image::Kind /*kind*/) { return Image::Kind::program; }
 constexpr auto last_of(RecordedEvent::Kind /*kind*/) { return RecordedEvent::Kind::breakpoint; }
@@ -106,6 +117,7 @@ constexpr auto last_of(RecordedLog::Question /*question*/) { return RecordedLog:
 constexpr unsigned deepest_call = 256;
 bool is_sound(const auto& /*anything*/) { return true; }
 bool is_sound(const Decision& decision) { return !decision.frames.empty() && decision.compared.size() != 1; }
+bool is_sound(const Wait& wait) { return !wait.party || wait.party->task; }
 bool is_sound(const LineRun& step) { return step.depth <= deepest_call; }
 bool is_sound(const RecordedLog& log) { return log.depth <= deepest_call; }
 bool is_sound(const Value& value) {

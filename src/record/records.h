@@ -93,8 +93,9 @@ struct RecordedSteps {
 };
 
 /// A record starts with the number of its alternative, so new ones go last.
-using AnyRecord = std::variant<RecordedStart, RecordedImage, RecordedAddress, RecordedFunction, RecordedHit, HitCounts,
-                               std::vector<FailedCalls>, RecordedCall, RecordedSteps, Timings, Coverage, TraceSummary>;
+using AnyRecord =
+    std::variant<RecordedStart, RecordedImage, RecordedAddress, RecordedFunction, RecordedHit, HitCounts,
+                 std::vector<FailedCalls>, RecordedCall, RecordedSteps, Timings, Coverage, TraceSummary, StuckTasks>;
 
 inline constexpr unsigned recording_version = 4;
 inline constexpr unsigned first_compressed_version = 3;

@@ -2,6 +2,7 @@
 // has ids there too, in its `struct pid`, whose layout BTF tells.
 #include "trace/task_ids.h"
 
+#include "base/text.h"
 #include "bpf/objects.h"
 #include "btf/types.h"
 
@@ -59,10 +60,21 @@ Result<std::uint64_t> read_from_own_pid(const Layout& layout, std::int32_t offse
 
 }  // namespace
 
+// A kernel without namespaces has no such file.
+bool is_in_first_pid_namespace() {
+  const auto status = file_status("/proc/self/ns/pid");
+  return !status || status->st_ino == first_pid_namespace;
+}
+
+Result<Descriptor> create_array_by_thread(std::size_t value_size) {
+  constexpr std::uint64_t most_ids = 1 << 22;  // PID_MAX_LIMIT
+  const auto ids = parse_decimal(trim(read_file("/proc/sys/kernel/pid_max").value_or("")));
+  return create_map(BPF_MAP_TYPE_ARRAY, 4, value_size, ids && is_in_first_pid_namespace() ? *ids : most_ids);
+}
+
 Result<TaskIds> TaskIds::open(int traced_pid) {
   TaskIds ids;
-  if (const auto status = file_status("/proc/self/ns/pid"); status && status->st_ino != first_pid_namespace)
-    ids.namespace_ = status;
+  if (!is_in_first_pid_namespace()) ids.namespace_ = file_status("/proc/self/ns/pid");
   if (ids.namespace_) ids.layout_ = read_layout();
   if (auto& layout = ids.layout_) {
     layout->own_level = static_cast<std::int32_t>(TRY(read_from_own_pid(*layout, layout->level, 4)));

@@ -32,4 +32,8 @@ class TaskIds {
   std::optional<Layout> layout_;
 };
 
+bool is_in_first_pid_namespace();
+/// An array that has room for each thread, by its id in that namespace.
+Result<Descriptor> create_array_by_thread(std::size_t value_size);
+
 }  // namespace probeline

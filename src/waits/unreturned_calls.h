@@ -14,6 +14,12 @@ class UnreturnedCalls {
 
   /// While the probes are still switched on. A call that is open both now and afterwards was open all the time between.
   void look_at_threads();
+  /// Those that it has found waiting.
+  std::vector<int> waiting_threads() const {
+    std::vector<int> threads;
+    for (const auto& [call, thread] : waiting_) threads.push_back(call.first);
+    return threads;
+  }
   /// Once all records of a run were taken: gives the pending calls that are wanted, and accounts for the rest.
   Result<CallAccount> close_run(const Tracer& tracer, const std::function<void(PendingCall)>& on_pending);
 

@@ -10,6 +10,7 @@
 #include "stack/kernel_stack.h"
 #include "statements/decision_lines.h"
 #include "trace/cgroups.h"
+#include "trace/task_ids.h"
 
 namespace probeline {
 namespace {
@@ -20,10 +21,9 @@ bool is_dispatcher(std::string_view symbol) {
   return std::ranges::any_of(parts, [&](std::string_view part) { return contains(symbol, part); });
 }
 
-/// The /proc of another PID namespace has other tasks under our numbers.
-bool has_own_proc() { return link_target("/proc/self") == std::to_string(getpid()); }
-
 }  // namespace
+
+bool has_own_proc() { return link_target("/proc/self") == std::to_string(getpid()); }
 
 // The file has `running`, or the number, six arguments, the stack pointer and the program counter. Outside a call the
 // number is -1, and there are no arguments.
@@ -69,13 +69,11 @@ std::vector<Task> threads_in(const TraceScope& scope) {
 }
 
 bool proc_shows_all(const TraceScope& scope) {
-  constexpr std::string_view first_namespace = "pid:[4026531836]";  // The kernel's PROC_PID_INIT_INO.
   if (!has_own_proc()) return false;
   if (scope.pid != 0) return !is_closed_to_us(scope.pid);
-  // The probes also see the tasks of outer namespaces. A kernel without namespaces has no such link.
-  const std::string own_namespace = link_target("/proc/self/ns/pid");
+  // The probes also see the tasks of outer namespaces.
   // With hidepid, /proc leaves out the tasks that we may not ask, and the first is among them.
-  return (own_namespace.empty() || own_namespace == first_namespace) && !is_closed_to_us(1);
+  return is_in_first_pid_namespace() && !is_closed_to_us(1);
 }
 
 bool is_closed_to_us(int tid) {

@@ -15,6 +15,8 @@ struct WaitingThread {
   std::string kernel_stack;
 };
 
+/// The /proc of another PID namespace has other tasks under our numbers.
+bool has_own_proc();
 /// Nothing if it runs or is gone.
 std::optional<WaitingThread> look_at_thread(int tid, bool with_stack = true);
 /// Whether it is the process that removes our events of tracefs, should we be killed. It waits in a read.

@@ -43,13 +43,14 @@ std::size_t Investigation::budget() const { return 2 * probes_per_allowed_site *
 
 Result<void> Investigation::watch_causes(const std::string& system_call) {
   if (kernel_ || (!lists_failures_ && !subjects_.front().function->image().is_in_kernel())) return {};
-  if (wanted_.slower_than_ns && system_call.empty()) return {};
   auto kernel = LiveKernel::open(workspace_);
   if (!kernel) {
     note(workspace_.options(), "Other parties, rules and limits are not named. {}", kernel.error());
     return {};
   }
   kernel_ = std::move(*kernel);
+  if (wanted_.slower_than_ns) chains_ = WaitChains::attach(*kernel_, *tracer_, *wanted_.slower_than_ns);
+  if (wanted_.slower_than_ns && system_call.empty()) return {};
   const bool has_parameters = !system_call.empty() && system_call != netlink;
   causes_.emplace(*kernel_, has_parameters ? subjects_.front().function->arguments : std::vector<Reading>());
   if (lists_failures_ || (!wanted_.slower_than_ns && has_parameters && StoredErrors::concern(system_call)))
@@ -85,7 +86,7 @@ Result<void> Investigation::watch_system_calls(const std::string& name) {
   const SystemCallWatch::Listener listener{
       [this](const SettledCall& call) { take(call); },
       [this](const CallOutcome& outcome, const WaitingThread* thread) {
-        answers_->add(outcomes_->of_pending(outcome, thread));
+        answers_->add(pending_.with_cause(outcomes_->of_pending(outcome, thread)));
       },
       [this](const CallOutcome& outcome) { return outcomes_->precedes_its_log(outcome); }};
   const bool has_netlink = std::ranges::count(subjects_, netlink, &Subject::system_call) != 0;
@@ -251,6 +252,7 @@ void Investigation::deliver(Finding finding, const CallLog* log) {
   std::ranges::copy(finding.wanted, std::back_inserter(needed_));
   if (finding.wanted_breakpoints && log != nullptr && depth_ != 0)
     follower_.breakpoints().ask(*finding.wanted_breakpoints, *log);
+  if (chains_) chains_->explain(finding.call);
   RecordedCall answered{std::move(finding.call)};
   if (logs_ && log != nullptr) answered.log = logs_->record(*log, subject_of(subjects_, *log).question, depth_);
   if (why_.rerun && answers_->held() == most_kept_calls) {
@@ -308,6 +310,8 @@ void Investigation::take(const Record& record) {
     system_calls_->take(record);
   } else if (events_ && events_->owns(record)) {
     events_->take(record);
+  } else if (ScheduleWatch::owns(record)) {
+    chains_->take(record);
   } else if (record.site == task_state_site) {
     state_by_thread_[record.task.tid] = causes_->at_return.decode(record.bytes.subspan(sizeof(RecordHeader)));
   } else if (record.site == FatalSignals::site) {
@@ -323,9 +327,17 @@ void Investigation::take(const Record& record) {
 
 bool Investigation::skip(const Record& record) {
   if (SystemCallWatch::owns(record)) return system_calls_->skip(record);
+  if (ScheduleWatch::owns(record)) return false;
   if (record.site == FatalSignals::site || (events_ && events_->owns(record))) return true;
   return !system_calls_ && !events_ && record.site != stack_site && record.site != task_state_site &&
          Journal::Part(record).kind == Journal::Part::Kind::last;
+}
+
+void Investigation::look_at_threads() {
+  if (!system_calls_ && events_) return;
+  system_calls_ ? system_calls_->look_at_threads() : unreturned_.look_at_threads();
+  if (kernel_)
+    pending_.look_at(*kernel_, system_calls_ ? system_calls_->waiting_threads() : unreturned_.waiting_threads());
 }
 
 Result<void> Investigation::close_run() {
@@ -335,7 +347,8 @@ Result<void> Investigation::close_run() {
     system_calls_->close_run();
     account_ = TRY(system_calls_->account());
   } else if (!events_) {
-    account_ = TRY(unreturned_.close_run(*tracer_, [this](PendingCall call) { answers_->add(std::move(call)); }));
+    account_ = TRY(unreturned_.close_run(
+        *tracer_, [this](PendingCall call) { answers_->add(pending_.with_cause(std::move(call))); }));
   }
   // The user has all the answers that were asked for.
   if (has_enough_answers()) answers_->drop_pending();
@@ -436,8 +449,8 @@ Result<TraceSummary> Investigation::run(const Request& subject) {
     if (scope_.has_all_tasks())
       return fail(ErrorKind::invalid,
                   "Name a function, a system call or a line; or else a command or a process, for its failures.");
-    if (wanted_.slower_than_ns || wanted_.condition)
-      return fail(ErrorKind::invalid, "A time or a condition needs the name of a system call or a function.");
+    if (wanted_.condition)
+      return fail(ErrorKind::invalid, "A condition needs the name of a system call or a function.");
     lists_failures_ = true;
     TRY(open_tracer());
   } else if (subject.spec == drop && subject.target.name.empty()) {
@@ -453,11 +466,7 @@ Result<TraceSummary> Investigation::run(const Request& subject) {
                                         if (events_) events_->catch_up(time_ns);
                                       },
                                   .count = [this] { return answers_->count(); },
-                                  .before_stop =
-                                      [this] {
-                                        if (system_calls_) system_calls_->look_at_threads();
-                                        if (!system_calls_ && !events_) unreturned_.look_at_threads();
-                                      },
+                                  .before_stop = [this] { look_at_threads(); },
                                   .skip = [this](const Record& record) { return skip(record); }};
   // The end may come while probes are being added. What was seen until then is still the answer.
   if (const auto rounds = run_rounds(listener); !rounds && rounds.error().kind != ErrorKind::interrupted)

@@ -8,10 +8,12 @@
 #include "trace/command_input.h"
 #include "trace/hit_stacks.h"
 #include "waits/unreturned_calls.h"
+#include "waits/wait_chains.h"
 #include "why/answer_queue.h"
 #include "why/event_answers.h"
 #include "why/log_recorder.h"
 #include "why/outcome_answers.h"
+#include "why/pending_causes.h"
 #include "why/subjects.h"
 #include "why/system_call_watch.h"
 
@@ -50,6 +52,7 @@ class Investigation {
   void take(const SettledCall& settled);
   bool has_enough_answers() const;
   void deliver(Finding finding, const CallLog* log);
+  void look_at_threads();
   Result<void> close_run();
   void complete_account(TraceSummary& summary) const;
   bool has_died() const;
@@ -87,6 +90,8 @@ class Investigation {
 
   std::unique_ptr<LiveKernel> kernel_;  ///< These are there only for failures in a kernel that has BTF.
   std::optional<CauseFinder> causes_;
+  std::unique_ptr<WaitChains> chains_;
+  PendingCauses pending_;
   std::optional<FatalSignals> signals_;
   std::unique_ptr<EventAnswers> events_;  ///< These are dropped packets or, without a subject, completions.
   std::map<int, Capture::Values> state_by_thread_;

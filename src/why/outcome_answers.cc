@@ -1,20 +1,22 @@
 #include "why/outcome_answers.h"
 
+#include "why/call_arguments.h"
+
 namespace probeline {
 namespace {
 
 using Start = CallOutcome::Start;
 using End = CallOutcome::End;
 
-std::vector<std::string> remarks_on(const CallOutcome& outcome, bool is_timed) {
+std::vector<std::string> remarks_on(const CallOutcome& outcome, bool is_timed, bool has_lines) {
   std::vector<std::string> remarks;
   if (outcome.is_compat) remarks.emplace_back("It came through the 32-bit interface.");
   if (outcome.start == Start::before_trace && is_timed)
     remarks.emplace_back("It began before the trace, so it took longer than this.");
   if (outcome.restarts != 0)
-    remarks.push_back(
-        fmt::format("Signals interrupted it, and the kernel restarted it {}.{}", counted(outcome.restarts, "time"),
-                    is_timed && outcome.end != End::pending ? " The lines are those of its longest part." : ""));
+    remarks.push_back(fmt::format(
+        "Signals interrupted it, and the kernel restarted it {}.{}", counted(outcome.restarts, "time"),
+        is_timed && has_lines && outcome.end != End::pending ? " The lines are those of its longest part." : ""));
   if (outcome.end == End::returned && outcome.result == -EINTR) remarks.emplace_back("A signal interrupted it.");
   if (outcome.end == End::killed) remarks.emplace_back("It never returned: a signal ended its task.");
   if (outcome.end == End::abandoned)
@@ -30,24 +32,6 @@ std::string why_probes_may_miss(const FollowedFunction& entry, const Diversions&
     return fmt::format("The probes in {} did not see it: the compiler has inlined that function in its caller.",
                        symbol);
   return fmt::format("Its path was not kept: there was no room for it, or it did not pass the probes in {}.", symbol);
-}
-
-/// These come from the thread's registers, so a text is only its address.
-std::vector<Value> arguments_of(const WaitingThread& thread, const FollowedFunction& entry) {
-  const SystemCallRules& rules = *entry.image().arch->kernel.system_calls;
-  const auto& saved_at = (thread.is_compat ? rules.compat : rules.native).saved_arguments;
-  // The entry's one parameter points to the saved registers, which are taken to be at address 0.
-  const KnownState state{[](std::uint64_t /*number*/) { return 0; },
-                         [&](std::uint64_t address, std::uint64_t /*bytes*/) -> std::optional<std::uint64_t> {
-                           const auto* const place = std::ranges::find(saved_at, address);
-                           if (place == saved_at.end()) return std::nullopt;
-                           return thread.arguments.at(static_cast<std::size_t>(place - saved_at.begin()));
-                         }};
-  std::vector<Value> arguments;
-  for (const Reading& reading : entry.arguments) {
-    if (auto value = evaluate_reading(reading, state)) arguments.push_back(std::move(*value));
-  }
-  return arguments;
 }
 
 }  // namespace
@@ -96,7 +80,7 @@ Call OutcomeAnswers::call_of(const CallOutcome& outcome) const {
             .message = outcome.message,
             .pending = is_pending,
             .knows_off_cpu = false,
-            .remarks = remarks_on(outcome, is_timed_)};
+            .remarks = remarks_on(outcome, is_timed_, !subjects_.empty())};
   if (outcome.end == End::returned) call.returned = show_system_call_result(outcome.result);
   if (is_timed_ || is_pending) call.duration_ns = outcome.duration_ns();
   return call;
@@ -145,12 +129,8 @@ PendingCall OutcomeAnswers::of_pending(const CallOutcome& outcome, const Waiting
   Call& call = pending.call;
   if (const auto arguments = arguments_by_thread_.find(outcome.task.tid); arguments != arguments_by_thread_.end())
     call.arguments = arguments->second;
-  if (call.arguments.empty() && thread != nullptr && thread->system_call) {
-    const auto subjects = workspace_.open({}).and_then([&](OpenImage* kernel) {
-      return about_system_call(*kernel, follower_, outcome.system_call, {}, outcome.is_compat);
-    });
-    if (subjects) call.arguments = arguments_of(*thread, *subjects->front().function);
-  }
+  if (call.arguments.empty() && thread != nullptr && thread->system_call)
+    call.arguments = arguments_in_registers(workspace_, follower_, outcome.system_call, *thread);
   if (thread != nullptr) pending.waits_in = calls_in_stack(workspace_, thread->kernel_stack);
   add_waiting_lines(call, pending.waits_in);
   if (pending.waits_in.empty()) call.caveats.emplace_back(was_not_seen_waiting);

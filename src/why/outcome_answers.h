@@ -25,6 +25,8 @@ class OutcomeAnswers {
   bool was_watched(const CallOutcome& outcome) const;
   /// Whether a log is to come right after it, from a program that runs at sys_exit after the ledger's.
   bool precedes_its_log(const CallOutcome& outcome) const;
+  /// It has no lines.
+  Call call_of(const CallOutcome& outcome) const;
   Finding of_ended(const SettledCall& call, const Diversions& diversions);
 
   /// Call this before `of_pending`: the journals have the arguments of the pending calls.
@@ -35,7 +37,6 @@ class OutcomeAnswers {
  private:
   /// Null if there is none yet.
   const Subject* subject_for(const CallOutcome& outcome) const;
-  Call call_of(const CallOutcome& outcome) const;
   std::string why_no_log(const CallOutcome& outcome, const Diversions& diversions);
 
   Workspace& workspace_;

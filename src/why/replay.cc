@@ -198,6 +198,7 @@ Call Replay::explain(RecordedCall recorded) {
       finding.call.stack = call.stack;
       finding.call.stack_problem = call.stack_problem;
       finding.call.wall_time_ns = call.wall_time_ns;
+      finding.call.waits = call.waits;
       // The objects were read from the host's memory.
       give_cause(finding.call, {call.reason, call.parties, call.denied_by});
       if (!call.system_call.empty() && !call.arguments.empty()) finding.call.arguments = call.arguments;

@@ -66,11 +66,22 @@ Result<std::vector<Subject>> about_line(Workspace& workspace, Follower& follower
   return all;
 }
 
+/// Only the longest wait of each task tells calls apart. The lesser ones differ each time.
+std::string key_of_waits(const std::vector<Wait>& waits) {
+  if (waits.empty()) return "";
+  const Wait& wait = waits.front();
+  const bool has_place = !wait.frames.empty() && wait.kind != Wait::Kind::running;
+  return fmt::format(" {} {}:{} {}{}", static_cast<int>(wait.kind), has_place ? wait.frames.front().function : "",
+                     has_place ? wait.frames.front().line : 0, wait.party ? wait.party->task->comm : "",
+                     key_of_waits(wait.waits));
+}
+
 std::string path_key(const Call& call) {
   std::string key = fmt::format("{} {} {}", call.function, call.returned.text, static_cast<int>(call.cause));
   if (call.pending) key += " pending";
-  key += " " + call.signal + " " + call.reason;
+  key += " " + call.signal + " " + call.reason + key_of_waits(call.waits);
   if (call.path.empty() && call.chain.empty()) key += " " + call.system_call + " " + join(call.caveats, " ");
+  if (call.path.empty() && !call.waits.empty()) key += " " + call.task.comm;
   for (const Decision& decision : call.path) key += " " + to_string(decision.point);
   if (call.made_at) key += " " + to_string(call.made_at->point);
   for (const Call& callee : call.chain) key += " > " + path_key(callee);

@@ -57,7 +57,7 @@ void SystemCallWatch::settle(const SettledCall& call) {
     const auto thread = waiting_.find({outcome.task.tid, outcome.part_start_ns});
     return listener_.on_pending(outcome, thread == waiting_.end() ? nullptr : &thread->second);
   }
-  if (plan_.system_call.empty()) list(outcome);
+  if (lists_failures()) list(outcome);
   listener_.on_call(call);
 }
 
@@ -109,7 +109,7 @@ bool SystemCallWatch::skip(const Record& record) {
   if (outcome.end == CallOutcome::End::interrupted) return false;
   matcher_.forget(outcome);
   if (!is_wanted(outcome)) return false;
-  if (!plan_.system_call.empty()) return true;
+  if (!lists_failures()) return true;
   list(outcome);
   return false;
 }
@@ -119,7 +119,9 @@ void SystemCallWatch::find_earlier_calls() {
   const std::array watched{host_system_calls().numbers_of(plan_.system_call, false),
                            host_system_calls().numbers_of(plan_.system_call, true)};
   std::set<int> seen = ledger_->threads_seen();
-  has_earlier_calls_ = proc_shows_all(tracer_.scope());
+  // Of all system calls, those would be every daemon's wait for work.
+  has_earlier_calls_ = !plan_.system_call.empty() && proc_shows_all(tracer_.scope());
+  if (plan_.system_call.empty()) return;
   for (Task& task : threads_in(tracer_.scope())) {
     if (seen.contains(task.tid)) continue;
     const auto thread = look_at_thread(task.tid, false);
@@ -128,7 +130,7 @@ void SystemCallWatch::find_earlier_calls() {
         std::ranges::count(watched.at(thread->is_compat ? 1 : 0), *thread->system_call) == 0)
       continue;
     task.time_ns = tracer_.started_ns();
-    earlier_calls_.push_back(
+    unlisted_calls_.push_back(
         {.system_call = host_system_calls().name_of(*thread->system_call, thread->is_compat),
          .task = task,
          .is_compat = thread->is_compat,
@@ -137,16 +139,39 @@ void SystemCallWatch::find_earlier_calls() {
   }
 }
 
+void SystemCallWatch::find_clocked_calls() {
+  for (Task& task : threads_in(tracer_.scope())) {
+    const auto start = ledger_->clock()->start_of_call(task.tid);
+    if (!start) continue;
+    const WaitingThread thread = look_at_thread(task.tid, false).value_or(WaitingThread());
+    task.time_ns = *start;
+    unlisted_calls_.push_back({.system_call = thread.system_call
+                                                  ? host_system_calls().name_of(*thread.system_call, thread.is_compat)
+                                                  : "unknown",
+                               .task = task,
+                               .is_compat = thread.is_compat,
+                               .end = CallOutcome::End::pending,
+                               .part_start_ns = *start});
+  }
+}
+
 void SystemCallWatch::look_at_threads() {
   if (!ledger_) return;
+  if (ledger_->clock() != nullptr) find_clocked_calls();
   if (plan_.wanted.slower_than_ns && tracer_.scope().command.empty()) find_earlier_calls();
   std::vector<CallOutcome> open = ledger_->open_calls();
-  std::ranges::copy(earlier_calls_, std::back_inserter(open));
+  std::ranges::copy(unlisted_calls_, std::back_inserter(open));
   std::ranges::sort(open, {}, [](const CallOutcome& call) { return call.task.time_ns; });
   for (const CallOutcome& call : std::span(open).first(std::min(open.size(), most_stacks))) {
     if (auto thread = look_at_thread(call.task.tid))
       waiting_.emplace(PartId{call.task.tid, call.part_start_ns}, std::move(*thread));
   }
+}
+
+std::vector<int> SystemCallWatch::waiting_threads() const {
+  std::vector<int> threads;
+  for (const auto& [part, thread] : waiting_) threads.push_back(part.first);
+  return threads;
 }
 
 void SystemCallWatch::close_run() {
@@ -155,8 +180,10 @@ void SystemCallWatch::close_run() {
   if (!ledger_) return;
   std::vector<CallOutcome> open = ledger_->open_calls();
   const std::set<int> seen = ledger_->threads_seen();
-  std::ranges::copy_if(earlier_calls_, std::back_inserter(open),
-                       [&](const CallOutcome& call) { return !seen.contains(call.task.tid); });
+  std::ranges::copy_if(unlisted_calls_, std::back_inserter(open), [&](const CallOutcome& call) {
+    const CallClock* clock = ledger_->clock();
+    return clock != nullptr ? clock->start_of_call(call.task.tid) == call.part_start_ns : !seen.contains(call.task.tid);
+  });
   std::ranges::sort(open, {}, [](const CallOutcome& call) { return call.task.time_ns; });
   for (CallOutcome& call : open) {
     const bool has_failed = call.end == CallOutcome::End::interrupted && call.result == -EINTR;

@@ -49,6 +49,8 @@ class SystemCallWatch {
 
   /// While the probes are still switched on, so that the ledger can tell afterwards whether a thread has moved on.
   void look_at_threads();
+  /// Those that it has found waiting.
+  std::vector<int> waiting_threads() const;
   /// Call this once all records of a run were taken.
   void close_run();
   Result<void> start_next_run();
@@ -60,11 +62,13 @@ class SystemCallWatch {
  private:
   using PartId = std::pair<int, std::uint64_t>;  ///< A thread, and the start of a part of its call.
 
+  bool lists_failures() const { return plan_.system_call.empty() && !plan_.wanted.slower_than_ns; }
   bool is_wanted(const CallOutcome& outcome) const;
   void settle(const SettledCall& call);
   void take_reply(CallOutcome reply);
   void stop_waiting(int thread);
   void find_earlier_calls();
+  void find_clocked_calls();
 
   Workspace& workspace_;
   Tracer& tracer_;
@@ -80,8 +84,8 @@ class SystemCallWatch {
   std::vector<ListedFailure> failures_;
 
   std::map<PartId, WaitingThread> waiting_;
-  std::vector<CallOutcome> earlier_calls_;  ///< They have been under way since before the trace.
-  bool has_earlier_calls_ = true;           ///< Every thread could be asked for its call.
+  std::vector<CallOutcome> unlisted_calls_;  ///< They are pending, and the ledger has no entry for them.
+  bool has_earlier_calls_ = true;            ///< Every thread could be asked for its call.
   std::uint64_t pending_ = 0;
   std::uint64_t untimed_ = 0;
 };

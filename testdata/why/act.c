@@ -1,5 +1,6 @@
 // Does what its arguments say, step by step, and exits with 1 at the first step that fails. It plays the victims, the
-// culprits and the innocent in tests/guest/incidents.sh. Most steps work on the descriptor that was opened last.
+// culprits and the innocent in tests/guest/incidents.sh, waits.sh and stuck.sh. Most steps work on the descriptor that
+// was opened last.
 #define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <errno.h>
@@ -8,8 +9,10 @@
 #include <linux/io_uring.h>
 #include <linux/landlock.h>
 #include <linux/seccomp.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +27,7 @@
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static char** rest;
@@ -157,6 +161,71 @@ static long send_message(void) {
   return msgsnd(msgget(IPC_PRIVATE, 0600), buffer, number(), 0);
 }
 
+static __attribute__((noinline)) long spin(long milliseconds) {
+  struct timespec start, now;
+  clock_gettime(CLOCK_MONOTONIC, &start);
+  do {
+    for (volatile int count = 0; count < 500000; ++count) continue;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+  } while ((now.tv_sec - start.tv_sec) * 1000 + (now.tv_nsec - start.tv_nsec) / 1000000 < milliseconds);
+  return 0;
+}
+
+static pthread_mutex_t mutexes[2];
+
+// A thread takes one mutex, sleeps, and then lets go of it or takes another.
+struct plan {
+  const char* name;
+  int mutex, milliseconds, next_mutex;
+  volatile pid_t tid;
+};
+
+static void* follow_plan(void* argument) {
+  struct plan* plan = argument;
+  prctl(PR_SET_NAME, plan->name);
+  plan->tid = gettid();
+  pthread_mutex_lock(&mutexes[plan->mutex]);
+  usleep(1000 * plan->milliseconds);
+  (plan->next_mutex == plan->mutex ? pthread_mutex_unlock : pthread_mutex_lock)(&mutexes[plan->next_mutex]);
+  return (void*)(long)pause();
+}
+
+static bool make_mutexes(void) {
+  const bool inherits = choice(" plain inheriting ");
+  pthread_mutexattr_t kind;
+  pthread_mutexattr_init(&kind);
+  pthread_mutexattr_setprotocol(&kind, inherits ? PTHREAD_PRIO_INHERIT : PTHREAD_PRIO_NONE);
+  for (int index = 0; index < 2; ++index) pthread_mutex_init(&mutexes[index], &kind);
+  return inherits;
+}
+
+static void start_threads(struct plan plans[2]) {
+  for (int index = 0; index < 2; ++index) {
+    pthread_create(&(pthread_t){0}, NULL, follow_plan, &plans[index]);
+    do usleep(100000);
+    while (plans[index].tid == 0);
+  }
+}
+
+// This thread comes last in the queue for a mutex.
+static long wait_behind_threads(void) {
+  static struct plan plans[] = {{"first", 0, 900, 0}, {"second", 0, 500, 0}};
+  make_mutexes();
+  start_threads(plans);
+  pthread_mutex_lock(&mutexes[0]);
+  return usleep(500000);
+}
+
+// The kernel refuses to close a circle of mutexes that inherit priorities. Of those, the first thread just keeps its
+// own.
+static long deadlock(void) {
+  static struct plan plans[] = {{"one", 0, 600, 1}, {"other", 1, 0, 0}};
+  if (make_mutexes()) plans[0].milliseconds = 999000;
+  start_threads(plans);
+  usleep(700000);
+  return dprintf(creat("deadlock.log", 0644), "%d %d\n", plans[0].tid, plans[1].tid);
+}
+
 static long take_step(const char* step);
 
 // The next step is done until it fails, or so many times.
@@ -203,6 +272,12 @@ static long take_step(const char* step) {
   STEP("close", close(fd));
   STEP("flock", flock(fd, (choice(" shared exclusive ") ? LOCK_EX : LOCK_SH) | LOCK_NB));
   STEP("lock", lock(F_SETLK));
+  STEP("wait-flock", flock(fd, LOCK_EX));
+  STEP("wait-lock", lock(F_SETLKW));
+  STEP("kernel", write_to("/proc/probeline_waits", word()));
+  STEP("spin", spin(number()));
+  STEP("threads", wait_behind_threads());
+  STEP("deadlock", deadlock());
   STEP("open-file-lock", lock(F_OFD_SETLK));
   STEP("lease", fcntl(fd, F_SETLEASE, F_RDLCK));
   STEP("ignore", signal(number(), SIG_IGN), 0);

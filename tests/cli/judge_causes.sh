@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
-# The judges of staged incidents and of arguments, testdata/why/causes.jq and testdata/failures/arguments.jq, on made-up
-# answers.
+# The judges of staged incidents, of arguments and of wait chains, on made-up answers.
 # shellcheck source=tests/cli/lib.bash
 source "$(dirname "$0")/lib.bash"
 
@@ -48,3 +47,19 @@ expect_argument different '3</a>' '3</b>'
 expect_argument same '{AF_INET, 10.0.0.1:80}' '{sa_family=AF_INET, sin_port=htons(80), sin_addr=inet_addr("10.0.0.1")}'
 expect_argument different '{AF_INET, 10.0.0.1:81}' '{sa_family=AF_INET, sin_port=htons(80), sin_addr=inet_addr("10.0.0.1")}'
 expect_argument different '{tv_sec=1, tv_nsec=2}' '{tv_sec=1, tv_nsec=3}'
+
+# expect_chain VERDICT NAME WAITS
+expect_chain() {
+  # shellcheck disable=SC2016
+  local builders='def wait($kind; $comm; waits): {$kind, party: {$comm}, duration_ns: 10, waits_at: {function: "f", line: 3}, waits: [waits]};
+    def timer: wait("timer"; null; empty);'
+  expect_equal "$1: $2" "$(jq -nc "$builders {duration_ns: 10, waits: [$3]}" |
+    jq -r --arg expected 'task:culprit:f:3 timer' -f "$TESTDATA/waits/chains.jq" | cut -f1)" "$1"
+}
+
+expect_chain right "the whole chain" 'wait("task"; "culprit"; timer)'
+expect_chain unknown "only its first link" 'wait("task"; "culprit"; empty)'
+expect_chain unknown "another line" 'wait("task"; "culprit"; timer) | .waits_at.line = 4'
+expect_chain wrong "a bystander" 'wait("task"; "bystander"; timer)'
+expect_chain wrong "one further down" 'wait("task"; "culprit"; wait("task"; "bystander"; empty))'
+expect_chain wrong "shares that do not add up" 'wait("task"; "culprit"; timer, timer)'

@@ -26,3 +26,18 @@ line_number() { awk -v name="$2" -v text="$3" "${@:4}" -f "$repository/tests/sup
 line_in() { line_number "$@" -v relative=1; }
 
 build_id_of() { readelf -n "$1" | awk '/Build ID:/ { print $3; found = 1 } END { exit !found }'; }
+
+# build_module NAME: that of testdata/NAME, into the folder `module`.
+build_module() {
+  local headers=headers make=(make)
+  [[ $kernel_name == *-amd64 ]] || headers=arm64-headers make+=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
+  headers=$(kernel_folder $headers)
+  # Its build tools need a newer C library and compiler than Debian 12 has.
+  if [[ $kernel_name == 7.* ]]; then
+    "$repository/scripts/in-debian-13" scripts/packages modules >/dev/null
+    make=(env "PROBELINE_SHARED=$headers:$PWD" "$repository/scripts/in-debian-13" make)
+  fi
+  mkdir module
+  "${make[@]}" -s -C "$PWD/module" -f "$repository/testdata/$1/Makefile" HEADERS="$headers/build" >make.log 2>&1 ||
+    { tail -n 30 make.log && false; }
+}

@@ -3,19 +3,7 @@
 
 # On the host.
 
-build_oops_module() {
-  local headers=headers make=(make)
-  [[ $kernel_name == *-amd64 ]] || headers=arm64-headers make+=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
-  headers=$(kernel_folder $headers)
-  # Its build tools need a newer C library and compiler than Debian 12 has.
-  if [[ $kernel_name == 7.* ]]; then
-    "$repository/scripts/in-debian-13" scripts/packages modules >/dev/null
-    make=(env "PROBELINE_SHARED=$headers:$PWD" "$repository/scripts/in-debian-13" make)
-  fi
-  mkdir module logs
-  "${make[@]}" -s -C "$PWD/module" -f "$repository/testdata/oops/Makefile" HEADERS="$headers/build" >make.log 2>&1 ||
-    { tail -n 30 make.log && false; }
-}
+build_oops_module() { mkdir logs && build_module oops; }
 
 explain_log() { attempt probe -k "$(vmlinux)" -s "$(kernel_folder source)" -m module/oopses.ko --format=json --explain "logs/$1"; }
 
