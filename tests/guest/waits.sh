@@ -54,8 +54,9 @@ play_scenes() {
 # An actor that is killed in the module would keep its locks.
 wait_until_quiet() {
   local pid
-  while read -r pid; do wait_until grep -q pause "/proc/$pid/stack"; done <started
+  while read -r pid; do wait_until is_done "$pid"; done <started
 }
+is_done() { [[ ! -e /proc/$1 ]] || grep -qs pause "/proc/$1/stack"; }
 
 test_named_call() {
   local scene='./act name culprit open lock create flock exclusive sleep 900 & sleep 0.3; ./act open lock read wait-flock'
