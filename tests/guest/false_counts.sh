@@ -11,7 +11,7 @@ prepare() {
   # The other kernels need another compiler than this machine's, or have no modules.
   if [[ $kernel_name == 6.12-amd64 ]]; then
     mkdir module && cp "$sources/livepatch.c" module && echo 'obj-m := livepatch.o' >module/Kbuild
-    make -s -C "$(kernel_folder headers)/build" M="$PWD/module" modules >module/log 2>&1
+    make -s -C "$(kernel_folder headers)/build" M="$PWD/module" CONFIG_DEBUG_INFO_BTF_MODULES= modules >module/log 2>&1
   fi
   allow_seconds 120
 }
