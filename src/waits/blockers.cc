@@ -120,12 +120,12 @@ Blocker Blockers::in_lock(const Stack& stack) {
 
 // A request may be queued behind another request. The last of those waits for a lock that was granted.
 Blocker Blockers::of_file_lock(KernelObject request) {
-  constexpr unsigned longest_queue = 1 << 17;
   const auto blocker_of = [&](const KernelObject& lock) {
     return kernel_.object("file_lock", part_of_lock(lock, "blocker").address());
   };
   if (!blocker_of(request)) return {};
-  for (unsigned count = 0; count < longest_queue && blocker_of(request); ++count) request = blocker_of(request);
+  for (std::set<std::uint64_t> seen; blocker_of(request) && seen.insert(request.address()).second;)
+    request = blocker_of(request);
   const auto [known, is_new] = file_locks_.try_emplace(request.address());
   if (!is_new) return known->second;
   const KernelObject lists = part_of_lock(request, "file")["f_inode.i_flctx"];

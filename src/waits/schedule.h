@@ -52,14 +52,17 @@ struct CpuSample {
 template <class Entry>
 class Recent {
  public:
-  void add(int key, Entry entry) {
+  /// It gives the entry that had to go, if any.
+  std::optional<Entry> add(int key, Entry entry) {
     by_key_[key].push_back(std::move(entry));
     keys_.push_back(key);
-    if (keys_.size() <= most_entries) return;
+    if (keys_.size() <= most_entries) return std::nullopt;
     const auto oldest = by_key_.find(keys_.front());
     keys_.pop_front();
+    Entry dropped = std::move(oldest->second.front());
     oldest->second.pop_front();
     if (oldest->second.empty()) by_key_.erase(oldest);
+    return dropped;
   }
   const std::deque<Entry>& of(int key) const {
     const auto found = by_key_.find(key);
@@ -75,6 +78,7 @@ class Recent {
 
 struct Schedule {
   std::uint64_t shortest_sleep_ns = 0, sample_period_ns = 0;
+  std::uint64_t whole_since_ns = 0;  ///< A sleep that ended before this may be missing.
   Recent<Sleep> sleeps;
   Recent<Delay> delays;
   Recent<std::shared_ptr<const CpuSample>> samples_by_task, samples_by_cpu;

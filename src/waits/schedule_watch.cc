@@ -200,9 +200,9 @@ void ScheduleWatch::emit_find_lock(Assembler& program, Label otherwise) const {
 
 /// The sleeper is in `also_saved`, and the start of its sleep on the stack.
 void ScheduleWatch::emit_sleep(SiteProgram& program, std::int64_t start, Label done) {
-  const Label has_lock = program.label();
+  const Label has_lock = program.label(), is_lost = program.label();
   tracer_.emit_switch_test(program, done);
-  tracer_.emit_reserve(program, sizeof(SleepRecord) + at_waking_.size(), done, LossCause::path_only);
+  tracer_.emit_reserve(program, sizeof(SleepRecord) + at_waking_.size(), is_lost, LossCause::path_only);
   emit_header(program, sleep_site, time_and_cpu);
   program.copy(record, offsetof(SleepRecord, start_ns), frame, start, 8);
   emit_stack(program, BPF_FUNC_get_task_stack, also_saved, offsetof(SleepRecord, stack), sizeof SleepRecord::stack);
@@ -226,6 +226,11 @@ void ScheduleWatch::emit_sleep(SiteProgram& program, std::int64_t start, Label d
   program.point(context, frame, arguments);
   at_waking_.emit(program, sizeof(SleepRecord));
   Tracer::emit_submit(program);
+  program.jump(done);
+  program.place(is_lost);
+  program.call(BPF_FUNC_ktime_get_ns);
+  program.set_map_value(r1, last_loss_.get());
+  program.store(r1, 0, r0);
 }
 
 Result<void> ScheduleWatch::watch_wakings() {
@@ -324,6 +329,7 @@ Result<void> ScheduleWatch::attach() {
   own_namespace_ = own_id["numbers"].element(own_level_)["ns"].address();
   words_ = TRY(create_array_by_thread(8));
   locks_ = TRY(create_map(BPF_MAP_TYPE_ARRAY, 4, sizeof(Contention), most_contenders));
+  last_loss_ = TRY(create_variable(8));
   // Without the switches, each waking would look like the end of a sleep since the start.
   TRY(watch_switches());
   TRY(watch_wakings());
@@ -357,17 +363,26 @@ void ScheduleWatch::take(const Record& record) {
     const Capture::Values values = at_waking_.decode(record.bytes.subspan(sizeof raw));
     const SeenTask sleeper = task_in(values, "sleeper ");
     const bool has_lock = std::cmp_equal(raw.contention.task, sleeper.key);
-    schedule_.sleeps.add(sleeper.key, {since(raw.start_ns, sleeper.start_ns),
-                                       sleeper.key,
-                                       addresses_in(raw.stack),
-                                       task_in(values, "waker "),
-                                       addresses_in(raw.waker_stack),
-                                       has_lock ? raw.contention.lock : 0,
-                                       raw.contention.flags,
-                                       values.number("inode"),
-                                       values.number("memory"),
-                                       {values.number("0"), values.number("1"), values.number("2")}});
+    const auto dropped =
+        schedule_.sleeps.add(sleeper.key, {since(raw.start_ns, sleeper.start_ns),
+                                           sleeper.key,
+                                           addresses_in(raw.stack),
+                                           task_in(values, "waker "),
+                                           addresses_in(raw.waker_stack),
+                                           has_lock ? raw.contention.lock : 0,
+                                           raw.contention.flags,
+                                           values.number("inode"),
+                                           values.number("memory"),
+                                           {values.number("0"), values.number("1"), values.number("2")}});
+    if (dropped) schedule_.whole_since_ns = std::max(schedule_.whole_since_ns, dropped->end_ns);
   }
+}
+
+const Schedule& ScheduleWatch::schedule() {
+  std::uint64_t last_loss_ns = 0;
+  if (read_variable(last_loss_, &last_loss_ns))
+    schedule_.whole_since_ns = std::max(schedule_.whole_since_ns, last_loss_ns);
+  return schedule_;
 }
 
 }  // namespace probeline

@@ -20,7 +20,7 @@ class ScheduleWatch {
   static bool owns(const Record& record) { return record.site >= sleep_site && record.site <= sample_site; }
   void take(const Record& record);
 
-  const Schedule& schedule() const { return schedule_; }
+  const Schedule& schedule();
   /// The key of a thread with that id in our PID namespace, or 0 if it was not seen.
   int key_of(int tid) const;
 
@@ -47,7 +47,7 @@ class ScheduleWatch {
   bool has_layout_ = true;   ///< The kernel's types have all that the programs read directly.
   std::map<int, int> keys_;  ///< It is empty in the first PID namespace.
   Capture at_waking_, at_sample_;
-  Descriptor words_, locks_;
+  Descriptor words_, locks_, last_loss_;
   std::vector<bpf::Attachment> attachments_;
 };
 

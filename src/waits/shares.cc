@@ -77,7 +77,7 @@ class Divider {
       return key_of(known.first) == key_of(share) &&
              (share.sleep == nullptr || known.first.sleep->stack == share.sleep->stack);
     });
-    if (group == groups_.end()) group = groups_.insert(group, {std::move(share), {}});
+    if (group == groups_.end()) group = groups_.emplace(group, std::move(share), Periods());
     group->second.push_back(part);
   }
 
@@ -109,7 +109,8 @@ class Divider {
       if (is_of_lock && (waking.kind != Kind::task || sleep->waker.key == own.sleeper))
         return add({.remark = "It is not known who had the lock then.", .sleep = &own}, part);
       if (waking.kind != Kind::task) return add({.kind = waking.kind, .remark = waking.remark, .sleep = &own}, part);
-      is_of_lock = waking.lock.has_value();
+      // Its own wait in the queue may be among those that are missing.
+      is_of_lock = waking.lock && part.start_ns >= schedule_.whole_since_ns;
       const Period before{part.start_ns, sleep->end_ns};
       const Sleep* earlier = is_of_lock ? wait_for_same_lock(sleep->waker.key, waking, before)
                                         : idle_time_of_worker(sleep->waker.key, before);

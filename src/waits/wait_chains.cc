@@ -133,6 +133,8 @@ void WaitChains::explain(Call& call) {
        shares_of(watch_.schedule(), name_of, task, {call.task.time_ns, call.task.time_ns + *call.duration_ns}))
     call.waits.push_back(wait_of(share));
   call.parties = parties_in(call.waits);
+  if (call.task.time_ns < watch_.schedule().whole_since_ns)
+    call.remarks.emplace_back("There were too many waits to keep them all, so some of these may be missing.");
 }
 
 }  // namespace probeline

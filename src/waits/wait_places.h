@@ -1,6 +1,7 @@
 // From the calls on a sleeping task's stack to the line that waits.
 #pragma once
 
+#include "probeline/point.h"
 #include "session/workspace.h"
 #include "statements/mapped_function.h"
 

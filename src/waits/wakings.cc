@@ -36,7 +36,8 @@ Waking by_task(const Sleep& sleep, const Names& sleeper, const Names& waker) {
     if (is_rwsem && has_any(waker, {"up_read"}))
       waking.remark = "It was the last of the readers. The kernel does not know who the others were.";
   } else if (contains(place, "futex") && waits_for_futex_lock(sleep.arguments[1], sleep.arguments[2])) {
-    waking.lock = {sleep.arguments[0], sleep.memory};
+    // One that processes share has another address in each, so a queue for it cannot be told.
+    if ((sleep.arguments[1] & FUTEX_PRIVATE_FLAG) != 0) waking.lock = {sleep.arguments[0], sleep.memory};
   } else if (contains(place, "futex")) {
     waking.remark = "This futex has no owner, so that is only who woke it.";
   } else if (contains_one_of(place, {"lock_inode_wait", "sys_flock"}) && has_any(sleeper, {"sys_flock"})) {

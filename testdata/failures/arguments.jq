@@ -24,6 +24,7 @@ def low_half:
   elif test("^-[0-9]+$") then (4294967296 - (.[1:] | in_base(10))) % 4294967296
   else null end;
 
+def is_rounded: type == "number" and fabs > 9007199254740992;
 def without_comments: gsub(" */[*].*?[*]/"; "");
 def names: [without_comments | match("\\b_*[A-Z][A-Za-z0-9_]+"; "g").string];
 # The two escape other bytes in different ways, and cut long texts at different lengths.
@@ -54,7 +55,7 @@ def verdict($ours; $theirs):
 # strace has the arguments of `clone` by name, and in an order of its own. It joins the two halves of an offset.
 select((.theirs | test("^\\w+\\(")) and (.system_call | IN("clone", "preadv2", "pwritev2") | not))
 | .system_call as $call
-| ((.args // {} | map_values(if type == "string" and test("^0x") then . else tojson end)) + .args_text | to_entries) as $ours | (.theirs | sub("^\\w+\\("; "") | split_arguments) as $theirs
+| ((.args // {} | map_values(if type == "string" and test("^0x") then . elif is_rounded then "?" else tojson end)) + .args_text | to_entries) as $ours | (.theirs | sub("^\\w+\\("; "") | split_arguments) as $theirs
 | range([$ours, $theirs] | map(length) | min) as $place
 | verdict($ours[$place].value; $theirs[$place]) | values
 | [., $call, $ours[$place].key, $ours[$place].value[:120], $theirs[$place][:200]] | @tsv

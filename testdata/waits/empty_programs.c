@@ -11,7 +11,8 @@ int main(int count, char** arguments) {
   const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}};
   int index = 1, status = 0;
   for (; index < count && strcmp(arguments[index], "--") != 0; ++index) {
-    if (bpf_raw_tracepoint_open(arguments[index], bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", nothing, 2, NULL)) < 0)
+    if (bpf_raw_tracepoint_open(arguments[index],
+                                bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", nothing, 2, NULL)) < 0)
       return perror(arguments[index]), 1;
   }
   if (index + 1 >= count) return 2;

@@ -22,7 +22,9 @@ int main(int count, char** arguments) {
   struct timespec start, end;
   clock_gettime(CLOCK_MONOTONIC, &start);
   for (long round = 0; round < rounds; ++round) {
-    if (uses_pipes ? write(there[1], &ball, 1) != 1 || read(back[0], &ball, 1) != 1 : close(open("/etc/passwd", O_RDONLY)) != 0) return 1;
+    if (uses_pipes ? write(there[1], &ball, 1) != 1 || read(back[0], &ball, 1) != 1
+                   : close(open("/etc/passwd", O_RDONLY)) != 0)
+      return 1;
   }
   clock_gettime(CLOCK_MONOTONIC, &end);
   printf("%ld\n", ((end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec) / rounds);

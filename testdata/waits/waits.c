@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// A module whose locks the tasks of tests/guest/waits.sh and stuck.sh take. A write to /proc/probeline_waits is a list of
-// steps, each a letter and a number. Each step waits on a line that ends in its name.
+// A module whose locks the tasks of tests/guest/waits.sh and stuck.sh take. A write to /proc/probeline_waits is a list
+// of steps, each a letter and a number. Each step waits on a line that ends in its name.
 #include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/proc_fs.h>

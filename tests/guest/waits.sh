@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2031
 # Who `--why --slower-than` blames for each slow call of testdata/waits/scenes.bash, beside busy bystanders.
 # WHY_ONLY is a regular expression for whole names of scenes, and WHY_SAMPLE and WHY_SEED pick among those.
 

@@ -25,8 +25,13 @@ class Shares : public testing::Test {
 
   void sleep(int task, Period period, int waker, std::string_view waker_stack, std::uint64_t lock = 0,
              std::string_view stack = "caller") {
-    schedule_.sleeps.add(task, {{period.start_ns * millisecond, period.end_ns * millisecond}, task, stack_of(stack),
-                                {.key = waker}, stack_of(waker_stack), lock, mutex_flag});
+    schedule_.sleeps.add(task, {{period.start_ns * millisecond, period.end_ns * millisecond},
+                                task,
+                                stack_of(stack),
+                                {.key = waker},
+                                stack_of(waker_stack),
+                                lock,
+                                mutex_flag});
   }
 
   /// Each has its time and kind, and then its party with that one's shares.
@@ -35,18 +40,22 @@ class Shares : public testing::Test {
         {"task", "timer", "disk", "network", "interrupt", "signal", "CPU", "throttled", "running", "unknown", "other"});
     std::vector<std::string> parts;
     for (const Share& share : shares) {
-      parts.push_back(fmt::format("{} {}", share.duration_ns / millisecond, kinds.at(static_cast<std::size_t>(share.kind))));
+      parts.push_back(
+          fmt::format("{} {}", share.duration_ns / millisecond, kinds.at(static_cast<std::size_t>(share.kind))));
       if (share.party != nullptr) parts.back() += fmt::format(" {} ({})", share.party->key, text_of(share.shares));
     }
     return join(parts, ", ");
   }
 
-  std::string shares_until(std::uint64_t end) const {
-    return text_of(shares_of(schedule_, [this](RuntimeAddress address) { return names_.at(address.value); }, 1, {0, end * millisecond}));
+  std::vector<Share> all_until(std::uint64_t end) const {
+    const FunctionNames name_of = [this](RuntimeAddress address) { return names_.at(address.value); };
+    return shares_of(schedule_, name_of, 1, {0, end * millisecond});
   }
+  std::string shares_until(std::uint64_t end) const { return text_of(all_until(end)); }
+
+  Schedule schedule_{.shortest_sleep_ns = millisecond, .sample_period_ns = millisecond};
 
  private:
-  Schedule schedule_{.shortest_sleep_ns = millisecond, .sample_period_ns = millisecond};
   std::vector<std::string_view> names_;
 };
 
@@ -65,6 +74,13 @@ TEST_F(Shares, GiveEachHolderOfAQueueItsOwn) {
   sleep(3, {0, 70}, 2, "mutex_unlock do_syscall_64", 0x100);
   sleep(1, {0, 100}, 3, "mutex_unlock do_syscall_64", 0x100);
   EXPECT_EQ(shares_until(100), "70 task 2 (70 other), 30 task 3 (30 other)");
+}
+
+TEST_F(Shares, CallNobodyAHolderOnceSleepsWereLost) {
+  sleep(1, {0, 100}, 3, "mutex_unlock do_syscall_64", 0x100);
+  EXPECT_TRUE(all_until(100).front().holds);
+  schedule_.whole_since_ns = 70 * millisecond;
+  EXPECT_FALSE(all_until(100).front().holds);
 }
 
 TEST_F(Shares, GoOnThroughAHolderThatWaitsForAnotherLock) {

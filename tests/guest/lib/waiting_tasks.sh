@@ -21,11 +21,10 @@ build_waiting_tasks() {
 
 # actor NAME STEP...: it is $started, and has come to its step `ready`. It stays after its last step.
 actor() {
-  local line
   exec {output}< <(exec ./act name "$@" hold)
   started=$!
   echo $started >>started
-  read -r -t 60 line <&"$output"
+  read -r -t 60 _ <&"$output"
 }
 
 # holding NAME STEPS: an actor that has begun these steps of the module.
