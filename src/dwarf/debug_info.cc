@@ -80,29 +80,45 @@ std::string_view DebugInfo::source_root() {
   return source_root_;
 }
 
-void DebugInfo::open_stored_units() {
-  stored_ = image_.cache.open("units");
-  if (stored_ && !stored_->load(directory_)) stored_.reset();
+std::optional<DebugInfo::StoredUnits> DebugInfo::open_stored_units(std::string_view kind) const {
+  const auto file = image_.cache.open(kind);
+  UnitDirectory directory;
+  return file && file->load(directory) ? std::optional(StoredUnits{*file, std::move(directory)}) : std::nullopt;
 }
 
 bool DebugInfo::has_stored_units() {
-  std::call_once(stored_once_, [this] { open_stored_units(); });
+  std::call_once(stored_once_, [this] { stored_ = open_stored_units("units"); });
   return stored_.has_value();
 }
 
-std::optional<Unit> DebugInfo::stored_unit(std::uint64_t offset) {
-  if (!has_stored_units()) return std::nullopt;
-  const std::uint64_t* found = std::ranges::lower_bound(directory_.offsets, offset);
-  if (found == directory_.offsets.end() || *found != offset) return std::nullopt;
+std::optional<Unit> DebugInfo::StoredUnits::unit(std::uint64_t offset) const {
+  const std::uint64_t* found = std::ranges::lower_bound(directory.offsets, offset);
+  if (found == directory.offsets.end() || *found != offset) return std::nullopt;
   Unit unit{.offset = offset};
-  const auto number = static_cast<std::size_t>(found - directory_.offsets.begin());
-  if (!stored_->load(unit, first_array_of(number)) || !unit.is_well_formed()) return std::nullopt;
+  const auto number = static_cast<std::size_t>(found - directory.offsets.begin());
+  if (!file.load(unit, first_array_of(number)) || !unit.is_well_formed()) return std::nullopt;
   return unit;
 }
 
 Result<Unit::Shared> DebugInfo::read_unit(std::uint64_t offset) {
-  if (auto unit = stored_unit(offset)) return std::make_shared<const Unit>(std::move(*unit));
+  if (auto unit = has_stored_units() ? stored_->unit(offset) : std::nullopt)
+    return std::make_shared<const Unit>(std::move(*unit));
   return std::make_shared<const Unit>(TRY(scan_unit(*file_, offset, source_root())));
+}
+
+// Writing these takes little more than reading them did, where writing all units would take seconds.
+void DebugInfo::keep_many(const std::vector<std::uint64_t>& offsets) {
+  const Bytes bytes(reinterpret_cast<const std::uint8_t*>(offsets.data()), offsets.size() * sizeof offsets.front());
+  const std::string kind = fmt::format("units-{:016x}", hash_bytes(bytes, 0));
+  const auto keep = [this](Unit::Shared unit) {
+    const std::scoped_lock lock(kept_mutex_);
+    kept_.try_emplace(unit->offset, unit);
+  };
+  const auto stored = open_stored_units(kind);
+  if (!stored) return static_cast<void>(store(kind, offsets, keep));
+  parallel_for(offsets.size(), [&](std::size_t index) {
+    if (auto unit = stored->unit(offsets[index])) keep(std::make_shared<const Unit>(std::move(*unit)));
+  });
 }
 
 Result<Unit::Shared> DebugInfo::unit(std::uint64_t offset) {
@@ -116,6 +132,12 @@ Result<Unit::Shared> DebugInfo::unit(std::uint64_t offset) {
 }
 
 std::vector<Unit::Shared> DebugInfo::units(const std::vector<std::uint64_t>& offsets) {
+  constexpr std::size_t many_units = 16;
+  std::vector<std::uint64_t> missing;
+  std::ranges::copy_if(offsets, std::back_inserter(missing),
+                       [this](std::uint64_t offset) { return !kept_.contains(offset); });
+  sort_unique(missing);
+  if (missing.size() >= many_units && image_.cache.enabled() && !has_stored_units()) keep_many(missing);
   std::vector<Result<Unit::Shared>> results(offsets.size());
   std::vector<std::size_t> unread;
   for (std::size_t index = 0; index < offsets.size(); ++index) {
@@ -132,10 +154,11 @@ std::vector<Unit::Shared> DebugInfo::units(const std::vector<std::uint64_t>& off
   return read;
 }
 
-Result<void> DebugInfo::store_units(const std::function<void(Unit::Shared)>& use) {
-  UnitDirectory directory{FlatArray(file_->unit_offsets())};
+Result<void> DebugInfo::store(std::string_view kind, std::vector<std::uint64_t> offsets,
+                              const std::function<void(Unit::Shared)>& use) {
+  UnitDirectory directory{FlatArray(std::move(offsets))};
   const std::size_t count = directory.offsets.size();
-  CacheWriter writer = image_.cache.create("units", first_array_of(count));
+  CacheWriter writer = image_.cache.create(kind, first_array_of(count));
   writer.store(directory);
   parallel_for(
       count,
@@ -147,8 +170,12 @@ Result<void> DebugInfo::store_units(const std::function<void(Unit::Shared)>& use
         if (use) use(std::make_shared<const Unit>(std::move(*unit)));
       },
       [&](std::size_t done) { progress(options_, "Indexing addresses", done, count); });
-  TRY(writer.commit());
-  open_stored_units();
+  return writer.commit();
+}
+
+Result<void> DebugInfo::store_units(const std::function<void(Unit::Shared)>& use) {
+  TRY(store("units", file_->unit_offsets(), use));
+  stored_ = open_stored_units("units");
   return {};
 }
 

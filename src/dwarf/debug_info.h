@@ -63,11 +63,20 @@ class DebugInfo {
     }
   };
 
+  struct StoredUnits {
+    CacheFile file;
+    UnitDirectory directory;
+
+    std::optional<Unit> unit(std::uint64_t offset) const;
+  };
+
   const NameIndex& name_index(std::optional<NameIndex>& index, std::string_view kind, NameIndex::Scan scan);
   const AddressMap& listed_addresses();
   const AddressMap& other_addresses();
-  void open_stored_units();
-  std::optional<Unit> stored_unit(std::uint64_t offset);
+  std::optional<StoredUnits> open_stored_units(std::string_view kind) const;
+  void keep_many(const std::vector<std::uint64_t>& offsets);
+  Result<void> store(std::string_view kind, std::vector<std::uint64_t> offsets,
+                     const std::function<void(Unit::Shared)>& use);
   std::string_view source_root();
 
   const Image& image_;
@@ -81,8 +90,7 @@ class DebugInfo {
   std::optional<Error> problem_;
 
   std::once_flag stored_once_, source_root_once_;
-  std::optional<CacheFile> stored_;
-  UnitDirectory directory_;
+  std::optional<StoredUnits> stored_;
   std::string source_root_;
   std::mutex kept_mutex_;
   std::map<std::uint64_t, Unit::Shared> kept_;

@@ -16,6 +16,8 @@ with_index() {
   (($#)) || set -- -k "$vmlinux"
   for build in probe ${PROBELINE_BASELINE:+baseline}; do $build -q "$@" --index; done
 }
+# The index is what the run that warms up has left.
+with_own_index() { rm -rf "$XDG_CACHE_HOME" && index=present; }
 without_index() { index=absent; }
 
 # make_addresses COUNT: the file addresses-COUNT.

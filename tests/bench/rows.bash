@@ -5,21 +5,22 @@
 beside_perf() { compare "\`$1\`" "$probe $1 ${2-}" '`perf probe`' "$perf $1 ${2-}"; }
 
 row_line_cold() { without_index && beside_perf '-D vfs_read:6'; }
-row_line() { with_index && beside_perf '-D vfs_read:6'; }
+row_line() { with_own_index && beside_perf '-D vfs_read:6'; }
 row_variables_cold() { without_index && beside_perf "-D 'vfs_read:6 count file->f_mode'"; }
-row_variables() { with_index && beside_perf "-D 'vfs_read:6 count file->f_mode'"; }
-row_file_line() { with_index && beside_perf '-D fs/read_write.c:561'; }
+row_variables() { with_own_index && beside_perf "-D 'vfs_read:6 count file->f_mode'"; }
+row_file_line() { with_own_index && beside_perf '-D fs/read_write.c:561'; }
 row_show_lines() { with_index && beside_perf '-L vfs_read' "-s $sources"; }
 row_show_variables() { with_index && beside_perf '-V vfs_read:6'; }
 
 row_inlined() {
   local arguments='--max-probes=1000 -D list_add_tail'
-  with_index
+  with_own_index
   compare "\`$arguments\`" "$probe $arguments" '`perf probe`' "$perf $arguments" \
     'gdb `break`' "gdb -nx -batch -ex 'break list_add_tail' $vmlinux"
 }
 
-row_many_copies() { with_index && beside_perf '--max-probes=1000 -D list_del_init'; }
+row_many_copies_cold() { without_index && beside_perf '--max-probes=1000 -D list_del_init'; }
+row_many_copies() { with_own_index && beside_perf '--max-probes=1000 -D list_del_init'; }
 
 row_specs() {
   local options
