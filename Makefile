@@ -16,7 +16,7 @@ WARNINGS := -Wall -Wextra -Wconversion $(if $(WERROR),-Werror) -Wno-missing-fiel
 
 PKG_CONFIG ?= pkg-config
 PACKAGES := libbpf libdw libelf libzstd liblzma liblz4 zlib fmt
-HEADER_PACKAGES := libdebuginfod libxxhash nlohmann_json
+HEADER_PACKAGES := libarchive libdebuginfod libxxhash nlohmann_json
 INCLUDES := -Iinclude -Isrc $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) $(HEADER_PACKAGES)))
 # The library can go into a shared object. Nothing in it is meant to be interposed, and saying so keeps it inlined.
 COMPILE_FLAGS = -std=c++20 -fPIC -fno-semantic-interposition -fvisibility-inlines-hidden $(WARNINGS) $(INCLUDES) $(CPPFLAGS)

@@ -52,6 +52,7 @@ enum class Control {
   resolve,
   list_lines,
   list_functions,
+  fetch,
 };
 
 /// One more thing to know, or one way out.

@@ -44,7 +44,7 @@ struct Options {
   std::string vmlinux;                  ///< The kernel image. Empty: find the running kernel's.
   std::string tracefs;                  ///< Empty: $TRACEFS_PATH, or where tracefs is mounted.
   std::string kallsyms;                 ///< A saved kallsyms, for the run-time addresses of another boot.
-  std::string source_dir;               ///< Where the source tree is.
+  std::string source_dir;               ///< The source tree, or a tarball or package of it.
   std::string symfs;                    ///< A root under which images and debug files are looked for.
   std::vector<std::string> debug_dirs;  ///< Roots like /usr/lib/debug, searched before it.
   bool use_index = true;                ///< Read and write the index on disk. The answers are the same without.
@@ -57,6 +57,10 @@ struct Options {
   /// Asked between writes to tracefs. After `true`, an add takes back what it wrote and fails with EINTR, and a
   /// deletion stops.
   std::function<bool()> cancelled;
+
+  std::vector<std::string> more_sources;  ///< These are searched after `source_dir`.
+  std::vector<std::string> modules;       ///< The paths of modules, for the frames of a log.
+  bool fetch = false;                     ///< Download the debug files and source that a kernel of Debian's lacks here.
 };
 
 class Workspace;

@@ -4,7 +4,8 @@
 namespace probeline {
 namespace {
 
-Result<void> check_is_kernel(const Target& target) {
+Result<void> check_targets(Workspace& workspace, const Target& target) {
+  for (const std::string& path : workspace.options().modules) TRY(ElfFile::open(path));
   if (target.kind == Target::Kind::kernel || target.kind == Target::Kind::module) return {};
   return fail(ErrorKind::invalid, "Only a kernel's traces can be decoded.",
               Advice{"For a program's addresses, use", Control::resolve});
@@ -13,9 +14,11 @@ Result<void> check_is_kernel(const Target& target) {
 }  // namespace
 
 struct LogReader::State {
-  State(Workspace& workspace, Target given)
-      : target(std::move(given)), decoder(workspace, target), explainer(workspace, target) {}
+  State(Workspace& own, Target given)
+      : workspace(own), target(std::move(given)), kernels(own), decoder(kernels, target), explainer(kernels, target) {}
+  Workspace& workspace;
   Target target;
+  LogKernels kernels;
   LogDecoder decoder;
   LogExplainer explainer;
 };
@@ -26,12 +29,12 @@ LogReader::LogReader(LogReader&&) noexcept = default;
 LogReader::~LogReader() = default;
 
 Result<DecodedTrace> LogReader::decode(std::string_view part) {
-  TRY(check_is_kernel(state_->target));
+  TRY(check_targets(state_->workspace, state_->target));
   return state_->decoder.decode(part);
 }
 
 Result<std::vector<Explanation>> LogReader::explain(std::string_view part, bool is_last) {
-  TRY(check_is_kernel(state_->target));
+  TRY(check_targets(state_->workspace, state_->target));
   return state_->explainer.explain(part, is_last);
 }
 

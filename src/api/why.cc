@@ -9,6 +9,8 @@ Result<TraceSummary> explain_calls(Session& session, const Request& subject, con
                                    const ProbeOptions& options) {
   const WantedCalls wanted = TRY(WantedCalls::parse(why.calls));
   TRY(bpf::check_support());
+  // Unpacking a tarball in the middle of the trace would lose calls.
+  if (subject.target.kind != Target::Kind::program) workspace_of(session).kernel().own_sources();
   // These are taken once, so that each run of the command gets the same.
   TraceScope fixed = scope;
   fixed.surroundings = surroundings_for(scope);

@@ -24,12 +24,6 @@ constexpr std::uint64_t alignment = 8;
 constexpr std::uint64_t default_limit_mib = 2048;
 constexpr std::string_view file_prefix = "index-";
 
-std::string cache_directory() {
-  if (const std::string base = environment("XDG_CACHE_HOME"); base.starts_with('/')) return base + "/probeline";
-  const std::string home = environment("HOME");
-  return home.empty() ? "" : home + "/.cache/probeline";
-}
-
 Result<Descriptor> create_unnamed(const std::string& directory) {
   if (!is_our_place(directory))
     return fail(ErrorKind::forbidden, "The index is not kept in {}: another user can write there.", directory);
@@ -56,6 +50,21 @@ void drop_least_recently_used(const std::string& directory, const std::string& k
 }
 
 }  // namespace
+
+std::string cache_directory() {
+  if (const std::string base = environment("XDG_CACHE_HOME"); base.starts_with('/')) return base + "/probeline";
+  const std::string home = environment("HOME");
+  return home.empty() ? "" : home + "/.cache/probeline";
+}
+
+Result<void> give_name(const Descriptor& file, const std::string& path) {
+  unlink(path.c_str());
+  const std::string unnamed = fmt::format("/proc/self/fd/{}", file.get());
+  // If another process has linked its file in between, that one is as good.
+  if (linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) != 0 && errno != EEXIST)
+    return fail_errno("write", path);
+  return {};
+}
 
 bool is_trusted(const struct stat& status) {
   return (status.st_uid == geteuid() || status.st_uid == 0) && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
@@ -108,12 +117,7 @@ Result<void> CacheWriter::commit() {
   if (errno != 0 || pwrite(file_->get(), slots_.data(), slots_.size() * sizeof(Slot), 0) < 0) {
     return fail_errno("write", path_);
   }
-  unlink(path_.c_str());
-  const std::string unnamed = fmt::format("/proc/self/fd/{}", file_->get());
-  // If another process has linked its file in between, that one is as good.
-  if (linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, path_.c_str(), AT_SYMLINK_FOLLOW) != 0 && errno != EEXIST) {
-    return fail_errno("write", path_);
-  }
+  TRY(give_name(*file_, path_));
   drop_least_recently_used(directory_of(path_), path_.substr(0, path_.rfind('.')));
   return {};
 }

@@ -113,6 +113,11 @@ class Cache {
   std::uint64_t key_ = 0;
 };
 
+/// It is empty if the environment names none.
+std::string cache_directory();
+/// Puts a file that was opened with O_TMPFILE in its place.
+Result<void> give_name(const Descriptor& file, const std::string& path);
+
 /// Whether nobody but this user or root can have written a file or folder.
 bool is_trusted(const struct stat& status);
 

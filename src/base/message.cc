@@ -32,8 +32,9 @@ constexpr auto names_in_api = std::to_array<std::string_view>({"",
                                                                "trace",
                                                                "resolve_addresses",
                                                                "list_lines",
-                                                               "list_functions"});
-static_assert(names_in_api.size() == static_cast<std::size_t>(Control::list_functions) + 1);
+                                                               "list_functions",
+                                                               "Options::fetch"});
+static_assert(names_in_api.size() == static_cast<std::size_t>(Control::fetch) + 1);
 
 }  // namespace
 

@@ -8,6 +8,7 @@
 #include "base/result.h"
 #include "base/text.h"
 #include "cli/option_table.h"
+#include "image/kernel.h"
 #include "spec/spec.h"
 
 namespace probeline::cli {
@@ -76,6 +77,8 @@ class Parser {
           !command_.target.name.empty())
         request.target = command_.target;
     }
+    if (command_.action == Action::decode || command_.action == Action::explain)
+      std::ranges::copy_if(command_.modules, std::back_inserter(command_.session.modules), is_module_file);
     TRY(take_words());
     TRY(check());
     command_.probe.style = command_.format == Format::perf ? Style::perf : Style::native;

@@ -53,7 +53,8 @@ struct Command {
   Options session;
   ProbeOptions probe;
 
-  Target target;  ///< The last one that was given.
+  Target target;                     ///< The last one that was given.
+  std::vector<std::string> modules;  ///< All that were named.
   bool is_target_unused = false;
   std::vector<Request> requests;     ///< The values of the action's options, each with the target that came before it.
   std::vector<std::string> words;    ///< What follows the options.

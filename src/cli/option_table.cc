@@ -50,7 +50,14 @@ Result<int> parse_pid(const std::string& value) {
 
 Result<void> set_module(Command& command, const std::string& value, bool /*is_on*/) {
   command.target = {Target::Kind::module, value};
+  command.modules.push_back(value);
   command.is_target_unused = true;
+  return {};
+}
+
+Result<void> add_source(Command& command, const std::string& value, bool /*is_on*/) {
+  Options& options = command.session;
+  (options.source_dir.empty() ? options.source_dir : options.more_sources.emplace_back()) = value;
   return {};
 }
 
@@ -221,12 +228,13 @@ constexpr auto options = std::to_array<Option>({
   {'h', "help", "", "show this help", Action::help},
   {0, "version", "", "show the version", Action::version},
 
-  {'k', "vmlinux", "FILE", "the kernel image (default: the running kernel's)", modifier, set<session, &Options::vmlinux>, perfs},
-  {'m', "module", "NAME|PATH", "target a module", modifier, set_module, perfs},
+  {'k', "vmlinux", "FILE", "the kernel image or its debug package (default: the running kernel's)", modifier, set<session, &Options::vmlinux>, perfs},
+  {'m', "module", "NAME|PATH", "target a module; repeatable for logs", modifier, set_module, perfs},
   {'x', "exec", "NAME|PATH", "target a program or library", modifier, set_program, perfs},
   {'p', "pid", "PID", "target the images that a process has mapped", modifier, set_process},
   {0, "target-ns", "PID", "look paths up in that process's mount namespace", modifier, set_namespace, perfs},
-  {'s', "source", "DIR", "the source tree", modifier, set<session, &Options::source_dir>, perfs},
+  {'s', "source", "DIR", "the source tree, or its tarball or package; repeatable", modifier, add_source, perfs},
+  {0, "fetch", "", "download the debug files and source that the kernel lacks here", modifier, set<session, &Options::fetch>},
   {0, "debug-dir", "DIR", "a root like /usr/lib/debug; repeatable", modifier, set<session, &Options::debug_dirs>},
   {0, "symfs", "DIR", "look for images and debug files under this root", modifier, set<session, &Options::symfs>, perfs},
   {0, "tracefs", "DIR", "tracefs, or a plain folder in its place", modifier, set<session, &Options::tracefs>},

@@ -196,6 +196,7 @@ std::string command_for(const Command& command, const std::string& subject, cons
   };
   add("-k", command.session.vmlinux);
   add("-s", command.session.source_dir);
+  for (const std::string& source : command.session.more_sources) add("-s", source);
   add("-p", command.scope.pid == 0 ? "" : std::to_string(command.scope.pid));
   if (target.kind != Target::Kind::module)
     add("-x", target.name);  // Without -m, both the kernel and its modules are searched.

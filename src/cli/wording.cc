@@ -13,8 +13,9 @@ constexpr auto flags = std::to_array<std::string_view>({"",          "-k",      
                                                         "-p",        "-s",        "--debug-dir",  "--kallsyms",
                                                         "--tracefs", "--in",      "--max-probes", "--allow-missing",
                                                         "-f",        "--add",     "-D",           "-d",
-                                                        "--trace",   "--resolve", "-L",           "-F"});
-static_assert(flags.size() == static_cast<std::size_t>(Control::list_functions) + 1);
+                                                        "--trace",   "--resolve", "-L",           "-F",
+                                                        "--fetch"});
+static_assert(flags.size() == static_cast<std::size_t>(Control::fetch) + 1);
 
 std::string sentence(const Advice& advice) {
   if (advice.control == Control::none) return advice.text;

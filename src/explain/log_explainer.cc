@@ -199,12 +199,14 @@ Result<Explanation> LogExplainer::explain_one(LoggedReport& report, std::span<co
   if (report.owner) explanation.owner = report.owner->task;
   if (is_undiagnosed(report))
     explanation.caveats.emplace_back("This kind of report is not known, so it gets no diagnosis.");
-  const bool was_given = !workspace_.options().vmlinux.empty();
-  const auto kernel = workspace_.open({});
-  if (!kernel && was_given) return fail(kernel.error());
+  const std::vector<TraceLine> lines = parse_trace(text_of(words));
+  Workspace& workspace = *TRY(kernels_.for_lines(lines));
+  const bool was_given = !workspace.options().vmlinux.empty();
+  const auto kernel = workspace.open({});
+  if (!kernel && (was_given || workspace.options().fetch)) return fail(kernel.error());
   if (kernel) {
-    BootDecoder decoder(workspace_, **kernel, target_);
-    for (const TraceLine& line : parse_trace(text_of(words))) decoder.check(line);
+    BootDecoder decoder(workspace, **kernel, target_);
+    for (const TraceLine& line : lines) decoder.check(line);
     const bool is_explained = ReportExplainer(decoder, report, explanation).explain();
     // Without an image, it is no surprise that the running kernel is another.
     if (decoder.mismatch()) explanation.caveats.push_back(decoder.mismatch()->cause);

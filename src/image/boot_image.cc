@@ -19,6 +19,21 @@ bool has_at(Bytes bytes, std::size_t offset, std::string_view magic) {
   return as_text(Cursor(bytes, offset).bytes(magic.size())) == magic;
 }
 
+/// A unified kernel image is a program for EFI, with the boot image in its section `.linux`. Any other file is its own.
+Buffer boot_image_in(const Buffer& file) {
+  constexpr std::size_t header_size = 24, section_size = 40;
+  const std::size_t header = Cursor(file.all(), 0x3c).u32();
+  if (!has_at(file.all(), 0, "MZ") || !has_at(file.all(), header, "PE\0\0"sv)) return file;
+  const std::size_t table = header + header_size + Cursor(file.all(), header + 20).u16();
+  for (std::size_t index = 0; index < Cursor(file.all(), header + 6).u16(); ++index) {
+    const std::size_t section = table + index * section_size;
+    if (!has_at(file.all(), section, ".linux\0"sv)) continue;
+    const std::uint32_t size = std::min(Cursor(file.all(), section + 8).u32(), Cursor(file.all(), section + 16).u32());
+    return {file.slice(Cursor(file.all(), section + 20).u32(), size), file.storage()};
+  }
+  return file;
+}
+
 /// The packed kernel inside a boot loader's wrapping; nothing if the file is none.
 std::optional<Bytes> payload_of(Bytes file) {
   if (compression_of(file)) return file;
@@ -107,7 +122,7 @@ Result<ElfFile::Shared> open_flat_image(const std::string& path, Bytes file) {
 }  // namespace
 
 Result<ElfFile::Shared> open_kernel_file(const std::string& path) {
-  const Buffer file = TRY(map_file(path)).bytes;
+  const Buffer file = boot_image_in(TRY(map_file(path)).bytes);
   const auto payload = has_at(file.all(), 0, ELFMAG) ? std::nullopt : payload_of(file.all());
   const auto kernel = payload ? unpack(*payload, has_at(file.all(), 0x202, "HdrS")) : file;
   if (!kernel) return fail(kernel.error(), "Cannot read {}: {}.", path, kernel.error());

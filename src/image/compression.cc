@@ -2,6 +2,7 @@
 
 #define ZLIB_CONST
 #include <lz4.h>
+#include <lz4frame.h>
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -82,11 +83,12 @@ Result<Buffer> inflate_zstd(ZSTD_DCtx* stream, Bytes packed, bool is_whole) {
   });
 }
 
-/// After the magic number, each block has its size. liblz4 reads the blocks, and not this framing.
+/// After the magic number, each block has its size. liblz4 reads the blocks, and not this framing. A kernel's build may
+/// add the unpacked size at the end.
 Result<Buffer> inflate_lz4(Bytes packed) {
   constexpr int block_size = 8 << 20;
   std::vector<std::uint8_t> output;
-  for (Cursor blocks(packed, 4); !blocks.at_end();) {
+  for (Cursor blocks(packed, 4); blocks.remaining() > 4;) {
     const std::string_view block = as_text(blocks.bytes(blocks.u32()));
     const std::size_t size = output.size();
     if (size >= largest_output) return fail(EFBIG, "it unpacks to more than 4 GiB");
@@ -99,6 +101,21 @@ Result<Buffer> inflate_lz4(Bytes packed) {
   return Buffer(std::move(output));
 }
 
+Result<Buffer> inflate_lz4_frame(Bytes packed) {
+  LZ4F_dctx* stream = nullptr;
+  if (LZ4F_isError(LZ4F_createDecompressionContext(&stream, LZ4F_VERSION)) != 0)
+    return fail(ENOMEM, "liblz4 cannot start");
+  const std::unique_ptr<LZ4F_dctx, ReleaseWith<LZ4F_freeDecompressionContext>> owner(stream);
+  return collect([&](Room& room) {
+    std::size_t written = room.size(), taken = packed.size();
+    const std::size_t wanted = LZ4F_decompress(stream, room.data(), &written, packed.data(), &taken, nullptr);
+    if (LZ4F_isError(wanted) != 0) return Step::damaged;
+    room = room.subspan(written);
+    packed = packed.subspan(taken);
+    return wanted == 0 ? Step::done : written + taken != 0 ? Step::more : Step::damaged;
+  });
+}
+
 }  // namespace
 
 std::optional<Compression> compression_of(Bytes file) {
@@ -107,15 +124,26 @@ std::optional<Compression> compression_of(Bytes file) {
   if (start.starts_with("\3757zXZ")) return Compression::xz;
   if (start.starts_with("\x28\xb5\x2f\xfd")) return Compression::zstd;
   if (start.starts_with("\x02\x21\x4c\x18")) return Compression::lz4;
+  if (start.starts_with("\x04\x22\x4d\x18")) return Compression::lz4_frame;
   return std::nullopt;
 }
 
 Result<Buffer> decompress(Compression compression, Bytes packed) {
   if (compression == Compression::lz4) return inflate_lz4(packed);
+  if (compression == Compression::lz4_frame) return inflate_lz4_frame(packed);
   if (compression == Compression::xz) return inflate_xz(packed);
   if (compression == Compression::deflate) return inflate_zlib(packed);
   const std::unique_ptr<ZSTD_DCtx, ReleaseWith<ZSTD_freeDCtx>> stream(ZSTD_createDCtx());
   return inflate_zstd(stream.get(), packed, true);
+}
+
+Result<std::string> compress_zstd(std::string_view text) {
+  constexpr int level = 7;
+  std::string packed(ZSTD_compressBound(text.size()), '\0');
+  const std::size_t size = ZSTD_compress(packed.data(), packed.size(), text.data(), text.size(), level);
+  if (ZSTD_isError(size) != 0) return fail(ENOMEM, "There is not enough memory for libzstd.");
+  packed.resize(size);
+  return packed;
 }
 
 Result<std::string> ZstdStream::pack(std::string_view part) {

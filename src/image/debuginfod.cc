@@ -17,8 +17,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// libdebuginfod's own default is 90 seconds, which is too long to stare at during an incident.
-constexpr std::uint64_t default_patience_seconds = 10;
+// A server can take a minute to unpack a kernel's debug file before it sends the first byte.
+constexpr std::uint64_t default_patience_seconds = 90;
 
 struct Transfer {
   const Options& options;

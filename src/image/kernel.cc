@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/report.h"
+#include "image/archive.h"
 #include "image/boot_image.h"
 #include "image/kernel_memory.h"
 #include "image/notes.h"
@@ -23,19 +24,26 @@ Result<std::string> build_id_in_sysfs(const std::string& path) {
   return *id;
 }
 
-Kernel::Kernel(const Options& options) : options_(options) {
+Kernel::Kernel(const Options& options) : options_(options) { take_given_file(); }
+
+void Kernel::take_given_file() {
+  roots_.clear();
+  identity_.reset();
   // An unpacked package keeps its modules and their debug files in the same tree as its vmlinux.
-  const std::string given = options.vmlinux.empty() ? "" : real_path(options.vmlinux);
+  const std::string given = options_.vmlinux.empty() ? "" : real_path(options_.vmlinux);
   for (const std::string_view folder : {"/usr/lib/debug/", "/boot/"}) {
     if (const std::size_t at = given.rfind(folder); at != std::string::npos && roots_.empty())
       roots_.push_back(given.substr(0, at));
   }
-  if (roots_.empty() || roots_.front() != options.symfs) roots_.push_back(options.symfs);
+  if (roots_.empty() || roots_.front() != options_.symfs) roots_.push_back(options_.symfs);
 }
 
 Result<ElfFile::Shared> Kernel::given_file() {
-  if (!given_file_) given_file_ = open_kernel_file(options_.vmlinux);
-  return *given_file_;
+  if (given_file_) return *given_file_;
+  if (!is_package(options_.vmlinux)) return given_file_.emplace(open_kernel_file(options_.vmlinux));
+  package_.emplace(
+      TRY(StoreFolder::for_file(options_.vmlinux)), [this] { return options_.vmlinux; }, options_);
+  return given_file_.emplace(package_->vmlinux().and_then(open_kernel_file));
 }
 
 Result<std::string> Kernel::build_id() {
@@ -96,6 +104,10 @@ Result<Image> Kernel::load(Image::Kind kind, const std::string& name, const Debu
                         release().empty() ? "RELEASE" : release());
   Image image = TRY(load_image(kind, name, query, package, options_));
   const bool is_module = kind == Image::Kind::module;
+  if (!image.debug && !options_.fetch && !identity().debian_architecture().empty())
+    add_advice(
+        image.no_debug,
+        Advice{compose("To download the debug file and the source of {}, add", identity().name()), Control::fetch});
   if (is_module ? is_loaded(image) : is_running()) image.btf_path = "/sys/kernel/btf/" + (is_module ? name : "vmlinux");
   if (!is_module && !image.binary && !image.debug && is_running() && options_.kallsyms.empty()) add_running_code(image);
   if (!is_module && !image.binary && image.debug) add_boot_code(image);
@@ -188,6 +200,7 @@ std::vector<std::string> Kernel::vmlinux_places() {
       places.push_back(under_root(root, path));
     }
   }
+  std::ranges::copy(stored_files(DebugPackage::kernel_file), std::back_inserter(places));
   return places;
 }
 
@@ -202,7 +215,12 @@ Result<Image> Kernel::load_vmlinux(Download download) {
   }
   query.build_id = build_id().value_or("");
   if (query.needs_search()) query.usual_places = vmlinux_places();
-  return load(Image::Kind::kernel, "the kernel", query);
+  const bool may_fetch = options_.fetch && download == Download::yes;
+  if (may_fetch && !find_debug_file(query, options_).debug) query.usual_places.push_back(TRY(fetch_vmlinux()));
+  Image image = TRY(load(Image::Kind::kernel, "the kernel", query));
+  if (options_.vmlinux.empty() && !is_running()) found_vmlinux_ = image.debug;
+  if (may_fetch) own_sources();
+  return image;
 }
 
 }  // namespace probeline

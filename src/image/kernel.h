@@ -5,8 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "image/debian_archive.h"
+#include "image/debug_package.h"
 #include "image/image.h"
 #include "image/kallsyms.h"
+#include "image/source_tree.h"
 
 namespace probeline {
 
@@ -40,6 +43,19 @@ class Kernel {
   const Result<Kallsyms>& kallsyms();
   std::vector<std::string> loaded_modules();
 
+  const KernelIdentity& identity();
+  /// Makes it the kernel of a log, and gives the path of a debug file whose banner agrees, or none.
+  Result<std::string> find_vmlinux_of(const KernelIdentity& wanted);
+  /// Call this once the options name another file.
+  void take_given_file();
+  /// These are the trees that the options name, which serve programs too.
+  Result<const std::vector<SourceTree>*> given_sources();
+  /// These are found by its identity, or fetched.
+  const std::vector<SourceTree>& own_sources();
+  /// It unpacks nothing.
+  bool has_source();
+  Advice advice_on_source();
+
  private:
   Result<ElfFile::Shared> given_file();
   std::vector<std::string> vmlinux_places();
@@ -49,8 +65,16 @@ class Kernel {
   void add_running_code(Image& image);
   std::vector<std::string> module_files(const std::string& name);
   Result<DebugQuery> module_query(const std::string& name_or_path);
+  bool has_debug_file(DebugQuery query, const std::string& module);
   Result<Image> load_generated_code(const std::string& name);
   Result<Image> load(Image::Kind kind, const std::string& name, const DebugQuery& query);
+  std::vector<std::string> stored_files(std::string_view name);
+  std::vector<std::string> source_places();
+  DebianArchive& archive();
+  Result<DebugPackage*> debians_package();
+  Result<std::string> fetch_vmlinux();
+  /// From the package that was given or, if it may be fetched, from Debian's.
+  Result<std::string> unpack_module(const std::string& name);
 
   const Options& options_;
   std::vector<std::string> roots_;
@@ -59,6 +83,11 @@ class Kernel {
   std::map<std::string, std::string> module_build_ids_;
   std::optional<Result<Kallsyms>> kallsyms_;
   std::optional<std::multimap<std::string, std::string>> module_files_;
+  std::optional<KernelIdentity> identity_;
+  ElfFile::Shared found_vmlinux_;  ///< Its banner is not read yet.
+  std::shared_ptr<DebianArchive> archive_;
+  std::optional<DebugPackage> package_;
+  std::optional<std::vector<SourceTree>> given_sources_, own_sources_;
 };
 
 /// Reads the notes that sysfs has for the running kernel or a loaded module.

@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "image/archive.h"
 #include "image/kernel.h"
 
 namespace probeline {
@@ -73,6 +74,7 @@ std::vector<std::string> Kernel::module_files(const std::string& name) {
     const auto add = [&](const std::string& path) {
       if (is_module_file(path)) module_files_->emplace(module_name_of(path), path);
     };
+    std::ranges::for_each(options_.modules, add);
     for (const std::string& directory : options_.debug_dirs) std::ranges::for_each(list_directory(directory), add);
     std::vector<std::string> trees = roots_;
     for (const std::string& directory : debug_directories(roots_, options_)) trees.push_back(directory);
@@ -92,6 +94,7 @@ std::vector<std::string> Kernel::module_files(const std::string& name) {
   }
   std::vector<std::string> files;
   for (auto [file, end] = module_files_->equal_range(name); file != end; ++file) files.push_back(file->second);
+  if (is_identifier("_" + name)) std::ranges::copy(stored_files(name + ".ko"), std::back_inserter(files));
   return files;
 }
 
@@ -143,9 +146,25 @@ Result<Image> Kernel::load_generated_code(const std::string& name) {
   return image;
 }
 
+bool Kernel::has_debug_file(DebugQuery query, const std::string& module) {
+  query.usual_places = module_files(module);
+  return find_debug_file(query, options_).debug != nullptr;
+}
+
 Result<Image> Kernel::load_module(const std::string& name_or_path, Download download) {
   if (is_generated_code(name_or_path)) return load_generated_code(name_or_path);
-  DebugQuery query = TRY(module_query(name_or_path));
+  auto found = module_query(name_or_path);
+  const auto lacks_lines = [&] { return !found || !has_debug_file(*found, module_name_of(name_or_path)); };
+  if (download == Download::yes && (options_.fetch || is_package(options_.vmlinux)) && lacks_lines()) {
+    const auto unpacked = unpack_module(module_name_of(name_or_path));
+    if (!unpacked && unpacked.error().kind != ErrorKind::not_found) return fail(unpacked.error());
+    if (unpacked) {
+      module_files(name_or_path);
+      module_files_->emplace(module_name_of(name_or_path), *unpacked);
+      found = module_query(name_or_path);
+    }
+  }
+  DebugQuery query = TRY(std::move(found));
   query.download = download;
   const std::string name = query.binary ? recorded_module_name(*query.binary) : module_name_of(name_or_path);
   if (const std::size_t at = query.path.rfind("/lib/modules/"); query.needs_search() && at != std::string::npos) {

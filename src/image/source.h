@@ -6,13 +6,14 @@
 #include <vector>
 
 #include "c/macro_table.h"
-#include "image/image.h"
+#include "image/kernel.h"
 
 namespace probeline {
 
 struct SourceText {
   std::string path;  ///< This is the file that was opened.
   std::string contents;
+  std::string other_version;  ///< This is its tree's version of Linux, if that is not the kernel's.
   std::vector<std::string_view> lines;
   /// Whether the text is what was compiled, by the first line of each function that has been checked, or 0 for all.
   mutable std::map<std::uint32_t, bool> agreement;
@@ -28,17 +29,27 @@ class Sources {
  public:
   Sources(const Image& image, const Options& options) : image_(image), options_(options) {}
 
+  /// The kernel has the trees that were given, and its own for the images that are part of it.
+  void look_in(Kernel& kernel, bool is_part_of_it) {
+    kernel_ = &kernel;
+    is_part_of_kernel_ = is_part_of_it;
+  }
+
   /// `path` is as the debug information has it. A failure says where it looked.
   Result<const SourceText*> find(const std::string& path);
   /// Those of a source file and of its headers.
   MacroTable& macros_of(const std::string& path);
 
  private:
-  Result<std::string> locate(const std::string& path) const;
-  Result<std::unique_ptr<SourceText>> read(const std::string& path) const;
+  std::vector<std::string> ends_of(const std::string& path) const;
+  std::vector<std::string> places_outside_trees(const std::string& path) const;
+  /// It has no lines yet.
+  Result<SourceText> read(const std::string& path) const;
 
   const Image& image_;
   const Options& options_;
+  Kernel* kernel_ = nullptr;
+  bool is_part_of_kernel_ = false;
   std::map<std::string, Result<std::unique_ptr<SourceText>>> files_;
   std::map<std::string, Result<std::string>> headers_;  ///< A file has hundreds, and needs the lines of few.
   std::map<std::string, MacroTable> macros_;

@@ -134,6 +134,7 @@ void read_identity(std::string_view text, TraceLine& line) {
   // Mail wraps long lines, and prose names versions. The kernel's own has its build's number or builder after it.
   if (release == words.end() || release + 1 == words.end() || !contains_any(release[1].substr(0, 1), "#(")) return;
   line.release = *release;
+  line.build = {release[1].begin(), words.back().end()};
   if (is_build_id(words.back())) line.build_id = words.back();
 }
 

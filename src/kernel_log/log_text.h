@@ -38,6 +38,7 @@ struct TraceLine {
   std::shared_ptr<const std::string> plain;  ///< What the other members point into.
   std::vector<TextFrame> frames;
   std::string_view release;   ///< If the line says which kernel wrote it.
+  std::string_view build;     ///< This is what follows the release.
   std::string_view build_id;  ///< The line may give this too.
 };
 

@@ -62,8 +62,7 @@ std::optional<ImageAddress> RecordedImages::find(const RecordedPlace& place) con
 }
 
 bool RecordedImages::knows_more_of(const RecordedPlace& place) const {
-  return find(place) &&
-         (!images_[place.image].recorded.had_lines || (!had_source_ && !workspace_.options().source_dir.empty()));
+  return find(place) && (!images_[place.image].recorded.had_lines || (!had_source_ && has_source()));
 }
 
 void RecordedImages::add_lines(std::vector<StackFrame>& stack) const {

@@ -22,11 +22,12 @@ class RecordedImages {
   /// Whether more can be said of a place than the host could.
   bool knows_more_of(const RecordedPlace& place) const;
   /// Whether the source is available here, if it was on the host.
-  bool has_hosts_source() const { return !had_source_ || !workspace_.options().source_dir.empty(); }
+  bool has_hosts_source() const { return !had_source_ || has_source(); }
   /// Gives the frames without a source line theirs, where it can.
   void add_lines(std::vector<StackFrame>& stack) const;
 
  private:
+  bool has_source() const { return has_source_ ? *has_source_ : has_source_.emplace(workspace_.kernel().has_source()); }
   struct Found {
     RecordedImage recorded;
     OpenImage* image = nullptr;
@@ -34,6 +35,7 @@ class RecordedImages {
 
   Workspace& workspace_;
   bool had_source_ = false;
+  mutable std::optional<bool> has_source_;
   std::vector<Found> images_;
 };
 

@@ -7,7 +7,7 @@ namespace probeline {
 Result<std::unique_ptr<Recorder>> Recorder::open(Workspace& workspace, const TraceScope& scope) {
   if (scope.record_to.empty()) return nullptr;
   const RecordedStart start{scope.description, workspace.kernel().release(), workspace.kernel().build_id().value_or(""),
-                            !workspace.options().source_dir.empty()};
+                            workspace.kernel().has_source()};
   return std::make_unique<Recorder>(workspace, TRY(RecordingFile::create(scope.record_to, start)));
 }
 

@@ -124,8 +124,17 @@ bool check_source_version(OpenImage& image, const Unit& unit, const Function& fu
   if (!text) return true;
   const Md5& md5 = unit.files[declaration.file].md5;
   const auto [verdict, is_new] = (*text)->agreement.try_emplace(md5 == Md5{} ? declaration.line : 0);
-  if (is_new) verdict->second = md5 == Md5{} ? agrees_with_code(image, unit, function, **text) : (*text)->has_md5(md5);
-  if (is_new && !verdict->second) {
+  // A patch release changes single operators and constants, of which the debug information shows nothing.
+  const std::string& other_version = (*text)->other_version;
+  if (is_new)
+    verdict->second =
+        md5 == Md5{} ? other_version.empty() && agrees_with_code(image, unit, function, **text) : (*text)->has_md5(md5);
+  if (is_new && !verdict->second && !other_version.empty()) {
+    image.warn_once(make_error(
+        ErrorKind::other_build,
+        "The source is that of Linux {}, and the kernel is {}. Its lines are not known to be those that were compiled.",
+        other_version, image.running->identity().name(), image.running->advice_on_source()));
+  } else if (is_new && !verdict->second) {
     image.warn_once(
         make_error(ErrorKind::other_build,
                    "{} does not match the debug information: it is of another version than the one that was compiled.",

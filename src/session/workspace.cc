@@ -19,6 +19,7 @@ Result<OpenImage*> Workspace::load_once(const std::string& key, Download downloa
     if (download <= known->second.download || !image || (*image)->debug) return image;
   }
   const auto make = [&]() -> Result<OpenImage*> {
+    TRY(kernel_.given_sources());
     Image image = TRY(load(has_download_timed_out_ ? Download::no : download));
     has_download_timed_out_ |= image.download_timed_out;
     // A module given by path alone may be for any kernel, so it is not judged by the running one's rules.
@@ -27,9 +28,16 @@ Result<OpenImage*> Workspace::load_once(const std::string& key, Download downloa
     OpenImage* kernel = knows_kernel ? open({}, Download::no).value_or(nullptr) : nullptr;
     images_.push_back(std::make_unique<OpenImage>(std::move(image), options_, kernel));
     images_.back()->running = &kernel_;
+    images_.back()->sources().look_in(kernel_, knows_kernel || images_.back()->kind == Image::Kind::kernel);
     return images_.back().get();
   };
   return loaded_.insert_or_assign(key, Loaded{make(), download}).first->second.image;
+}
+
+Result<bool> Workspace::become(const KernelIdentity& kernel) {
+  options_.vmlinux = TRY(kernel_.find_vmlinux_of(kernel));
+  kernel_.take_given_file();
+  return !options_.vmlinux.empty();
 }
 
 Result<const std::vector<Mapping>*> Workspace::mappings(int pid) {

@@ -24,6 +24,9 @@ class Workspace {
   const Options& options() const { return options_; }
   Kernel& kernel() { return kernel_; }
 
+  /// Makes a new workspace that of another kernel, as if its debug file had been given. False if there is none.
+  Result<bool> become(const KernelIdentity& kernel);
+
   /// A process without a name stands for its main program.
   Result<OpenImage*> open(const Target& target, Download download = Download::yes);
   Result<OpenImage*> open(int pid, const Mapping& mapping, Download download = Download::yes);

@@ -73,17 +73,18 @@ DecodedFrame BootDecoder::decode(const TextFrame& frame) {
 
 Result<DecodedTrace> LogDecoder::decode(std::string_view text) {
   constexpr std::size_t context_size = 8 << 10;  // The registers lie between arm64's `pc` and its repeat.
-  OpenImage& kernel = *TRY(workspace_.open({}));
   const std::vector<TraceLine> lines = parse_trace(text, context_);
   context_.append(text.substr(text.size() - std::min(text.size(), context_size)));
   context_.erase(0, context_.size() - std::min(context_.size(), context_size));
   DecodedTrace trace;
   for (auto first = lines.begin(); first != lines.end();) {
-    if (!boot_) boot_.emplace(workspace_, kernel, target_);
     const auto last = std::find_if(first, lines.end(), [&](const TraceLine& line) {
       if (release_.empty()) release_ = line.release;
       return !line.release.empty() && line.release != release_;
     });
+    Workspace* workspace = TRY(kernels_.for_lines({first, last}));
+    if (std::exchange(workspace_, workspace) != workspace || !boot_)
+      boot_.emplace(*workspace, *TRY(workspace->open({})), target_);
     std::for_each(first, last, [&](const TraceLine& line) { boot_->check(line); });
     for (; first != last; ++first) {
       DecodedLine& decoded = trace.lines.emplace_back(DecodedLine{std::string(first->text)});

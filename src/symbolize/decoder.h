@@ -4,6 +4,7 @@
 #include <map>
 
 #include "probeline/symbolize.h"
+#include "session/log_kernels.h"
 #include "symbolize/text_frames.h"
 
 namespace probeline {
@@ -41,11 +42,12 @@ class BootDecoder {
 /// For a log that comes in parts, and may have several boots.
 class LogDecoder {
  public:
-  LogDecoder(Workspace& workspace, const Target& target) : workspace_(workspace), target_(target) {}
+  LogDecoder(LogKernels& kernels, const Target& target) : kernels_(kernels), target_(target) {}
   Result<DecodedTrace> decode(std::string_view text);
 
  private:
-  Workspace& workspace_;
+  LogKernels& kernels_;
+  Workspace* workspace_ = nullptr;
   const Target& target_;
   std::string context_, release_;
   std::optional<BootDecoder> boot_;

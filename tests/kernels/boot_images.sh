@@ -66,7 +66,12 @@ use_debian 6.12-arm64
 gzip -1 <"$folder/vmlinuz" >Image.gz
 { printf 'MZ\0\0zimg' && head -c 56 /dev/zero && cat Image.gz; } >vmlinuz.efi
 set_bytes vmlinuz.efi 8 4 64 && set_bytes vmlinuz.efi 12 4 "$(stat -c %s Image.gz)"
-for file in Image.gz vmlinuz.efi; do
+lz4 -q -1 <"$folder/vmlinuz" >Image.lz4
+# The kernel's build uses the old framing, and adds the unpacked size.
+{ lz4 -q -l -1 <"$folder/vmlinuz" && printf 'size'; } >Image.legacy.lz4
+echo 'int start;' | gcc -xc -nostdlib -shared -o stub.so -
+objcopy -O pei-x86-64 --remove-section '.note*' --add-section .linux=vmlinuz.efi --change-section-vma .linux=0x100000 stub.so unified.efi
+for file in Image.gz vmlinuz.efi Image.lz4 Image.legacy.lz4 unified.efi; do
   run "$PROBE" -k $file --build-id
   expect_out "arm64: $file" "$(build_id_of "$image")"
 done

@@ -27,6 +27,7 @@ class Guards : public testing::TestWithParam<std::string> {
     options_.source_dir = source_folder;
     image_ = std::make_unique<OpenImage>(
         load_program(compiled(GetParam(), "testdata/why/guards.c"), 0, Download::no, options_).value(), options_);
+    image_->sources().look_in(kernel_.emplace(options_), false);
   }
 
   /// Over all the paths that end with this error, whatever the callees return.
@@ -73,6 +74,7 @@ class Guards : public testing::TestWithParam<std::string> {
   }
 
   Options options_;
+  std::optional<Kernel> kernel_;
   std::unique_ptr<OpenImage> image_;
   std::deque<MappedFunction> functions_;
 };
