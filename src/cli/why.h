@@ -29,6 +29,8 @@ class WhyPrinter {
   std::optional<FailedCalls> last_failure_;
 };
 
+/// The link of a chain that made the error, and then those that settled its test. Mostly that is just the last link.
+std::vector<const Call*> proving_links(const Call& call);
 bool asks_for_drops(const Command& command);
 std::string why_json(const Command& command, const Call& call);
 /// Gives the same command line with another subject.

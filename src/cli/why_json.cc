@@ -73,7 +73,10 @@ std::string why_json(const Command& command, const Call& call) {
   }
   JsonObject object;
   add_task(add_call(object, call), call.task).number("path_number", call.path_number).array("chain", chain);
-  add_proof(object, call.chain.empty() ? call : call.chain.back());
+  const std::vector<const Call*> links = proving_links(call);
+  Call proof{.certain = links.front()->certain, .made_at = links.front()->made_at};
+  for (const Call* link : links) std::ranges::copy(link->because, std::back_inserter(proof.because));
+  add_proof(object, proof);
   object.text_or_null("follow", call.callee.empty() || call.callee_refuses_probes || call.pending || call.path.empty()
                                     ? ""
                                     : command_for(command, quote_function(call.callee), call.returned));

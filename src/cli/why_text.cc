@@ -133,6 +133,11 @@ void print_call(const Context& context, const Call& call) {
     console.print("  " + join(names, " > "));
   }
   const std::size_t most_lines = shows_all ? SIZE_MAX : call.duration_ns ? 1 : call.chain.empty() ? 24 : 4;
+  if (const Call* maker = proving_links(call).front(); maker != &deepest_of(call)) {
+    for (const Decision& condition : maker->because) print_decision(console, condition, false);
+    console.print("= " + decision_text(*maker->made_at));
+    console.print(fmt::format("  That was settled in {}:", deepest_of(call).function));
+  }
   if (deepest_of(call).certain) {
     print_proof(console, deepest_of(call), shows_all);
   } else {
@@ -181,6 +186,15 @@ std::string absence_text(const Command& command, const std::optional<CallAccount
 }
 
 }  // namespace
+
+std::vector<const Call*> proving_links(const Call& call) {
+  std::vector<const Call*> links{&call};
+  for (const Call& link : call.chain) links.push_back(&link);
+  const auto maker =
+      std::find_if(links.rbegin(), links.rend(), [](const Call* link) { return contains(link->returned.text, "-E"); });
+  if (maker == links.rend() || !(*maker)->certain || !links.back()->certain) return {links.back()};
+  return {maker.base() - 1, links.end()};
+}
 
 bool asks_for_drops(const Command& command) {
   return command.action == Action::why && !command.requests.empty() && command.requests.front().spec == "drop" &&

@@ -29,7 +29,7 @@ def without_comments: gsub(" */[*].*?[*]/"; "");
 def names: [without_comments | match("\\b_*[A-Z][A-Za-z0-9_]+"; "g").string];
 # The two escape other bytes in different ways, and cut long texts at different lengths.
 def plain_start: capture("^\"(?<text>[^\"\\\\]*)").text;
-def members: [match("(\\w+)=(-?[0-9]+|0x[0-9a-f]+|NULL)[,}]"; "g").captures | {key: .[0].string, value: (.[1].string | low_half)}]
+def members: [match("(\\w+) ?= ?(-?[0-9]+|0x[0-9a-f]+|NULL)[,}]"; "g").captures | {key: .[0].string, value: (.[1].string | low_half)}]
   | group_by(.key) | map(select(length == 1)[0]) | from_entries;
 def address_parts: [match("(?:htons\\(|inet_addr\\(\"|AF_INET6, \"|sun_path=@?\"|sa_family=)([^\"(),}\\\\]*)"; "g").captures[0].string
   | select(test("^0x") | not)];
@@ -46,7 +46,8 @@ def verdict($ours; $theirs):
       else agree($ours | startswith($theirs + "<")) end
     elif $ours | test("^[{](AF_|[0-9])") then agree($theirs | address_parts | all(. as $part | $ours | contains($part)))
     elif $ours | startswith("{") then
-      ($theirs | members) as $known | agree($ours | members | to_entries | all(($known[.key] // .value) == .value))
+      ($theirs | members) as $known | ($ours | members | to_entries | map(select($known[.key] != null))) as $both
+      | if $both == [] then null else agree($both | all($known[.key] == .value)) end
     elif ($ours | names) == [] or $their_number != null then null
     elif ($ours | names) - ($theirs | names) != [] then "different"
     elif ($theirs | names) - ($ours | names) != [] then "plainer"

@@ -46,7 +46,7 @@ expect_argument different '"a"' '"b"'
 expect_argument different '3</a>' '3</b>'
 expect_argument same '{AF_INET, 10.0.0.1:80}' '{sa_family=AF_INET, sin_port=htons(80), sin_addr=inet_addr("10.0.0.1")}'
 expect_argument different '{AF_INET, 10.0.0.1:81}' '{sa_family=AF_INET, sin_port=htons(80), sin_addr=inet_addr("10.0.0.1")}'
-expect_argument different '{tv_sec=1, tv_nsec=2}' '{tv_sec=1, tv_nsec=3}'
+expect_argument different '{.tv_sec = 1, .tv_nsec = 2}' '{tv_sec=1, tv_nsec=3}'
 
 # expect_chain VERDICT NAME WAITS
 expect_chain() {

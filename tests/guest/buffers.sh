@@ -77,14 +77,17 @@ test_program() {
 test_first_example() {
   local command
   read -ra command < <(sed -n '1s/^# //p' example)
+  # This is where Debian's source is, once it is unpacked.
+  mkdir -p /usr/src && mv linux /usr/src/linux-source-6.12
   attempt "${command[@]}"
-  check_equal "the README's first example runs as printed" "${command[*]}: $status" "probe -s linux --why --rerun -- ./app: 0"
+  mv /usr/src/linux-source-6.12 linux
+  check_equal "the README's first example runs as printed" "${command[*]}: $status" "probe --why --rerun -- ./app: 0"
   check_contains "it shows the option as a number" "$out" 'optval=40000, optlen=4) = -EINVAL'
   check_contains "and all that the README has" "$(without_details <<<"$out")" "$(sed 1d example | without_details)"
 }
 
 # The process, addresses and the functions between the first and the last differ from one kernel to the next.
-without_details() { sed 's|^app/[0-9]*|app|; s/0x[0-9a-f]*/POINTER/g; s/^  [a-z_].* > /  /'; }
+without_details() { sed 's|^app/[0-9]*|app|; s/0x[0-9a-f]*/POINTER/g; s/socket:.[0-9]*/socket/; s/^  [a-z_].* > /  /'; }
 
 run() {
   test_calls DWARF

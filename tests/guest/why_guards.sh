@@ -22,7 +22,7 @@ prepare() {
 # check_proof NAME SYSTEM_CALL ERROR CASE EXPECTED: the function, the statement, and the condition that decided.
 check_proof() {
   attempt probe --format=json -s "$tree" --why "$2" --returns "$3" --rerun -- ./guarded_calls "$4"
-  check_match "$1" "$(jq -rs '.[-1] | "\(.certain) \(.made_at.function): \(.made_at.source) | \(.chain[-1].path[-1].source)"' <<<"$out")" "^true $5"
+  check_match "$1" "$(jq -rs '.[-1] | "\(.certain) \(.made_at.function): \(.made_at.source) | \(.made_at as $made | [.chain[] | select(.made_at == $made)][-1].path[-1].source)"' <<<"$out")" "^true $5"
 }
 
 test_guards() {
@@ -34,6 +34,8 @@ test_guards() {
   check_proof "a file in a path" unlink ENOTDIR unlink 'link_path_walk: return -ENOTDIR; \| if \(unlikely\(!d_can_lookup'
   check_proof "another user's process" kill EPERM kill 'check_kill_permission: return -EPERM; \| if \(!same_thread_group'
   check_proof "a hard limit" setrlimit EPERM limit 'do_prlimit: retval = -EPERM; \| if \(new_rlim->rlim_max > rlim->rlim_max'
+  check_match "and then the tests of the call in its condition" "$(query '.[-1] | [.because[].source, .denied_by.name]')" \
+    'rlim_max > rlim->rlim_max.*capable == 0.*CAP_SYS_RESOURCE'
   check_proof "a low port, with all the lines of its condition" bind EACCES port \
     '__inet_bind: goto out; \| if \(!\(flags & BIND_NO_CAP_NET_BIND_SERVICE\).*CAP_NET_BIND_SERVICE\)\)$'
   check_proof "a full file system" fallocate ENOSPC full 'ext4_mb_new_blocks: \*errp = -ENOSPC; \| if \(!ar->len\)'
