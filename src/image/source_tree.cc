@@ -26,9 +26,52 @@ bool may_be_read(std::string_view path) {
   return path == "Makefile" || (is_code && is_ours && !path.starts_with("tools/") && !contains(path, "/asic_reg/"));
 }
 
+class PackWriter {
+ public:
+  explicit PackWriter(const StoreFolder::Writer& write) : write_(write) {}
+
+  // Headers are read by the hundred, so each gets a frame. The rest packs far better together.
+  Result<void> add(const std::string& path, std::string_view text) {
+    constexpr std::size_t frame_size = 1 << 20;
+    const bool is_read_often = contains(path, "include/") && !contains(path, "drivers/");
+    if (is_read_often) TRY(end_frame());
+    in_frame_.emplace_back(path, fmt::format("{}\t{}", frame_.size(), text.size()));
+    frame_ += text;
+    return is_read_often || frame_.size() >= frame_size ? end_frame() : Result<void>();
+  }
+
+  Result<void> finish(const std::string& archive) {
+    TRY(end_frame());
+    if (places_.empty()) return fail(ErrorKind::not_found, "{} has no source files.", archive);
+    // Most tarballs have one folder at their top, which is no part of a file's path.
+    const std::string top = fmt::format("{}/", before_any(places_.begin()->first, "/"));
+    const bool has_top = places_.begin()->first.starts_with(top) && places_.rbegin()->first.starts_with(top);
+    std::string index;
+    for (const auto& [path, place] : places_)
+      index += fmt::format("{}\t{}\n", path.substr(has_top ? top.size() : 0), place);
+    TRY(write_(as_bytes(index)));
+    return write_({reinterpret_cast<const std::uint8_t*>(&size_), sizeof size_});
+  }
+
+ private:
+  Result<void> end_frame() {
+    if (in_frame_.empty()) return {};
+    const std::string packed = TRY(compress_zstd(std::exchange(frame_, "")));
+    for (const auto& [path, place] : std::exchange(in_frame_, {}))
+      places_[path] = fmt::format("{}\t{}\t{}", size_, packed.size(), place);
+    size_ += packed.size();
+    return write_(as_bytes(packed));
+  }
+
+  const StoreFolder::Writer& write_;
+  std::string frame_;
+  std::vector<std::pair<std::string, std::string>> in_frame_;
+  std::map<std::string, std::string> places_;
+  std::uint64_t size_ = 0;
+};
+
 Result<void> write_pack(const std::string& archive, const Options& options, const StoreFolder::Writer& write) {
-  std::map<std::string, std::pair<std::uint64_t, std::uint64_t>> files;
-  std::uint64_t size = 0;
+  PackWriter pack(write);
   const bool is_in_package = is_package(archive);
   TRY(read_archive(archive, options, [&](const ArchivedFile& file) -> Result<bool> {
     if (!may_be_read(file.path) || (is_in_package && !file.path.starts_with("linux"))) return true;
@@ -37,21 +80,10 @@ Result<void> write_pack(const std::string& archive, const Options& options, cons
       if (text.size() <= largest_source_file) text += as_text(part);
       return {};
     }));
-    if (text.size() > largest_source_file) return true;
-    const std::string frame = TRY(compress_zstd(text));
-    files[file.path] = {size, frame.size()};
-    size += frame.size();
-    return write(as_bytes(frame)).map([] { return true; });
+    if (text.size() <= largest_source_file) TRY(pack.add(file.path, text));
+    return true;
   }));
-  if (files.empty()) return fail(ErrorKind::not_found, "{} has no source files.", archive);
-  // Most tarballs have one folder at their top, which is no part of a file's path.
-  const std::string top = fmt::format("{}/", before_any(files.begin()->first, "/"));
-  const bool has_top = files.begin()->first.starts_with(top) && files.rbegin()->first.starts_with(top);
-  std::string index;
-  for (const auto& [path, place] : files)
-    index += fmt::format("{}\t{}\t{}\n", path.substr(has_top ? top.size() : 0), place.first, place.second);
-  TRY(write(as_bytes(index)));
-  return write({reinterpret_cast<const std::uint8_t*>(&size), sizeof size});
+  return pack.finish(archive);
 }
 
 }  // namespace
@@ -86,7 +118,7 @@ Result<SourceTree> SourceTree::open(const std::string& path, const Options& opti
 
 std::string SourceTree::path_of(std::string_view file) const { return join_path(path_, file); }
 
-std::optional<Bytes> SourceTree::packed(std::string_view file) const {
+std::optional<SourceTree::Place> SourceTree::packed(std::string_view file) const {
   const std::string wanted = normal_path(file);
   const std::size_t end = pack_.size() - std::min<std::size_t>(pack_.size(), 8);
   const std::uint64_t start = std::min<std::uint64_t>(Cursor(pack_.all(), end).u64(), end);
@@ -94,9 +126,9 @@ std::optional<Bytes> SourceTree::packed(std::string_view file) const {
     const std::size_t middle = lines.substr(0, lines.size() / 2).rfind('\n') + 1;
     const std::string_view line = before_any(lines.substr(middle), "\n");
     const std::vector<std::string_view> words = split(line, "\t");
-    if (words.size() != 3) break;
-    if (words[0] == wanted)
-      return pack_.slice(parse_decimal(words[1]).value_or(0), parse_decimal(words[2]).value_or(0));
+    if (words.size() != 5) break;
+    const auto number = [&](std::size_t index) { return parse_decimal(words[index]).value_or(0); };
+    if (words[0] == wanted) return Place{pack_.slice(number(1), number(2)), number(3), number(4)};
     lines =
         wanted < words[0] ? lines.substr(0, middle) : lines.substr(std::min(lines.size(), middle + line.size() + 1));
   }
@@ -109,9 +141,10 @@ bool SourceTree::has(std::string_view file) const {
 
 Result<std::string> SourceTree::read(std::string_view file) const {
   if (pack_.empty()) return read_file(path_of(file));
-  const auto text = decompress(Compression::zstd, packed(file).value_or(Bytes()));
+  const Place place = packed(file).value_or(Place());
+  const auto text = decompress(Compression::zstd, place.frame);
   if (!text) return fail(text.error(), "Cannot read {} from the cache: {}.", path_of(file), text.error());
-  return std::string(as_text(text->all()));
+  return std::string(as_text(text->slice(place.offset, place.size)));
 }
 
 const std::string& SourceTree::kernel_version() const {

@@ -1,7 +1,8 @@
 // A place that has source files: a folder, or a tarball or package.
 //
-// An archive is read once, into a pack in the store. That has each file as a zstd frame of its own, then a sorted line
-// `PATH\tOFFSET\tSIZE` for each, and in its last 8 bytes the offset of those lines.
+// An archive is read once, into a pack in the store. That has zstd frames of one or more files, then a sorted line for
+// each file, and in its last 8 bytes the offset of those lines. A line has the path, the offset and size of the frame,
+// and those of the file in it, with tabs between them.
 #pragma once
 
 #include "image/store.h"
@@ -26,7 +27,11 @@ class SourceTree {
   const std::string& kernel_version() const;
 
  private:
-  std::optional<Bytes> packed(std::string_view file) const;
+  struct Place {
+    Bytes frame;
+    std::uint64_t offset = 0, size = 0;
+  };
+  std::optional<Place> packed(std::string_view file) const;
 
   std::string path_;
   Buffer pack_;

@@ -56,13 +56,13 @@ compare() {
   local labels=() commands=() rss=() anonymous repeated=() usage i round started
   [[ -z ${PROBELINE_BASELINE-} ]] || set -- "$1" "$2" baseline "baseline ${2#probe }"
   for ((i = 1; i < $#; i += 2)); do labels+=("${*:i:1}") commands+=("${*:i+1:1}"); done
-  anonymous=$(peak_anonymous "$2")
   for i in "${!commands[@]}"; do
     usage=$(warm_up "${commands[i]}")
     rss[i]=${usage%% *} usage=${usage#* }
     # What takes minutes is run once.
     if ((${usage%%.*} < SECONDS_PER_ROW)); then repeated+=("$i") && : >"times$i"; else echo "$usage" >"times$i"; fi
   done
+  anonymous=$(peak_anonymous "$2")
   started=$SECONDS
   for ((round = 0; round < MOST_ROUNDS && (round < 3 || SECONDS - started < SECONDS_PER_ROW); round++)); do
     for i in "${repeated[@]}"; do time_once "${commands[i]}" >>"times$i"; done
