@@ -39,7 +39,7 @@ std::string name_of_path(KernelPath path, const KernelPath& root) {
     const bool is_at_mount = path.dentry == path.mount["mnt.mnt_root"];
     const bool is_at_top = is_at_mount && path.mount["mnt_parent"] == path.mount;
     // When the last task of a namespace exits, each of its mounts is left as its own parent.
-    if (is_at_top && path != root && !path.mount["mnt_ns"]) break;
+    if (is_at_top && path != root && path.mount["mnt_ns.root"] != path.mount) break;
     if (path == root || is_at_top) return name.empty() ? "/" : name;
     if (is_at_mount) {
       path = {path.mount["mnt_parent"], path.mount["mnt_mountpoint"]};

@@ -222,7 +222,9 @@ const PathValue* tested_result(const PathValues& values, std::size_t position) {
   const PathValue* comparison = values.comparison_of(values.tested_at(position));
   if (comparison == nullptr) return nullptr;
   const PathValue* side = &values[values.source_of(comparison->inputs[0])];
-  if (side->operation.opcode == Opcode::bit_and && side->inputs[0] == side->inputs[1])
+  // arm64 tests only the lowest bit of a `bool`.
+  const bool takes_lowest_bit = side->operation.b.is_constant() && side->operation.b.number == 1;
+  if (side->operation.opcode == Opcode::bit_and && (side->inputs[0] == side->inputs[1] || takes_lowest_bit))
     side = &values[values.source_of(side->inputs[0])];
   return side->kind == PathValue::Kind::result ? side : nullptr;
 }

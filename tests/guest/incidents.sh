@@ -100,13 +100,14 @@ conclude() {
       verdict=$'unknown\t'"no answer: $(tail -qn 1 "answers/$name/"{log,errors} 2>/dev/null | xargs -0)"
     printf '%s\t%s\n' "$name" "$verdict"
     [[ $verdict != right* ]] || grep -q 'Running the command again' "answers/$name/errors" || ((++first))
-    [[ $verdict != right* ]] || check_report "$name" >>reports
+    [[ $verdict != right* || $kernel_name != *-amd64 ]] || check_report "$name" >>reports
   done <names >verdicts
   while read -r verdict; do note "  $verdict"; done < <(grep -vP '\tright\t' verdicts)
   median=$(cat answers/*/milliseconds | sort -n | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }')
   note "$(cut -f2 verdicts | sort | uniq -c | xargs); $first right in the first run; the median takes $median ms"
   check_equal "no answer names a wrong party, rule or limit" "$(grep -P '\twrong\t' verdicts || true)" ""
   check_at_least "90% get the reason that was set up" $((100 * $(grep -cP '\tright\t' verdicts) / $(wc -l <names))) 90
+  [[ $kernel_name == *-amd64 ]] || { skip "--report gives the same causes" "the guest's probe does not run here" && return; }
   check_equal "--report gives the same causes" "$(<reports)" ""
 }
 
