@@ -222,9 +222,10 @@ const PathValue* tested_result(const PathValues& values, std::size_t position) {
   const PathValue* comparison = values.comparison_of(values.tested_at(position));
   if (comparison == nullptr) return nullptr;
   const PathValue* side = &values[values.source_of(comparison->inputs[0])];
-  // arm64 tests only the lowest bit of a `bool`.
-  const bool takes_lowest_bit = side->operation.b.is_constant() && side->operation.b.number == 1;
-  if (side->operation.opcode == Opcode::bit_and && (side->inputs[0] == side->inputs[1] || takes_lowest_bit))
+  // arm64 tests the lowest bit or byte of a `bool` with a mask.
+  const bool takes_bool =
+      side->operation.b.is_constant() && (side->operation.b.number == 1 || side->operation.b.number == 0xff);
+  if (side->operation.opcode == Opcode::bit_and && (side->inputs[0] == side->inputs[1] || takes_bool))
     side = &values[values.source_of(side->inputs[0])];
   return side->kind == PathValue::Kind::result ? side : nullptr;
 }
