@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # --report on recordings of each format, which every later release has to read. Those of formats 1 and 3 are of
 # testdata/live/set_option.c, and that of format 2 of testdata/accounting/scenes.c and a `head` that waits. v3-why.rec
-# is of testdata/why/guarded_calls.c.
+# is of testdata/why/guarded_calls.c, and those of format 4 of testdata/why/act.c.
 # shellcheck source=tests/cli/lib.bash
 source "$(dirname "$0")/lib.bash"
 
@@ -27,6 +27,14 @@ expect_match "compressed hits" "$status $out" '^0 .*tcp_setsockopt optname=4 sk_
 report "$samples/v3-why.rec" --format=json
 expect_equal "a failure in a function without probes" "$(jq -c '[.args.size, .returned_text, .chain[-1].function, .certain]' <<<"$out")" \
   '[1,"-ERANGE","__do_sys_getcwd",false]'
+report "$samples/v4-cause.rec" --format=json
+expect_equal "a party" "$(jq -c '[.returned_text, .parties[0].comm, .parties[0].how, .wall_time != null]' <<<"$out")" \
+  '["-EADDRINUSE","server","has it open as descriptor 3",true]'
+report "$samples/v4-waits.rec"
+expect_match "waits, and the calls that wait by design" "$out" \
+  'waiting for holder/[0-9]+, which held the lock.*waiting for a timer.*by design: 2 clock_nanosleep, 1 wait4'
+report "$samples/v4-stuck.rec" --format=json
+expect_equal "a stuck task" "$(jq -c '[.comm, .system_call, .parties[0].comm, .deadlock]' <<<"$out")" '["stuck","flock","server",false]'
 head -c -3 "$samples/v3-values.rec" >cut.rec
 report cut.rec
 expect_match "also where the file is cut short" "$status $out $err" '^0 .*optname=4.*is cut short'
