@@ -65,8 +65,7 @@ Result<std::vector<std::string>> DebianArchive::sources() {
   return lines;
 }
 
-Result<std::string> DebianArchive::apt_get(std::vector<std::string> arguments, const std::string& folder,
-                                           const std::function<void()>& on_tick) {
+Result<std::string> DebianArchive::apt_get(std::vector<std::string> arguments) {
   const std::string& state = lists_;
   const std::string_view architecture = kernel_.debian_architecture();
   // The machine's hooks are for its own lists, and a folder of ours is closed to apt's user.
@@ -82,20 +81,21 @@ Result<std::string> DebianArchive::apt_get(std::vector<std::string> arguments, c
         "Dir::Etc::SourceList=" + state + "/sources.list", std::string("Dir::Etc::SourceParts=-"),
         "Dir::State::Lists=" + state + "/lists", std::string("Dir::State::status=/dev/null"), "Dir::Cache=" + state})
     arguments.insert(arguments.end(), {"-o", option});
-  return output_of(arguments, folder, [&] {
-    if (on_tick) on_tick();
-    return !is_cancelled(options_);
-  });
+  return output_of(arguments, state, [this] { return !is_cancelled(options_); });
 }
 
-// apt prints nothing for a file that its folder has already, so it is asked in another.
+// The line is `'ADDRESS' FILE SIZE HASH`, from lists whose signature apt has checked.
 Result<DebianArchive::Package> DebianArchive::look_up(const std::string& name, const std::string& version) {
   const std::string wanted = version.empty() ? name : name + "=" + version;
-  const std::string line = TRY(apt_get({"download", "--print-uris", wanted}, lists_));
-  const std::vector<std::string_view> words = split(line), parts = split(words.size() > 2 ? words[1] : "", "_");
+  const std::string line = TRY(apt_get({"download", "--print-uris", wanted}));
+  const std::vector<std::string_view> words = split(line), parts = split(words.size() == 4 ? words[1] : "", "_");
   if (parts.size() != 3 || parts[0] != name || KernelIdentity::of(parts[1], "").release.empty())
     return fail(ErrorKind::not_found, "apt has no {}.", wanted);
-  return Package{name, std::string(parts[1]), join_path(folder_.path(), base_name(words[1])),
+  return Package{name,
+                 std::string(parts[1]),
+                 join_path(folder_.path(), base_name(words[1])),
+                 std::string(words[0].substr(1, words[0].size() - 2)),
+                 std::string(words[3]),
                  parse_decimal(words[2]).value_or(0)};
 }
 
@@ -115,7 +115,7 @@ Result<DebianArchive::Package> DebianArchive::find(const std::string& name, cons
   for (const std::string& source : TRY(sources())) {
     source_ = source;
     detail(options_, "Looking for {} in {}", name, trim(source));
-    const auto updated = apt_get({"update"}, lists_);
+    const auto updated = apt_get({"update"});
     if (is_cancelled(options_)) return interrupted();
     if (!updated && !unreached) unreached = updated.error();
     has_lists = has_lists || updated;
@@ -133,9 +133,14 @@ Result<std::string> DebianArchive::download(const Package& package) {
   if (!downloaded_.contains(package.file)) {
     const Descriptor lock = TRY(folder_.lock());
     note(options_, "Downloading {} {} ({} MB).", package.name, package.version, (package.size + 500'000) / 1'000'000);
-    const auto done = apt_get({"download", package.name + "=" + package.version}, folder_.path(), [&] {
+    // Unlike `apt-get download`, this goes on with a part that is there.
+    const std::vector<std::string> command{
+        "/usr/lib/apt/apt-helper", "-qq",           "-o",         "APT::Sandbox::User=root",
+        "download-file",           package.address, package.file, package.hash};
+    const auto done = output_of(command, folder_.path(), [&] {
       if (const auto status = file_status(package.file))
         progress(options_, "Downloading", static_cast<std::uint64_t>(status->st_size), package.size);
+      return !is_cancelled(options_);
     });
     progress(options_, "Downloading", 1, 1);
     unlink((package.file + ".FAILED").c_str());

@@ -14,7 +14,7 @@ class DebianArchive {
  public:
   struct Package {
     std::string name, version;
-    std::string file;
+    std::string file, address, hash;
     std::uint64_t size = 0;
   };
 
@@ -32,8 +32,7 @@ class DebianArchive {
 
  private:
   Result<std::vector<std::string>> sources();
-  Result<std::string> apt_get(std::vector<std::string> arguments, const std::string& folder,
-                              const std::function<void()>& on_tick = {});
+  Result<std::string> apt_get(std::vector<std::string> arguments);
   Result<Package> look_up(const std::string& name, const std::string& version);
 
   KernelIdentity kernel_;

@@ -231,3 +231,26 @@ scene_unseen_direct_sleep_on_disk() {
   victim kernel 'r0 R0'
   expect 'task:inner:@reader task:middle:@completion block_io'
 }
+
+scene_unseen_two_pipes() {
+  mkfifo "$here/"{near,far}
+  actor culprit open "$here/far" create ready spin 1100 write 1
+  actor middle open "$here/far" create ready read 1 open "$here/near" create write 1
+  victim open "$here/near" create read 1
+  expect 'task:middle:pipe_read task:culprit:pipe_read running::^spin:'
+}
+
+scene_unseen_two_files() {
+  actor culprit open "$here/inner" create flock exclusive ready sleep 1100 close
+  actor middle open "$here/outer" create flock exclusive open "$here/inner" read ready wait-flock exec ./act
+  victim open "$here/outer" read wait-flock
+  expect 'task:act:lock_inode_wait task:culprit:lock_inode_wait timer'
+}
+
+scene_unseen_reader_behind_queue() {
+  holding first 'm1 s1000 M1'
+  holding second 'm1 s400 M1'
+  holding middle 'w0 m1 M1 W0'
+  victim kernel 'r0 R0'
+  expect 'task:middle:@reader task:first:@mutex timer::@sleep' 'task:middle:@reader task:second:@mutex timer::@sleep'
+}

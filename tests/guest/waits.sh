@@ -35,7 +35,7 @@ play_scenes() {
   bystanders+=($!)
   probe --debug-dir debug --format=json --record waits.rec --why --slower-than 200ms >answers 2>errors &
   tracer=$!
-  wait_until grep -q Tracing errors
+  wait_until grep -qs Tracing errors
   # shellcheck source=testdata/waits/scenes.bash
   source scenes.bash
   while read -r name; do
@@ -75,7 +75,7 @@ test_whole_system() {
   actor holder open lock create flock exclusive
   probe --format=json --why --slower-than 1s --comm victim >whole 2>whole.errors &
   tracer=$!
-  wait_until grep -q Tracing whole.errors
+  wait_until grep -qs Tracing whole.errors
   ./act name victim open lock read wait-flock &
   restarted=$!
   for _ in 1 2 3; do sleep 0.5 && kill -STOP $restarted && sleep 0.1 && kill -CONT $restarted; done

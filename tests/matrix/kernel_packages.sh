@@ -117,6 +117,15 @@ rm host/usr/src/*
 probe --symfs host --decode log
 expect_equal "missing source is said once, with its package" "$(grep -c "linux-source-6.99 $version" <<<"$err")" 1
 
+mkdir -p host/usr/src/linux-headers-6.99.0-1-common/include
+cp -r linux-source-6.99/fs host/usr/src/linux-headers-6.99.0-1-common
+expect_decoded "the files of a headers package are found" --symfs host
+place linux-source-6.99/fs/first.c host/usr/src/first-1.0/first.c
+gcc -g -O1 -nostdlib -r -Wl,--build-id "-ffile-prefix-map=$PWD/host/usr/src/first-1.0=/var/lib/dkms/first/1.0/build" \
+  "$PWD/host/usr/src/first-1.0/first.c" -o dkms.ko
+probe --symfs host -m ./dkms.ko -L first
+expect_contains "and those of a DKMS module" "$out" 'return *count + 2;'
+
 # --fetch.
 
 export GNUPGHOME=$SCRATCH/keys APT_CONFIG=$SCRATCH/apt/apt.conf
@@ -155,11 +164,13 @@ expect_match "an altered download is refused" "$status $err" '^2.. .*was not dow
 expect_equal "and nothing of it is kept" "$(find "$store" -type f)" ""
 cp whole.deb "$debug_deb"
 
+head -c 500 "$debug_deb" >"$store/download_$release/${debug_deb##*/}"
 timeout 60 "$PROBE" --fetch --decode log >other.out 2>other.err &
 other=$!
 expect_decoded "--fetch gets the debug files and the source" --fetch
 wait $other
-expect_equal "so does a second run at the same time" "$(grep -c return other.out)" 3
+expect_equal "a download that was cut off goes on" "$(grep -c response:206 requests)" 1
+expect_equal "a second run at the same time gets them too" "$(grep -c return other.out)" 3
 before=$(downloads)
 expect_decoded "the next run needs no option"
 expect_decoded "and with it, downloads nothing" --fetch
@@ -179,6 +190,9 @@ rm apt/trusted.gpg.d/*
 rm -r "$store"
 probe --fetch --decode log
 expect_match "an archive that the machine has no key for is refused" "$status $err" '^2.. .*lists of Debian.s archive cannot be had'
+
+run bash -c 'trap "" XFSZ; ulimit -f 2; exec "$@"' - "$PROBE" -k "$debug_deb" -F
+expect_match "a disk that takes no more is an error, and leaves no file" "$status $err; $(find "$store" -type f)" '^2.. .*write.*vmlinux.*; $'
 
 mkdir -p "$store/old" && head -c 2M /dev/urandom >"$store/old/vmlinux" && touch -d yesterday "$store/old"
 PROBELINE_KERNELS_MIB=1 probe -k "$debug_deb" -F
