@@ -50,7 +50,7 @@ std::vector<std::string> Kernel::source_places() {
     // Fedora has /usr/src/debug/kernel-VERSION/linux-RELEASE, and Debian's headers are partly in a package for all
     // flavours.
     for (const std::string& folder : list_directory(under_root(root, "/usr/src/debug")))
-      places.push_back(folder + "/linux-" + r);
+      places.push_back(fmt::format("{}/linux-{}", folder, r));
     for (const std::string& path : list_directory(under_root(root, "/usr/src"))) {
       std::string_view name = base_name(path);
       if (consume(name, "linux-headers-") && contains(name, "-common") &&
