@@ -3,7 +3,7 @@
 here := $(dir $(abspath $(lastword $(MAKEFILE_LIST))))
 sources := $(wildcard $(here)*.[ch]) $(here)../oops/module.c $(here)../oops/cases.h
 
-dumped.ko: $(sources)
+dumped.ko:
 	cp $(sources) .
 	sed -n 's/^CASE(\([a-z_0-9]*\),.*/LISTED(\1)/p' *.c >list.h
 	echo "obj-m += dumped.o" >Kbuild
