@@ -27,17 +27,27 @@ line_in() { line_number "$@" -v relative=1; }
 
 build_id_of() { readelf -n "$1" | awk '/Build ID:/ { print $3; found = 1 } END { exit !found }'; }
 
+# module_headers: the folder that modules for the kernel under test are built against.
+module_headers() {
+  case $kernel_name in
+    *-checked-amd64) echo "$("$repository/scripts/kernels" "$kernel_name").tree/objects" ;;
+    *-amd64) echo "$(kernel_folder headers)/build" ;;
+    *) echo "$(kernel_folder arm64-headers)/build" ;;
+  esac
+}
+
 # build_module NAME: that of testdata/NAME, into the folder `module`.
 build_module() {
-  local headers=headers make=(make)
-  [[ $kernel_name == *-amd64 ]] || headers=arm64-headers make+=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
-  headers=$(kernel_folder $headers)
+  local headers make=(make)
+  headers=$(module_headers)
+  [[ $kernel_name == *-amd64 ]] || make+=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
+  [[ $kernel_name != *-checked-* ]] || make+=(LLVM=-19)
   # Its build tools need a newer C library and compiler than Debian 12 has.
   if [[ $kernel_name == 7.* ]]; then
     "$repository/scripts/in-debian-13" scripts/packages modules >/dev/null
-    make=(env "PROBELINE_SHARED=$headers:$PWD" "$repository/scripts/in-debian-13" make)
+    make=(env "PROBELINE_SHARED=${headers%/build}:$PWD" "$repository/scripts/in-debian-13" make)
   fi
   mkdir module
-  "${make[@]}" -s -C "$PWD/module" -f "$repository/testdata/$1/Makefile" HEADERS="$headers/build" >make.log 2>&1 ||
+  "${make[@]}" -s -C "$PWD/module" -f "$repository/testdata/$1/Makefile" HEADERS="$headers" >make.log 2>&1 ||
     { tail -n 30 make.log && false; }
 }

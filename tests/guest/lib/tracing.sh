@@ -5,7 +5,7 @@ tracefs=/sys/kernel/tracing
 
 reset_tracing() {
   : >$tracefs/set_event
-  : >$tracefs/dynamic_events
+  [[ ! -e $tracefs/dynamic_events ]] || : >$tracefs/dynamic_events
   : >$tracefs/error_log
   : >$tracefs/trace
 }
