@@ -90,6 +90,7 @@ void MacroTable::scan(const std::string& path, std::string_view text) {
     if (directive != "define") continue;
     const bool is_certain = std::ranges::count(arms, Arm::unknown) == 0;
     const auto [known, is_new] = definitions_.try_emplace(name, Definition{line, is_certain});
+    if (!is_new) further_definitions_.emplace(name, line);
     if (!is_new && known->second.is_certain) known->second.is_certain = has_same_tokens(known->second.text, line);
   }
 }
@@ -107,6 +108,27 @@ bool MacroTable::mentions(std::string_view definition, std::string_view word) co
     }
   }
   return false;
+}
+
+bool MacroTable::may_spell(Tokens tokens, std::string_view word) const {
+  std::set<std::string_view> seen;
+  std::vector<std::string_view> open;
+  bool has_pasted_part = false;
+  const auto add = [&](Tokens more) {
+    for (const Token& token : more) {
+      if (token.is_word() && seen.insert(token.text).second) open.push_back(token.text);
+      if (!token.is("##") || &token == &more.front() || &token == &more.back()) continue;
+      has_pasted_part |= word.starts_with((&token)[-1].text) || word.ends_with((&token)[1].text);
+    }
+  };
+  for (add(tokens); !open.empty() && !seen.contains(word) && !has_pasted_part;) {
+    const std::string_view name = open.back();
+    open.pop_back();
+    if (definitions_.contains(name)) add(tokens_of_text(definitions_.at(name).text));
+    for (auto [further, end] = further_definitions_.equal_range(name); further != end; ++further)
+      add(tokens_of_text(further->second));
+  }
+  return seen.contains(word) || has_pasted_part;
 }
 
 void MacroTable::paste(std::vector<Token>& tokens) {

@@ -35,6 +35,9 @@ class MacroTable {
   /// Whether the definition of a function or a macro, in the file or its headers, has a word in it.
   bool mentions(std::string_view definition, std::string_view word) const;
 
+  /// Whether some tokens have a word, or can get it from macros under any options.
+  bool may_spell(Tokens tokens, std::string_view word) const;
+
  private:
   struct Definition {
     std::string_view text;  ///< From the name on.
@@ -49,6 +52,7 @@ class MacroTable {
 
   Build build_;
   std::unordered_map<std::string_view, Definition> definitions_;
+  std::unordered_multimap<std::string_view, std::string_view> further_definitions_;
   std::set<std::string_view> undefined_;
   std::set<std::string> included_;
   std::vector<std::string_view> texts_;

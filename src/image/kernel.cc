@@ -104,7 +104,7 @@ Result<Image> Kernel::load(Image::Kind kind, const std::string& name, const Debu
                         release().empty() ? "RELEASE" : release());
   Image image = TRY(load_image(kind, name, query, package, options_));
   const bool is_module = kind == Image::Kind::module;
-  if (!image.debug && !options_.fetch && !identity().debian_architecture().empty())
+  if (!image.debug && !options_.fetch && identity().can_be_fetched())
     add_advice(
         image.no_debug,
         Advice{compose("To download the debug file and the source of {}, add", identity().name()), Control::fetch});

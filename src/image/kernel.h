@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "image/debian_archive.h"
 #include "image/debug_package.h"
 #include "image/image.h"
 #include "image/kallsyms.h"
+#include "image/package_fetcher.h"
 #include "image/source_tree.h"
 
 namespace probeline {
@@ -70,10 +70,10 @@ class Kernel {
   Result<Image> load(Image::Kind kind, const std::string& name, const DebugQuery& query);
   std::vector<std::string> stored_files(std::string_view name);
   std::vector<std::string> source_places();
-  DebianArchive& archive();
-  Result<DebugPackage*> debians_package();
+  PackageFetcher& fetcher();
+  Result<DebugPackage*> distributions_package();
   Result<std::string> fetch_vmlinux();
-  /// From the package that was given or, if it may be fetched, from Debian's.
+  /// From the package that was given or, if it may be fetched, from the distribution's.
   Result<std::string> unpack_module(const std::string& name);
 
   const Options& options_;
@@ -85,7 +85,7 @@ class Kernel {
   std::optional<std::multimap<std::string, std::string>> module_files_;
   std::optional<KernelIdentity> identity_;
   ElfFile::Shared found_vmlinux_;  ///< Its banner is not read yet.
-  std::shared_ptr<DebianArchive> archive_;
+  std::optional<PackageFetcher> fetcher_;
   std::optional<DebugPackage> package_;
   std::optional<std::vector<SourceTree>> given_sources_, own_sources_;
 };

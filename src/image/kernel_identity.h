@@ -1,25 +1,35 @@
-// Which build of a kernel it is, by what a log, the running system or an image says.
+// Which build of a kernel it is, by what a log, the running system or an image says, and which packages have its files.
 #pragma once
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace probeline {
 
-/// Both are plain words or empty, so they can be parts of paths and of package names.
+/// Its texts are plain words or empty, so they can be parts of paths and of package names.
 struct KernelIdentity {
+  enum class Distribution { other, debian, ubuntu, fedora };
+
+  Distribution distribution = Distribution::other;
   std::string release;
-  std::string debian_version;
+  std::string package_version;
+  bool is_arm64 = false;  ///< Ubuntu's releases do not say it, so the caller has to.
+  std::string build_id;
 
   /// `build` is the text after the release, as in `#1 SMP Debian 6.1.195-1 (2026-12-16)`.
-  static KernelIdentity of(std::string_view release, std::string_view build);
+  static KernelIdentity of(std::string_view release, std::string_view build, bool seems_arm64 = false);
   /// The banner is what follows `Linux version `.
   static KernelIdentity in_banner(std::string_view banner);
 
   /// Whether nothing that both know differs.
   bool may_be(const KernelIdentity& other) const;
-  /// Debian's architecture, if the release is named as Debian does it; else empty.
-  std::string_view debian_architecture() const;
+  bool can_be_fetched() const { return distribution != Distribution::other; }
+  /// As its distribution spells it.
+  std::string_view architecture() const;
+  /// The likeliest comes first.
+  std::vector<std::string> debug_packages() const;
+  std::string source_package() const;
   /// `6.12`
   std::string series() const;
   /// Whether it can have been built from the source of a version such as `6.12.122`.

@@ -8,7 +8,7 @@
 namespace probeline {
 namespace {
 
-StoreFolder source_folder(const KernelIdentity& kernel) { return StoreFolder("source_" + kernel.debian_version); }
+StoreFolder source_folder(const KernelIdentity& kernel) { return StoreFolder("source_" + kernel.package_version); }
 
 /// Empty if dpkg does not know the package.
 std::string installed_version(const std::string& root, const std::string& package) {
@@ -21,10 +21,9 @@ std::string installed_version(const std::string& root, const std::string& packag
 }  // namespace
 
 Advice Kernel::advice_on_source() {
-  if (identity().debian_version.empty() || options_.fetch)
+  if (identity().package_version.empty() || !identity().can_be_fetched() || options_.fetch)
     return {"Give the source tree with", Control::source_dir, "DIR"};
-  return {compose("Install linux-source-{} {}, or add", identity().series(), identity().debian_version),
-          Control::fetch};
+  return {compose("Install {} {}, or add", identity().source_package(), identity().package_version), Control::fetch};
 }
 
 Result<const std::vector<SourceTree>*> Kernel::given_sources() {
@@ -59,12 +58,17 @@ std::vector<std::string> Kernel::source_places() {
     }
   }
   std::erase_if(places, [](const std::string& path) { return !is_directory(path + "/include"); });
+  // Ubuntu's versions do not show the patch release.
+  const auto is_of_this_build = [&](const std::string& version) {
+    const bool is_ubuntu = identity().distribution == KernelIdentity::Distribution::ubuntu;
+    return is_ubuntu ? version == identity().package_version : identity().may_be_built_from(version);
+  };
   for (const std::string& root : roots_) {
     for (const std::string& path : list_directory(under_root(root, "/usr/src"))) {
       const std::string_view name = base_name(path), package = name.substr(0, name.find(".tar"));
       if (package != name &&
           (package == "linux-source-" + series || package.starts_with("linux-source-" + series + ".")) &&
-          identity().may_be_built_from(installed_version(root, std::string(package))))
+          is_of_this_build(installed_version(root, std::string(package))))
         places.push_back(path);
     }
   }
@@ -93,13 +97,9 @@ const std::vector<SourceTree>& Kernel::own_sources() {
            fits ? "this kernel" : "Linux " + tree->kernel_version());
     if (fits) trees.push_back(std::move(*tree));
   };
-  const std::string package = "linux-source-" + identity().series(), version = identity().debian_version;
+  const std::string package = identity().source_package(), version = identity().package_version;
   const auto add_stored = [&] {
-    const auto download = [&] {
-      return archive().find(package, version).and_then([this](const DebianArchive::Package& found) {
-        return archive().download(found);
-      });
-    };
+    const auto download = [&] { return fetcher().fetch({package}, version); };
     add(SourceTree::in_store(source_folder(identity()), package, download, options_));
   };
   if (SourceTree::is_in(source_folder(identity()))) add_stored();
@@ -111,7 +111,7 @@ const std::vector<SourceTree>& Kernel::own_sources() {
     return tree.has("fs/open.c") && identity().may_be_built_from(tree.kernel_version());
   };
   const bool was_given = given_sources() && std::ranges::any_of(**given_sources(), is_exact);
-  if (options_.fetch && !version.empty() && !has_whole() && !was_given) add_stored();
+  if (options_.fetch && identity().can_be_fetched() && !version.empty() && !has_whole() && !was_given) add_stored();
   return trees;
 }
 

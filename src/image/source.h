@@ -17,6 +17,8 @@ struct SourceText {
   std::vector<std::string_view> lines;
   /// Whether the text is what was compiled, by the first line of each function that has been checked, or 0 for all.
   mutable std::map<std::uint32_t, bool> agreement;
+  /// Of another version: the lines that a copy of a function confirms, by the offset of its DWARF entry.
+  mutable std::map<std::uint64_t, std::map<std::uint32_t, std::string_view>> confirmed;
 
   /// Line ends do not count, since a checkout may have changed them.
   bool has_md5(std::span<const std::uint8_t, 16> md5) const;

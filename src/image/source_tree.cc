@@ -74,13 +74,16 @@ Result<void> write_pack(const std::string& archive, const Options& options, cons
   PackWriter pack(write);
   const bool is_in_package = is_package(archive);
   TRY(read_archive(archive, options, [&](const ArchivedFile& file) -> Result<bool> {
-    if (!may_be_read(file.path) || (is_in_package && !file.path.starts_with("linux"))) return true;
+    // Fedora's package has no tarball, but usr/src/debug/kernel-VERSION/linux-RELEASE.
+    const std::string path =
+        file.path.starts_with("usr/src/debug/") ? file.path.substr(file.path.find("/linux") + 1) : file.path;
+    if (!may_be_read(path) || (is_in_package && !path.starts_with("linux"))) return true;
     std::string text;
     TRY(file.read([&](Bytes part) -> Result<void> {
       if (text.size() <= largest_source_file) text += as_text(part);
       return {};
     }));
-    if (text.size() <= largest_source_file) TRY(pack.add(file.path, text));
+    if (text.size() <= largest_source_file) TRY(pack.add(path, text));
     return true;
   }));
   return pack.finish(archive);

@@ -3,7 +3,6 @@
 #include "base/errno_names.h"
 #include "c/tokens.h"
 #include "image/demangle.h"
-#include "resolve/frames.h"
 
 namespace probeline {
 namespace {
@@ -132,7 +131,8 @@ bool check_source_version(OpenImage& image, const Unit& unit, const Function& fu
   if (is_new && !verdict->second && !other_version.empty()) {
     image.warn_once(make_error(
         ErrorKind::other_build,
-        "The source is that of Linux {}, and the kernel is {}. Its lines are not known to be those that were compiled.",
+        "The source is that of Linux {}, and the kernel is {}. Only lines that the code confirms are quoted, and no "
+        "condition is taken from it.",
         other_version, image.running->identity().name(), image.running->advice_on_source()));
   } else if (is_new && !verdict->second) {
     image.warn_once(
@@ -154,21 +154,6 @@ std::string source_text(OpenImage& image, const Unit& unit, std::uint32_t scope,
       owner = other;
   }
   return owner == nullptr || check_source_version(image, unit, *owner) ? std::string((*file)->line(source.line)) : "";
-}
-
-std::vector<std::string> source_of_frames(OpenImage& image, const Position& position) {
-  const std::uint32_t scope = position.innermost();
-  return source_of_frames(image, position, scope, position.unit ? line_at(position, scope) : SourceLine());
-}
-
-std::vector<std::string> source_of_frames(OpenImage& image, const Position& position, std::uint32_t scope,
-                                          SourceLine source) {
-  if (!position.unit) return {""};
-  const Unit& unit = *position.unit;
-  std::vector<std::string> texts{source_text(image, unit, scope, source)};
-  for (; scope != none && unit.scopes[scope].is_inlined(); scope = unit.scopes[scope].parent)
-    texts.push_back(source_text(image, unit, unit.scopes[scope].parent, unit.scopes[scope].call));
-  return texts;
 }
 
 }  // namespace probeline

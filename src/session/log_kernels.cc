@@ -1,20 +1,29 @@
 #include "session/log_kernels.h"
 
 #include "base/report.h"
+#include "base/text.h"
+#include "image/apt_sources.h"
 
 namespace probeline {
+namespace {
+
+Advice advice_on_debug_file(const KernelIdentity& kernel) {
+  if (!kernel.can_be_fetched()) return {"Give its vmlinux or its debug package with", Control::vmlinux};
+  const auto size = listed_size(kernel);
+  return {compose("To download {} and the source{}, add", kernel.debug_packages().front(),
+                  size ? fmt::format(" ({} MB)", (*size + 500'000) / 1'000'000) : ""),
+          Control::fetch};
+}
+
+}  // namespace
 
 Result<Workspace*> LogKernels::of(const KernelIdentity& kernel) {
-  const bool is_debians = !kernel.debian_architecture().empty();
   Workspace* workspace = &own_;
   if (!kernel.may_be(own_.kernel().identity())) {
     auto other = std::make_unique<Workspace>(own_.options());
     if (!TRY(other->become(kernel))) {
       note(own_.options(), "This log is from {}, whose debug file is not here, so its frames get no lines.",
-           kernel.name(),
-           is_debians
-               ? Advice{compose("To download linux-image-{}-dbg and the source, add", kernel.release), Control::fetch}
-               : Advice{"Give its vmlinux or its debug package with", Control::vmlinux});
+           kernel.name(), advice_on_debug_file(kernel));
       return &own_;
     }
     workspace = others_.emplace_back(std::move(other)).get();
@@ -31,7 +40,11 @@ Result<Workspace*> LogKernels::for_lines(std::span<const TraceLine> lines) {
   constexpr std::size_t most_kernels = 16;
   const auto naming = std::ranges::find_if(lines, [](const TraceLine& line) { return !line.release.empty(); });
   if (naming == lines.end() || !own_.options().vmlinux.empty()) return last_;
-  const KernelIdentity kernel = KernelIdentity::of(naming->release, naming->build);
+  // Only arm64 spells it with a small letter.
+  const bool seems_arm64 =
+      std::ranges::any_of(lines, [](const TraceLine& line) { return contains(line.text, "Call trace:"); });
+  KernelIdentity kernel = KernelIdentity::of(naming->release, naming->build, seems_arm64);
+  kernel.build_id = naming->build_id;
   if (!known_.contains(kernel) && (kernel.release.empty() || known_.size() == most_kernels)) return last_ = &own_;
   if (!known_.contains(kernel)) known_.emplace(kernel, TRY(of(kernel)));
   return last_ = known_.at(kernel);

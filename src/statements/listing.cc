@@ -6,6 +6,7 @@
 #include "resolve/line_sites.h"
 #include "resolve/sites.h"
 #include "resolve/source_lines.h"
+#include "statements/near_source.h"
 #include "statements/statement_sites.h"
 
 namespace probeline {
@@ -22,6 +23,7 @@ struct Subject {
   std::set<Refusal> refusals;
   std::set<std::uint32_t> traceable;  ///< Besides the probeable ones.
   bool is_other_version = false;      ///< Some of the lines that are asked for have other text than was compiled.
+  std::map<std::uint32_t, std::string> confirmed;  ///< Those of them that another patch release has too.
 };
 /// The full path, and the line that numbers count from.
 using SubjectKey = std::pair<std::string, std::uint32_t>;
@@ -79,8 +81,12 @@ Result<std::map<SubjectKey, Subject>> find_subjects(OpenImage& image, const Line
     Subject& subject = subjects[{std::string(unit.full_path(site.source.file)), site.source.line - number}];
     if (subject.file.empty())
       subject = {is_function ? site.function_name() : "", std::string(unit.path(site.source.file))};
-    if (site.scope != none && range.start <= number && number <= range.end.value_or(UINT32_MAX))
-      subject.is_other_version |= !check_source_version(image, unit, unit.function_of(site.scope));
+    if (site.scope != none && range.start <= number && number <= range.end.value_or(UINT32_MAX) &&
+        !check_source_version(image, unit, unit.function_of(site.scope))) {
+      subject.is_other_version = true;
+      if (!subject.confirmed.contains(number))
+        subject.confirmed[number] = quoted_line(image, site.position, site.scope, site.source);
+    }
     const auto refusal = image.refusals().at(site.address());
     (refusal ? subject.refused : subject.probeable).insert(number);
     if (refusal) subject.refusals.insert(*refusal);
@@ -126,8 +132,11 @@ std::optional<Listing> list_subject(OpenImage& image, const SubjectKey& key, con
     listing.lines.push_back({base + number, number, subject.probeable.contains(number),
                              std::string((*source)->line(base + number)),
                              subject.probeable.contains(number) || subject.traceable.contains(number)});
-  for (auto rest = subject.probeable.lower_bound(number); rest != subject.probeable.end() && *rest <= last; ++rest)
-    listing.lines.push_back({base + *rest, *rest, true, std::nullopt, true});
+  for (auto rest = subject.probeable.lower_bound(number); rest != subject.probeable.end() && *rest <= last; ++rest) {
+    const auto text = subject.confirmed.find(*rest);
+    const bool has_text = text != subject.confirmed.end() && !text->second.empty();
+    listing.lines.push_back({base + *rest, *rest, true, has_text ? std::optional(text->second) : std::nullopt, true});
+  }
   return listing;
 }
 

@@ -7,8 +7,8 @@
 #include "resolve/frames.h"
 #include "resolve/line_scopes.h"
 #include "resolve/points.h"
-#include "resolve/source_lines.h"
 #include "statements/edge_probes.h"
+#include "statements/near_source.h"
 #include "variables/site_variables.h"
 
 namespace probeline {
@@ -181,7 +181,7 @@ class Stepper {
     if (goes_on) return;
     const ResolvedSite site{code_.entry(), scope, {unit.function_of(scope).declaration.file, line}};
     call_.steps.push_back({frames_from(site.position, scope, site.source).front(), line_point_of(site),
-                           std::string(trim(source_text(code_.image(), unit, scope, site.source))),
+                           std::string(trim(quoted_line(code_.image(), site.position, scope, site.source))),
                            depth_ + depth_of(unit, scope)});
   }
 

@@ -6,8 +6,8 @@
 #include "code/function_code.h"
 #include "resolve/frames.h"
 #include "resolve/line_scopes.h"
-#include "resolve/source_lines.h"
 #include "statements/mapped_function.h"
+#include "statements/near_source.h"
 
 namespace probeline {
 namespace {

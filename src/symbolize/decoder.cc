@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "resolve/frames.h"
-#include "resolve/source_lines.h"
+#include "statements/near_source.h"
 
 namespace probeline {
 

@@ -23,4 +23,8 @@ bool count_readable(const std::string& vmlinux, std::size_t sites);
 /// function in a thousand is refused.
 bool check_sources(const std::string& vmlinux, const std::string& tree, std::size_t every);
 
+/// No line that is quoted from `near_tree` differs from the true one, and 90% of the unchanged functions are found.
+bool check_near_sources(const std::string& vmlinux, const std::string& true_tree, const std::string& near_tree,
+                        std::size_t every);
+
 }  // namespace probeline::checks

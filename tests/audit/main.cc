@@ -24,6 +24,7 @@ constexpr const char* usage = R"(usage: audit digest SYMBOLS LINE_TABLES RANGE_L
        audit models VMLINUX
        audit readable VMLINUX SITES
        audit sources VMLINUX TREE EVERY
+       audit near VMLINUX TREE NEAR_TREE EVERY
        audit accesses VMLINUX EVERY)";
 
 std::ifstream open(const std::string& path) {
@@ -62,6 +63,7 @@ bool run(const std::vector<std::string>& words) {
   if (is("models", 1)) return probeline::checks::time_models(words[1]);
   if (is("readable", 2)) return probeline::checks::count_readable(words[1], std::stoul(words[2]));
   if (is("sources", 3)) return probeline::checks::check_sources(words[1], words[2], std::stoul(words[3]));
+  if (is("near", 4)) return probeline::checks::check_near_sources(words[1], words[2], words[3], std::stoul(words[4]));
   if (is("digest", 4)) {
     print_digest(open(words[1]), open(words[2]), open(words[3]), open(words[4]));
   } else if (is("addresses", 1)) {
