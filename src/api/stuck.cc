@@ -15,7 +15,7 @@ Result<StuckTasks> find_stuck_tasks(Session& session, const TraceScope& scope) {
   if (!scope.cgroup.empty()) TRY(find_cgroup(scope.cgroup));
   if (!has_own_proc())
     return fail(ErrorKind::unsupported, "/proc is that of another PID namespace, so it cannot say where tasks wait.");
-  const std::unique_ptr<LiveKernel> kernel = TRY(LiveKernel::open(workspace));
+  const std::unique_ptr<KernelState> kernel = TRY(KernelState::open(workspace));
   if (!kernel->own_task()["thread_pid"]) return fail(ErrorKind::unsupported, "The kernel's tasks cannot be read.");
   const std::unique_ptr<Recorder> recorder = TRY(Recorder::open(workspace, scope));
 

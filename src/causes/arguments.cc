@@ -18,7 +18,7 @@ std::string name_without_path(std::uint64_t file_system, std::uint64_t inode, co
 }
 
 /// As /proc/PID/fd has it. The entry is read only now, so it has to lead to the same inode still.
-std::string name_of_open_file(LiveKernel& kernel, const Capture::Values& state, std::size_t argument) {
+std::string name_of_open_file(KernelState& kernel, const Capture::Values& state, std::size_t argument) {
   const auto number = [&](std::string_view part, std::size_t index = 0) {
     return state.number(field_of(argument, part), index);
   };
@@ -69,7 +69,7 @@ void describe_arguments(std::string_view system_call, std::vector<Value>& argume
   }
 }
 
-void describe_arguments(Call& call, LiveKernel& kernel, const Capture::Values& state) {
+void describe_arguments(Call& call, KernelState& kernel, const Capture::Values& state) {
   describe_arguments(call.system_call, call.arguments, [&](std::size_t index) {
     // These have changed the descriptor by the time that it is looked at.
     const bool is_replaced = call.system_call == "close" || (call.system_call.starts_with("dup") && index != 0);

@@ -13,7 +13,7 @@ std::vector<std::string_view> tags_for(int error) {
   return tags;
 }
 
-CauseFinder::CauseFinder(LiveKernel& kernel, const std::vector<Reading>& parameters)
+CauseFinder::CauseFinder(KernelState& kernel, const std::vector<Reading>& parameters)
     : at_system_call(plan_task_state(kernel.types, true)),
       at_return(plan_task_state(kernel.types, false)),
       kernel_(kernel) {

@@ -12,7 +12,7 @@ std::vector<std::string_view> tags_for(int error);
 class CauseFinder {
  public:
   /// The kernel has to outlive it. `parameters` are those of the one system call that is watched, if there is one.
-  CauseFinder(LiveKernel& kernel, const std::vector<Reading>& parameters);
+  CauseFinder(KernelState& kernel, const std::vector<Reading>& parameters);
 
   void watch_stored_errors(const Tracer& tracer) { stored_errors_.attach(kernel_, tracer); }
   void explain(Call& call, const Grounds& grounds, Capture::Values task, std::uint64_t end_ns);
@@ -26,7 +26,7 @@ class CauseFinder {
   Cause find_held(const Failed& failed);
   Cause find_refusal(const Failed& failed);
 
-  LiveKernel& kernel_;
+  KernelState& kernel_;
   StoredErrors stored_errors_;
   LimitFinder limits_;
   struct Search {

@@ -22,7 +22,7 @@ class DroppedPackets {
   /// Its records have this site.
   static constexpr std::uint32_t site = 6;
 
-  explicit DroppedPackets(LiveKernel& kernel) : kernel_(kernel), packet_(kernel.types) {}
+  explicit DroppedPackets(KernelState& kernel) : kernel_(kernel), packet_(kernel.types) {}
   /// With `threads`, only the packets of their network namespaces count.
   Result<void> attach(Tracer& tracer, const std::optional<Condition>& condition,
                       const std::optional<std::vector<Task>>& threads);
@@ -36,7 +36,7 @@ class DroppedPackets {
   void plan_capture();
   std::string name_of_reason(std::uint64_t reason) const;
 
-  LiveKernel& kernel_;
+  KernelState& kernel_;
   Capture packet_;
   Enumerators reasons_;
   std::optional<std::set<std::uint64_t>> namespaces_;  ///< Without these, all count.

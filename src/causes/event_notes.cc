@@ -137,7 +137,7 @@ std::vector<Frame> frames_of_calls(std::span<const ImageAddress> calls) {
   return frames;
 }
 
-Party party_of_note(LiveKernel& kernel, const EventNote& note, std::span<const ImageAddress> calls, Party::Role role) {
+Party party_of_note(KernelState& kernel, const EventNote& note, std::span<const ImageAddress> calls, Party::Role role) {
   Party party{.role = role, .frames = frames_of_calls(calls)};
   const auto entry = std::ranges::find_if(party.frames, enters_interrupt, &Frame::function);
   if (entry != party.frames.end()) {

@@ -36,6 +36,6 @@ std::vector<ImageAddress> calls_on_stack(Workspace& workspace, const std::vector
 std::vector<Frame> frames_of_calls(std::span<const ImageAddress> calls);
 bool enters_interrupt(std::string_view function);
 /// Who did what a note is about, with the frames of those calls. An interrupt is not the task that it happened to hit.
-Party party_of_note(LiveKernel& kernel, const EventNote& note, std::span<const ImageAddress> calls, Party::Role role);
+Party party_of_note(KernelState& kernel, const EventNote& note, std::span<const ImageAddress> calls, Party::Role role);
 
 }  // namespace probeline

@@ -11,7 +11,7 @@ std::vector<SeenObject> Failed::seen(std::string_view tag) const {
   return found;
 }
 
-KernelPath root_in(LiveKernel& kernel, const Capture::Values& task) {
+KernelPath root_in(KernelState& kernel, const Capture::Values& task) {
   return {kernel.object("vfsmount", task.number("root", 0)).container("mount", "mnt"),
           kernel.object("dentry", task.number("root", 1))};
 }

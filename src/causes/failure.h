@@ -48,10 +48,10 @@ struct Grounds {
 };
 
 /// The root directory in the state of a task.
-KernelPath root_in(LiveKernel& kernel, const Capture::Values& task);
+KernelPath root_in(KernelState& kernel, const Capture::Values& task);
 
 struct Failed {
-  LiveKernel& kernel;
+  KernelState& kernel;
   const Call& call;
   const Grounds& grounds;
   Capture::Values task;  ///< `plan_task_state` has the names.

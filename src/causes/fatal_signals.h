@@ -15,7 +15,7 @@ class FatalSignals {
   static constexpr std::uint32_t site = 4;
 
   /// Both have to outlive it.
-  FatalSignals(LiveKernel& kernel, Tracer& tracer)
+  FatalSignals(KernelState& kernel, Tracer& tracer)
       : kernel_(kernel), tracer_(tracer), attacher_(kernel.workspace().options(), [] { return false; }) {}
   Result<void> attach();
 
@@ -28,7 +28,7 @@ class FatalSignals {
   Cause cause_of(int signal, const EventNote& note, const Task& victim);
   Cause out_of_memory(const EventNote& note);
 
-  LiveKernel& kernel_;
+  KernelState& kernel_;
   Tracer& tracer_;
   std::unique_ptr<EventNotes> signals_, shortages_;
   bpf::Attacher attacher_;

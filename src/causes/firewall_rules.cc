@@ -36,7 +36,7 @@ std::optional<RuleInChain> last_rule_read(const std::vector<KernelObject>& chain
 
 }  // namespace
 
-void add_firewall_rule(Call& call, LiveKernel& kernel, OpenImage& module, const std::vector<std::uint64_t>& registers,
+void add_firewall_rule(Call& call, KernelState& kernel, OpenImage& module, const std::vector<std::uint64_t>& registers,
                        const std::vector<std::uint64_t>& addresses) {
   const auto types = module.btf();
   if (!types || registers.empty()) return;

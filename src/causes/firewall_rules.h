@@ -9,7 +9,7 @@ inline constexpr std::string_view firewall_module = "nf_tables";
 
 /// Adds the table, the chain, and the rule or the policy. `registers` are those at the entry of the module's function
 /// that dropped the packet, and `addresses` what it read until then, in order.
-void add_firewall_rule(Call& call, LiveKernel& kernel, OpenImage& module, const std::vector<std::uint64_t>& registers,
+void add_firewall_rule(Call& call, KernelState& kernel, OpenImage& module, const std::vector<std::uint64_t>& registers,
                        const std::vector<std::uint64_t>& addresses);
 
 }  // namespace probeline

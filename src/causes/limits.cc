@@ -121,7 +121,7 @@ constexpr auto sets_of_namespaces = std::to_array<std::array<const char*, 4>>({
 }  // namespace
 
 Cause LimitFinder::in_sysctls(const Failed& failed, const TestedMemory& tested) {
-  LiveKernel& kernel = failed.kernel;
+  KernelState& kernel = failed.kernel;
   std::uint64_t address = tested.variable ? kernel.workspace()
                                                 .to_runtime(*tested.variable->image, tested.variable->address)
                                                 .value_or(RuntimeAddress())

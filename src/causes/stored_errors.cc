@@ -57,7 +57,7 @@ bool StoredErrors::concern(std::string_view system_call) {
          });
 }
 
-void StoredErrors::attach(LiveKernel& kernel, const Tracer& tracer) {
+void StoredErrors::attach(KernelState& kernel, const Tracer& tracer) {
   for (const ErrorStore& store : error_stores) {
     const Capture::Root object{store.tag, leaf(Operation::tracepoint_argument, 0)};
     Capture values(kernel.types);

@@ -14,7 +14,7 @@ class StoredErrors {
   static bool concern(std::string_view system_call);
 
   /// A kernel that lacks one of the tracepoints gets no notes of that kind.
-  void attach(LiveKernel& kernel, const Tracer& tracer);
+  void attach(KernelState& kernel, const Tracer& tracer);
   Cause find(const Failed& failed);
 
  private:

@@ -77,7 +77,7 @@ class Parser {
           !command_.target.name.empty())
         request.target = command_.target;
     }
-    if (command_.action == Action::decode || command_.action == Action::explain)
+    if (command_.action == Action::decode || command_.action == Action::explain || !command_.core.empty())
       std::ranges::copy_if(command_.modules, std::back_inserter(command_.session.modules), is_module_file);
     TRY(take_words());
     TRY(check());
@@ -194,6 +194,9 @@ class Parser {
       return usage_error("--format=folded goes with --trace or --stacks, and counts by stack alone.");
     if ((action == Action::why || action == Action::steps) && command_.requests.size() > 1)
       return usage_error("{} takes one function.", action_label_);
+    if (!command_.core.empty() &&
+        (!command_.requests.empty() || !command_.scope.cgroup.empty() || !command_.scope.record_to.empty()))
+      return usage_error("--core takes no log, no --cgroup and no --record.");
     if (action == Action::report && command_.requests.size() > 1) return usage_error("--report takes one file.");
     if (command_.scope.pid != 0 && !command_.scope.command.empty())
       return usage_error("-p and a command exclude each other.");

@@ -60,6 +60,7 @@ struct Command {
   std::vector<std::string> words;    ///< What follows the options.
   std::vector<std::string> filters;  ///< These are the values of `--filter`.
   std::string samples;
+  std::string core;
   TraceScope scope;
   std::vector<std::string> conditions, count_by;
   std::string hist, returns;

@@ -3,6 +3,7 @@
 #include "cli/ending.h"
 #include "cli/print_waits.h"
 #include "cli/why.h"
+#include "probeline/dump.h"
 #include "probeline/recording.h"
 #include "spec/spec.h"
 
@@ -149,7 +150,9 @@ Result<void> run_why(const Context& context) {
 }
 
 Result<void> run_stuck(const Context& context) {
-  print(context, TRY(find_stuck_tasks(context.session, context.command.scope)));
+  const Command& command = context.command;
+  print(context, TRY(command.core.empty() ? find_stuck_tasks(context.session, command.scope)
+                                          : find_stuck_tasks_in_dump(context.session, command.core, command.scope)));
   return {};
 }
 

@@ -1,6 +1,10 @@
 // The actions that read a kernel's log.
+#include <map>
+
+#include "base/text.h"
 #include "cli/input.h"
 #include "cli/printers.h"
+#include "probeline/dump.h"
 
 namespace probeline::cli {
 namespace {
@@ -22,6 +26,48 @@ Result<void> read_logs(const Context& context, std::chrono::milliseconds pause, 
   }
   return {};
 }
+
+/// As text, a report that repeats an earlier one is only counted.
+class ReportSequence {
+ public:
+  explicit ReportSequence(const Context& context) : context_(context) {}
+
+  void add(const Explanation& report) {
+    if (!mismatch_) mismatch_ = report.mismatch;
+    if (report.repeat_of != 0 && !context_.is_json() && !context_.command.long_list) {
+      Repeats& repeats = repeats_.try_emplace(report.repeat_of, Repeats{headline_of(report)}).first->second;
+      ++repeats.count;
+      repeats.last = report.number;
+      return;
+    }
+    if (count_++ != 0 && !context_.is_json()) context_.console.print("");
+    print(context_, report);
+  }
+
+  void print_repeats() {
+    if (!repeats_.empty()) context_.console.print("");
+    for (const auto& [first, repeats] : std::exchange(repeats_, {}))
+      context_.console.print(fmt::format("Report {} came again {}, last as report {}: {}", first,
+                                         counted(repeats.count, "time"), repeats.last, repeats.headline));
+  }
+
+  Result<void> finish(std::string_view nothing) {
+    print_repeats();
+    if (count_ == 0) return fail(ENOENT, "{}", nothing);
+    return mismatch_ ? fail(*mismatch_) : Result<void>();
+  }
+
+ private:
+  struct Repeats {
+    std::string headline;
+    std::uint64_t count = 0, last = 0;
+  };
+
+  const Context& context_;
+  std::map<std::uint64_t, Repeats> repeats_;
+  std::optional<Error> mismatch_;
+  std::size_t count_ = 0;
+};
 
 }  // namespace
 
@@ -49,22 +95,20 @@ Result<void> run_decode(const Context& context) {
 Result<void> run_explain(const Context& context) {
   // Not every report has an end mark, and a serial console takes its time.
   constexpr std::chrono::milliseconds end_of_report(2000);
-  std::optional<Error> mismatch;
-  std::size_t count = 0;
+  ReportSequence reports(context);
+  if (const Command& command = context.command; !command.core.empty()) {
+    for (const Explanation& report : TRY(explain_dump(context.session, command.target, command.core)))
+      reports.add(report);
+    return reports.finish(fmt::format("The log in {} has no report. --stuck shows its tasks that wait.", command.core));
+  }
   const auto explain = [&](LogReader& reader, std::string_view text, bool is_pause) -> Result<void> {
-    for (const Explanation& report : TRY(reader.explain(text, is_pause))) {
-      if (count++ != 0 && !context.is_json()) context.console.print("");
-      print(context, report);
-      if (!mismatch) mismatch = report.mismatch;
-    }
+    for (const Explanation& report : TRY(reader.explain(text, is_pause))) reports.add(report);
+    if (is_pause) reports.print_repeats();
     return {};
   };
   TRY(read_logs(context, end_of_report, explain));
-  if (count == 0)
-    return fail(ENOENT,
-                "The text has no oops, warning, sanitizer report, hung task, lockup or stack dump. For a bare stack, "
-                "use --decode.");
-  return mismatch ? fail(*mismatch) : Result<void>();
+  return reports.finish(
+      "The text has no oops, warning or other report of a kernel, and no stack dump. For a bare stack, use --decode.");
 }
 
 }  // namespace probeline::cli

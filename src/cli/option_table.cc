@@ -235,6 +235,7 @@ constexpr auto options = std::to_array<Option>({
   {0, "target-ns", "PID", "look paths up in that process's mount namespace", modifier, set_namespace, perfs},
   {'s', "source", "DIR", "the source tree, or its tarball or package; repeatable", modifier, add_source, perfs},
   {0, "fetch", "", "download the debug files and source that the kernel lacks here", modifier, set<session, &Options::fetch>},
+  {0, "core", "FILE", "with --explain and --stuck: a kernel's crash dump, in the place of its log and memory", modifier, set<&Command::core>, ours, is<Action::explain, Action::stuck>},
   {0, "debug-dir", "DIR", "a root like /usr/lib/debug; repeatable", modifier, set<session, &Options::debug_dirs>},
   {0, "symfs", "DIR", "look for images and debug files under this root", modifier, set<session, &Options::symfs>, perfs},
   {0, "tracefs", "DIR", "tracefs, or a plain folder in its place", modifier, set<session, &Options::tracefs>},

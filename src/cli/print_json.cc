@@ -13,36 +13,6 @@ JsonObject& add_site(JsonObject& object, const Site& site) {
 
 std::string source_json(const std::optional<std::string>& source) { return source ? json_string(*source) : "null"; }
 
-JsonObject& add_explained_frame(JsonObject& object, const ExplainedFrame& frame) {
-  object.frame(frame.frame).text_or_null("source", frame.source).values("variables", frame.variables);
-  return object.flag("interrupted", frame.is_interrupted);
-}
-
-std::string json_of(const std::optional<ExplainedFrame>& frame) {
-  JsonObject object;
-  return frame ? add_explained_frame(object, *frame).finish() : "null";
-}
-
-std::string json_of(const Culprit& culprit) {
-  JsonObject object;
-  object.text_or_null("value_text", culprit.value_text).text("meaning", culprit.meaning);
-  object.objects("names", culprit.names, [](JsonObject& one, const CulpritName& name) {
-    one.text("expression", name.expression).raw("frame", JsonObject().frame(name.frame).finish());
-    one.text_or_null("value_text", name.value_text);
-  });
-  return object.text_or_null("origin", culprit.origin).finish();
-}
-
-std::vector<std::string> parties_of(const Explanation& report) {
-  if (!report.owner) return {};
-  const LockOwner& owner = *report.owner;
-  JsonObject object;
-  object.text("role", "holds").text_or_null("object", report.access);
-  object.number("pid", owner.pid).number("tid", owner.tid).text("comm", owner.comm);
-  object.objects("frames", owner.frames, add_explained_frame).raw("waits_at", json_of(owner.waits_at));
-  return {object.array("parties", {}).finish()};
-}
-
 }  // namespace
 
 JsonObject& add_task(JsonObject& object, const Task& task) {
@@ -150,23 +120,6 @@ void print_json(const Context& context, const DecodedLine& line) {
     object.flag("reliable", frame.reliable).frames(frame.frames).text_or_null("error", frame.problem);
     context.console.write(object.text_or_null("caveat", frame.caveat).line());
   }
-}
-
-void print_json(const Context& context, const Explanation& report) {
-  constexpr auto kinds =
-      std::to_array<std::string_view>({"oops", "null_dereference", "page_fault", "general_protection", "divide_error",
-                                       "warning", "bug", "kasan", "kfence", "hung_task", "lockup", "unknown"});
-  constexpr auto operations = std::to_array<std::string_view>({"", "read", "write", "call", "divide", "wait"});
-  JsonObject object;
-  object.text("kind", kinds.at(static_cast<std::size_t>(report.kind))).text("title", report.title);
-  object.objects("frames", report.frames, add_explained_frame);
-  object.text_or_null("operation", operations.at(static_cast<std::size_t>(report.operation)));
-  object.text_or_null("access", report.access).raw("offset", report.offset ? std::to_string(*report.offset) : "null");
-  object.raw("culprit", report.culprit ? json_of(*report.culprit) : "null").texts("candidates", report.candidates);
-  object.text_or_null("condition", report.condition).values("values", report.values);
-  object.raw("waits_at", json_of(report.waits_at)).raw("allocated_at", json_of(report.allocated_at));
-  object.raw("freed_at", json_of(report.freed_at)).array("parties", parties_of(report)).texts("code", report.code);
-  context.console.write(object.texts("caveats", report.caveats).flag("follows_other", report.follows_other).line());
 }
 
 void print_json(const Context& context, const Thread& thread, const ThreadStack& stack) {

@@ -18,6 +18,12 @@ std::string is_text(const std::string& value_text, const std::string& meaning) {
              : fmt::format("{}, {}", value_text, meaning);
 }
 
+const ExplainedFrame* leading_frame(const Explanation& report) {
+  if (report.waits_at) return &*report.waits_at;
+  if (report.blames) return &*report.blames;
+  return report.frames.empty() ? nullptr : report.frames.data();
+}
+
 class ExplanationPrinter {
  public:
   ExplanationPrinter(const Context& context, const Explanation& report)
@@ -26,18 +32,17 @@ class ExplanationPrinter {
         shows_all_(context.command.long_list || report.kind == Explanation::Kind::unknown) {}
 
   void print() {
-    const std::vector<ExplainedFrame>& frames = report_.frames;
-    const ExplainedFrame* first = report_.waits_at ? &*report_.waits_at : frames.empty() ? nullptr : frames.data();
-    const auto real = std::ranges::find(frames, false, [](const ExplainedFrame& one) { return one.frame.inlined; });
-    const std::string host = first == frames.data() && first != nullptr && first->frame.inlined && real != frames.end()
-                                 ? fmt::format(" (inlined in {})", real->frame.function)
-                                 : "";
-    console_.print(
-        report_.title +
-        (first == nullptr ? "" : fmt::format(" in {}{}{}", first->frame.function, host, place_of(first->frame))));
+    const ExplainedFrame* first = leading_frame(report_);
+    console_.print(headline_of(report_));
     if (first != nullptr) print_source(*first);
-    print_story();
+    for (const std::string_view sentence : split_lines(report_.message))
+      console_.print(fmt::format("  The kernel says: {}", sentence), Colour::green);
+    if (!report_.remark.empty()) console_.print("  " + report_.remark);
+    print_story(first);
     if (first != nullptr && !first->variables.empty()) console_.print("  " + join(value_texts(first->variables), " "));
+    print_helper(first);
+    if (report_.object) print_object(*report_.object);
+    for (const RelatedStack& other : report_.related) print_related(other);
     if (report_.allocated_at) print_frame("Allocated in", *report_.allocated_at);
     if (report_.freed_at) print_frame("Freed in", *report_.freed_at);
     print_callers(first);
@@ -47,7 +52,10 @@ class ExplanationPrinter {
     for (const std::string& caveat : report_.caveats) console_.print("  " + caveat, Colour::red);
     for (const std::string& candidate : report_.candidates) console_.print("  ? " + candidate);
     if (report_.follows_other)
-      console_.print("  This is not the log's first report, and may have been caused by that.", Colour::dim);
+      console_.print(
+          fmt::format("  This is report {}. It is not the log's first, and may have been caused by an earlier one.",
+                      report_.number),
+          Colour::dim);
   }
 
  private:
@@ -62,25 +70,80 @@ class ExplanationPrinter {
     print_source(frame);
   }
 
-  void print_story() {
-    constexpr std::array<std::string_view, 6> operations{"",        "Reading",     "Writing",
-                                                         "Calling", "Dividing by", "It waits on"};
-    const std::string_view doing = operations.at(static_cast<std::size_t>(report_.operation));
-    const std::string offset = report_.offset ? fmt::format(" (offset {:#x})", *report_.offset) : "";
-    const std::string access = report_.access.empty() ? "" : fmt::format("{} {}{}", doing, report_.access, offset);
-    if (!report_.condition.empty())
-      console_.print(fmt::format("  This held: {}{}", report_.condition,
-                                 report_.values.empty() ? "" : "   [" + join(value_texts(report_.values), ", ") + "]"),
-                     Colour::green);
+  bool is_in_helper(const ExplainedFrame* first) const {
+    return first != nullptr && !report_.waits_at && first->frame != report_.frames.front().frame;
+  }
+
+  void print_condition() {
+    if (report_.condition.empty()) return;
+    const std::string values = report_.values.empty() ? "" : "   [" + join(value_texts(report_.values), ", ") + "]";
+    console_.print(fmt::format("  This held: {}{}", report_.condition, values), Colour::green);
+  }
+
+  /// The frames of a report that only dumps its stack start in the printing, which is of no interest.
+  void print_helper(const ExplainedFrame* first) {
+    const bool has_failed_there = !report_.condition.empty() || report_.culprit || !report_.candidates.empty();
+    if (!is_in_helper(first) || (!has_failed_there && !shows_all_)) return;
+    print_frame("It came to light in", report_.frames.front());
+    print_condition();
+    const auto own = std::ranges::find(report_.frames, first->frame, &ExplainedFrame::frame);
+    if (shows_all_) print_outer_frames({report_.frames.begin(), own}, 1);
+  }
+
+  void print_object(const BrokenObject& object) {
+    console_.print(fmt::format("  {} points to {:#x}, which has:", object.expression, object.address));
+    constexpr std::size_t most_members = 24;
+    const std::vector<std::string> members = value_texts(object.members);
+    for (const std::string& member :
+         std::span(members).first(shows_all_ ? members.size() : std::min(members.size(), most_members)))
+      console_.print("    " + member);
+    if (!shows_all_ && members.size() > most_members)
+      console_.print(fmt::format("    ({} more; --long shows all)", counted(members.size() - most_members, "member")),
+                     Colour::dim);
+  }
+
+  void print_related(const RelatedStack& other) {
+    constexpr auto labels =
+        std::to_array<std::string_view>({"The task holds {}, taken in", "In the other order, {} was once taken in",
+                                         "Preemption was turned off in{}", "CPU {} is stuck too, in"});
+    if (other.frames.empty()) return;
+    const ExplainedFrame& line = other.blames ? *other.blames : other.frames.front();
+    print_frame(fmt::format(fmt::runtime(labels.at(static_cast<std::size_t>(other.role))), other.object), line);
+    const auto own = std::ranges::find(other.frames, line.frame, &ExplainedFrame::frame);
+    if (shows_all_) print_outer_frames(other.frames, static_cast<std::size_t>(own - other.frames.begin()) + 1);
+  }
+
+  std::string access_text() const {
+    constexpr auto operations =
+        std::to_array<std::string_view>({"Using", "Reading", "Writing", "Calling", "Dividing by", "It waits on",
+                                         "It passes", "It takes a lock of the class"});
+    if (report_.access.empty()) return "";
+    const bool passes = report_.operation == Explanation::Operation::pass && !report_.helper.empty();
+    return fmt::format("{} {}{}", operations.at(static_cast<std::size_t>(report_.operation)), report_.access,
+                       passes           ? " to " + report_.helper
+                       : report_.offset ? fmt::format(" (offset {:#x})", *report_.offset)
+                                        : "");
+  }
+
+  void print_story(const ExplainedFrame* first) {
+    if (!is_in_helper(first)) print_condition();
+    const std::string access = access_text();
     if (!report_.culprit) return access.empty() ? void() : console_.print("  " + access + ".", Colour::green);
     const Culprit& culprit = *report_.culprit;
     const CulpritName& last = culprit.names.back();
-    const bool is_here = culprit.names.size() == 1 && last.frame == report_.frames.front().frame;
+    const bool is_here =
+        first != nullptr && last.frame == first->frame && (culprit.names.size() == 1 || is_in_helper(first));
     const std::string subject = last.expression == culprit.value_text ? "what was passed" : last.expression;
-    console_.print(
-        fmt::format("  {}{}{}{} is {}.", access, access.empty() ? "" : ": ", subject,
-                    is_here ? "" : " in " + last.frame.function, is_text(culprit.value_text, culprit.meaning)),
-        Colour::green);
+    const std::string verdict = fmt::format("{}{} is {}", subject, is_here ? "" : " in " + last.frame.function,
+                                            is_text(culprit.value_text, culprit.meaning));
+    if (culprit.passed_to.empty()) {
+      console_.print(fmt::format("  {}{}{}.", access, access.empty() ? "" : ": ", verdict), Colour::green);
+    } else {
+      console_.print(fmt::format("  {}, and {}was passed to {}.", verdict,
+                                 culprit.is_part_passed ? "an address inside it " : "", culprit.passed_to),
+                     Colour::green);
+    }
+    if (culprit.lies_at) console_.print(fmt::format("  The dump has that value at {:#x}.", *culprit.lies_at));
     if (!culprit.origin.empty()) console_.print(fmt::format("  It has that from {}.", culprit.origin));
     std::vector<std::string> names;
     // Wrappers hand a value on under one name, so only the outermost of them is worth a mention.
@@ -134,6 +197,17 @@ class ExplanationPrinter {
 };
 
 }  // namespace
+
+std::string headline_of(const Explanation& report) {
+  const ExplainedFrame* first = leading_frame(report);
+  if (first == nullptr) return report.title;
+  const auto own = std::ranges::find(report.frames, first->frame, &ExplainedFrame::frame);
+  const auto real =
+      std::find_if(own, report.frames.end(), [](const ExplainedFrame& one) { return !one.frame.inlined; });
+  const bool names_host = !report.waits_at && real != own && real != report.frames.end();
+  return fmt::format("{} in {}{}{}", report.title, first->frame.function,
+                     names_host ? fmt::format(" (inlined in {})", real->frame.function) : "", place_of(first->frame));
+}
 
 void print_text(const Context& context, const Explanation& report) { ExplanationPrinter(context, report).print(); }
 

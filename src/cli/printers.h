@@ -83,6 +83,8 @@ void append_frame(std::string& out, const Frame& frame);
 std::string point_text(const InstalledProbe& probe, Style style);
 std::string_view kind_name(StackFrame::Kind kind);
 void print_stack(Console& console, const std::vector<StackFrame>& stack, std::string_view problem);
+/// The kind of a report, and its line.
+std::string headline_of(const Explanation& report);
 /// `comm/tid`
 std::string task_text(const Task& task);
 /// `a=1`, `b="x"`

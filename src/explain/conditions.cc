@@ -1,9 +1,11 @@
 // A report gives the line of the macro that fired. Macros are not expanded here, so an argument is taken for the
 // condition only if the macro is one of the kernel's own, and no other check can have that line.
+// Else the condition is that of the branch which leads to the trap.
 #include "explain/conditions.h"
 
 #include "base/text.h"
 #include "c/expressions.h"
+#include "explain/branch_condition.h"
 #include "values/reading.h"
 
 namespace probeline {
@@ -147,10 +149,11 @@ void show(const Condition& condition, const CrashFrame& frame, Explanation& expl
 
 void find_condition(const CrashFrame& frame, const TextFrame& logged, Explanation& explanation) {
   const auto doubt = [&](std::string_view why) {
+    if (find_branch_condition(frame, explanation) || !explanation.message.empty()) return;
     explanation.caveats.push_back(fmt::format("{}, so the condition is not known.", why));
   };
   const SourceGraph* source = frame.code().source_of(frame.site().scope);
-  if (source == nullptr) return;
+  if (source == nullptr) return void(find_branch_condition(frame, explanation));
   // Checks that have no line to tell them apart may share one trap.
   if (logged.line != frame.site().source.line) return doubt("The report does not confirm this line");
   const Macros macros = macros_of_file(frame);

@@ -1,5 +1,7 @@
 #include "explain/crash_frame.h"
 
+#include <set>
+
 #include "base/text.h"
 #include "resolve/frames.h"
 #include "statements/near_source.h"
@@ -7,6 +9,32 @@
 #include "variables/site_variables.h"
 
 namespace probeline {
+
+// GCC may file the load of `return p->member` under the closing brace, after the row of its statement.
+ResolvedSite site_of_fault(const OpenImage& image, const Position& position) {
+  ResolvedSite site = site_of_frame(image, position, {});
+  const auto rows = site.scope != none ? position.unit->rows_covering(position.described) : std::span<const Row>();
+  if (rows.empty() || rows.back().column != 1 || rows.back().source() != site.source) return site;
+  for (const Row& row : rows) {
+    if (row.is_statement != 0 && row.column > 1 && position.unit->function_of(site.scope).owns(row.source()))
+      site.source = row.source();
+  }
+  return site;
+}
+
+CrashFrame CrashFrame::at(MappedFunctions& functions, const LocatedFrame& located, bool is_return_address) {
+  MappedFunction& code = functions.at(*located.image, located.site.position);
+  const std::vector<Instruction>& all = code.flow().instructions;
+  const LinkAddress address = located.site.address();
+  const auto found = std::ranges::find_if(all, [&](const Instruction& one) {
+    return Range{one.address, one.end()}.holds(address);
+  });
+  const bool is_sound = found != all.end() && (is_return_address ? found->is_call() : found->address == address);
+  const bool is_access =
+      is_sound && !is_return_address && std::ranges::any_of(found->operations, &MicroOperation::is_access);
+  return {code, is_access ? site_of_fault(*located.image, located.site.position) : located.site,
+          is_sound ? static_cast<std::uint32_t>(found - all.begin()) : none};
+}
 
 void CrashFrame::learn(unsigned register_number, std::uint64_t number) {
   registers_.at(register_number) = number;
@@ -17,16 +45,80 @@ void CrashFrame::learn(unsigned register_number, std::uint64_t number) {
 }
 
 void CrashFrame::take_registers(const LoggedReport& report) {
-  for (unsigned number = 0; number < report.registers.size() && report.arch == code_->image().arch; ++number) {
-    if (const auto& value = report.registers.at(number)) learn(number, *value);
+  if (report.arch == code_->image().arch) take_registers(report.registers);
+}
+
+void CrashFrame::take_registers(const FrameRegisters& registers) {
+  for (unsigned number = 0; number < registers.size(); ++number) {
+    if (const auto& value = registers.at(number)) learn(number, *value);
   }
 }
 
-void CrashFrame::take_preserved_registers(const CrashFrame& callee) {
+// A callee may write to the slots that a pointer leads to, as far as the model knows. But a function has to give back
+// the registers that it has saved, so those slots keep their values.
+void CrashFrame::read_saved_registers(std::uint64_t frame_address) {
+  const SsaForm& values = code_->values();
   const Arch& arch = *code_->image().arch;
-  for (unsigned number = 0; number < arch.registers.size(); ++number) {
-    const auto value = (arch.preserved_registers >> number & 1) != 0 ? callee.at_entry(number) : std::nullopt;
-    if (value) learn(number, *value + (number == arch.stack_pointer ? arch.pushed_by_call() : 0));
+  const std::uint32_t kept = arch.preserved_registers | (arch.link_register ? 1U << *arch.link_register : 0);
+  const auto is_still_held = [&](SymbolicValue entered) {
+    return in_register(static_cast<unsigned>(entered.term.number)) == entered;
+  };
+  std::map<Definition, std::set<std::int64_t>> slots;
+  for (std::uint32_t index = 0; index < code_->flow().instructions.size(); ++index) {
+    const MicroOperations& operations = code_->flow().instructions[index].operations;
+    for (std::size_t number = 0; number < operations.size() && values.reaches(index); ++number) {
+      if (operations[number].opcode != Opcode::store || operations[number].bits != 64) continue;
+      const auto& inputs = values.inputs_of({Definition::Kind::computed, static_cast<std::int16_t>(number), index});
+      const SymbolicValue address = inputs[0].value + operations[number].displacement, entered = inputs[1].value;
+      if (values.is_in_frame(address) && entered.term.kind == Definition::Kind::at_entry && entered.offset == 0 &&
+          (kept >> entered.term.number & 1) != 0 && !is_still_held(entered))
+        slots[entered.term].insert(address.offset - values.frame_address().offset);
+    }
+  }
+  for (const auto& [term, offsets] : slots) {
+    if (const auto word = offsets.size() == 1
+                              ? (*memory_)(frame_address + static_cast<std::uint64_t>(*offsets.begin()), 8)
+                              : std::nullopt)
+      terms_.emplace(term, *word);
+  }
+}
+
+void CrashFrame::read_stack(const MemoryWords& memory) {
+  memory_ = &memory;
+  const SymbolicValue top = code_->values().frame_address();
+  const auto frame_address = instruction_ != none ? number_of(top) : std::nullopt;
+  if (!frame_address) return;
+  read_saved_registers(*frame_address);
+  const SymbolicValue bottom = in_register(code_->image().arch->stack_pointer);
+  for (SymbolicValue slot = bottom; slot.term == top.term && slot.offset < top.offset; slot.offset += 8) {
+    const auto value = code_->values().in_slot(instruction_, slot);
+    const auto word = value && !value->is_narrow && !value->is_constant() ? memory(*number_of(slot), 8) : std::nullopt;
+    if (word) terms_.emplace(value->term, *word - static_cast<std::uint64_t>(value->offset));
+  }
+}
+
+FrameRegisters CrashFrame::registers_of_caller(bool is_tail_call) const {
+  const Arch& arch = *code_->image().arch;
+  FrameRegisters registers;
+  for (unsigned number = 0; number < std::min(arch.registers.size(), registers.size()); ++number) {
+    const auto value = (arch.preserved_registers >> number & 1) != 0 ? at_entry(number) : std::nullopt;
+    if (value)
+      registers.at(number) = *value + (number == arch.stack_pointer && !is_tail_call ? arch.pushed_by_call() : 0);
+  }
+  return registers;
+}
+
+std::optional<std::uint64_t> CrashFrame::return_address() const {
+  const Arch& arch = *code_->image().arch;
+  if (arch.link_register) return at_entry(*arch.link_register);
+  const auto slot = at_entry(arch.stack_pointer);
+  return slot && memory_ != nullptr ? (*memory_)(*slot, 8) : std::nullopt;
+}
+
+void CrashFrame::take_entry_values(const CrashFrame& caller) {
+  for (const unsigned number : code_->image().arch->argument_registers) {
+    if (const auto value = caller.number_in(number))
+      terms_.emplace(Definition{Definition::Kind::at_entry, static_cast<std::uint8_t>(number)}, *value);
   }
 }
 
@@ -95,8 +187,10 @@ std::vector<Value> CrashFrame::variables_of(std::uint32_t scope) const {
                                 : ResolvedSite{instruction_ == none ? site_.position : code_->position_of(instruction_),
                                                scope, line_of(scope), Row::last_view - 1};
   const KnownState state{[&](std::uint64_t number) {
-    return is_by_btf ? at_entry(static_cast<unsigned>(number)) : number_in(static_cast<unsigned>(number));
-  }};
+                           return is_by_btf ? at_entry(static_cast<unsigned>(number))
+                                            : number_in(static_cast<unsigned>(number));
+                         },
+                         memory_ != nullptr && !is_by_btf ? *memory_ : MemoryWords()};
   auto variables = VariablesAt::open(image, site);
   if (!variables) return {};
   std::vector<Value> values;
@@ -116,8 +210,10 @@ std::vector<Value> CrashFrame::variables_of(std::uint32_t scope) const {
   return values;
 }
 
+std::vector<Frame> CrashFrame::lines() const { return frames_from(site_.position, site_.scope, site_.source); }
+
 std::vector<ExplainedFrame> CrashFrame::explained() const {
-  const std::vector<Frame> frames = frames_from(site_.position, site_.scope, site_.source);
+  const std::vector<Frame> frames = lines();
   const std::vector<std::string> texts = source_of_frames(code_->image(), site_.position, site_.scope, site_.source);
   const bool knows_any = std::ranges::any_of(registers_, [](const auto& value) { return value.has_value(); });
   std::vector<ExplainedFrame> all;

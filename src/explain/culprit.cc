@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 #include "base/text.h"
+#include "explain/broken_object.h"
 #include "kernel_log/bad_values.h"
 #include "resolve/frames.h"
 #include "statements/branch_values.h"
@@ -11,6 +12,8 @@ namespace {
 
 using Kind = Explanation::Kind;
 
+constexpr std::uint64_t page_size = 4096;
+constexpr std::string_view near_null = "NULL, or a small offset from it";
 constexpr const char* no_blame = "The pointer looks like any other, and the report does not say that it is to blame.";
 
 /// What a pointer that looks like any other is, by the report's own words.
@@ -29,48 +32,6 @@ std::string_view meaning_of(AccessFault fault) {
     default:
       return "";
   }
-}
-
-bool goes_to(const Instruction& call, const MappedFunction& caller, const MappedFunction& callee) {
-  if (!call.import.empty())
-    return callee.entry().symbol->is_global && std::ranges::count(callee.image().symbols().named(call.import),
-                                                                  callee.entry().address, &Symbol::address) != 0;
-  return &caller.image() == &callee.image() && call.decoded.target == callee.entry().address;
-}
-
-MappedFunction* direct_callee(MappedFunctions& functions, const MappedFunction& caller, const Instruction& call) {
-  OpenImage* image = call.import.empty() ? &caller.image() : caller.image().kernel();
-  const auto address = call.import.empty() ? call.decoded.target
-                       : image != nullptr  ? image->symbols().address_of(call.import)
-                                           : std::nullopt;
-  const auto position = address && !call.callee.empty() ? image->locate(*address) : fail(Error());
-  return position && position->offset() == 0 ? &functions.at(*image, *position) : nullptr;
-}
-
-CrashFrame frame_at(MappedFunction& function, std::uint32_t instruction) {
-  const Position position = function.position_of(instruction);
-  return {function, site_of_frame(function.image(), position, {}), instruction};
-}
-
-/// The ways by which a call can have come to `goal` through tail calls, or to an indirect one if `goal` is null. Each
-/// is the frames that the stack lacks, innermost first.
-std::vector<std::vector<CrashFrame>> tail_calls(MappedFunctions& functions, const CrashFrame& caller,
-                                                const MappedFunction* goal, unsigned levels = 3) {
-  std::vector<std::vector<CrashFrame>> ways;
-  MappedFunction* callee = levels == 0 ? nullptr : direct_callee(functions, caller.code(), caller.decoded());
-  for (std::uint32_t instruction = 0; callee != nullptr && instruction < callee->flow().instructions.size();
-       ++instruction) {
-    const Instruction& jump = callee->flow().instructions[instruction];
-    if (!jump.is_tail_call || !callee->values().reaches(instruction)) continue;
-    const CrashFrame frame = frame_at(*callee, instruction);
-    const bool is_last = goal != nullptr ? goes_to(jump, *callee, *goal) : jump.callee.empty();
-    for (std::vector<CrashFrame>& way :
-         is_last ? std::vector<std::vector<CrashFrame>>(1) : tail_calls(functions, frame, goal, levels - 1)) {
-      way.push_back(frame);
-      ways.push_back(std::move(way));
-    }
-  }
-  return ways;
 }
 
 /// Whether the arguments that a frame passes are those that the one inside it got. After an indirect call, a function
@@ -101,6 +62,8 @@ class CulpritFinder {
     if (report_.operation == Explanation::Operation::call)
       return doubt("It is the instruction itself that could not be fetched.");
     if (report_.kind == Kind::kasan) return find_checked_access();
+    if (report_.shadowed_address) return find_shadowed_access();
+    if (find_argument_of_routine()) return;
     const std::vector<MemoryAccess> all = accesses();
     std::vector<MemoryAccess> fitting;
     std::ranges::copy_if(all, std::back_inserter(fitting), [&](const MemoryAccess& access) { return fits(access); });
@@ -234,6 +197,46 @@ class CulpritFinder {
     find_pointer({{top_.in_register(base)}, report_.access_size}, base, top_.number_in(base));
   }
 
+  /// Inline KASAN looks at the byte at `address / 8` plus a constant, and that has failed before the access could.
+  void find_shadowed_access() {
+    const SsaForm& values = top_.code().values();
+    for (const MemoryAccess& access : accesses()) {
+      for (const SymbolicValue part : {access.address.base, access.address.index.value_or(SymbolicValue())}) {
+        const MicroOperation* shift = values.operation_of(part.term);
+        if (shift == nullptr || shift->opcode != Opcode::shift_right ||
+            values.inputs_of(part.term)[1].value != SymbolicValue{.offset = 3})
+          continue;
+        const SymbolicValue address = values.inputs_of(part.term)[0].value;
+        const auto number = top_.number_of(address);
+        const bool is_near_null = *report_.shadowed_address < page_size;
+        if (!number && is_near_null) unknown_meaning_ = near_null;
+        explanation_.operation = Explanation::Operation::none;
+        const SymbolicValue pointer{address.term};
+        return follow(pointer, top_.number_of(pointer), false);
+      }
+    }
+    doubt("The instruction there is not one of the sanitizer's checks, so the access cannot be told.");
+  }
+
+  /// A routine of assembly moves its pointers on as it goes, and has no variables. But its name says which it uses how.
+  bool find_argument_of_routine() {
+    if (stack_.known < 2 || top_.site().scope != none || stack_.frames[1].instruction() == none || !report_.address)
+      return false;
+    const CrashFrame& caller = stack_.frames[1];
+    const std::string_view routine = caller.decoded().callee;
+    const bool copies = contains_one_of(routine, {"memcpy", "memmove"}),
+               reads = report_.operation == Explanation::Operation::read;
+    const bool has_one_pointer = contains_one_of(routine, {"memset", "strlen", "strnlen", "strchr", "memchr"});
+    if ((!copies && !has_one_pointer) || (copies && report_.operation == Explanation::Operation::none)) return false;
+    const unsigned holder = caller.code().image().arch->argument_registers[copies && reads ? 1 : 0];
+    // The routine fails at its first byte or later, so an address of 0 is the pointer itself.
+    const auto number = *report_.address == 0 ? 0 : caller.number_in(holder);
+    if (number ? !is_bad(number) : *report_.address >= page_size) return false;
+    unknown_meaning_ = near_null;
+    follow(caller.in_register(holder), number, false, 1);
+    return true;
+  }
+
   void find_callee() {
     explanation_.operation = Explanation::Operation::call;
     const std::vector<Object> slots = top_.code().names().called(top_.instruction());
@@ -285,6 +288,8 @@ class CulpritFinder {
     culprit_.names.push_back({expression.text, frame_of(top_, expression.scope)});
     conclude(number, expression.type, explanation_.operation == Explanation::Operation::divide);
     culprit_.names.back().value_text = culprit_.value_text;
+    if (stack_.memory != nullptr && !accesses().empty())
+      find_in_memory(top_, top_.instruction(), accesses().front(), number, *stack_.memory, culprit_, explanation_);
     explanation_.culprit = culprit_;
   }
 
@@ -302,7 +307,9 @@ class CulpritFinder {
                             : number   ? judge(*number, type.is_pointer() ? type.target() : Type())
                                        : BadValue{.is_plainly_bad = false};
     culprit_.value_text = judged.text;
-    culprit_.meaning = judged.is_plainly_bad ? judged.meaning : meaning_of(report_.fault);
+    culprit_.meaning = judged.is_plainly_bad                  ? judged.meaning
+                       : !number && !unknown_meaning_.empty() ? unknown_meaning_
+                                                              : meaning_of(report_.fault);
   }
 
   /// Names the value in each scope of a frame that it was passed through. False if it was made in one of them.
@@ -318,6 +325,9 @@ class CulpritFinder {
       const auto origin = std::ranges::find_if(names, [&](const ValueName& other) {
         return !other.is_variable && other.value == name.value && (other.scope == name.scope || other.scope == none);
       });
+      culprit_.is_part_passed = !name.is_exact;
+      if (stack_.memory != nullptr && own)
+        find_in_memory(frame, name.value, *own, *stack_.memory, culprit_, explanation_);
       culprit_.origin = name.is_variable && !name.is_parameter && origin != names.end() ? origin->text : "";
     };
     const std::size_t before = culprit_.names.size();
@@ -364,9 +374,10 @@ class CulpritFinder {
     return true;
   }
 
-  void follow(SymbolicValue value, std::optional<std::uint64_t> number, bool is_divisor) {
+  void follow(SymbolicValue value, std::optional<std::uint64_t> number, bool is_divisor, std::size_t index = 0) {
     const SymbolicValue first = value;
-    for (std::size_t index = 0; name_in(stack_.frames[index], value, number, is_divisor) && ++index < stack_.known;) {
+    const bool is_in_top = index == 0;
+    for (; name_in(stack_.frames[index], value, number, is_divisor) && ++index < stack_.known;) {
       const auto holder = static_cast<unsigned>(value.term.number);
       const CrashFrame& caller = stack_.frames[index];
       if (value.term.kind != Definition::Kind::at_entry ||
@@ -378,7 +389,7 @@ class CulpritFinder {
     }
     if (!culprit_.names.empty()) return void(explanation_.culprit = culprit_);
     if (!is_divisor && !is_bad(number) && meaning_of(report_.fault).empty()) return doubt(no_blame);
-    if (add_merged_candidates(first.term))
+    if (is_in_top && add_merged_candidates(first.term))
       return doubt("Several paths lead to that instruction, each with another value for it.");
     doubt(fmt::format("The bad value{} is in no variable that the debug information describes.",
                       number && !is_divisor ? ", " + judge_pointer(*number, {}).text + "," : ""));
@@ -389,6 +400,7 @@ class CulpritFinder {
   const CrashFrame& top_;
   Explanation& explanation_;
   Culprit culprit_;
+  std::string_view unknown_meaning_;  ///< The report tells this much of a value that it does not have.
 };
 
 }  // namespace
@@ -404,36 +416,8 @@ unsigned unspelled_words(const CExpression& expression, const CrashFrame& frame)
                    (statement->has(words.front()) || statement->has(words.back()) ? 0 : 1);
 }
 
-void unwind_registers(CrashStack& stack) {
-  for (std::size_t index = 1; index < stack.known; ++index) {
-    const MappedFunction& callee = stack.frames[index - 1].code();
-    if (const CrashFrame& caller = stack.frames[index];
-        caller.instruction() != none && !goes_to(caller.decoded(), caller.code(), callee)) {
-      const auto ways = tail_calls(stack.functions, caller, &callee);
-      if (ways.size() == 1)
-        stack.frames.insert(stack.frames.begin() + static_cast<std::ptrdiff_t>(index), ways.front().begin(),
-                            ways.front().end());
-      stack.known += ways.size() == 1 ? ways.front().size() : 0;
-    }
-    CrashFrame& caller = stack.frames[index];
-    caller.take_preserved_registers(stack.frames[index - 1]);
-    if (caller.instruction() != none && goes_to(caller.decoded(), caller.code(), callee) &&
-        !caller.take_arguments(stack.frames[index - 1]))
-      stack.known = index;
-  }
-}
-
 void find_culprit(const LoggedReport& report, CrashStack& stack, Explanation& explanation) {
   CulpritFinder(report, stack, explanation).find();
-}
-
-void add_stray_tail_call(CrashStack& stack) {
-  const auto ways = stack.frames.front().instruction() == none
-                        ? std::vector<std::vector<CrashFrame>>()
-                        : tail_calls(stack.functions, stack.frames.front(), nullptr);
-  if (ways.size() != 1) return;
-  stack.frames.insert(stack.frames.begin(), ways.front().begin(), ways.front().end());
-  stack.known += ways.front().size();
 }
 
 }  // namespace probeline

@@ -1,24 +1,9 @@
 // From the instruction that failed to the value that was bad, and up the stack to where that came from.
 #pragma once
 
-#include <deque>
-
-#include "explain/crash_frame.h"
+#include "explain/crash_stack.h"
 
 namespace probeline {
-
-struct CrashStack {
-  MappedFunctions& functions;
-  std::vector<CrashFrame> frames;
-  std::size_t known = 0;  ///< How many of the first follow each other, without one between that was not found.
-};
-
-/// After a jump to nowhere: if the first frame's call is a direct one, puts the one tail call before it that can have
-/// made the jump.
-void add_stray_tail_call(CrashStack& stack);
-
-/// Gives each caller the registers that its callees prove, and puts in the frames that have left by a tail call.
-void unwind_registers(CrashStack& stack);
 
 /// The first frame's instruction has read, written, called or divided. Fills in the access and the culprit.
 void find_culprit(const LoggedReport& report, CrashStack& stack, Explanation& explanation);

@@ -8,7 +8,9 @@
 
 #include "base/text.h"
 #include "kernel_log/bad_values.h"
+#include "kernel_log/lock_reports.h"
 #include "kernel_log/report_bounds.h"
+#include "kernel_log/report_message.h"
 
 namespace probeline {
 namespace {
@@ -42,7 +44,7 @@ AccessFault sanitizer_fault(std::string_view title, Words words) {
 }
 
 /// The handler of page faults also gets some that are not about the mapping.
-AccessFault page_fault(Words words) {
+AccessFault fault_of_page(Words words) {
   const bool has_other_cause = has_words(words, {"alignment", "fault"}) || has_words(words, {"tag", "check"}) ||
                                has_words(words, {"reserved", "bit"}) || has_words(words, {"RMP", "violation"});
   return has_other_cause ? AccessFault::unexplained : AccessFault::unmapped;
@@ -66,7 +68,7 @@ std::optional<std::uint64_t> number_in(std::string_view word) {
 
 /// A stall lists the CPUs that it is about, as `1-...0:`. Their stacks may come after those of RCU's own thread and of
 /// other CPUs. One that lists none is about the first task that it shows. A hard lockup names one CPU.
-Words stalled_part(Words words) {
+std::vector<Words> stalled_parts(Words words) {
   const auto starts_cpu = [&](std::size_t place) {
     return follows(words, place, {"CPU:"}) || follows(words, place, {"dump", "for", "CPU"});
   };
@@ -76,39 +78,63 @@ Words stalled_part(Words words) {
     return words.subspan(first, end - first);
   };
   std::set<std::string_view> stalled;
+  std::vector<Words> parts;
   for (std::size_t place = 0; place < words.size(); ++place) {
     const std::string_view word = words[place].text;
     if (contains(word, "-...") || follows(words, place, {"LOCKUP", "on", "cpu"})) stalled.insert(before_any(word, "-"));
-    if (starts_cpu(place) && stalled.contains(before_any(word, ":"))) return from(place);
+    if (starts_cpu(place) && stalled.erase(before_any(word, ":")) != 0) parts.push_back(from(place));
   }
-  return from(0);
+  return parts.empty() ? std::vector{from(0)} : parts;
 }
 
 class ReportParser {
  public:
   explicit ReportParser(Words words) : words_(words) {}
 
-  LoggedReport parse(const Heading* heading) {
+  LoggedReport parse(const ReportKind* heading) {
     if (heading != nullptr) read_heading(*heading);
     if (heading == nullptr) read_exception();
     for (std::size_t place = 1; place < words_.size(); ++place) {
       if (report_.fault != AccessFault::none) read_access(place);
       is_after_trace_ |= starts_trace(words_, place - 1);
       read_register(place);
-      is_programs_code_ |= is_after(place, {"segfault", "at"});
-      if (is_after(place, {"Code:"}) && !std::exchange(is_programs_code_, false) && may_have_code()) read_code(place);
+      if (is_after(place, {"PID:"}) && !report_.tid) report_.tid = parse_decimal(words_[place].text);
+      if (is_after(place, {"KASAN:", "*", "in", "range"}) || is_after(place, {"KASAN:", "*", "*", "in", "range"}))
+        report_.shadowed_address = parse_hex(before_any(words_[place].text.substr(1), "-"));
+      if (is_after(place, {"Code:"}) && may_have_code()) read_code(place);
     }
     check_stray_target();
     read_stacks();
+    // Up to here, the kind was that of the heading that comes with the registers and the stack.
+    if (heading != nullptr && sequel_at_ != 0) take_row(*heading);
+    if (const ReportKind* refined = refinement_of(report_.kind, words_)) take_row(*refined);
+    if (report_.row != nullptr) read_message(words_, report_);
     return std::move(report_);
   }
 
  private:
-  void read_heading(const Heading& heading) {
-    report_.kind = heading.kind;
-    report_.title = heading.title;
-    report_.is_seen_by_other_cpu = heading.subject == Heading::Subject::listed_cpus;
-    if (heading.subject != Heading::Subject::this_cpu) words_ = stalled_part(words_);
+  void take_row(const ReportKind& row) {
+    report_.row = &row;
+    report_.kind = row.kind;
+    report_.title = row.title;
+  }
+
+  void find_sequel(const ReportKind& message) {
+    for (std::size_t place = 1; place < words_.size() && !message.sequel.empty(); ++place) {
+      const ReportKind* next = heading_at(words_, place);
+      if (next == nullptr || (next->kind != Kind::warning && next->kind != Kind::bug)) continue;
+      sequel_at_ = place;
+      report_.kind = next->kind;
+      return;
+    }
+  }
+
+  void read_heading(const ReportKind& heading) {
+    take_row(heading);
+    find_sequel(heading);
+    report_.is_at_check = report_.kind == Kind::warning || report_.kind == Kind::bug;
+    if (heading.subject == ReportKind::Subject::program) read_program_fault(words_, report_);
+    report_.is_seen_by_other_cpu = heading.subject == ReportKind::Subject::listed_cpus;
     switch (heading.kind) {
       case Kind::oops:
         report_.title += ": " + words_until(words_, split(heading.pattern).size(), "at");
@@ -116,7 +142,7 @@ class ReportParser {
         break;
       case Kind::null_dereference:
       case Kind::page_fault:
-        report_.fault = page_fault(words_);
+        report_.fault = fault_of_page(words_);
         break;
       case Kind::general_protection:
         report_.fault = AccessFault::unexplained;
@@ -143,12 +169,15 @@ class ReportParser {
     if (name != "Oops" && !name.empty()) report_.title += fmt::format(": {}", name);
   }
 
-  bool is_oops() const { return report_.kind <= Kind::divide_error || report_.kind == Kind::bug; }
+  bool is_oops() const {
+    return report_.kind <= Kind::divide_error || report_.kind == Kind::bug ||
+           (report_.row != nullptr && report_.row->is_oops);
+  }
 
   /// The bytes come with the registers, but for an oops of arm64 or of an old kernel, which has them last.
   bool may_have_code() const {
     if (!report_.code.empty() || has_other_registers_) return false;
-    return is_oops() || (has_registers_ && (!is_after_trace_ || report_.kind == Kind::lockup));
+    return is_oops() || report_.program || (has_registers_ && (!is_after_trace_ || report_.kind == Kind::lockup));
   }
 
   /// Generated code and an unloaded module have no symbol either, and can fail like any other code.
@@ -247,6 +276,8 @@ class ReportParser {
     const auto is_by_task = [&](std::string_view capital, std::string_view small) {
       return is_after(next, {capital, "by", "task"}) || is_after(next, {small, "by", "task"});
     };
+    if (is_after(next, {"Allocated", "in"}) && report_.allocation.empty()) return &report_.allocation;
+    if (is_after(next, {"Freed", "in"}) && report_.release.empty()) return &report_.release;
     if (is_by_task("Allocated", "allocated")) return report_.allocation.empty() ? &report_.allocation : nullptr;
     if (is_by_task("Freed", "freed")) return report_.release.empty() ? &report_.release : nullptr;
     if (report_.kind == Kind::hung_task && starts_owner(words_, place)) {
@@ -257,7 +288,9 @@ class ReportParser {
     if (starts_trace(words_, place) ||
         (report_.kind == Kind::kfence && words_[place].text.ends_with(':') && !has_trace_ && place > 5))
       return std::exchange(has_trace_, true) || report_.owner ? nullptr : &report_.stack;
-    if (words_[place].text.ends_with("</TASK>") || is_after(next, {"event", "stamp:"})) return nullptr;
+    if (words_[place].text.ends_with("</TASK>") || is_after(next, {"WARNING:"}) || is_after(next, {"in", "frame:"}) ||
+        is_after(next, {"event", "stamp:"}))
+      return nullptr;
     if (is_after(next, {"work", "creation:"}) || is_after(next, {"last", "allocated"}) ||
         is_after(next, {"locks", "held"}) || is_after(next, {"Modules", "linked"}) || is_after(next, {"CPU:"}))
       return nullptr;
@@ -299,7 +332,8 @@ class ReportParser {
       if (frame.word - place > longest_gap && list != nullptr && !list->empty()) list = nullptr;
       for (; place < frame.word; ++place) list = list_after(place).value_or(list);
       const bool is_warnings = report_.kind == Kind::warning && frame.line != 0 && registers_at_ > place;
-      if (!in_heading && names_frame && (place < words_of_heading || is_warnings)) in_heading = frame;
+      if (!in_heading && names_frame && place >= sequel_at_ && (place < sequel_at_ + words_of_heading || is_warnings))
+        in_heading = frame;
       if (place == registers_at_ && place != 0) in_registers = frame;
       if (is_after(place, {"lr", ":"}) && !report_.link_register) report_.link_register = frame;
       if (list == &report_.stack && !frame.is_reliable && list->empty()) report_.guesses.push_back(frame);
@@ -315,7 +349,8 @@ class ReportParser {
       if (is_own) first->offset = in_registers->offset;
       if (!is_own) drop_other_cpus_part(*first);
     }
-    if (first && report_.kind == Kind::bug && words_.size() > 3) read_place_of_bug(words_[3].text, *first);
+    if (first && report_.kind == Kind::bug && words_.size() > sequel_at_ + 3)
+      read_place_of_bug(words_[sequel_at_ + 3].text, *first);
     if (first) return start_stack_at(*first);
     if (report_.kind == Kind::lockup && registers_at_ == 0) return keep_interrupted_frames();
     report_.lacks_first_frame =
@@ -338,6 +373,9 @@ class ReportParser {
   void start_stack_at(const TextFrame& first) {
     if (const auto repeat = repeat_of(first); repeat != report_.stack.end())
       report_.stack.erase(report_.stack.begin(), repeat + 1);
+    // On arm64, the trace of a stack overflow starts in its handler.
+    const auto handler = std::ranges::find(report_.stack, "__bad_stack", &TextFrame::symbol);
+    if (handler != report_.stack.end()) report_.stack.erase(report_.stack.begin(), handler + 1);
     report_.stack.insert(report_.stack.begin(), first);
   }
 
@@ -349,18 +387,29 @@ class ReportParser {
 
   Words words_;
   LoggedReport report_;
-  std::size_t registers_at_ = 0;
-  bool has_registers_ = false, has_other_registers_ = false, is_after_trace_ = false, is_programs_code_ = false;
+  std::size_t registers_at_ = 0, sequel_at_ = 0;
+  bool has_registers_ = false, has_other_registers_ = false, is_after_trace_ = false;
   bool has_trace_ = false, awaits_owners_trace_ = false;
 };
 
 }  // namespace
 
 std::optional<LoggedReport> parse_report(std::span<const LogWord> words) {
-  const Heading* heading = heading_at(words, 0);
-  if (heading != nullptr && heading->subject == Heading::Subject::nobody) return std::nullopt;
-  LoggedReport report = ReportParser(words).parse(heading);
-  if (report.kind == Kind::unknown && report.stack.empty()) return std::nullopt;
+  const ReportKind* heading = heading_at(words, 0);
+  if (heading != nullptr && heading->subject == ReportKind::Subject::nobody) return std::nullopt;
+  const bool lists_cpus = heading != nullptr && (heading->subject == ReportKind::Subject::listed_cpus ||
+                                                 heading->subject == ReportKind::Subject::listed_and_this_cpu);
+  const std::vector<Words> parts = lists_cpus ? stalled_parts(words) : std::vector{words};
+  LoggedReport report = ReportParser(parts.front()).parse(heading);
+  for (const Words part : std::span(parts).subspan(1))
+    report.related.push_back({RelatedStack::Role::stuck_cpu, std::string(before_any(part.front().text, ":")),
+                              ReportParser(part).parse(heading).stack});
+  read_locks(words, report);
+  // The panic that an oops ends in has no stack of its own.
+  const bool is_end_of_oops =
+      report.kind == Kind::panic &&
+      contains_one_of(report.message, {"Fatal exception", "Attempted to kill", "killing interrupt"});
+  if ((report.kind == Kind::unknown || is_end_of_oops) && report.stack.empty()) return std::nullopt;
   return report;
 }
 

@@ -5,8 +5,7 @@
 #include <span>
 
 #include "arch/arch.h"
-#include "kernel_log/log_text.h"
-#include "probeline/explain.h"
+#include "kernel_log/report_kinds.h"
 
 namespace probeline {
 
@@ -26,14 +25,35 @@ struct LoggedOwner {
   std::vector<TextFrame> stack;
 };
 
+/// A stack of a report besides its own, such as where a lock was taken.
+struct LoggedStack {
+  RelatedStack::Role role;
+  std::string object;
+  std::vector<TextFrame> frames;
+};
+
+struct ProgramFault {
+  std::string_view file;  ///< This is the last part of its path, and empty if the instruction is in no file.
+  std::optional<std::uint64_t> offset;
+  bool is_in_file = false;  ///< Else the offset counts from the start of the mapping.
+  std::uint64_t mapping_size = 0;
+};
+
 struct LoggedReport {
+  const ReportKind* row = nullptr;  ///< It is null without a heading.
   Explanation::Kind kind = Explanation::Kind::oops;
   std::string title;
+  std::string message;
+  std::vector<Value> values;  ///< The message gives these.
+  bool is_at_check = false;   ///< The first frame is a WARN or a BUG.
+  std::optional<std::uint64_t> tid;
+  std::optional<ProgramFault> program;
   AccessFault fault = AccessFault::none;
   const Arch* arch = nullptr;  ///< The registers or the code tell this.
   Explanation::Operation operation = Explanation::Operation::none;
-  std::optional<std::uint64_t> address;                    ///< The access to this failed.
-  unsigned access_size = 0;                                ///< KASAN says it.
+  std::optional<std::uint64_t> address;           ///< The access to this failed.
+  std::optional<std::uint64_t> shadowed_address;  ///< It is KASAN's look at this address, rounded down, that failed.
+  unsigned access_size = 0;                       ///< KASAN says it.
   std::array<std::optional<std::uint64_t>, 32> registers;  ///< DWARF numbers them.
   std::optional<std::uint64_t> stray_target;               ///< The instruction pointer, if it is in no function.
   std::optional<TextFrame> link_register;
@@ -41,6 +61,8 @@ struct LoggedReport {
   std::vector<TextFrame> guesses;  ///< These guesses come before the first of its other frames.
   std::vector<TextFrame> allocation, release;
   std::optional<LoggedOwner> owner;
+  std::string wanted_lock;  ///< lockdep calls it so.
+  std::vector<LoggedStack> related;
   bool lacks_first_frame = false;  ///< Then the stack starts at some caller, whose registers those are not.
   bool is_seen_by_other_cpu = false;
   std::vector<std::uint8_t> code;

@@ -10,37 +10,8 @@ namespace probeline {
 namespace {
 
 using Kind = Explanation::Kind;
-using Subject = Heading::Subject;
+using Subject = ReportKind::Subject;
 using Words = std::span<const LogWord>;
-
-bool starts_with_pattern(Words words, std::size_t place, std::string_view pattern);
-
-/// A task's name or a condition has any number of words, but never runs into the next heading.
-bool has_pattern_soon(Words words, std::size_t place, std::string_view pattern) {
-  constexpr std::size_t longest_gap = 24;
-  for (std::size_t next = place; next < std::min(words.size(), place + longest_gap); ++next) {
-    if (follows(words, next + 1, {"INFO:"}) || follows(words, next + 1, {"WARNING:"})) return false;
-    if (starts_with_pattern(words, next, pattern)) return true;
-  }
-  return false;
-}
-
-/// A word of the pattern may be a glob, or `...` for a few words.
-bool starts_with_pattern(Words words, std::size_t place, std::string_view pattern) {
-  for (; !pattern.empty(); ++place) {
-    // Every word of a log is tried as the start of every pattern, and nearly all fail here.
-    if (is_letter(pattern.front()) && (place >= words.size() || !contains(words[place].text, pattern.substr(0, 1))))
-      return false;
-    const std::string_view wanted = before_any(pattern, " ");
-    pattern.remove_prefix(std::min(pattern.size(), wanted.size() + 1));
-    if (wanted == "...") return has_pattern_soon(words, place, pattern);
-    if (place >= words.size()) return false;
-    const bool fits = contains(wanted, "*") ? glob_matches(std::string(wanted), words[place].text)
-                                            : follows(words, place + 1, {wanted});
-    if (!fits) return false;
-  }
-  return true;
-}
 
 bool starts_with_any(Words words, std::size_t place, std::initializer_list<std::string_view> patterns) {
   return std::ranges::any_of(patterns,
@@ -73,7 +44,8 @@ class ReportFinder {
       if (!is_open()) continue;
       ReportWords& report = reports_.back();
       report.end = place + 1;
-      report.has_ended = follows(words_, place + 1, {"end", "trace"}) || words_[place].text.starts_with("==========") ||
+      report.has_ended = follows(words_, place + 1, {"end", "trace"}) ||
+                         (words_[place].text.starts_with("==========") && !is_amid_slab_report()) ||
                          place - report.first == most_words;
     }
     return std::move(reports_);
@@ -83,10 +55,24 @@ class ReportFinder {
   bool is_open() const { return !reports_.empty() && !reports_.back().has_ended; }
   bool is_open_as(Kind kind) const { return is_open() && heading_ != nullptr && heading_->kind == kind; }
 
-  void start(std::size_t place, const Heading* heading, Part part) {
+  bool is_amid_slab_report() const { return is_open_as(Kind::slab_corruption) && part_ == Part::heading; }
+
+  /// arm64 shows the registers of some exceptions, and has their stack in the panic that follows.
+  bool takes_sequel(const ReportKind& next, std::size_t place) const {
+    if (!is_open() || heading_ == nullptr || part_ == Part::trace || !is_sequel(*heading_, words_, place)) return false;
+    if (next.kind == Kind::slab_corruption)
+      return is_amid_slab_report() && heading_->pattern.starts_with('[') && !has_sequel_;
+    return next.kind == Kind::panic ||
+           (part_ == Part::heading && (next.kind == Kind::warning || next.kind == Kind::bug));
+  }
+
+  void start(std::size_t place, const ReportKind* heading, Part part) {
     if (is_open()) reports_.back().has_ended = true;
     reports_.push_back({place, place, false});
     heading_ = heading;
+    has_sequel_ = false;
+    is_oops_ =
+        heading != nullptr && (heading->is_oops || heading->kind <= Kind::divide_error || heading->kind == Kind::bug);
     // A CPU that reports on others announces each of their stacks, so any other task's dump is not part of that.
     part_ = heading != nullptr && heading->subject == Subject::listed_cpus ? Part::task : part;
     awaits_own_stack_ = heading != nullptr && heading->subject == Subject::listed_and_this_cpu;
@@ -96,8 +82,13 @@ class ReportFinder {
     if (place < exception_end_) return;
     if (announces_further_stack(place)) {
       part_ = Part::heading;
-    } else if (const Heading* heading = heading_at(words_, place)) {
-      start(place, heading, Part::heading);
+    } else if (const ReportKind* heading = heading_at(words_, place)) {
+      // `---[ end Kernel panic - not syncing: ...` repeats the heading.
+      if (follows(words_, place, {"---[", "end"})) return;
+      if (!takes_sequel(*heading, place)) return start(place, heading, Part::heading);
+      has_sequel_ = true;
+      is_oops_ = heading->kind == Kind::bug;
+      part_ = Part::heading;
     } else if (const auto exception = exception_at(words_, place)) {
       read_part(place, Part::exception);
       exception_end_ = exception->end;
@@ -127,7 +118,10 @@ class ReportFinder {
   bool belongs_to_open_report(Part part) {
     if (heading_ == nullptr) return part > part_;
     const Kind kind = heading_->kind;
-    if (part == Part::exception && kind > Kind::divide_error && kind != Kind::bug) return false;
+    if (part == Part::exception && !is_oops_) return false;
+    // Only arm64 shows a program's registers.
+    if (heading_->subject == Subject::program && (part == Part::trace || !contains(heading_->pattern, "lower EL")))
+      return false;
     if (part != Part::trace && kind == Kind::hung_task) return false;
     return part > part_ || (part == Part::task && std::exchange(awaits_own_stack_, false));
   }
@@ -135,52 +129,14 @@ class ReportFinder {
   Words words_;
   bool may_be_bare_;
   std::vector<ReportWords> reports_;
-  const Heading* heading_ = nullptr;
+  const ReportKind* heading_ = nullptr;
   Part part_ = Part::heading;
   std::size_t exception_end_ = 0;
+  bool is_oops_ = false, has_sequel_ = false;
   bool awaits_own_stack_ = false;  ///< A CPU that reports on itself does not announce its stack.
 };
 
 }  // namespace
-
-const Heading* heading_at(Words words, std::size_t place) {
-  // A longer one comes before any that it starts with.
-  static constexpr auto headings = std::to_array<Heading>({
-      {"BUG: kernel NULL pointer", Kind::null_dereference, "NULL pointer dereference"},
-      {"BUG: unable to handle kernel NULL", Kind::null_dereference, "NULL pointer dereference"},
-      {"BUG: unable to handle", Kind::page_fault, "Bad page fault"},
-      {"Unable to handle kernel NULL", Kind::null_dereference, "NULL pointer dereference"},
-      {"Unable to handle kernel paging", Kind::page_fault, "Bad page fault"},
-      {"Unable to handle kernel read from", Kind::page_fault, "Bad page fault"},
-      {"Unable to handle kernel write to", Kind::page_fault, "Bad page fault"},
-      {"Unable to handle kernel execut*", Kind::page_fault, "Bad page fault"},
-      {"Unable to handle kernel access to user", Kind::page_fault, "Bad page fault"},
-      {"Unable to handle kernel", Kind::oops, "Oops"},
-      {"general protection fault,", Kind::general_protection, "General protection fault"},
-      {"general protection fault:", Kind::general_protection, "General protection fault"},
-      {"stack segment: 0*", Kind::general_protection, "Stack segment fault"},
-      {"divide error: 0*", Kind::divide_error, "Divide error"},
-      {"kernel BUG at", Kind::bug, "BUG"},
-      {"WARNING: CPU:", Kind::warning, "Warning"},
-      {"WARNING: *:[0-9]* at", Kind::warning, "Warning"},
-      {"WARNING: [[]* ... *:[0-9]* at *+0x*", Kind::warning, "Warning"},
-      {"WARNING: at *+0x*", Kind::warning, "Warning"},
-      {"WARNING: at *:[0-9]* *+0x*", Kind::warning, "Warning"},
-      {"BUG: KASAN:", Kind::kasan, "KASAN"},
-      {"BUG: KFENCE:", Kind::kfence, "KFENCE"},
-      {"INFO: task ... *:[0-9]* blocked for", Kind::hung_task, "Hung task"},
-      {"INFO: task ... *:[0-9]* blocked in", Kind::hung_task, "Hung task"},
-      {"BUG: soft lockup", Kind::lockup, "Soft lockup"},
-      {"detected hard LOCKUP", Kind::lockup, "Hard lockup", Subject::listed_and_this_cpu},
-      {"self-detected stall on", Kind::lockup, "RCU stall", Subject::listed_and_this_cpu},
-      {"detected stalls on", Kind::lockup, "RCU stall", Subject::listed_cpus},
-      {"detected expedited stalls", Kind::lockup, "RCU stall", Subject::listed_cpus},
-      {"NMI backtrace for", Kind::unknown, "", Subject::nobody},
-  });
-  const auto* const found = std::ranges::find_if(
-      headings, [&](const Heading& heading) { return starts_with_pattern(words, place, heading.pattern); });
-  return found == headings.end() ? nullptr : found;
-}
 
 std::optional<ExceptionLine> exception_at(Words words, std::size_t place) {
   if (starts_counter(words, place)) return ExceptionLine{"", place + 2};

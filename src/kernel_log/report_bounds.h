@@ -1,33 +1,9 @@
-// Where the reports of a kernel's log begin and end, and what their headings make them.
+// Where the reports of a kernel's log begin and end.
 #pragma once
 
-#include <span>
-
-#include "kernel_log/log_text.h"
-#include "probeline/explain.h"
+#include "kernel_log/report_kinds.h"
 
 namespace probeline {
-
-/// No heading has more words than this.
-inline constexpr std::size_t longest_heading = 32;
-
-struct Heading {
-  /// Whose stack follows it.
-  enum class Subject {
-    this_cpu,
-    listed_cpus,          ///< They are named in it, and asked for their stacks.
-    listed_and_this_cpu,  ///< The CPU that reports is among those listed.
-    nobody,               ///< A CPU was only asked where it is, so this is no report.
-  };
-
-  std::string_view pattern;
-  Explanation::Kind kind;
-  std::string_view title;
-  Subject subject = Subject::this_cpu;
-};
-
-/// The heading that starts at a word, or null.
-const Heading* heading_at(std::span<const LogWord> words, std::size_t place);
 
 /// `Oops: invalid opcode: 0000 [#1]`, which every oops has.
 struct ExceptionLine {

@@ -6,7 +6,7 @@ namespace probeline {
 namespace {
 
 /// The low byte of a pointer to a node of a maple tree has the node's type.
-void add_leaves(LiveKernel& kernel, std::uint64_t entry, std::uint64_t last, std::vector<std::uint64_t>& leaves,
+void add_leaves(KernelState& kernel, std::uint64_t entry, std::uint64_t last, std::vector<std::uint64_t>& leaves,
                 unsigned depth = 0) {
   constexpr unsigned deepest_tree = 8;
   const std::uint64_t type = entry >> 3 & 0xf;
@@ -37,7 +37,7 @@ std::vector<std::uint64_t> mappings_of(const KernelObject& memory) {
 
 class UseFinder {
  public:
-  UseFinder(LiveKernel& kernel, Uses uses, const std::function<bool(const Use&)>& matches)
+  UseFinder(KernelState& kernel, Uses uses, const std::function<bool(const Use&)>& matches)
       : kernel_(kernel), uses_(uses), matches_(matches) {}
 
   // Threads mostly share all of this, but need not, and the first may have exited.
@@ -85,7 +85,7 @@ class UseFinder {
       try_file({Use::Kind::mapping, thread}, KernelObject(kernel_, mapping_type_, mapping)["vm_file"]);
   }
 
-  LiveKernel& kernel_;
+  KernelState& kernel_;
   Uses uses_;
   const std::function<bool(const Use&)>& matches_;
   Type file_type_ = kernel_.types.structure("file"), mapping_type_ = kernel_.types.structure("vm_area_struct");
@@ -104,14 +104,14 @@ int id_for_us(const KernelObject& id) {
 }
 
 // The list of processes is a ring, so ours can stand for its head.
-std::vector<KernelObject> all_processes(LiveKernel& kernel) {
+std::vector<KernelObject> all_processes(KernelState& kernel) {
   const KernelObject own = kernel.own_task()["group_leader"];
   std::vector<KernelObject> processes = own["tasks"].list("task_struct", "tasks");
   processes.push_back(own);
   return processes;
 }
 
-std::vector<Use> find_uses(LiveKernel& kernel, Uses uses, std::uint64_t time_ns,
+std::vector<Use> find_uses(KernelState& kernel, Uses uses, std::uint64_t time_ns,
                            const std::function<bool(const Use&)>& matches) {
   std::multimap<std::uint64_t, Use> by_start;
   UseFinder finder(kernel, uses, matches);
@@ -157,7 +157,8 @@ std::vector<Use> uses_of_lock(const KernelObject& lock, std::uint64_t time_ns) {
 bool can_ask_proc_about(const KernelObject& task, Asking what) {
   constexpr std::uint64_t has_writer_or_waiters = 3;
   const auto is_free = [&](std::string_view count) { return (task[count].number() & has_writer_or_waiters) == 0; };
-  return is_free("signal.exec_update_lock.count") && (what == Asking::stack || is_free("mm.mmap_lock.count"));
+  return task.kernel().is_running() && is_free("signal.exec_update_lock.count") &&
+         (what == Asking::stack || is_free("mm.mmap_lock.count"));
 }
 
 Party party_of_task(const KernelObject& task) {

@@ -21,7 +21,7 @@ enum class Uses { descriptors, all };
 
 /// It gives the first use that matches for each process that was there at a time of CLOCK_MONOTONIC, oldest process
 /// first.
-std::vector<Use> find_uses(LiveKernel& kernel, Uses uses, std::uint64_t time_ns,
+std::vector<Use> find_uses(KernelState& kernel, Uses uses, std::uint64_t time_ns,
                            const std::function<bool(const Use&)>& matches);
 
 std::vector<Use> uses_of_file(const KernelObject& file, std::uint64_t time_ns);
@@ -32,7 +32,7 @@ inline constexpr std::uint64_t is_flock = 0x2;  ///< This is FL_FLOCK, among its
 std::vector<KernelObject> locks_in(const KernelObject& list);
 std::vector<Use> uses_of_lock(const KernelObject& lock, std::uint64_t time_ns);
 
-std::vector<KernelObject> all_processes(LiveKernel& kernel);
+std::vector<KernelObject> all_processes(KernelState& kernel);
 /// The number of a `struct pid`. It is 0 for a task outside our PID namespace.
 int id_for_us(const KernelObject& id);
 /// /proc takes some of a task's locks. Those of one that hangs may be taken for good, and then we would hang too.

@@ -1,7 +1,7 @@
 // What people call the kernel's objects. Each name is empty if the object is no longer whole.
 #pragma once
 
-#include "objects/live_kernel.h"
+#include "objects/kernel_state.h"
 
 namespace probeline {
 

@@ -1,7 +1,7 @@
 // Which sysctl a kernel variable is, by the kernel's own tables. So no list of ours has to keep up with them.
 #pragma once
 
-#include "objects/live_kernel.h"
+#include "objects/kernel_state.h"
 
 namespace probeline {
 

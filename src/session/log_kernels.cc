@@ -35,11 +35,20 @@ Result<Workspace*> LogKernels::of(const KernelIdentity& kernel) {
   return workspace;
 }
 
+Result<Workspace*> LogKernels::for_dump(const KernelIdentity& kernel, const std::string& path) {
+  is_fixed_ = true;
+  if (!own_.options().vmlinux.empty()) return last_;
+  last_ = others_.emplace_back(std::make_unique<Workspace>(own_.options())).get();
+  if (TRY(last_->become(kernel))) return last_;
+  return fail(ErrorKind::not_found, "{} is a dump of {}, whose debug file is not here.", path, kernel.name(),
+              advice_on_debug_file(kernel));
+}
+
 Result<Workspace*> LogKernels::for_lines(std::span<const TraceLine> lines) {
   // Each one takes a search of the disk, and a log is anybody's text.
   constexpr std::size_t most_kernels = 16;
   const auto naming = std::ranges::find_if(lines, [](const TraceLine& line) { return !line.release.empty(); });
-  if (naming == lines.end() || !own_.options().vmlinux.empty()) return last_;
+  if (naming == lines.end() || !own_.options().vmlinux.empty() || is_fixed_) return last_;
   // Only arm64 spells it with a small letter.
   const bool seems_arm64 =
       std::ranges::any_of(lines, [](const TraceLine& line) { return contains(line.text, "Call trace:"); });

@@ -14,12 +14,16 @@ class LogKernels {
   /// The first of the lines that names a kernel decides. Without one, it is that of the part before. Where the files of
   /// that kernel are missing, a note says so once, and it is the session's own.
   Result<Workspace*> for_lines(std::span<const TraceLine> lines);
+  /// It fails where the files are missing. The parts of the dump's log then get this kernel too.
+  Result<Workspace*> for_dump(const KernelIdentity& kernel, const std::string& path);
+  Workspace& own() const { return own_; }
 
  private:
   Result<Workspace*> of(const KernelIdentity& kernel);
 
   Workspace& own_;
   Workspace* last_ = &own_;
+  bool is_fixed_ = false;
   std::map<KernelIdentity, Workspace*> known_;
   std::vector<std::unique_ptr<Workspace>> others_;
 };

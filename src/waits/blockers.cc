@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "follow/system_calls.h"
 #include "waits/wakings.h"
 
 namespace probeline {
@@ -147,7 +146,7 @@ Blocker Blockers::of_frozen_file_system(const KernelObject& semaphore) {
   for (std::uint64_t level = 0; semaphore && level < levels; ++level) {
     const KernelObject system = semaphore.element(-level).container("super_block", "s_writers.rw_sem");
     if (!system || system["s_root.d_sb"] != system || system["s_writers.frozen"].number() == 0) continue;
-    const std::string device = remark_on_device(system["s_dev"].number());
+    const std::string device = remark_on_device(system.kernel(), system["s_dev"].number());
     return {"frozen file system",
             system.address(),
             {},
@@ -194,9 +193,7 @@ Blocker Blockers::of_pthread_mutex(const KernelObject& task, const WaitingThread
   return blocker;
 }
 
-Blocker Blockers::of(const KernelObject& task, const WaitingThread& thread) {
-  const bool is_in_futex =
-      thread.system_call && host_system_calls().name_of(*thread.system_call, thread.is_compat) == "futex";
+Blocker Blockers::of(const KernelObject& task, const WaitingThread& thread, bool is_in_futex) {
   if (const KernelObject lock = task["pi_blocked_on.lock"]) {
     Blocker blocker = owned_by(is_in_futex ? "PI futex" : "real-time mutex", lock, lock["owner"].address());
     blocker.needs_owner = blocker.needs_owner && (!is_in_futex || thread.arguments[3] == 0);
@@ -209,11 +206,11 @@ Blocker Blockers::of(const KernelObject& task, const WaitingThread& thread) {
                                                                                        : Blocker();
 }
 
-std::string remark_on_device(std::uint64_t device) {
+std::string remark_on_device(const KernelState& kernel, std::uint64_t device) {
   constexpr unsigned minor_bits = 20;
   const std::string folder =
       fmt::format("/sys/dev/block/{}:{}/dm", device >> minor_bits, device & ((1U << minor_bits) - 1));
-  if (trim(read_file(folder + "/suspended").value_or("")) != "1") return "";
+  if (!kernel.is_running() || trim(read_file(folder + "/suspended").value_or("")) != "1") return "";
   return fmt::format("The device-mapper device {} is suspended.", trim(read_file(folder + "/name").value_or("")));
 }
 

@@ -24,9 +24,9 @@ struct Blocker {
 
 class Blockers {
  public:
-  explicit Blockers(LiveKernel& kernel) : kernel_(kernel) {}
+  explicit Blockers(KernelState& kernel) : kernel_(kernel) {}
 
-  Blocker of(const KernelObject& task, const WaitingThread& thread);
+  Blocker of(const KernelObject& task, const WaitingThread& thread, bool is_in_futex);
 
  private:
   class Stack;
@@ -38,7 +38,7 @@ class Blockers {
   /// The entries of a list with its head, if one of them is this.
   const std::set<std::uint64_t>& ring_at(std::uint64_t link);
 
-  LiveKernel& kernel_;
+  KernelState& kernel_;
   // A thousand tasks may wait for one thing.
   std::deque<std::set<std::uint64_t>> rings_;
   std::map<std::uint64_t, const std::set<std::uint64_t>*> rings_by_link_;
@@ -46,6 +46,6 @@ class Blockers {
 };
 
 /// A sentence, if that device of the kernel's numbering is a suspended one of the device-mapper.
-std::string remark_on_device(std::uint64_t device);
+std::string remark_on_device(const KernelState& kernel, std::uint64_t device);
 
 }  // namespace probeline

@@ -61,7 +61,7 @@ void emit_stack(Assembler& program, bpf_func_id helper, Register source, std::in
 
 }  // namespace
 
-ScheduleWatch::ScheduleWatch(LiveKernel& kernel, Tracer& tracer, std::uint64_t slow_ns)
+ScheduleWatch::ScheduleWatch(KernelState& kernel, Tracer& tracer, std::uint64_t slow_ns)
     : kernel_(kernel), tracer_(tracer), at_waking_(kernel.types), at_sample_(kernel.types) {
   constexpr std::uint64_t millisecond = 1'000'000;
   schedule_.shortest_sleep_ns = std::clamp(slow_ns / 50, millisecond, 20 * millisecond);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "objects/capture.h"
-#include "objects/live_kernel.h"
+#include "objects/kernel_state.h"
 #include "trace/tracer.h"
 #include "waits/schedule.h"
 
@@ -14,7 +14,7 @@ namespace probeline {
 class ScheduleWatch {
  public:
   /// Both have to outlive it. It keeps what can matter to calls that take longer than `slow_ns`.
-  ScheduleWatch(LiveKernel& kernel, Tracer& tracer, std::uint64_t slow_ns);
+  ScheduleWatch(KernelState& kernel, Tracer& tracer, std::uint64_t slow_ns);
   Result<void> attach();
 
   static bool owns(const Record& record) { return record.site >= sleep_site && record.site <= sample_site; }
@@ -40,7 +40,7 @@ class ScheduleWatch {
   Result<void> start_sampling();
   Result<void> attach_typed(const std::string& tracepoint, const bpf::Assembler& program);
 
-  LiveKernel& kernel_;
+  KernelState& kernel_;
   Tracer& tracer_;
   Schedule schedule_;
   std::uint64_t own_level_ = 0, own_namespace_ = 0, attached_ns_ = 0;

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "causes/arguments.h"
 #include "causes/failure.h"
-#include "follow/system_calls.h"
 #include "waits/wakings.h"
 
 namespace probeline {
@@ -40,8 +39,11 @@ std::string reason_for(const Blocker& blocker, const std::vector<Party>& owners)
 
 }  // namespace
 
-StuckFinder::StuckFinder(LiveKernel& kernel, ArgumentReader arguments_of)
-    : kernel_(kernel), arguments_of_(std::move(arguments_of)) {
+StuckFinder::StuckFinder(KernelState& kernel, ArgumentReader arguments_of, ThreadReader in_dump)
+    : kernel_(kernel),
+      arguments_of_(std::move(arguments_of)),
+      in_dump_(std::move(in_dump)),
+      system_calls_(*kernel.image().arch) {
   kernel_.forget();
   for (const KernelObject& process : all_processes(kernel_)) {
     for (const KernelObject& thread : process["signal.thread_head"].list("task_struct", "thread_node"))
@@ -62,7 +64,7 @@ std::optional<std::uint64_t> StuckFinder::time_asleep(const KernelObject& task) 
 
 void StuckFinder::look_at_call(Waiter& waiter, const WaitingThread& thread) {
   StuckTask& stuck = waiter.stuck;
-  stuck.system_call = host_system_calls().name_of(*thread.system_call, thread.is_compat);
+  stuck.system_call = system_calls_.name_of(*thread.system_call, thread.is_compat);
   stuck.arguments = arguments_of_(stuck.system_call, thread);
   describe_arguments(stuck.system_call, stuck.arguments, [&](std::size_t index) {
     return name_of_file(file_of(waiter.task, stuck.arguments[index].number), KernelPath::at(waiter.task["fs.root"]));
@@ -72,7 +74,7 @@ void StuckFinder::look_at_call(Waiter& waiter, const WaitingThread& thread) {
     return;
   const KernelObject inode = file_of(waiter.task, thread.arguments[0])["f_inode"];
   const std::string device =
-      remark_on_device(inode[S_ISBLK(inode["i_mode"].number()) ? "i_rdev" : "i_sb.s_dev"].number());
+      remark_on_device(kernel_, inode[S_ISBLK(inode["i_mode"].number()) ? "i_rdev" : "i_sb.s_dev"].number());
   if (!device.empty()) waiter.blocker.remark = device + " Its file is on that.";
 }
 
@@ -84,8 +86,10 @@ StuckFinder::Waiter& StuckFinder::look_at(const KernelObject& task) {
   StuckTask& stuck = waiter.stuck;
   stuck.task = *waiter.party.task;
   if (!is_asleep(waiter.state)) return waiter;
-  const WaitingThread thread = (can_ask_proc_about(task, Asking::stack) ? look_at_thread(stuck.task.tid) : std::nullopt)
-                                   .value_or(WaitingThread());
+  const WaitingThread thread =
+      in_dump_ ? in_dump_(task)
+               : (can_ask_proc_about(task, Asking::stack) ? look_at_thread(stuck.task.tid) : std::nullopt)
+                     .value_or(WaitingThread());
   const auto [place, is_new_place] = places_by_stack_.try_emplace(thread.kernel_stack);
   if (is_new_place) {
     std::vector<ImageAddress> calls = calls_in_stack(kernel_.workspace(), thread.kernel_stack);
@@ -95,7 +99,10 @@ StuckFinder::Waiter& StuckFinder::look_at(const KernelObject& task) {
   stuck.frames = place->second.frames;
   stuck.access = place->second.access;
   stuck.waited_ns = time_asleep(task);
-  waiter.blocker = blockers_.of(task, thread);
+  waiter.blocker = blockers_.of(
+      task, thread, thread.system_call && system_calls_.name_of(*thread.system_call, thread.is_compat) == "futex");
+  if (in_dump_ && thread.kernel_stack.empty() && waiter.blocker.kind.empty())
+    waiter.blocker.remark = "Its stack is missing from the dump.";
   if (thread.system_call) look_at_call(waiter, thread);
   // Without an object, it is not known that two tasks wait for the same thing.
   const std::uint64_t object = waiter.blocker.object != 0 ? waiter.blocker.object : task.address();
@@ -178,15 +185,30 @@ std::vector<StuckTask> StuckFinder::explain(const std::vector<int>& threads) {
 
 /// It is quick, and rules out nearly all that sleep.
 bool StuckFinder::may_wait_for_lock(int tid) const {
+  if (in_dump_) return true;
   const std::string place = read_file(fmt::format("/proc/{}/wchan", tid)).value_or("");
   if (!contains(place, "futex")) return contains_one_of(place, {"lock", "lease", "setlk", "rt_mutex"});
   const auto thread = can_ask_proc_about(threads_.at(tid), Asking::stack) ? look_at_thread(tid, false) : std::nullopt;
   return thread && waits_for_futex_lock(thread->arguments[1], thread->arguments[2]);
 }
 
-StuckTasks StuckFinder::in_scope(const TraceScope& scope) {
+std::set<int> StuckFinder::members_of(const TraceScope& scope) const {
+  constexpr std::size_t longest_comm = 15;
   std::set<int> members;
-  for (const Task& task : scope.has_all_tasks() ? std::vector<Task>() : threads_in(scope)) members.insert(task.tid);
+  if (!in_dump_) {
+    for (const Task& task : threads_in(scope)) members.insert(task.tid);
+    return members;
+  }
+  for (const auto& [tid, task] : threads_) {
+    if ((scope.pid == 0 || task["tgid"].signed_number() == scope.pid) &&
+        (scope.comm.empty() || task["comm"].text() == scope.comm.substr(0, longest_comm)))
+      members.insert(tid);
+  }
+  return members;
+}
+
+StuckTasks StuckFinder::in_scope(const TraceScope& scope) {
+  const std::set<int> members = scope.has_all_tasks() ? std::set<int>() : members_of(scope);
   std::vector<int> wanted;
   std::uint64_t sleepers = 0;
   for (const auto& [tid, task] : threads_) {

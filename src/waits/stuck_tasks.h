@@ -1,6 +1,7 @@
 // Explains the tasks that wait now. Nothing is stopped for that, so a task that runs meanwhile is left out.
 #pragma once
 
+#include "follow/system_calls.h"
 #include "probeline/stuck.h"
 #include "waits/blockers.h"
 #include "waits/wait_places.h"
@@ -10,8 +11,9 @@ namespace probeline {
 class StuckFinder {
  public:
   using ArgumentReader = std::function<std::vector<Value>(const std::string& system_call, const WaitingThread&)>;
-  /// It lists the threads that there are now.
-  StuckFinder(LiveKernel& kernel, ArgumentReader arguments_of);
+  using ThreadReader = std::function<WaitingThread(const KernelObject& task)>;
+  /// It lists the threads that there are now. A crash dump brings a reader of threads, in the place of /proc.
+  StuckFinder(KernelState& kernel, ArgumentReader arguments_of, ThreadReader in_dump = {});
 
   StuckTasks in_scope(const TraceScope& scope);
   /// Gives those of the threads that sleep.
@@ -31,13 +33,16 @@ class StuckFinder {
   Waiter& look_at(const KernelObject& task);
   void look_at_call(Waiter& waiter, const WaitingThread& thread);
   bool may_wait_for_lock(int tid) const;
+  std::set<int> members_of(const TraceScope& scope) const;
   std::optional<std::uint64_t> time_asleep(const KernelObject& task);
   /// `chain` has the tasks that wait for this one.
   std::vector<Party> owners_of(const Waiter& waiter, std::vector<const Waiter*> chain) const;
   bool is_deadlocked(const Waiter& waiter) const;
 
-  LiveKernel& kernel_;
+  KernelState& kernel_;
   ArgumentReader arguments_of_;
+  ThreadReader in_dump_;
+  SystemCallNumbers system_calls_;
   std::map<int, KernelObject> threads_;
   Blockers blockers_{kernel_};
   WaitPlaces places_;

@@ -21,7 +21,7 @@ std::vector<Party> parties_in(const std::vector<Wait>& waits) {
 
 }  // namespace
 
-std::unique_ptr<WaitChains> WaitChains::attach(LiveKernel& kernel, Tracer& tracer, std::uint64_t slow_ns) {
+std::unique_ptr<WaitChains> WaitChains::attach(KernelState& kernel, Tracer& tracer, std::uint64_t slow_ns) {
   auto chains = std::make_unique<WaitChains>(kernel, tracer, slow_ns);
   const Result<void> attached = chains->watch_.attach();
   if (attached) return chains;

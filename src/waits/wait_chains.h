@@ -10,8 +10,8 @@ namespace probeline {
 class WaitChains {
  public:
   /// Null, with a note, if this kernel cannot show it. Both have to outlive it.
-  static std::unique_ptr<WaitChains> attach(LiveKernel& kernel, Tracer& tracer, std::uint64_t slow_ns);
-  WaitChains(LiveKernel& kernel, Tracer& tracer, std::uint64_t slow_ns)
+  static std::unique_ptr<WaitChains> attach(KernelState& kernel, Tracer& tracer, std::uint64_t slow_ns);
+  WaitChains(KernelState& kernel, Tracer& tracer, std::uint64_t slow_ns)
       : kernel_(kernel), watch_(kernel, tracer, slow_ns) {}
 
   void take(const Record& record) { watch_.take(record); }
@@ -25,7 +25,7 @@ class WaitChains {
   std::optional<ImageAddress> in_program(const CpuSample& sample);
   std::string quotas_over(std::uint64_t group);
 
-  LiveKernel& kernel_;
+  KernelState& kernel_;
   ScheduleWatch watch_;
   WaitPlaces places_;
   std::map<int, std::vector<Mapping>> mappings_;  ///< They are read anew for each call.

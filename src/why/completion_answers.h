@@ -13,7 +13,7 @@ class CompletionAnswers : public EventAnswers {
  public:
   using Listener = std::function<void(const CallOutcome&, Finding)>;
   /// Both have to outlive it.
-  CompletionAnswers(LiveKernel& kernel, Follower& follower, unsigned depth, Listener on_failure)
+  CompletionAnswers(KernelState& kernel, Follower& follower, unsigned depth, Listener on_failure)
       : kernel_(kernel),
         follower_(follower),
         depth_(depth),
@@ -32,7 +32,7 @@ class CompletionAnswers : public EventAnswers {
   std::string want_functions_of(std::uint64_t operation);
   void watch_stores_of_result(FollowedFunction& function) const;
 
-  LiveKernel& kernel_;
+  KernelState& kernel_;
   Follower& follower_;
   unsigned depth_;
   Listener on_failure_;

@@ -12,7 +12,7 @@ class DropAnswers : public EventAnswers {
  public:
   using Listener = std::function<void(Finding)>;
   /// All of them have to outlive it.
-  DropAnswers(LiveKernel& kernel, Follower& follower, const WantedCalls& calls, unsigned depth, Listener on_drop)
+  DropAnswers(KernelState& kernel, Follower& follower, const WantedCalls& calls, unsigned depth, Listener on_drop)
       : kernel_(kernel),
         follower_(follower),
         calls_(calls),
@@ -38,7 +38,7 @@ class DropAnswers : public EventAnswers {
   void deliver_without_log(DroppedPacket packet);
   std::vector<std::uint64_t> memory_read_before(const CallLog& log, std::size_t position) const;
 
-  LiveKernel& kernel_;
+  KernelState& kernel_;
   Follower& follower_;
   const WantedCalls& calls_;
   unsigned depth_;

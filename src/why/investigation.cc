@@ -43,7 +43,7 @@ std::size_t Investigation::budget() const { return 2 * probes_per_allowed_site *
 
 Result<void> Investigation::watch_causes(const std::string& system_call) {
   if (kernel_ || (!lists_failures_ && !subjects_.front().function->image().is_in_kernel())) return {};
-  auto kernel = LiveKernel::open(workspace_);
+  auto kernel = KernelState::open(workspace_);
   if (!kernel) {
     note(workspace_.options(), "Other parties, rules and limits are not named. {}", kernel.error());
     return {};
@@ -70,7 +70,7 @@ Result<void> Investigation::watch_causes(const std::string& system_call) {
 Result<void> Investigation::watch_drops() {
   if (wanted_.returns || wanted_.slower_than_ns || why_.stack)
     return fail(ErrorKind::invalid, "A dropped packet has no result, time or stack of a task to ask for.");
-  kernel_ = TRY(LiveKernel::open(workspace_));
+  kernel_ = TRY(KernelState::open(workspace_));
   TRY(open_tracer());
   events_ = std::make_unique<DropAnswers>(*kernel_, follower_, wanted_, depth_,
                                           [this](Finding finding) { deliver(std::move(finding), nullptr); });

@@ -88,7 +88,7 @@ class Investigation {
   std::optional<LogRecorder> logs_;
   std::optional<AnswerQueue> answers_;
 
-  std::unique_ptr<LiveKernel> kernel_;  ///< These are there only for failures in a kernel that has BTF.
+  std::unique_ptr<KernelState> kernel_;  ///< These are there only for failures in a kernel that has BTF.
   std::optional<CauseFinder> causes_;
   std::unique_ptr<WaitChains> chains_;
   PendingCauses pending_;

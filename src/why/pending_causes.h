@@ -8,7 +8,7 @@ namespace probeline {
 class PendingCauses {
  public:
   /// Call this while the probes are still switched on. A call that is pending afterwards was so during the look.
-  void look_at(LiveKernel& kernel, const std::vector<int>& threads) {
+  void look_at(KernelState& kernel, const std::vector<int>& threads) {
     const auto no_arguments = [](const std::string& /*call*/, const WaitingThread& /*thread*/) {
       return std::vector<Value>();
     };

@@ -25,7 +25,7 @@ bool waits_by_design(std::string_view system_call, const WaitingThread& thread) 
 
 class SlowCalls {
  public:
-  SlowCalls(Workspace& workspace, const TraceScope& scope, const WantedCalls& wanted, LiveKernel& kernel,
+  SlowCalls(Workspace& workspace, const TraceScope& scope, const WantedCalls& wanted, KernelState& kernel,
             Recorder* recorder, const std::function<void(const Call&)>& on_call)
       : workspace_(workspace), scope_(scope), wanted_(wanted), kernel_(kernel), answers_(on_call, recorder) {}
 
@@ -103,7 +103,7 @@ class SlowCalls {
   Workspace& workspace_;
   const TraceScope& scope_;
   const WantedCalls& wanted_;
-  LiveKernel& kernel_;
+  KernelState& kernel_;
   AnswerQueue answers_;
   Follower follower_{workspace_, [](FollowedFunction& /*function*/) {}};
   std::deque<Subject> no_subjects_;
@@ -121,7 +121,7 @@ class SlowCalls {
 Result<TraceSummary> explain_slow_calls(Workspace& workspace, const TraceScope& scope, const WantedCalls& wanted,
                                         const std::function<void(const Call&)>& on_call) {
   if (wanted.condition) return fail(ErrorKind::invalid, "A condition needs the name of a system call or a function.");
-  const std::unique_ptr<LiveKernel> kernel = TRY(LiveKernel::open(workspace));
+  const std::unique_ptr<KernelState> kernel = TRY(KernelState::open(workspace));
   const std::unique_ptr<Recorder> recorder = TRY(Recorder::open(workspace, scope));
   TraceSummary summary = TRY(SlowCalls(workspace, scope, wanted, *kernel, recorder.get(), on_call).run());
   if (recorder) recorder->finish(summary);

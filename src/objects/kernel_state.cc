@@ -1,4 +1,4 @@
-#include "objects/live_kernel.h"
+#include "objects/kernel_state.h"
 
 #include <cstring>
 #include <set>
@@ -71,14 +71,14 @@ std::vector<KernelObject> KernelObject::list(std::string_view tag, std::string_v
   return entries;
 }
 
-Result<std::unique_ptr<LiveKernel>> LiveKernel::open(Workspace& workspace) {
+Result<std::unique_ptr<KernelState>> KernelState::open(Workspace& workspace) {
   OpenImage& image = *TRY(workspace.open({}));
   TRY(workspace.kernel().require_same_build(image));
-  return std::make_unique<LiveKernel>(workspace, image, TRY(image.btf())->types());
+  return std::make_unique<KernelState>(workspace, image, TRY(image.btf())->types());
 }
 
 // Unlike /proc/kcore, this needs no more rights than the probes do, and is in every kernel that takes them.
-Result<void> LiveKernel::load_reader() {
+Result<void> KernelState::load_reader() {
   using namespace bpf;
   last_line_ = TRY(create_variable(sizeof(Line)));
   Assembler program;
@@ -95,17 +95,19 @@ Result<void> LiveKernel::load_reader() {
   return {};
 }
 
-const LiveKernel::Line& LiveKernel::line_at(std::uint64_t address) {
+const KernelState::Line& KernelState::line_at(std::uint64_t address) {
   constexpr std::size_t most_lines = 1 << 15;
-  if (!has_reader_) has_reader_ = load_reader();
+  if (!has_reader_ && is_running()) has_reader_ = load_reader();
   if (lines_.size() == most_lines) forget();
   const auto [line, is_new] = lines_.try_emplace(address);
-  if (is_new && *has_reader_ && bpf::run_with(reader_, address) && !bpf::read_variable(last_line_, &line->second))
+  if (is_new && !is_running()) line->second.error = dump_->read(address, line->second.bytes) ? 0 : 1;
+  if (is_new && is_running() && *has_reader_ && bpf::run_with(reader_, address) &&
+      !bpf::read_variable(last_line_, &line->second))
     line->second = {};
   return line->second;
 }
 
-bool LiveKernel::read(std::uint64_t address, std::span<std::uint8_t> bytes) {
+bool KernelState::read(std::uint64_t address, std::span<std::uint8_t> bytes) {
   while (!bytes.empty()) {
     const std::size_t skipped = address % line_size;
     const std::size_t size = std::min(bytes.size(), line_size - skipped);
@@ -118,21 +120,28 @@ bool LiveKernel::read(std::uint64_t address, std::span<std::uint8_t> bytes) {
   return true;
 }
 
-std::uint64_t LiveKernel::word_at(std::uint64_t address) {
+std::uint64_t KernelState::word_at(std::uint64_t address) {
   return KernelObject(*this, integer_type(8, false), address).number();
 }
 
-KernelObject LiveKernel::object(std::string_view tag, std::uint64_t address) {
+KernelObject KernelState::object(std::string_view tag, std::uint64_t address) {
   const Type type = types.structure(tag);
   return {*this, type, type.size() != 0 ? address : 0};
 }
 
-KernelObject LiveKernel::variable(std::string_view name, std::string_view tag) {
-  if (const auto linked = image_.symbols().address_of(name))
-    return object(tag, workspace_.to_runtime(image_, *linked).value_or(RuntimeAddress()).value);
-  return {};
+std::uint64_t KernelState::address_of(std::string_view name) {
+  const auto linked = image_.symbols().address_of(name);
+  if (!linked) return 0;
+  return is_running() ? workspace_.to_runtime(image_, *linked).value_or(RuntimeAddress()).value
+                      : linked->value + slide();
 }
 
-KernelObject LiveKernel::own_task() { return object("task_struct", line_at(0).reader); }
+KernelObject KernelState::variable(std::string_view name, std::string_view tag) {
+  return object(tag, address_of(name));
+}
+
+KernelObject KernelState::own_task() {
+  return object("task_struct", is_running() ? line_at(0).reader : address_of("init_task"));
+}
 
 }  // namespace probeline
