@@ -106,7 +106,7 @@ struct Explanation {
     panic,
     segfault,
   };
-  enum class Operation { none, read, write, call, divide, wait, pass, lock };
+  enum class Operation { none, read, write, call, divide, wait, pass, lock, check };
 
   Kind kind = Kind::oops;
   std::string title;
@@ -133,6 +133,7 @@ struct Explanation {
   std::vector<RelatedStack> related;
   std::uint64_t number = 0;     ///< It counts the reports of a log from 1.
   std::uint64_t repeat_of = 0;  ///< The number of an earlier one with the same kind and stack, or 0.
+  bool is_same_call = false;    ///< The report before it is about the same call of the blamed line, by the same task.
   std::optional<BrokenObject> object;
 };
 

@@ -33,6 +33,10 @@ class ExplanationPrinter {
 
   void print() {
     const ExplainedFrame* first = leading_frame(report_);
+    if (report_.is_same_call && !shows_all_) {
+      console_.print(fmt::format("The same call then caused report {}: {}", report_.number, report_.title));
+      return report_.culprit ? print_story(first) : void();
+    }
     console_.print(headline_of(report_));
     if (first != nullptr) print_source(*first);
     for (const std::string_view sentence : split_lines(report_.message))
@@ -116,7 +120,7 @@ class ExplanationPrinter {
   std::string access_text() const {
     constexpr auto operations =
         std::to_array<std::string_view>({"Using", "Reading", "Writing", "Calling", "Dividing by", "It waits on",
-                                         "It passes", "It takes a lock of the class"});
+                                         "It passes", "It takes a lock of the class", "The bad value is that of"});
     if (report_.access.empty()) return "";
     const bool passes = report_.operation == Explanation::Operation::pass && !report_.helper.empty();
     return fmt::format("{} {}{}", operations.at(static_cast<std::size_t>(report_.operation)), report_.access,

@@ -90,7 +90,7 @@ void print_json(const Context& context, const Explanation& report) {
                                                           "panic",
                                                           "segfault"});
   constexpr auto operations =
-      std::to_array<std::string_view>({"", "read", "write", "call", "divide", "wait", "pass", "lock"});
+      std::to_array<std::string_view>({"", "read", "write", "call", "divide", "wait", "pass", "lock", "check"});
   JsonObject object;
   object.text("kind", kinds.at(static_cast<std::size_t>(report.kind))).text("title", report.title);
   object.objects("frames", report.frames, add_explained_frame);
@@ -108,6 +108,7 @@ void print_json(const Context& context, const Explanation& report) {
       .raw("object", report.object ? json_of(*report.object) : "null");
   object.number("number", report.number)
       .number("repeat_of", report.repeat_of != 0 ? std::optional(report.repeat_of) : std::nullopt);
+  object.flag("same_call", report.is_same_call);
   context.console.write(object.texts("caveats", report.caveats).flag("follows_other", report.follows_other).line());
 }
 

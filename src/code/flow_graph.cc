@@ -96,10 +96,11 @@ class GraphBuilder {
       instruction.operations.push_back({.opcode = Opcode::jump, .a = {static_cast<Location>(*holder)}});
 
     // The kernel goes on after the trap of a WARN.
-    const bool goes_on = decoded.flow == Flow::trap ? std::ranges::binary_search(tables_.bug_sites, instruction.address)
-                                                    : decoded.flow != Flow::jump && decoded.flow != Flow::leave &&
-                                                          !is_cfi_branch(instruction) &&
-                                                          !(instruction.is_call() && never_returns(instruction.callee));
+    const bool goes_on = decoded.flow == Flow::trap
+                             ? std::ranges::binary_search(tables_.warning_sites, instruction.address)
+                             : decoded.flow != Flow::jump && decoded.flow != Flow::leave &&
+                                   !is_cfi_branch(instruction) &&
+                                   !(instruction.is_call() && never_returns(instruction.callee));
     if (goes_on && instruction.part->holds(instruction.end())) add_within(instruction, instruction.end());
     if (is_inner_jump) {
       add_within(instruction, *decoded.target);

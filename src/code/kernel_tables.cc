@@ -57,6 +57,20 @@ class TableReader {
     return {};
   }
 
+  /// The flags end an entry, but for one without a line. A kernel in which none seems to warn has another layout.
+  std::vector<LinkAddress> warnings_among(const Table& table, const std::vector<LinkAddress>& sites) const {
+    constexpr std::uint16_t only_warns = 1;
+    const std::size_t size = sites.empty() ? 0 : table.bytes.size() / sites.size();
+    if (size != 8 && size != 12 && size != 16) return sites;
+    std::vector<LinkAddress> warnings;
+    for (std::size_t index = 0; index < sites.size(); ++index) {
+      if ((Cursor(table.bytes.all(), index * size + (size == 8 ? 4 : size - 2)).read<std::uint16_t>() & only_warns) !=
+          0)
+        warnings.push_back(sites[index]);
+    }
+    return warnings.empty() && image_.kind == Image::Kind::kernel ? sites : warnings;
+  }
+
   std::vector<LinkAddress> absolute(const Table& table) const {
     std::vector<LinkAddress> sites;
     for (Cursor cursor(table.bytes.all()); !cursor.at_end();) sites.push_back({cursor.u64()});
@@ -232,8 +246,10 @@ KernelTables KernelTables::read(const Image& image) {
       reader.relative_pairs(reader.find("__jump_table", "__start___jump_table", "__stop___jump_table"), {16}));
   tables.static_calls = sorted(
       reader.relative(reader.find(".static_call_sites", "__start_static_call_sites", "__stop_static_call_sites"), {8}));
-  tables.bug_sites =
-      sorted(reader.relative(reader.find("__bug_table", "__start___bug_table", "__stop___bug_table"), {12, 8, 16, 20}));
+  const Table bugs = reader.find("__bug_table", "__start___bug_table", "__stop___bug_table");
+  const std::vector<LinkAddress> bug_sites = reader.relative(bugs, {12, 8, 16, 20});
+  tables.bug_sites = sorted(bug_sites);
+  tables.warning_sites = sorted(reader.warnings_among(bugs, bug_sites));
   tables.fault_fixups = sites_with_detours(
       reader.relative_pairs(reader.find("__ex_table", "__start___ex_table", "__stop___ex_table"), {12, 8}));
   std::ranges::sort(detours, {}, &Range::low);

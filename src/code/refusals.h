@@ -45,6 +45,7 @@ struct KernelTables {
   FlatArray<Range> cfi_checks;  ///< The instructions before an indirect call that test its target's type.
   FlatArray<Range> detours;     ///< From an instruction to where a static key, an alternative or a fault can lead.
   FlatArray<LinkAddress> ftrace_sites, jump_labels, static_calls, bug_sites, fault_fixups;
+  FlatArray<LinkAddress> warning_sites;    ///< These are the bug sites that the kernel goes on after.
   FlatArray<std::uint8_t> checks_notrace;  ///< One element if the kernel refuses functions without an ftrace site.
   FlatArray<std::uint8_t> misjudges_signed_branches;  ///< One element if a probed `jle` or `jg` may go the wrong way.
   FlatArray<char> unread;  ///< The names of the tables whose layout is unknown, each after a space.
@@ -54,7 +55,8 @@ struct KernelTables {
   template <class Visit>
   void each_array(Visit&& visit) {
     for (FlatArray<Range>* ranges : {&text, &blacklist, &patched, &cfi_checks, &detours}) visit(*ranges);
-    for (FlatArray<LinkAddress>* sites : {&ftrace_sites, &jump_labels, &static_calls, &bug_sites, &fault_fixups})
+    for (FlatArray<LinkAddress>* sites :
+         {&ftrace_sites, &jump_labels, &static_calls, &bug_sites, &fault_fixups, &warning_sites})
       visit(*sites);
     visit(checks_notrace);
     visit(misjudges_signed_branches);

@@ -54,6 +54,8 @@ std::optional<std::size_t> checked_argument(std::string_view helper) {
       {"mutex_", 0},
       {"down_", 0},
       {"up_", 0},
+      {"__ubsan_handle_out_of_bounds", 1},
+      {"__ubsan_handle_load_invalid_value", 1},
   });
   const auto* const found =
       std::ranges::find_if(helpers, [&](const auto& one) { return helper.starts_with(one.first); });
@@ -65,13 +67,19 @@ std::optional<std::size_t> checked_argument(std::string_view helper) {
 Result<Blame> find_blame(const CrashStack& stack, std::string_view helpers) {
   for (std::size_t index = 0; index < stack.known; ++index) {
     const CrashFrame& frame = stack.frames[index];
-    const std::vector<Frame> lines = frame.lines();
+    std::vector<Frame> lines = frame.lines();
+    // Code that clang has merged has no line, and the file of its unit.
+    if (const std::uint32_t scope = frame.site().scope; scope != none && lines.front().line == 0)
+      lines.front().file = frame.code().unit().path(frame.code().unit().function_of(scope).declaration.file);
     if (lines.front().file.empty())
       return fail(ErrorKind::no_data, "{} has no lines, so no line is blamed.", lines.front().function);
     const auto own =
         std::ranges::find_if(lines, [&](const Frame& line) { return !is_helper(line, frame.code().image(), helpers); });
     if (own == lines.end()) continue;
     if (is_exception_entry(own->function)) break;
+    if (own->line == 0)
+      return fail(ErrorKind::no_data, "The compiler has merged the code of several lines of {}, so none is blamed.",
+                  own->function);
     if (index != 0 && !calls_helper(stack, index, helpers))
       return fail(ErrorKind::no_data, "What {} calls has left the stack by a tail call, and may be to blame.",
                   own->function);
@@ -95,13 +103,18 @@ std::optional<Blame> find_recursion(const CrashStack& stack) {
   return std::nullopt;
 }
 
-std::string passed_object(const CrashStack& stack, const Blame& blame) {
+std::optional<unsigned> checked_register(const CrashStack& stack, const Blame& blame) {
   const CrashFrame& frame = stack.frames[blame.frame];
   const auto argument =
       blame.frame != 0 && frame.instruction() != none ? checked_argument(frame.decoded().callee) : std::nullopt;
-  if (!argument) return "";
-  std::vector<ValueName> names = frame.code().names().names_of(
-      frame.instruction(), frame.in_register(frame.code().image().arch->argument_registers[*argument]));
+  return argument ? std::optional(frame.code().image().arch->argument_registers[*argument]) : std::nullopt;
+}
+
+std::string passed_object(const CrashStack& stack, const Blame& blame) {
+  const CrashFrame& frame = stack.frames[blame.frame];
+  const auto holder = checked_register(stack, blame);
+  if (!holder) return "";
+  std::vector<ValueName> names = frame.code().names().names_of(frame.instruction(), frame.in_register(*holder));
   std::erase_if(names, [&](const ValueName& name) {
     return name.whole.empty() || (name.scope != blame.scope && name.scope != none);
   });

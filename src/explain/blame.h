@@ -18,6 +18,9 @@ Result<Blame> find_blame(const CrashStack& stack, std::string_view helpers);
 /// The call that a stack has most often, if it has one again and again.
 std::optional<Blame> find_recursion(const CrashStack& stack);
 
+/// The register in which the blamed frame hands a helper the object or the value that it checks.
+std::optional<unsigned> checked_register(const CrashStack& stack, const Blame& blame);
+
 /// The object that the blamed line hands to a helper such as `list_del` or `kfree`, in its own words; else empty.
 std::string passed_object(const CrashStack& stack, const Blame& blame);
 

@@ -64,12 +64,17 @@ void CrashFrame::read_saved_registers(std::uint64_t frame_address) {
     return in_register(static_cast<unsigned>(entered.term.number)) == entered;
   };
   std::map<Definition, std::set<std::int64_t>> slots;
+  bool has_saved_link = false;
   for (std::uint32_t index = 0; index < code_->flow().instructions.size(); ++index) {
     const MicroOperations& operations = code_->flow().instructions[index].operations;
     for (std::size_t number = 0; number < operations.size() && values.reaches(index); ++number) {
       if (operations[number].opcode != Opcode::store || operations[number].bits != 64) continue;
       const auto& inputs = values.inputs_of({Definition::Kind::computed, static_cast<std::int16_t>(number), index});
-      const SymbolicValue address = inputs[0].value + operations[number].displacement, entered = inputs[1].value;
+      const SymbolicValue address = inputs[0].value + operations[number].displacement;
+      // arm64 signs the return address before it saves it.
+      const bool is_link = arch.link_register == operations[number].b.location && !std::exchange(has_saved_link, true);
+      const SymbolicValue entered =
+          is_link ? SymbolicValue{{Definition::Kind::at_entry, operations[number].b.location}} : inputs[1].value;
       if (values.is_in_frame(address) && entered.term.kind == Definition::Kind::at_entry && entered.offset == 0 &&
           (kept >> entered.term.number & 1) != 0 && !is_still_held(entered))
         slots[entered.term].insert(address.offset - values.frame_address().offset);
@@ -196,7 +201,10 @@ std::vector<Value> CrashFrame::variables_of(std::uint32_t scope) const {
   std::vector<Value> values;
   for (VariablesAt::Visible& local : variables->locals()) {
     const Argument name{.name = std::string(local.variable->name)};
-    if (name.name.starts_with("__")) continue;
+    // clang goes on giving an array its first values after a callee has filled it.
+    const bool is_made_up =
+        local.fetch.type.kind() == Type::Kind::array && local.fetch.storage.front().kind != Piece::Kind::memory;
+    if (name.name.starts_with('_') || is_made_up) continue;
     auto value = evaluate_reading(*plan_reading(local.fetch, name), state);
     const auto symbolic = value || instruction_ == none || !local.fetch.type.is_scalar()
                               ? std::nullopt

@@ -55,6 +55,13 @@ class CulpritFinder {
     doubt(no_blame);
   }
 
+  void find_argument(std::size_t frame, unsigned holder) {
+    const auto number = stack_.frames[frame].number_in(holder);
+    if (!is_bad(number)) return;
+    explanation_.culprit.reset();
+    follow(stack_.frames[frame].in_register(holder), number, false, frame);
+  }
+
  private:
   void find_by_kind() {
     if (report_.kind == Kind::divide_error) return find_divisor();
@@ -220,7 +227,8 @@ class CulpritFinder {
 
   /// A routine of assembly moves its pointers on as it goes, and has no variables. But its name says which it uses how.
   bool find_argument_of_routine() {
-    if (stack_.known < 2 || top_.site().scope != none || stack_.frames[1].instruction() == none || !report_.address)
+    if (stack_.known < 2 || !top_.lines().front().file.ends_with(".S") || stack_.frames[1].instruction() == none ||
+        !report_.address)
       return false;
     const CrashFrame& caller = stack_.frames[1];
     const std::string_view routine = caller.decoded().callee;
@@ -414,6 +422,11 @@ unsigned unspelled_words(const CExpression& expression, const CrashFrame& frame)
              : static_cast<unsigned>(
                    std::ranges::count_if(words, [&](std::string_view word) { return !statement->has(word); }) != 0) +
                    (statement->has(words.front()) || statement->has(words.back()) ? 0 : 1);
+}
+
+void name_bad_argument(const LoggedReport& report, CrashStack& stack, std::size_t frame, unsigned holder,
+                       Explanation& explanation) {
+  CulpritFinder(report, stack, explanation).find_argument(frame, holder);
 }
 
 void find_culprit(const LoggedReport& report, CrashStack& stack, Explanation& explanation) {

@@ -20,6 +20,16 @@ std::string_view text_of(std::span<const LogWord> words) {
   return {words.front().text.data(), words.back().text.data() + words.back().text.size()};
 }
 
+/// A sanitizer's report is often followed by the fault that it has foreseen, and FORTIFY's by a BUG.
+std::string call_of(const LoggedReport& report, const Explanation& explanation) {
+  if (!report.tid || !explanation.blames) return "";
+  std::string call = std::to_string(*report.tid);
+  const auto blamed = std::ranges::find(explanation.frames, explanation.blames->frame, &ExplainedFrame::frame);
+  for (auto frame = blamed; frame != explanation.frames.end(); ++frame)
+    call += fmt::format(" {}:{}", frame->frame.function, frame->frame.line);
+  return call;
+}
+
 /// The last report may be the panic that the one before has led to, in the same task.
 std::size_t start_of_crash(std::span<const LogWord> words, const std::vector<ReportWords>& reports) {
   std::optional<std::pair<std::size_t, LoggedReport>> panic;
@@ -118,8 +128,13 @@ Result<std::vector<Explanation>> LogExplainer::explain(std::string_view text, bo
     note_boots(first);
     kept = has_ended || is_last ? std::max(kept, end) : first;
     const auto own = std::span(words).subspan(first, end - first);
-    if (auto report = has_ended || is_last ? parse_report(own) : std::nullopt)
-      explanations.push_back(TRY(explain_one(*report, own, first == last_of_dump)));
+    if (auto report = has_ended || is_last ? parse_report(own) : std::nullopt) {
+      Explanation& explanation = explanations.emplace_back(TRY(explain_one(*report, own, first == last_of_dump)));
+      const std::string call = call_of(*report, explanation);
+      explanation.is_same_call =
+          !call.empty() && call == foreseen_call_ && (report->kind <= Kind::divide_error || report->kind == Kind::bug);
+      foreseen_call_ = report->kind == Kind::kasan || report->kind == Kind::fortify ? call : "";
+    }
   }
   note_boots(kept);
   if (kept < words.size()) pending_ = words[kept].text.data();

@@ -22,6 +22,7 @@ class LogExplainer {
   MappedFunctions functions_;
   std::uint64_t count_ = 0;
   std::unordered_map<std::uint64_t, std::uint64_t> firsts_;  ///< The key is a hash of the kind and the stack.
+  std::string foreseen_call_;                                ///< The last report was about it, and did not stop it.
   std::string pending_;  ///< Without its transport: a report that may go on, or what may be the start of one.
   bool has_reported_ = false;
 };

@@ -23,6 +23,15 @@ std::optional<LinkAddress> address_of(const ProgramFault& fault, const Image& im
   return std::nullopt;
 }
 
+/// The bytes around an instruction may be those of the padding between two sections.
+bool has_code(const Image& image, LinkAddress address, const LoggedReport& report) {
+  for (std::size_t index = 0; index < report.code.size(); ++index) {
+    const Bytes bytes = image.bytes_at(address + index - report.code_offset);
+    if (bytes.empty() ? index == report.code_offset : bytes.front() != report.code[index]) return false;
+  }
+  return true;
+}
+
 Result<CrashFrame> frame_of_fault(Workspace& workspace, const Target& target, const LoggedReport& report,
                                   MappedFunctions& functions) {
   const ProgramFault& fault = *report.program;
@@ -39,9 +48,7 @@ Result<CrashFrame> frame_of_fault(Workspace& workspace, const Target& target, co
   const auto image = workspace.open(was_given ? target : Target{Target::Kind::program, std::string(fault.file)});
   if (!image) return was_given ? fail(image.error()) : needs_file();
   const auto address = address_of(fault, **image);
-  const Bytes bytes = address ? (*image)->bytes_at(*address - report.code_offset) : Bytes();
-  if (!address || (!report.code.empty() && (bytes.size() < report.code.size() ||
-                                            !std::ranges::equal(bytes.first(report.code.size()), report.code))))
+  if (!address || !has_code(**image, *address, report))
     return was_given ? fail(ErrorKind::other_build, "{} is another build than the one that failed.", target.name)
                      : needs_file();
   const Position position = TRY((*image)->locate(*address));

@@ -190,6 +190,9 @@ class ReportExplainer {
     if (!blame) return;
     explanation_.blames = blame->line;
     explanation_.helper = blame->helper;
+    const bool is_named = explanation_.culprit && is_passed_at(*explanation_.culprit, blame->line.frame, stack);
+    if (const auto holder = checked_register(stack, *blame); holder && !is_named && report_.fault != AccessFault::none)
+      name_bad_argument(report_, stack, blame->frame, *holder, explanation_);
     if (auto& culprit = explanation_.culprit; culprit && is_passed_at(*culprit, blame->line.frame, stack))
       culprit->passed_to = blame->helper;
     if (!explanation_.access.empty() || explanation_.culprit ||
@@ -199,7 +202,9 @@ class ReportExplainer {
         report_.kind == Kind::kasan || report_.kind == Kind::kfence || report_.kind == Kind::slab_corruption;
     explanation_.access =
         is_about_memory && explanation_.operation != Explanation::Operation::none ? "" : passed_object(stack, *blame);
-    if (!explanation_.access.empty()) explanation_.operation = Explanation::Operation::pass;
+    if (!explanation_.access.empty())
+      explanation_.operation =
+          report_.kind == Kind::ubsan ? Explanation::Operation::check : Explanation::Operation::pass;
     if (!explanation_.access.empty() || report_.wanted_lock.empty()) return;
     explanation_.access = report_.wanted_lock;
     explanation_.operation = Explanation::Operation::lock;

@@ -32,9 +32,16 @@ Result<std::unique_ptr<CrashDump>> CrashDump::open(const std::string& path) {
   std::array<char, 12> start{};
   const bool is_flattened = pread(file.get(), start.data(), start.size(), 0) > 0 &&
                             std::string_view(start.data(), start.size()) == "makedumpfile";
+  // libkdumpfile 0.5.1 crashes on a file that ends inside its headers.
+  constexpr off_t least_size = 1 << 16;
+  if (lseek(file.get(), 0, SEEK_END) < least_size)
+    return fail(ErrorKind::damaged, "{} is no crash dump, or is cut short.", path);
   const int descriptor = file.get();
   auto dump = std::make_unique<CrashDump>(path, std::move(file), *name);
   if (!dump->context_) return fail(ENOMEM, "libkdumpfile cannot start.");
+  // Past the end of a file that is cut short, a mapping would raise a signal.
+  const kdump_attr_t never{KDUMP_NUMBER, {.number = KDUMP_MMAP_NEVER}};
+  FIND_FUNCTION(dump->library_, kdump_set_attr)(dump->context_.get(), KDUMP_ATTR_FILE_MMAP_POLICY, &never);
   if (FIND_FUNCTION(dump->library_, kdump_open_fdset)(dump->context_.get(), 1, &descriptor) != KDUMP_OK) {
     if (is_flattened)
       return fail(ErrorKind::unsupported, "{} is a flattened dump, which this libkdumpfile cannot read.", path,

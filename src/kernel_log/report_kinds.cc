@@ -13,7 +13,7 @@ using Subject = ReportKind::Subject;
 using enum Explanation::Kind;
 
 constexpr std::string_view sleeping =
-    "kernel/sched/ kernel/time/timer.c kernel/time/hrtimer.c kernel/time/sleep_timeout.c mm/";
+    "kernel/sched/ kernel/time/timer.c kernel/time/hrtimer.c kernel/time/sleep_timeout.c mm/ __switch_to";
 constexpr std::string_view found_later = "The damage was done earlier. This line is only where it was found.";
 
 constexpr ReportKind lock_check(std::string_view pattern, std::string_view title, std::string_view quotes = "") {
@@ -106,7 +106,7 @@ constexpr auto headings = std::to_array<ReportKind>({
   {.pattern = "* invoked oom-killer:", .kind = oom_kill, .title = "Out of memory", .quotes = ".|Memory cgroup out of memory:|Out of memory: Kill*",
    .fields = "order", .helpers = "mm/", .remark = "This line asked for memory when there was none. Others may have used it up."},
 
-  {.pattern = "BUG: sleeping function called", .kind = sleep_in_atomic, .title = "A call that may sleep, where nothing may", .quotes = "in_atomic():",
+  {.pattern = "BUG: sleeping function called", .kind = sleep_in_atomic, .title = "Possible sleep in atomic context", .quotes = "in_atomic():",
    .fields = "in_atomic() irqs_disabled()", .helpers = sleeping},
   {.pattern = "BUG: scheduling while atomic:", .kind = scheduling_while_atomic, .title = "Sleep in atomic context", .quotes = ".", .helpers = sleeping},
   {.pattern = "BUG: spinlock * ... on CPU#*", .kind = spinlock, .title = "Bad spinlock", .quotes = "."},
@@ -117,13 +117,13 @@ constexpr auto headings = std::to_array<ReportKind>({
   lock_check("WARNING: possible irq lock inversion", "Possible deadlock through an interrupt"),
   lock_check("WARNING: *-safe -> *-unsafe lock order", "Possible deadlock through an interrupt", "."),
   lock_check("WARNING: inconsistent lock state", "Possible deadlock through an interrupt", "inconsistent {* ->"),
-  lock_check("WARNING: bad unlock balance", "Release of a lock that is not held", "trying to release lock"),
+  lock_check("WARNING: bad unlock balance", "Release of a lock that is not held", "is trying to release lock"),
   lock_check("WARNING: held lock freed!", "Freeing of a lock that is held"),
   lock_check("WARNING: suspicious RCU usage", "Suspicious use of RCU", "suspicious rcu_*|Illegal context switch|RCU-list traversed"),
   lock_check("WARNING: lock held when returning", "Return to the program with a lock held"),
   lock_check("WARNING: * still has locks held!", "A task that still holds a lock"),
   lock_check("WARNING: Nested lock was not", "A nested lock whose outer one is not held"),
-  lock_check("BUG: Invalid wait context", "A lock that may wait, where nothing may"),
+  lock_check("BUG: Invalid wait context", "Possible wait for a lock in atomic context"),
   lock_check("INFO: trying to register non-static", "Use of a lock that was not initialized"),
 
   {.pattern = "INFO: task ... *:[0-9]* blocked for", .kind = hung_task, .title = "Hung task", .helpers = sleeping},

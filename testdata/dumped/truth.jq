@@ -33,6 +33,7 @@ def verdict(findings): [findings] | {wrong: map(.wrong // empty), missing: map(.
 
 def logged_kind($log):
   first({
+    list_corruption: "list_(add|del) corruption",
     null_dereference: "kernel NULL pointer dereference",
     page_fault: "[Uu]nable to handle",
     general_protection: "general protection fault",

@@ -39,10 +39,11 @@ check_stack_dumps() {
     " $(return_in refill)" ' </IRQ>' ' <TASK>' " $(return_in asm_sysvec_apic_timer_interrupt)"
     "$(registers "$load" $GOOD)" " $caller" ' </TASK>')
   explain_lines "${dump[@]}"
-  expect_json "a dump with an interrupted frame is no oops" "$DIAGNOSIS" '["unknown","Stack dump",null,null,[]]'
+  expect_json "a dump with an interrupted frame is no oops" "$DIAGNOSIS" '["allocation_failure","Allocation failure",null,null,[]]'
   expect_json "it gets its whole stack, and no frame gets another's registers" '.frames[] | [.function, .interrupted, .variables]' \
     '["refill",false,{}]' '["asm_sysvec_apic_timer_interrupt",false,{}]' '["weight_of",true,{}]' '["weigh",false,{}]'
-  print_lines "${dump[@]}"
+  expect_json "its message, with the numbers in it" '[.blames.function, .message, .message_values]' "[\"refill\",\"${dump[0]#sh: }\",{\"order\":10}]"
+  print_lines "${dump[@]:1}"
   expect_contains "an interrupt is not called" "$out" "It interrupted weight_of" "Called from weigh" "no diagnosis"
   explain_lines "${dump[@]:2}"
   expect_json "the same without its first lines" "[.kind, .culprit, .frames[0].function]" '["unknown",null,"refill"]'
@@ -60,12 +61,14 @@ check_stack_dumps() {
 
 check_exceptions() {
   local name
-  for name in 'stack guard page' 'invalid opcode' 'double fault' 'Bad pagetable'; do
+  for name in 'invalid opcode' 'double fault' 'Bad pagetable'; do
     oops $GOOD "Oops: $name: 0000 [#1] SMP"
     expect_json "$name: the report's own words, and no culprit" "$DIAGNOSIS" "[\"oops\",\"Oops: $name\",null,null,[]]"
   done
-  oops $GOOD 'kernel stack overflow (page fault): 0000 [#1] SMP'
-  expect_json "the same in the words of 5.10" "$DIAGNOSIS" '["oops","Oops: kernel stack overflow (page fault)",null,null,[]]'
+  for name in 'Oops: stack guard page' 'kernel stack overflow (page fault)'; do
+    oops $GOOD "$name: 0000 [#1] SMP"
+    expect_json "$name has no culprit" "$DIAGNOSIS" '["stack_overflow","Stack overflow",null,null,[]]'
+  done
   oops $ZERO 'Oops: Oops: 0000 [#1] SMP'
   expect_json "a page fault without its heading has a culprit that is plainly bad" '[.title, .culprit.meaning]' '["Oops","NULL"]'
   oops $GOOD 'Oops: 0000 [#1] SMP'
@@ -100,9 +103,9 @@ check_divisions() {
 
 check_arm64_exceptions() {
   oops $GOOD 'Internal error: synchronous external abort: 0000000096000010 [#1] SMP'
-  expect_json "an external abort" "$DIAGNOSIS" '["oops","Oops: synchronous external abort",null,null,[]]'
+  expect_json "an external abort" "$DIAGNOSIS" '["abort","External abort",null,null,[]]'
   oops $GOOD 'Internal error: Oops - Undefined instruction: 0000000002000000 [#1] SMP'
-  expect_json "an undefined instruction" "$DIAGNOSIS" '["oops","Oops: Undefined instruction",null,null,[]]'
+  expect_json "an undefined instruction" "$DIAGNOSIS" '["abort","Undefined instruction",null,null,[]]'
   local at='at virtual address ffff888004a31008' counter='Internal error: Oops: 0000000096000021 [#1] SMP'
   oops $GOOD "Unable to handle kernel paging request $at" '  FSC = 0x21: alignment fault' "$counter"
   expect_json "an alignment fault is not about the mapping" '[.access, .culprit]' '["card->weight",null]'
@@ -112,8 +115,8 @@ check_arm64_exceptions() {
   expect_json "a tag does not make a pointer non-canonical" '.culprit.meaning | contains("not mapped")' true
   explain_lines 'SError Interrupt on CPU1, code 0x00000000bf000002 -- SError' "$TASK" "$(registers "$load" $GOOD)" \
     'Kernel panic - not syncing: Asynchronous SError Interrupt' "$TASK" 'Call trace:' " $(return_in el1h_64_irq)" " $load"
-  expect_json "an SError and its panic are two dumps" '[.kind, .culprit, .frames[0].function]' \
-    '["unknown",null,"weight_of"]' '["unknown",null,"el1h_64_irq"]'
+  expect_json "an SError and its panic are one report, which blames nobody" '[.kind, .culprit, .blames, .frames[0].function]' \
+    '["serror",null,null,"weight_of"]'
 }
 
 # check_kfence WORDS MEANING
@@ -130,12 +133,23 @@ check_sanitizers() {
   check_kfence invalid "Invalid read at 0x$GOOD" null
 }
 
-# trap_in FUNCTION: the frame of its last trap on the line that is marked with its name.
-trap_in() {
+# traps_in FUNCTION: the frames of its traps on the line that is marked with its name.
+traps_in() {
   local address
   for address in $(instructions "$1" | awk '$2 ~ /^(ud2|brk)$/ { print $1 }'); do
     [[ $(llvm_frames "$address") != *":${marked[$1]}"* ]] || frame_at "$address"
-  done | tail -n 1
+  done
+}
+trap_in() { traps_in "$1" | tail -n 1; }
+
+# check_each_condition FUNCTION CONDITION...: the line has several checks, which only their branches tell apart.
+check_each_condition() {
+  local trap conditions=()
+  for trap in $(traps_in "$1"); do
+    explain_lines "WARNING: CPU: 1 PID: 71 at reported.c:${marked[$1]} $trap" "$END"
+    conditions+=("$(jq -r .condition <<<"$out")")
+  done
+  expect_equal "${image##*-}: each condition in $1" "$(printf '%s\n' "${conditions[@]}" | sort)" "$(printf '%s\n' "${@:2}")"
 }
 
 # check_condition FUNCTION CONDITION: which is JSON.
@@ -146,14 +160,15 @@ check_condition() {
 
 check_conditions() {
   check_condition chain '"previous == 0"'
-  check_condition pair null
-  expect_contains "with the reason" "$out" "several checks"
-  check_condition two_statements null
+  check_each_condition pair 'a == NULL' 'b == NULL'
+  check_each_condition two_statements 'a > 1' 'b > 2'
   check_condition of_device '"weight > 50"'
   check_condition always_of_device '"weight < 5"'
-  check_condition of_lock null
+  check_condition of_lock '"card->lock == 0"'
   check_condition of_text null
-  check_condition in_argument null
+  expect_contains "with the reason" "$out" "so the condition is not known"
+  explain_lines "WARNING: CPU: 1 PID: 71 at reported.c:${marked[in_argument]} $(trap_in in_argument)" "$END"
+  expect_match "a check in an argument is not the one around it" "$(jq -c .condition <<<"$out")" '^(null|"value == 7")$'
   check_condition asserted '"!(weight < 9)"'
   explain_lines "WARNING: [weight > 50] reported.c:${marked[of_device]} at $(trap_in of_device), CPU#1: sh/71" "$END"
   expect_json "a heading that quotes the condition" '[.kind, .condition]' '["warning","weight > 50"]'
@@ -200,13 +215,28 @@ check_hung_tasks() {
   explain_lines "${hung[0]}" 'Call Trace:' " $(return_in take)" \
     'app[300]: segfault at 0 ip 000055d0c0de1139 sp 00007ffd00000000 error 6 in app[1139,55d0c0de1000+1000]' \
     "Code: $(printf '90 %.0s' {1..37})b8 00 00 00 00 <c7> 00 01 00 00 00 b8 00 00 00 00 5d c3"
-  expect_equal "a program's Code: is not the kernel's" "$status $(jq -c '[.waits_at.line, .code, .caveats]' <<<"$out")" \
-    "0 [${marked[waits]},[],[]]"
+  expect_equal "a program's Code: is not the kernel's" "$status $(jq -cs '[(.[0] | .waits_at.line, .code, .caveats), .[1].kind]' <<<"$out")" \
+    "0 [${marked[waits]},[],[],\"segfault\"]"
   oops $GOOD "${hung[@]}" 'Oops: invalid opcode: 0000 [#1] SMP'
   expect_json "a report without an end mark does not take in the next oops" '[.title, .frames[-1].function]' \
     '["Hung task","take"]' '["Oops: invalid opcode","weigh"]'
   explain_lines "${hung[0]}" "$TASK" "${owners[@]}"
   expect_json "nor the next dump, if its own stack is lost" '[.kind, .waits_at]' '["hung_task",null]' '["unknown",null]'
+}
+
+check_story() {
+  local report=('BUG: kernel NULL pointer dereference, address: 0000000000000008' "$TASK" "$(registers "$load" $ZERO)" 'Call Trace:' " $caller" "$END")
+  local other=("$TASK" 'Call Trace:' " $(return_in doze)" "$END")
+  explain_lines "${report[@]}" "${other[@]}" "${report[@]}" "${report[@]}" 'Kernel panic - not syncing: Fatal exception'
+  expect_json "each report has its number, and that of the first like it" '[.number, .repeat_of]' '[1,null]' '[2,null]' '[3,1]' '[4,1]'
+  print_lines "${report[@]}" "${other[@]}" "${report[@]}" "${report[@]}"
+  expect_match "as text, repeats are counted" "$(grep -c 'card is NULL' <<<"$out") $out" '^1 .*Report 1 came again 2 times, last as report 4: NULL'
+  explain_lines 'refcount_t: underflow; use-after-free.' "WARNING: CPU: 1 PID: 71 at reported.c:${marked[of_device]} $(trap_in of_device)" "$END"
+  expect_json "a message whose warning is lost does not take another's" .kind refcount warning
+  explain_lines 'rcu: INFO: rcu_sched detected stalls on CPUs/tasks:' 'rcu:  1-...0: (0 ticks this GP)' 'rcu:  2-...0: (0 ticks this GP)' \
+    'NMI backtrace for cpu 1' "$TASK" "$(registers "$load" $GOOD)" 'Call Trace:' " $caller" \
+    'NMI backtrace for cpu 2' "${TASK/1/2}" "$(registers "$(return_in doze)" $GOOD)" 'Call Trace:' " $caller"
+  expect_json "a stall has each of its CPUs" '[.blames.function, (.stacks[] | .role, .object, .blames.function)]' '["weight_of","stuck_cpu","2","doze"]'
 }
 
 check_lockups() {
@@ -217,7 +247,7 @@ check_lockups() {
   explain_lines "${stall[@]}" 'Task dump for CPU 1:' 'task:sh state:R  running task' 'Call Trace:' " $(return_in doze)"
   expect_json "a running task is not where it last slept" '[.title, .waits_at, .frames]' '["RCU stall",null,[]]'
   explain_lines "${stall[@]}" 'BUG: scheduling while atomic: sh/71/0x00000002' "$TASK" 'Call Trace:' " $(return_in doze)"
-  expect_json "a later dump is not a stall's" '[.kind, .waits_at]' '["lockup",null]' '["unknown",null]'
+  expect_json "a later dump is not a stall's" '[.kind, .waits_at]' '["lockup",null]' '["scheduling_while_atomic",null]'
   local hard=("$TASK" "$(registers "$load" $GOOD)" 'Call Trace:' " $caller")
   explain_lines 'watchdog: Watchdog detected hard LOCKUP on cpu 1' 'NMI backtrace for cpu 1' "${hard[@]}"
   expect_json "a hard lockup has the stack of its CPU" .waits_at.function weight_of
@@ -251,6 +281,7 @@ check_sanitizers
 check_conditions
 check_hung_tasks
 check_lockups
+check_story
 check_last_calls
 use_arch arm64
 check_arm64_exceptions

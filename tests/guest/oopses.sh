@@ -112,9 +112,10 @@ conclude() {
   check_judge
   check_dumps
   check_owner
-  check_condition second_check null
+  check_condition second_check '"second == NULL"'
   check_condition device_check '"weight > 50"'
-  check_condition last_reference null
+  explain_log last_reference
+  check_equal "a reference count's report blames its user" "$(jq -c '[.kind, .blames.function]' <<<"$out")" '["refcount","case_last_reference"]'
   check_condition deleted_twice '"next == LIST_POISON1"'
   check_shapes
   explain_log warning
