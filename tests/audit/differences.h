@@ -1,4 +1,4 @@
-// The named reasons why perf and the resolver's rules disagree. Documentation/correctness.md describes each.
+// The named reasons why perf and the resolver's rules disagree. Documentation/measurements.md describes each.
 #pragma once
 
 #include <set>

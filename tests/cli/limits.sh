@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Input at a limit of Documentation/reliability.md is taken, and input past it is refused in words. The limits of a
+# Input at a limit of Documentation/formats.md is taken, and input past it is refused in words. The limits of a
 # stack are in stacks.sh, and that of the index in index.sh.
 # shellcheck source=tests/cli/facts.bash
 source "$(dirname "$0")/facts.bash"
