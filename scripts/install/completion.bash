@@ -16,7 +16,7 @@ _probe() {
   mapfile -t target < <(_probe_target_options)
   case ${COMP_WORDS[COMP_CWORD - 1]} in
     -k | --vmlinux | -m | --module | -x | --exec | -s | --source | --debug-dir | --symfs | --tracefs | --kallsyms | \
-      --apply | --decode | --explain | --record | --report | --samples | --)
+      --apply | --core | --decode | --explain | --record | --report | --samples | --)
       compopt -o default 2>/dev/null
       COMPREPLY=() ;;
     --format)

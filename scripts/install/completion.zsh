@@ -10,7 +10,7 @@ for ((index = 2; index < CURRENT - 1; index++)); do
 done
 
 case $words[CURRENT-1] in
-  (-k|--vmlinux|-m|--module|-x|--exec|-s|--source|--debug-dir|--symfs|--tracefs|--kallsyms|--apply|--decode|--explain|--record|--report|--samples|--)
+  (-k|--vmlinux|-m|--module|-x|--exec|-s|--source|--debug-dir|--symfs|--tracefs|--kallsyms|--apply|--core|--decode|--explain|--record|--report|--samples|--)
     _files; return ;;
   (-p|--pid|--stacks|--target-ns) _pids; return ;;
   (--format) names=(text perf json folded) ;;
