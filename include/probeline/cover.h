@@ -30,8 +30,16 @@ struct Coverage {
   std::vector<CoveredFunction> functions;
 };
 
-/// Counts in the kernel, over all copies of each `FUNC[@FILE]`. A `condition` chooses calls at their entry.
+struct CoverOptions {
+  bool counts = true;  ///< Else a probe goes once it has fired, and a line that ran has only `at_least`.
+  std::string patch;   ///< The text of a unified diff, which the source has already. Its added lines are covered too.
+  Target target_of_patch;
+};
+
+/// Counts in the kernel, over all copies of each `FUNC[@FILE]`, or of the functions of each `FILE[:FIRST-LAST]`. Of a
+/// range and a patch, only their own lines are given. A `condition` chooses calls at their entry.
 Result<Coverage> cover(Session& session, const std::vector<Request>& functions, const TraceScope& scope,
-                       std::string_view condition = {}, const ProbeOptions& options = {});
+                       std::string_view condition = {}, const ProbeOptions& options = {},
+                       const CoverOptions& more = {});
 
 }  // namespace probeline

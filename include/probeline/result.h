@@ -53,6 +53,7 @@ enum class Control {
   list_lines,
   list_functions,
   fetch,
+  max_overhead,
 };
 
 /// One more thing to know, or one way out.

@@ -60,7 +60,7 @@ struct Options {
 
   std::vector<std::string> more_sources;  ///< These are searched after `source_dir`.
   std::vector<std::string> modules;       ///< The paths of modules, for the frames of a log.
-  bool fetch = false;                     ///< Download the debug files and source that a kernel of Debian's lacks here.
+  bool fetch = false;  ///< Download the debug files and source that a distribution's kernel lacks here.
 };
 
 class Workspace;

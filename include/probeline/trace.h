@@ -45,6 +45,11 @@ struct TraceScope {
   std::function<bool()> is_busy;
   /// Only the tasks in this cgroup or below it count. It is a path, a systemd unit's name or a container's id.
   std::string cgroup;
+  /// The share of one CPU that probes may cost. Past it, the hottest of those that were not named are dropped. With 1
+  /// or more there is no bound.
+  double max_overhead = 0.2;
+  std::uint64_t record_size =
+      0;  ///< Unless it is 0, the recording drops its oldest results to stay within so many bytes.
 
   bool has_all_tasks() const { return pid == 0 && comm.empty() && command.empty() && cgroup.empty(); }
 };
@@ -79,6 +84,8 @@ struct TraceSummary {
   bool lacks_end = false;                ///< Of a recording that is cut short. Then `lost` and `missed` are unknown.
   std::vector<Loss> losses;
   std::optional<CallAccount> calls;  ///< Of `explain_calls` and `step_through`.
+  std::optional<double> overhead;  ///< The highest share of a CPU that the probes have cost, if it was worth measuring.
+                                   ///< No recording has it.
 
   /// Whether every hit is known to have been seen.
   bool is_whole() const { return lost == 0 && missed == 0U && blind_spots.empty() && !lacks_end; }

@@ -33,8 +33,9 @@ constexpr auto names_in_api = std::to_array<std::string_view>({"",
                                                                "resolve_addresses",
                                                                "list_lines",
                                                                "list_functions",
-                                                               "Options::fetch"});
-static_assert(names_in_api.size() == static_cast<std::size_t>(Control::fetch) + 1);
+                                                               "Options::fetch",
+                                                               "TraceScope::max_overhead"});
+static_assert(names_in_api.size() == static_cast<std::size_t>(Control::max_overhead) + 1);
 
 }  // namespace
 

@@ -164,6 +164,16 @@ void Attacher::detach(Attachment attachment) const {
   if (!event.empty()) (**temporary_events_)->remove(event);
 }
 
+// The kernel compares the place as text, and spells it without an offset of 0.
+bool Attacher::detach_one(Attachment& attachment, const Hook& hook) const {
+  const std::string location =
+      hook.offset == 0 ? hook.full_name() : fmt::format("{}+{}", hook.full_name(), hook.offset);
+  if (attachment.probes < 2 || !(**temporary_events_)->remove_probe(attachment.tracefs_event, location)) return false;
+  --attachment.probes;
+  attachment.has_lost_probes = true;
+  return true;
+}
+
 std::optional<std::uint64_t> Attacher::skipped_returns(const Attachment& attachment) const {
   if (attachment.hook.is_user || !attachment.hook.is_return || attachment.tracefs_event.empty()) return std::nullopt;
   return (**temporary_events_)->profile_of(attachment.tracefs_event).misses;
@@ -217,6 +227,7 @@ Result<std::vector<Attachment>> attach_to_breakpoint(RuntimeAddress address, con
 }
 
 std::optional<std::uint64_t> Attacher::missed(const Attachment& attachment) const {
+  if (attachment.audit && attachment.has_lost_probes) return std::nullopt;
   if (attachment.audit) {
     const TemporaryEvents& events = ***temporary_events_;
     const auto skipped = attachment.audit->skipped(events, attachment.tracefs_event);
@@ -239,7 +250,7 @@ std::optional<std::uint64_t> Attacher::missed(const Attachment& attachment) cons
       link_info.event_type == 0)
     return std::nullopt;
   // The link tells only of its event's first probe.
-  return program_info.recursion_misses + (attachment.probes > 1
+  return program_info.recursion_misses + (attachment.probes > 1 || attachment.has_lost_probes
                                               ? (**temporary_events_)->profile_of(attachment.tracefs_event).misses
                                               : link_info.missed);
 }

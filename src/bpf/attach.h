@@ -48,6 +48,7 @@ struct Attachment {
   std::size_t probes = 1;
   std::string tracefs_event;  ///< If it has one.
   std::optional<MissAudit> audit;
+  bool has_lost_probes = false;  ///< The kernel forgets their hits, which the audit would need.
 };
 
 /// It has to outlive its attachments.
@@ -70,6 +71,8 @@ class Attacher {
   /// The attachment must have an event of tracefs, and a program that counts its runs in `audit`.
   void start_audit(Attachment& attachment, MissAudit audit) const;
   void detach(Attachment attachment) const;
+  /// Takes one of several kprobes away, and leaves the others running. False if it is still there.
+  bool detach_one(Attachment& attachment, const Hook& hook) const;
 
   /// How often the kernel skipped the probes, as when one fired inside another; nothing if the kernel does not tell.
   std::optional<std::uint64_t> missed(const Attachment& attachment) const;

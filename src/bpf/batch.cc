@@ -19,25 +19,6 @@ std::size_t most_instructions() {
   return hardening.starts_with('2') ? 7000 : 28000;
 }
 
-/// What the low bits of the instruction pointer can be at a probe; nothing if that is not known.
-std::vector<std::uint64_t> keys_of(const SiteProbe& probe) {
-  const Hook& hook = probe.hook;
-  if (hook.is_return) return {};
-  if (hook.is_user) return {hook.offset & page_mask};
-  if (hook.image == nullptr) return {};
-  std::uint64_t address = hook.address.value;
-  if (hook.image->kind == Image::Kind::module) {
-    const auto placed = probe.body.placer() ? probe.body.placer()(*hook.image, hook.address) : fail(Error());
-    if (!placed) return {};
-    address = placed->value;
-  }
-  const KernelRules& rules = host_arch().kernel;
-  std::vector<std::uint64_t> keys{(address + rules.probe_overshoot) & page_mask};
-  if (hook.starts_function && rules.skipped_landing_pad != 0)
-    keys.push_back((keys.front() + rules.skipped_landing_pad) & page_mask);
-  return keys;
-}
-
 struct OpenBatch {
   Batch probes;
   std::set<std::uint64_t> keys;
@@ -60,6 +41,24 @@ void emit_search(Assembler& program, Entries entries, Label if_none) {
 }
 
 }  // namespace
+
+std::vector<std::uint64_t> keys_of(const SiteProbe& probe) {
+  const Hook& hook = probe.hook;
+  if (hook.is_return) return {};
+  if (hook.is_user) return {hook.offset & page_mask};
+  if (hook.image == nullptr) return {};
+  std::uint64_t address = hook.address.value;
+  if (hook.image->kind == Image::Kind::module) {
+    const auto placed = probe.body.placer() ? probe.body.placer()(*hook.image, hook.address) : fail(Error());
+    if (!placed) return {};
+    address = placed->value;
+  }
+  const KernelRules& rules = host_arch().kernel;
+  std::vector<std::uint64_t> keys{(address + rules.probe_overshoot) & page_mask};
+  if (hook.starts_function && rules.skipped_landing_pad != 0)
+    keys.push_back((keys.front() + rules.skipped_landing_pad) & page_mask);
+  return keys;
+}
 
 std::vector<Batch> group_into_batches(std::span<const SiteProbe> probes) {
   const std::size_t room = most_instructions();

@@ -14,9 +14,13 @@ namespace probeline::bpf {
 struct SiteProbe {
   Hook hook;
   SiteProgram body;
+  const void* owner = nullptr;  ///< Unless it is null, the probe may be dropped, with all others of this owner.
 };
 
 using Batch = std::vector<std::size_t>;  ///< The indexes of probes that can share a program.
+
+/// What the low bits of the instruction pointer can be at a probe; nothing if that is not known.
+std::vector<std::uint64_t> keys_of(const SiteProbe& probe);
 
 /// Each probe is in one batch, perhaps alone.
 std::vector<Batch> group_into_batches(std::span<const SiteProbe> probes);

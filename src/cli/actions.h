@@ -13,6 +13,7 @@ struct Context {
   int& exit_status;  ///< This counts only if the action succeeds.
 
   bool is_json() const { return command.format == Format::json; }
+  bool is_html() const { return command.format == Format::html; }
 };
 
 Result<void> run_add(const Context& context);

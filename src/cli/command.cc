@@ -183,7 +183,7 @@ class Parser {
     for (const Option* option : restricted_) {
       std::vector<std::string> actions;
       for (const Option& other : option_table()) {
-        if (other.action != Action::none && option->goes_with(other.action))
+        if (other.action != Action::none && other.name != "patch" && option->goes_with(other.action))
           actions.push_back(fmt::format("--{}", other.name));
       }
       if (!option->goes_with(action)) return usage_error("--{} goes with {}.", option->name, join(actions, " or "));
@@ -197,6 +197,17 @@ class Parser {
     if (!command_.core.empty() &&
         (!command_.requests.empty() || !command_.scope.cgroup.empty() || !command_.scope.record_to.empty()))
       return usage_error("--core takes no log, no --cgroup and no --record.");
+    if (action == Action::cover && command_.requests.empty() && command_.patch.empty())
+      return usage_error("option `cover' requires a value");
+    if (command_.scope.record_size != 0 && command_.scope.record_to.empty())
+      return usage_error("--record-size goes with --record.");
+    if (command_.format == Format::lcov && action != Action::cover && action != Action::report)
+      return usage_error("--format=lcov goes with --cover or --report.");
+    if (command_.format == Format::html && action != Action::why && action != Action::stuck &&
+        action != Action::explain && action != Action::cover && action != Action::report)
+      return usage_error("--format=html goes with --why, --stuck, --explain, --cover or --report.");
+    if (command_.redact && (command_.format == Format::lcov || command_.format == Format::folded))
+      return usage_error("--redact goes with text, JSON and HTML.");
     if (action == Action::report && command_.requests.size() > 1) return usage_error("--report takes one file.");
     if (command_.scope.pid != 0 && !command_.scope.command.empty())
       return usage_error("-p and a command exclude each other.");

@@ -38,7 +38,7 @@ enum class Action {
   version
 };
 
-enum class Format { text, perf, json, folded };
+enum class Format { text, perf, json, folded, lcov, html };
 
 constexpr bool runs_probes(Action action) {
   return action == Action::trace || action == Action::why || action == Action::time || action == Action::cover ||
@@ -61,6 +61,10 @@ struct Command {
   std::vector<std::string> filters;  ///< These are the values of `--filter`.
   std::string samples;
   std::string core;
+  std::string patch;
+  bool counts = true;
+  bool redact = false;
+  bool can_list_source = true;  ///< The session has the kernel of the answers, which that of a recording need not be.
   TraceScope scope;
   std::vector<std::string> conditions, count_by;
   std::string hist, returns;

@@ -8,6 +8,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/html.h"
+#include "cli/redaction.h"
 #include "cli/wording.h"
 
 namespace probeline::cli {
@@ -51,20 +53,37 @@ Console::Console(const Command& command)
       results_(STDOUT_FILENO),
       messages_(STDERR_FILENO),
       is_terminal_(isatty(STDOUT_FILENO) != 0),
-      has_colour_(is_terminal_ && command.format != Format::json && environment("NO_COLOR").empty() &&
-                  environment("TERM") != "dumb") {}
+      has_colour_(is_terminal_ && (command.format == Format::text || command.format == Format::perf) &&
+                  environment("NO_COLOR").empty() && environment("TERM") != "dumb") {}
 
 void Console::write(std::string_view text) {
   clear_progress();
-  results_.write(text);
+  if (command_.format == Format::html && !std::exchange(has_page_, true)) results_.write(html_head("probe"));
+  command_.redact&& command_.format == Format::json ? results_.write(redacted_json(text)) : results_.write(text);
   if (is_terminal_ && pager_ == nullptr && text.ends_with('\n')) flush();
 }
 
+std::string Console::in_html(std::string_view text) const {
+  return command_.redact ? html_escaped(redacted_text(text)) : html_escaped(text);
+}
+
+void Console::end_page() {
+  if (!has_page_ && notes_.empty()) return;
+  if (!notes_.empty()) write("<h2>Notes</h2>\n");
+  for (const std::string& note : std::exchange(notes_, {}))
+    write(fmt::format("<p class=\"dim\">{}</p>\n", html_escaped(note)));
+  write(html_foot);
+  has_page_ = false;
+}
+
 void Console::print(std::string_view line, Colour colour) {
+  constexpr std::array<std::string_view, 5> classes{"", "blue", "green", "red", "dim"};
+  if (command_.format == Format::html)
+    return write(fmt::format("<p class=\"{}\">{}</p>\n", classes.at(static_cast<std::size_t>(colour)), in_html(line)));
   constexpr std::array<std::string_view, 5> codes{"", "\033[34m", "\033[32m", "\033[31m", "\033[2m"};
   const bool is_coloured = has_colour_ && colour != Colour::plain;
   if (is_coloured) write(codes.at(static_cast<std::size_t>(colour)));
-  write(printable(line));
+  write(command_.redact ? printable(redacted_text(line)) : printable(line));
   write(is_coloured ? "\033[m\n" : "\n");
 }
 
@@ -95,6 +114,7 @@ void Console::start_pager() {
 
 Result<void> Console::finish() {
   set_waits_for_readers(true);
+  end_page();
   clear_progress();
   catch_up();
   if (pager_ != nullptr) pclose(std::exchange(pager_, nullptr));
@@ -117,7 +137,14 @@ void Console::say(std::string_view lines) {
 void Console::insist(std::string_view lines) {
   clear_progress();
   flush();
-  write_message(printable(lines, "\t\n") + "\n");
+  constexpr std::size_t most_notes = 256;
+  const std::string text = command_.redact ? redacted_text(lines) : std::string(lines);
+  write_message(printable(text, "\t\n") + "\n");
+  for (const std::string_view line :
+       split_lines(std::string_view(text).substr(0, command_.format == Format::html ? text.size() : 0))) {
+    if (notes_.size() == most_notes) notes_.erase(notes_.begin() + most_notes / 2);
+    notes_.emplace_back(line);
+  }
 }
 
 bool Console::wants_advice() const { return command_.format != Format::perf || command_.verbosity > 0; }

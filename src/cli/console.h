@@ -27,6 +27,8 @@ class Console {
 
   /// One line of results.
   void print(std::string_view line, Colour colour = Colour::plain);
+  /// Gives text as it may stand in a page.
+  std::string in_html(std::string_view text) const;
   /// It escapes nothing, so the text has to be safe already.
   void write(std::string_view text);
   void flush();
@@ -53,6 +55,7 @@ class Console {
   bool wants_advice() const;
   void write_message(std::string_view text);
   void clear_progress();
+  void end_page();
 
   const Command& command_;
   Output results_, messages_;
@@ -60,6 +63,8 @@ class Console {
   bool is_terminal_;
   bool has_colour_;
   bool shows_progress_ = false;
+  bool has_page_ = false;
+  std::vector<std::string> notes_;  ///< A page is read without the messages, so it ends with them.
   std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
 };
 

@@ -1,4 +1,5 @@
 // The actions that watch what is running, and the one that prints their recordings.
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/ending.h"
 #include "cli/print_waits.h"
@@ -88,6 +89,11 @@ Result<Command> recorded_command(const std::vector<std::string>& words, const Co
   if (own.format == Format::folded && command.format != Format::folded &&
       (command.action != Action::trace || !command.stack || !command.count_by.empty() || !command.hist.empty()))
     return fail(EINVAL, "--format=folded takes a recording of --trace with --stack or --format=folded.");
+  if (own.format == Format::lcov && command.action != Action::cover)
+    return fail(EINVAL, "--format=lcov takes a recording of --cover.");
+  command.redact = own.redact;
+  if (own.format == Format::lcov) command.session.source_dir = own.session.source_dir;
+  command.can_list_source = !own.session.vmlinux.empty();
   command.stack |= command.format == Format::folded;
   command.format = own.format;
   command.long_list |= own.long_list;
@@ -121,8 +127,10 @@ Result<void> run_time(const Context& context) {
 
 Result<void> run_cover(const Context& context) {
   const Command& command = context.command;
+  CoverOptions more{.counts = command.counts, .target_of_patch = command.target};
+  if (!command.patch.empty()) more.patch = TRY(read_file(command.patch == "-" ? "/dev/stdin" : command.patch)) + "\n";
   const Coverage coverage =
-      TRY(cover(context.session, command.requests, scope_of(context), condition_of(command), command.probe));
+      TRY(cover(context.session, command.requests, scope_of(context), condition_of(command), command.probe, more));
   print(context, coverage);
   return report_end(context, coverage.summary);
 }

@@ -99,13 +99,16 @@ int run(Command command) {
   const Runner& runner = *std::ranges::find(runners, command.action, &Runner::action);
   int exit_status = 0;
   Result<void> result = run_action(runner, command, console, exit_status);
-  if (const auto written = console.finish(); result) result = written;
-  if (!result) {
-    const Error& error = result.error();
+  const auto say_failure = [&](const Error& error) {
     const std::string reason =
         command.verbosity > 0 ? fmt::format(" Reason: {} (Code: -{})", describe_errno(error.code), error.code) : "";
     console.say(fmt::format("{}\n  Error: Failed to {}.{}", console.text_of(error), runner.task, reason));
-  }
+  };
+  // A page has to say that it is not the whole answer, before it ends.
+  const bool is_in_page = !result && command.format == Format::html;
+  if (is_in_page) say_failure(result.error());
+  if (const auto written = console.finish(); result) result = written;
+  if (!result && !is_in_page) say_failure(result.error());
   if (running_command) exit_status = wait_for_command(console, command.scope.command.front(), *running_command);
   return result ? exit_status : status_of(result.error());
 }

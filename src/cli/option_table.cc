@@ -130,6 +130,35 @@ Result<void> set_recording(Command& command, const std::string& value, bool /*is
   return {};
 }
 
+Result<void> set_max_overhead(Command& command, const std::string& value, bool /*is_on*/) {
+  double percent = 0;
+  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), percent);
+  if (error != std::errc() || (!trim(end).empty() && trim(end) != "%") || !(percent > 0 && percent <= 100))
+    return fail(EINVAL, "  Error: --max-overhead takes a percentage of one CPU, above 0 and up to 100, not '{}'.",
+                value);
+  command.scope.max_overhead = percent / 100;
+  return {};
+}
+
+Result<void> set_record_size(Command& command, const std::string& value, bool /*is_on*/) {
+  static const std::map<std::string, unsigned> shifts{{"", 0},    {"k", 10},   {"kb", 10}, {"kib", 10}, {"m", 20},
+                                                      {"mb", 20}, {"mib", 20}, {"g", 30},  {"gb", 30},  {"gib", 30}};
+  constexpr std::uint64_t least_size = 16 << 10, largest_number = std::uint64_t{1} << 33;
+  std::string_view rest = value;
+  const std::uint64_t number = parse_decimal(consume_while(rest, is_digit)).value_or(0);
+  const auto shift = shifts.find(to_lower(trim(rest)));
+  if (shift == shifts.end() || number > largest_number || number << shift->second < least_size)
+    return fail(EINVAL, "  Error: --record-size takes a size of 16K or more, such as 50M, not '{}'.", value);
+  command.scope.record_size = number << shift->second;
+  return {};
+}
+
+Result<void> set_patch(Command& command, const std::string& value, bool /*is_on*/) {
+  if (value.empty() || !std::exchange(command.patch, value).empty())
+    return fail(EINVAL, "  Error: --patch takes one file.");
+  return {};
+}
+
 Result<void> set_max_hits(Command& command, const std::string& value, bool /*is_on*/) {
   command.scope.max_hits = parse_decimal(value).value_or(0);
   if (command.scope.max_hits == 0) return fail(EINVAL, "  Error: --max-hits takes a number above 0, not '{}'.", value);
@@ -152,9 +181,10 @@ Result<void> set_namespace(Command& command, const std::string& value, bool /*is
 }
 
 Result<void> set_format(Command& command, const std::string& value, bool /*is_on*/) {
-  constexpr std::array<std::string_view, 4> names{"text", "perf", "json", "folded"};
+  constexpr std::array<std::string_view, 6> names{"text", "perf", "json", "folded", "lcov", "html"};
   const auto* const name = std::ranges::find(names, to_lower(value));
-  if (name == names.end()) return fail(EINVAL, "  Error: --format is text, perf, json or folded, not '{}'.", value);
+  if (name == names.end())
+    return fail(EINVAL, "  Error: --format is text, perf, json, folded, lcov or html, not '{}'.", value);
   command.format = static_cast<Format>(name - names.begin());
   return {};
 }
@@ -200,6 +230,10 @@ bool is(Action action) {
   return ((action == wanted) || ...);
 }
 
+bool can_be_redacted(Action action) {
+  return chooses_tasks(action) || action == Action::explain || action == Action::report;
+}
+
 // clang-format off
 constexpr auto options = std::to_array<Option>({
   {'a', "add", "SPEC", "install probes", Action::add, take<parse_spec, Dialect::tracefs>, perfs},
@@ -218,7 +252,8 @@ constexpr auto options = std::to_array<Option>({
   {0, "why", "[SYSCALL|FUNC|LINE|drop]", "follow an error or a slow call to its line and its cause; alone, a command's failures", Action::why, take_optional<take_value>},
   {0, "stuck", "", "show the tasks that hang now, and who they wait for", Action::stuck},
   {0, "time", "FUNC[:A..B]", "time a function, or from one of its lines to another; repeatable", Action::time, take_value},
-  {0, "cover", "FUNC", "show a function's source with how often each line ran; repeatable", Action::cover, take_value},
+  {0, "cover", "[FUNC|FILE[:A-B]]", "show source with how often each line ran; repeatable", Action::cover, take_optional<take_value>},
+  {0, "patch", "FILE", "cover the lines that a unified diff adds, and list those that never ran", Action::cover, set_patch},
   {0, "steps", "FUNC", "show each call line by line, with times and changed values", Action::steps, take_value},
   {0, "report", "FILE", "print a recording, with the debug information that is available here", Action::report, take_value},
   {0, "stacks", "PID", "show every thread's stack, now", Action::stacks, set_process},
@@ -259,6 +294,10 @@ constexpr auto options = std::to_array<Option>({
   {0, "max-hits", "N", "end the trace after this many hits", modifier, set_max_hits, ours, runs_probes},
   {0, "if", "CONDITION", "only hits or calls such as 'count > 4096 && comm == \"dd\"'", modifier, add_condition, ours, runs_probes},
   {0, "record", "FILE", "also keep what is seen, for --report on this machine or another", modifier, set_recording, ours, chooses_tasks},
+  {0, "record-size", "SIZE", "with --record: keep only the newest results that fit, such as 50M", modifier, set_record_size, ours, runs_probes},
+  {0, "max-overhead", "PERCENT", "past this share of a CPU, drop the hottest probes that were not named (default 20; 100 for no bound)", modifier, set_max_overhead, ours, runs_probes},
+  {0, "no-counts", "", "with --cover: only whether a line ran, so that its probes can go", modifier, clear<&Command::counts>, ours, is<Action::cover>},
+  {0, "redact", "", "leave out buffers, paths, network addresses and kernel pointers", modifier, set<&Command::redact>, ours, can_be_redacted},
   {0, "stack", "", "with --trace and --why: the kernel and user stack", modifier, set<&Command::stack>, ours, is<Action::trace, Action::why>},
   {0, "count-by", "ARGUMENT", "with --trace and --time: group by a value, or comm, pid, tid, cpu, event or point", modifier, set<&Command::count_by>, ours, is<Action::trace, Action::time>},
   {0, "hist", "ARGUMENT", "with --trace: a histogram of a value", modifier, set<&Command::hist>, ours, is<Action::trace>},
@@ -269,7 +308,7 @@ constexpr auto options = std::to_array<Option>({
   {0, "privacy", "", "withhold the strings of labels that are not public (the default); --no-privacy shows them", modifier, set<&Command::privacy>, ours, is<Action::trace, Action::stacks, Action::why>},
   {0, "demangle", "", "demangle a program's symbols (the default)", modifier, set<session, &Options::demangle>, perfs},
   {0, "demangle-kernel", "", "demangle the kernel's symbols", modifier, set<session, &Options::demangle_kernel>, perfs},
-  {0, "format", "FORMAT", "text, perf (perf's exact text), json (an object a line) or folded (stacks)", modifier, set_format},
+  {0, "format", "FORMAT", "text, perf (perf's exact text), json (an object a line), folded (stacks), lcov (coverage) or html (one page)", modifier, set_format},
   {0, "no-index", "", "neither read nor write the index on disk", modifier, clear<session, &Options::use_index>},
   {'v', "verbose", "", "explain each step", modifier, change_verbosity<1>, perfs},
   {'q', "quiet", "", "print nothing but results, and that hits were lost", modifier, change_verbosity<-1>, perfs},

@@ -62,19 +62,6 @@ void print_limits(Console& console, const Timing& timing) {
 }
 
 /// The layout is gcov's.
-void print_with_counts(Console& console, const CoveredFunction& function) {
-  console.print(fmt::format("<{}@{}>", function.function, function.file));
-  for (const CoveredLine& line : function.lines) {
-    const std::string count = !line.has_code       ? "-"
-                              : line.at_least != 0 ? fmt::format("{}+", line.at_least)
-                              : !line.count        ? "?"
-                              : *line.count == 0   ? "#####"
-                                                   : std::to_string(*line.count);
-    console.print(fmt::format("{:>9}:{:5}:{}", count, line.line, line.source.value_or("")),
-                  line.ran().value_or(false) ? Colour::plain : Colour::dim);
-  }
-}
-
 void print_step(Console& console, const LineRun& step, bool enters_function) {
   std::vector<std::string> notes = value_texts(step.variables);
   for (const Value& result : step.results) notes.push_back(fmt::format("{}() = {}", result.name, result.shown()));
@@ -197,25 +184,6 @@ void print_text(const Context& context, const Timings& timings) {
     print_timing(context.console, timing);
     if (&timing == &timings.timings.back() || (&timing)[1].range != timing.range) print_limits(context.console, timing);
   }
-}
-
-void print_text(const Context& context, const Coverage& coverage) {
-  std::size_t unknown = 0;
-  bool has_lower_bounds = false;
-  for (const CoveredFunction& function : coverage.functions) {
-    print_with_counts(context.console, function);
-    for (const CoveredLine& line : function.lines) {
-      if (line.has_code && !line.count) ++unknown;
-      if (line.at_least != 0) has_lower_bounds = true;
-    }
-  }
-  if (unknown == 0) return;
-  const std::string_view cause = !coverage.summary.is_whole()
-                                     ? "some runs may have been missed"
-                                     : "the compiler left no branch that tells, or no probe can go there";
-  context.console.print(fmt::format("? The count of {} cannot be known: {}.{}", counted(unknown, "line"), cause,
-                                    has_lower_bounds ? " N+ means that N were seen." : ""),
-                        Colour::dim);
 }
 
 void print_text(const Context& context, const SteppedCall& call) {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "cli/html.h"
 #include "cli/printers.h"
 
 namespace probeline::cli {
@@ -27,7 +28,8 @@ const ExplainedFrame* leading_frame(const Explanation& report) {
 class ExplanationPrinter {
  public:
   ExplanationPrinter(const Context& context, const Explanation& report)
-      : console_(context.console),
+      : context_(context),
+        console_(context.console),
         report_(report),
         shows_all_(context.command.long_list || report.kind == Explanation::Kind::unknown) {}
 
@@ -37,7 +39,7 @@ class ExplanationPrinter {
       console_.print(fmt::format("The same call then caused report {}: {}", report_.number, report_.title));
       return report_.culprit ? print_story(first) : void();
     }
-    console_.print(headline_of(report_));
+    context_.is_html() ? print_html_heading(context_, headline_of(report_)) : console_.print(headline_of(report_));
     if (first != nullptr) print_source(*first);
     for (const std::string_view sentence : split_lines(report_.message))
       console_.print(fmt::format("  The kernel says: {}", sentence), Colour::green);
@@ -195,6 +197,7 @@ class ExplanationPrinter {
       console_.print(fmt::format("  ({} more; --long shows all)", counted(frames.size() - end, "frame")), Colour::dim);
   }
 
+  const Context& context_;
   Console& console_;
   const Explanation& report_;
   bool shows_all_;
@@ -213,6 +216,9 @@ std::string headline_of(const Explanation& report) {
                      names_host ? fmt::format(" (inlined in {})", real->frame.function) : "", place_of(first->frame));
 }
 
-void print_text(const Context& context, const Explanation& report) { ExplanationPrinter(context, report).print(); }
+void print_text(const Context& context, const Explanation& report) {
+  ExplanationPrinter(context, report).print();
+  if (!report.is_same_call) print_html_frames(context, report);
+}
 
 }  // namespace probeline::cli

@@ -1,6 +1,7 @@
 #include "cli/print_waits.h"
 
 #include "base/text.h"
+#include "cli/html.h"
 
 namespace probeline::cli {
 namespace {
@@ -143,6 +144,12 @@ void add_wait(JsonObject& object, const Wait& wait) {
 void print(const Context& context, const StuckTasks& stuck) {
   std::map<std::size_t, std::vector<std::string>> by_wait;
   for (const StuckTask& one : stuck.tasks) by_wait[one.wait_number].push_back(task_text(one.task));
+  if (!stuck.tasks.empty())
+    print_html_heading(context,
+                       fmt::format("{}: {}", task_text(stuck.tasks.front().task),
+                                   stuck.tasks.front().reason.empty() ? "No owner is known for what it waits on."
+                                                                      : stuck.tasks.front().reason));
+  print_html_time_line(context, stuck.tasks);
   for (const StuckTask& one : stuck.tasks) {
     if (context.is_json()) {
       context.console.write(stuck_json(one));

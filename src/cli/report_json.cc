@@ -1,4 +1,4 @@
-// The reports of a kernel log as JSON. Documentation/explain.md lists the keys.
+// The reports of a kernel log as JSON. Documentation/formats.md lists the keys.
 #include <array>
 
 #include "cli/printers.h"

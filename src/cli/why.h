@@ -20,7 +20,8 @@ class WhyPrinter {
   struct Path {
     std::uint64_t count = 0;
     std::string summary;
-    std::set<std::string> flows;  ///< Only dropped packets have these.
+    std::uint64_t first_time_ns = 0, last_time_ns = 0;  ///< These are by the wall clock.
+    std::set<std::string> flows;                        ///< Only dropped packets have these.
   };
   std::map<std::size_t, Path> paths_;  ///< By number.
   std::uint64_t calls_ = 0;
@@ -31,6 +32,8 @@ class WhyPrinter {
 
 /// The link of a chain that made the error, and then those that settled its test. Mostly that is just the last link.
 std::vector<const Call*> proving_links(const Call& call);
+/// It is in ISO 8601, and empty for 0.
+std::string wall_time_text(std::uint64_t time_ns);
 bool asks_for_drops(const Command& command);
 std::string why_json(const Command& command, const Call& call);
 /// Gives the same command line with another subject.

@@ -57,12 +57,12 @@ std::string denial_json(const Denial& denial) {
   return object.finish();
 }
 
+}  // namespace
+
 std::string wall_time_text(std::uint64_t time_ns) {
   const auto seconds = static_cast<std::time_t>(time_ns / 1'000'000'000);
   return time_ns == 0 ? "" : fmt::format("{:%FT%T}.{:06}Z", fmt::gmtime(seconds), time_ns % 1'000'000'000 / 1000);
 }
-
-}  // namespace
 
 std::string why_json(const Command& command, const Call& call) {
   std::vector<std::string> chain;

@@ -4,6 +4,7 @@
 #include "base/errno_names.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/html.h"
 #include "cli/print_waits.h"
 #include "cli/why.h"
 #include "spec/spec.h"
@@ -206,7 +207,8 @@ std::string command_for(const Command& command, const std::string& subject, cons
   const Target target = target_for(command);
   std::vector<std::string> words{"probe"};
   const auto add = [&](const char* option, const std::string& value) {
-    if (!value.empty()) words.insert(words.end(), {option, shell_word(value)});
+    const bool is_path = contains_one_of(option, {"-k", "-x", "--cgroup"}) || std::string_view(option) == "-s";
+    if (!value.empty()) words.insert(words.end(), {option, is_path && command.redact ? "PATH" : shell_word(value)});
   };
   add("-k", command.session.vmlinux);
   add("-s", command.session.source_dir);
@@ -223,6 +225,7 @@ std::string command_for(const Command& command, const std::string& subject, cons
   add("--comm", command.scope.comm);
   add("--cgroup", command.scope.cgroup);
   if (!command.scope.command.empty()) words.emplace_back("--");
+  if (!command.scope.command.empty() && command.redact) return join(words, " ") + " COMMAND";
   std::ranges::transform(command.scope.command, std::back_inserter(words), shell_word);
   return join(words, " ");
 }
@@ -242,7 +245,9 @@ void WhyPrinter::print(const Call& call) {
   if (!call.pending || context_.command.slower_than) has_match_ = true;
   if (context_.is_json()) return context_.console.write(why_json(context_.command, call));
   constexpr std::size_t most_flows = 1024;
-  auto& [count, summary, flows] = paths_[call.path_number];
+  auto& [count, summary, first_time_ns, last_time_ns, flows] = paths_[call.path_number];
+  if (count == 0) first_time_ns = call.wall_time_ns;
+  last_time_ns = call.wall_time_ns;
   if (const std::string flow = flow_of(call); !flow.empty() && flows.size() < most_flows) flows.insert(flow);
   if (count++ != 0) return;
   const Call& deepest = deepest_of(call);
@@ -258,7 +263,13 @@ void WhyPrinter::print(const Call& call) {
               (call.waits.front().frames.empty() ? "" : " in " + call.waits.front().frames.front().function);
   if (is_drop(call) && !call.arguments.empty() && !deepest.path.empty())
     summary = fmt::format("{} at {}", call.arguments.front().text, to_string(deepest.path.back().point));
+  print_html_heading(context_, !call.reason.empty() ? call.reason
+                               : is_known && !deepest.path.back().source.empty()
+                                   ? fmt::format("{}: {}", summary, deepest.path.back().source)
+                                   : summary);
   print_call(context_, call);
+  print_html_time_line(context_, call);
+  print_html_chain(context_, call);
 }
 
 void WhyPrinter::finish(const TraceSummary& summary) {
@@ -268,6 +279,12 @@ void WhyPrinter::finish(const TraceSummary& summary) {
     console.print(asks_for_drops(command) ? "Packets for each cause above:" : "Calls for each path above:");
     for (const auto& [number, path] : paths_) {
       console.print(fmt::format("{:9}  {}", path.count, path.summary));
+      if (path.first_time_ns != 0)
+        console.print(path.count == 1
+                          ? fmt::format("{:11}at {}", "", wall_time_text(path.first_time_ns))
+                          : fmt::format("{:11}first at {}, last at {}", "", wall_time_text(path.first_time_ns),
+                                        wall_time_text(path.last_time_ns)),
+                      Colour::dim);
       if (!path.flows.empty())
         console.print(fmt::format("{:11}{}", "",
                                   list_some({path.flows.begin(), path.flows.end()}, command.long_list ? SIZE_MAX : 3)));

@@ -9,13 +9,29 @@ namespace probeline::cli {
 namespace {
 
 // By Control.
-constexpr auto flags = std::to_array<std::string_view>({"",          "-k",        "-m",           "-x",
-                                                        "-p",        "-s",        "--debug-dir",  "--kallsyms",
-                                                        "--tracefs", "--in",      "--max-probes", "--allow-missing",
-                                                        "-f",        "--add",     "-D",           "-d",
-                                                        "--trace",   "--resolve", "-L",           "-F",
-                                                        "--fetch"});
-static_assert(flags.size() == static_cast<std::size_t>(Control::fetch) + 1);
+constexpr auto flags = std::to_array<std::string_view>({"",
+                                                        "-k",
+                                                        "-m",
+                                                        "-x",
+                                                        "-p",
+                                                        "-s",
+                                                        "--debug-dir",
+                                                        "--kallsyms",
+                                                        "--tracefs",
+                                                        "--in",
+                                                        "--max-probes",
+                                                        "--allow-missing",
+                                                        "-f",
+                                                        "--add",
+                                                        "-D",
+                                                        "-d",
+                                                        "--trace",
+                                                        "--resolve",
+                                                        "-L",
+                                                        "-F",
+                                                        "--fetch",
+                                                        "--max-overhead"});
+static_assert(flags.size() == static_cast<std::size_t>(Control::max_overhead) + 1);
 
 std::string sentence(const Advice& advice) {
   if (advice.control == Control::none) return advice.text;

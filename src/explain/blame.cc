@@ -76,7 +76,8 @@ Result<Blame> find_blame(const CrashStack& stack, std::string_view helpers) {
     const auto own =
         std::ranges::find_if(lines, [&](const Frame& line) { return !is_helper(line, frame.code().image(), helpers); });
     if (own == lines.end()) continue;
-    if (is_exception_entry(own->function)) break;
+    if (is_exception_entry(own->function))
+      return fail(ErrorKind::no_data, "The interrupt has only helpers on its stack, so no line is blamed.");
     if (own->line == 0)
       return fail(ErrorKind::no_data, "The compiler has merged the code of several lines of {}, so none is blamed.",
                   own->function);
@@ -87,7 +88,7 @@ Result<Blame> find_blame(const CrashStack& stack, std::string_view helpers) {
     const std::string callee = index != 0 && frame.instruction() != none ? frame.decoded().callee : "";
     return Blame{index, frame.scopes().at(level), frame.explained().at(level), level != 0 ? own[-1].function : callee};
   }
-  return fail(ErrorKind::no_data, "The stack is not known beyond the kernel's helpers, so no line is blamed.");
+  return fail(ErrorKind::not_found, "The stack is not known beyond the kernel's helpers, so no line is blamed.");
 }
 
 std::optional<Blame> find_recursion(const CrashStack& stack) {

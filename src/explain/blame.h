@@ -12,7 +12,8 @@ struct Blame {
   std::string helper;  ///< It is empty unless the line calls one.
 };
 
-/// `helpers` are the files and functions of the report's kind. A failure says why no line is certain.
+/// `helpers` are the files and functions of the report's kind. A failure says why no line is certain, and is
+/// `not_found` if the known frames are all helpers.
 Result<Blame> find_blame(const CrashStack& stack, std::string_view helpers);
 
 /// The call that a stack has most often, if it has one again and again.

@@ -178,6 +178,16 @@ class ReportExplainer {
       return call;
     }
     auto blame = find_blame(stack, helpers());
+    // The name of a module's function is more than that of the helper, even without its line.
+    const auto missing =
+        std::ranges::find_if(report_.stack, [&](const TextFrame& frame) { return !decoder_.locate(frame); });
+    if (!blame && blame.error().kind == ErrorKind::not_found && missing != report_.stack.end() &&
+        !missing->module.empty() && !explanation_.waits_at) {
+      explanation_.caveats.push_back(
+          fmt::format("The first frame outside the kernel's helpers is in the module {}, whose lines are not here.",
+                      missing->module));
+      return Blame{0, none, {{std::string(missing->symbol)}}};
+    }
     // Without lines, a warning has said so already.
     if (!blame && stack.frames.front().site().position.unit && !explanation_.waits_at)
       explanation_.caveats.push_back(blame.error().cause);

@@ -16,7 +16,7 @@ constexpr std::size_t key_size = 24;
 
 }  // namespace
 
-void EdgeCounters::add_entries(const Instance& instance) {
+void EdgeCounters::add_entries(const Instance& instance, bool is_named) {
   MappedFunction& function = *instance.code;
   const StatementMap* map = function.map_of(instance.scope);
   std::vector<Entry> entries;
@@ -34,34 +34,45 @@ void EdgeCounters::add_entries(const Instance& instance) {
   }
   if (is_whole && !entries.empty()) entered_copies_.emplace(Place{&function, instance.scope}, entered_copies_.size());
   if (!is_whole && chooses_calls()) return;
-  for (Entry& entry : entries) sites_[{&function, entry.probe.instruction}].entries.push_back(std::move(entry));
+  for (Entry& entry : entries) {
+    Site& site = sites_[{&function, entry.probe.instruction}];
+    site.is_named |= is_named;
+    site.entries.push_back(std::move(entry));
+  }
 }
 
 std::optional<EdgeCounters::Counter> EdgeCounters::counter_for(const PlacedEdge& edge) const {
   const auto [function, scope] = edge.instance;
   if (chooses_calls() && !entered_copies_.contains({function, scope})) return std::nullopt;
   // A shared probe may come before the entry of an inlined copy, or after that of its next call.
-  const bool may_share = !chooses_calls() || scope == function->entry().real;
+  const bool may_share =
+      (!chooses_calls() || scope == function->entry().real) && !unshared_copies_.contains({function, scope});
   const auto probe = may_share ? shared_probe(*function, edge.edge) : nearest_probe(*function, edge.edge);
   return probe ? std::optional(Counter{*probe, chooses_calls() ? scope : none}) : std::nullopt;
 }
 
-void EdgeCounters::add(const SourceFunction& function) {
-  for (const Instance& instance : function.instances) add_entries(instance);
-  for (const Copy& copy : function.copies) {
-    for (const RunsWith& statement : copy.statements) add_edges(statement);
-    if (copy.call) add_edges(copy.call->runs);
+void EdgeCounters::add(const SourceFunction& function, bool is_named) {
+  for (const Instance& instance : function.instances) {
+    if (counts_once_ || !is_named) unshared_copies_.emplace(instance.code, instance.scope);
+    add_entries(instance, is_named);
   }
-  for (const auto& [line, rows] : function.rows) add_edges(rows);
+  for (const Copy& copy : function.copies) {
+    for (const RunsWith& statement : copy.statements) add_edges(statement, is_named);
+    if (copy.call) add_edges(copy.call->runs, is_named);
+  }
+  for (const auto& [line, rows] : function.rows) add_edges(rows, is_named);
 }
 
-void EdgeCounters::add_edges(const RunsWith& statement) {
+void EdgeCounters::add_edges(const RunsWith& statement, bool is_named) {
   for (const std::vector<PlacedEdge>* edges : {&statement.sure, &statement.doubtful}) {
     for (const PlacedEdge& edge : *edges) {
-      const auto counter = counter_for(edge);
-      if (counter &&
-          sites_[{edge.instance.code, counter->probe.instruction}].counters.emplace(*counter, counter_count_).second)
-        ++counter_count_;
+      const auto counter =
+          counters_by_edge_.try_emplace({edge.instance.code, edge.instance.scope, edge.edge}, counter_for(edge))
+              .first->second;
+      if (!counter) continue;
+      Site& site = sites_[{edge.instance.code, counter->probe.instruction}];
+      site.is_named |= is_named;
+      if (site.counters.emplace(*counter, counter_count_).second) ++counter_count_;
     }
   }
 }
@@ -121,7 +132,9 @@ Result<SiteProbe> EdgeCounters::probe_for(const Place& place, const Site& site) 
     program.place(done);
   }
   program.leave();
-  return SiteProbe{TRY(hook_at(function.image(), position)), std::move(program)};
+  // Without its entry, no call would be chosen any more, and its lines would seem not to run.
+  const bool must_stay = (site.is_named && !counts_once_) || (chooses_calls() && !site.entries.empty());
+  return SiteProbe{TRY(hook_at(function.image(), position)), std::move(program), must_stay ? nullptr : &site};
 }
 
 Result<void> EdgeCounters::attach(Tracer& tracer, bool allow_missing) {
@@ -152,6 +165,8 @@ Result<void> EdgeCounters::attach(Tracer& tracer, bool allow_missing) {
       return Result<void>();
     });
   }
+  tracer.when_dropping([this](const void* owner) { dropped_.insert(owner); });
+  if (counts_once_) tracer.while_running([this, &tracer] { drop_finished_probes(tracer); });
   TRY(tracer.attach(TRY(edge_tests_.probes_at_calls(workspace_))));
   for (const auto& [index, why] : TRY(tracer.attach_what_is_taken(probes)).refusals) {
     detail(workspace_.options(), "{}", why);
@@ -165,11 +180,48 @@ Result<void> EdgeCounters::read() {
   return read_variable(map_, counts_.data());
 }
 
-std::optional<std::uint64_t> EdgeCounters::count_of(const PlacedEdge& edge) const {
-  const auto counter = counter_for(edge);
-  if (!counter) return std::nullopt;
-  const Site& site = sites_.at({edge.instance.code, counter->probe.instruction});
-  return site.is_blind ? std::nullopt : std::optional(counts_[site.counters.at(*counter)]);
+bool EdgeCounters::has_seen_all(const Site& site) const {
+  return std::ranges::all_of(site.counters, [&](const auto& counter) { return counts_[counter.second] != 0; });
+}
+
+// Uprobes go only with all that share their program, which would cost the lines that have not run yet.
+void EdgeCounters::drop_finished_probes(Tracer& tracer) {
+  constexpr std::chrono::milliseconds interval(200);
+  constexpr std::size_t most_at_once = 128;
+  if (std::chrono::steady_clock::now() < next_look_ || !read()) return;
+  std::vector<const void*> finished;
+  for (const auto& [place, site] : sites_) {
+    const bool chooses = chooses_calls() && !site.entries.empty();
+    const bool has_fired = has_seen_all(site) && (!site.counters.empty() || calls() != 0);
+    if (has_fired && !chooses && !site.is_blind && !dropped_.contains(&site) && place.first->image().is_in_kernel() &&
+        finished.size() < most_at_once)
+      finished.push_back(&site);
+  }
+  tracer.drop(finished);
+  next_look_ = std::chrono::steady_clock::now() + interval;
+}
+
+Count EdgeCounters::count_of(const PlacedEdge& edge) const {
+  const auto known = counters_by_edge_.find({edge.instance.code, edge.instance.scope, edge.edge});
+  if (known == counters_by_edge_.end() || !known->second) return {};
+  const Site& site = sites_.at({edge.instance.code, known->second->probe.instruction});
+  const std::uint64_t seen = site.is_blind ? 0 : counts_[site.counters.at(*known->second)];
+  return site.is_blind || dropped_.contains(&site) ? Count{.at_least = seen} : Count::exactly(seen);
+}
+
+std::vector<std::string> EdgeCounters::thinned_functions() const {
+  std::vector<std::string> names;
+  for (const auto& [place, site] : sites_) {
+    if (dropped_.contains(&site) && (!counts_once_ || !has_seen_all(site)))
+      names.push_back(place.first->entry().symbol_name);
+  }
+  sort_unique(names);
+  return names;
+}
+
+bool EdgeCounters::has_dropped_entries() const {
+  return std::ranges::any_of(
+      sites_, [&](const auto& one) { return !one.second.entries.empty() && dropped_.contains(&one.second); });
 }
 
 }  // namespace probeline

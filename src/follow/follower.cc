@@ -152,6 +152,7 @@ Result<void> Follower::start(Tracer& tracer, Journal::Features features) {
   exits_.clear();
   roots_.clear();
   features.has_registers = keeps_registers_;
+  tracer.when_dropping([this](const void* owner) { note_drop(owner); });
   journal_ = TRY(Journal::create(tracer, features));
   return {};
 }
@@ -262,7 +263,7 @@ Result<void> Follower::attach_instructions(std::vector<Pending> all) {
           refuse(pending, instruction, program.error());
           continue;
         }
-        probes.push_back({std::move(*hook), std::move(*program)});
+        probes.push_back({std::move(*hook), std::move(*program), function.is_root ? nullptr : &function});
         owners.emplace_back(&pending, instruction);
       }
     }
@@ -282,6 +283,26 @@ Result<void> Follower::add_callees(const std::vector<FollowedFunction*>& functio
     all.push_back({function});
   }
   return attach_instructions(std::move(all));
+}
+
+void Follower::note_drop(const void* owner) {
+  for (auto& [symbol, function] : functions_) {
+    if (&function != owner) continue;
+    function.is_dropped = true;
+    dropped_names_.insert(function.name());
+    function.attached_ns = UINT64_MAX;
+  }
+}
+
+std::vector<FollowedFunction*> Follower::take_dropped() {
+  std::vector<FollowedFunction*> dropped;
+  for (auto& [symbol, function] : functions_) {
+    if (!std::exchange(function.is_dropped, false)) continue;
+    function.attached_ns = 0;
+    std::erase(roots_, &function);
+    dropped.push_back(&function);
+  }
+  return dropped;
 }
 
 /// Without `exits`, the call ends at sys_exit.

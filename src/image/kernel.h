@@ -41,6 +41,7 @@ class Kernel {
 
   /// The saved one, or the running kernel's if that is this kernel.
   const Result<Kallsyms>& kallsyms();
+  void forget_kallsyms() { kallsyms_.reset(); }
   std::vector<std::string> loaded_modules();
 
   const KernelIdentity& identity();

@@ -26,6 +26,11 @@ std::uint32_t checksum_of(std::uint32_t size) {
   return checksum_of({reinterpret_cast<const std::uint8_t*>(&size), sizeof size});
 }
 
+bool is_one_of_many(const AnyRecord& record) {
+  return std::holds_alternative<RecordedHit>(record) || std::holds_alternative<RecordedCall>(record) ||
+         std::holds_alternative<RecordedSteps>(record);
+}
+
 /// An empty file counts too: mktemp leaves one.
 bool is_recording(const std::string& path) {
   if (!link_target(path).empty() || !is_regular_file(path)) return false;
@@ -66,10 +71,12 @@ void RecordingFile::write_all(std::string_view bytes) {
     const ssize_t written = write(file_.get(), bytes.data(), bytes.size());
     if (written < 0) failure_ = fail_errno("write", path_).value();
     if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+    if (written > 0) size_ += static_cast<std::size_t>(written);
   }
 }
 
 void RecordingFile::write_record(const AnyRecord& record) {
+  results_ += is_one_of_many(record) ? 1U : 0U;
   const auto packed = stream_.pack(encode_record(record));
   if (packed) return write_all(framed_record(*packed));
   failure_ = packed.error();
@@ -78,6 +85,36 @@ void RecordingFile::write_record(const AnyRecord& record) {
 void RecordingFile::add(const AnyRecord& record) {
   is_wanted_ = true;
   if (!failure_) write_record(record);
+}
+
+// The records are one compressed stream, so they are written anew. The new file gets the name only when it is whole.
+Result<void> RecordingFile::drop_older_half() {
+  const MappedFile old = TRY(map_file(fmt::format("/proc/self/fd/{}", file_.get())));
+  std::string name = path_ + ".XXXXXX";
+  RecordingFile shorter;
+  shorter.file_ = Descriptor(mkostemp(name.data(), O_CLOEXEC));
+  if (!shorter.file_) return fail_errno("write", name);
+  shorter.path_ = name;
+  shorter.write_all(first_line(recording_version));
+  std::uint64_t older = (results_ + 1) / 2;
+  TRY(read_recording(old.bytes.all(), path_, [&](AnyRecord& record) {
+    is_one_of_many(record) && older != 0 ? void(--older) : shorter.write_record(record);
+    return Result<void>();
+  }));
+  if (shorter.failure_) return fail(*shorter.failure_);
+  if (std::rename(name.c_str(), path_.c_str()) != 0) return fail_errno("rename", name);
+  dropped_results_ += results_ - shorter.results_;
+  file_ = std::move(shorter.file_);
+  stream_ = std::move(shorter.stream_);
+  size_ = shorter.size_;
+  results_ = shorter.results_;
+  return {};
+}
+
+void RecordingFile::keep_within(std::uint64_t size) {
+  while (size_ > size && results_ > 1 && !failure_) {
+    if (const auto dropped = drop_older_half(); !dropped) failure_ = dropped.error();
+  }
 }
 
 std::string framed_record(std::string_view record) {

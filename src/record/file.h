@@ -18,13 +18,19 @@ class RecordingFile {
 
   /// It writes at once. After a failure, nothing more is written.
   void add(const AnyRecord& record);
+  /// If it has grown past that size, this drops its older results. All that results refer to stays.
+  void keep_within(std::uint64_t size);
+  std::uint64_t dropped_results() const { return dropped_results_; }
   const std::optional<Error>& failure() const { return failure_; }
 
  private:
   void write_all(std::string_view bytes);
   void write_record(const AnyRecord& record);
 
+  Result<void> drop_older_half();
+
   std::string path_;
+  std::uint64_t size_ = 0, results_ = 0, dropped_results_ = 0;
   Descriptor file_;
   ZstdStream stream_;
   bool has_moved_older_ = false;

@@ -8,12 +8,16 @@ Result<std::unique_ptr<Recorder>> Recorder::open(Workspace& workspace, const Tra
   if (scope.record_to.empty()) return nullptr;
   const RecordedStart start{scope.description, workspace.kernel().release(), workspace.kernel().build_id().value_or(""),
                             workspace.kernel().has_source()};
-  return std::make_unique<Recorder>(workspace, TRY(RecordingFile::create(scope.record_to, start)));
+  return std::make_unique<Recorder>(workspace, TRY(RecordingFile::create(scope.record_to, start)), scope.record_size);
 }
 
 void Recorder::add(const AnyRecord& record) {
   if (file_->failure()) return;
   file_->add(record);
+  // The last record counts what was dropped, so nothing may be after it. It has to find room all the same.
+  constexpr std::uint64_t room_for_summary = 1024;
+  if (most_bytes_ != 0 && !std::holds_alternative<TraceSummary>(record))
+    file_->keep_within(most_bytes_ - std::min(most_bytes_ / 2, room_for_summary));
   if (file_->failure())
     warn(workspace_.options(), "{} The recording ends here, and the trace goes on.", *file_->failure());
 }
@@ -42,7 +46,13 @@ void Recorder::note_stack(const std::vector<StackFrame>& stack) {
 }
 
 void Recorder::finish(TraceSummary& summary) {
-  add(summary);
+  TraceSummary recorded = summary;
+  if (const std::uint64_t dropped = file_->dropped_results(); dropped != 0) {
+    recorded.losses.push_back({"the recording has kept only the newest", dropped});
+    recorded.lost += dropped;
+    recorded.hits -= std::min(recorded.hits, dropped);
+  }
+  add(recorded);
   summary.recording_error = file_->failure();
 }
 

@@ -13,7 +13,8 @@ class Recorder {
  public:
   /// Null if the scope asks for no recording.
   static Result<std::unique_ptr<Recorder>> open(Workspace& workspace, const TraceScope& scope);
-  Recorder(Workspace& workspace, std::unique_ptr<RecordingFile> file) : workspace_(workspace), file_(std::move(file)) {}
+  Recorder(Workspace& workspace, std::unique_ptr<RecordingFile> file, std::uint64_t most_bytes = 0)
+      : workspace_(workspace), file_(std::move(file)), most_bytes_(most_bytes) {}
 
   void add(const AnyRecord& record);
   // These write what has to come before a record that refers to it.
@@ -34,6 +35,7 @@ class Recorder {
  private:
   Workspace& workspace_;
   std::unique_ptr<RecordingFile> file_;
+  std::uint64_t most_bytes_;
   std::map<const Image*, std::uint32_t> images_;
   std::set<RuntimeAddress> addresses_;
 };

@@ -10,7 +10,7 @@ namespace probeline {
 /// The line that the instruction at a position is part of, in its innermost scope.
 SourceLine line_at(const Position& position, std::uint32_t scope);
 
-/// "Address to frames" of Documentation/resolver.md.
+/// "Address to frames" of Documentation/architecture.md.
 std::vector<Frame> frames_of(const Position& position);
 /// This reuses the strings that `frames` has already.
 void assign_frames(const Position& position, std::vector<Frame>& frames);

@@ -8,7 +8,7 @@
 
 namespace probeline {
 
-/// "Address to point" of Documentation/resolver.md.
+/// "Address to point" of Documentation/architecture.md.
 Point point_of(const Position& position, std::string_view event = {});
 
 /// The line that made an instruction a site, where several lines start at it.

@@ -17,7 +17,7 @@ struct SiteFilter {
 /// Whether the scope chain has a function that matches one of the globs; true if there are none.
 bool is_inside_any(const ResolvedSite& site, const std::vector<std::string>& globs);
 
-/// "Spec to sites" of Documentation/resolver.md: by address, one for each, and never none. An address in the spec is a
+/// "Spec to sites" of Documentation/architecture.md: by address, one for each, and never none. An address in the spec is a
 /// link address here.
 Result<Sites> resolve_sites(OpenImage& image, const Spec& spec, const SiteFilter& filter = {});
 

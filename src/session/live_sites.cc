@@ -196,6 +196,7 @@ Result<std::vector<SourceFunction>> live_source_functions(Workspace& workspace, 
 Result<void> check_probe_count(std::string_view subject, std::size_t probes, const ProbeOptions& options) {
   if (probes <= options.max_probes * probes_per_allowed_site) return {};
   return fail(ErrorKind::too_many, "{} takes {} probes.", subject, probes,
+              advice("Narrow it down, as to one function or to FILE:FIRST-LAST."),
               Advice{"Allow that with", Control::max_probes, std::to_string(probes / probes_per_allowed_site + 1)});
 }
 

@@ -33,6 +33,22 @@ Result<const Kallsyms*> Workspace::kallsyms_with_addresses() {
   return &*kallsyms;
 }
 
+// The count of a module's users changes all the time, so only its name and its address are compared.
+void Workspace::notice_modules() {
+  const std::string list = read_file("/proc/modules").value_or("");
+  std::string places;
+  for (const std::string_view line : split_lines(list)) {
+    if (const std::vector<std::string_view> words = split(line); words.size() >= 6 && words[4] == "Live")
+      places.append(words[0]).append(words[5]);
+  }
+  const auto before = std::exchange(module_places_, places);
+  if (!before || *before == places) return;
+  kernel_.forget_kallsyms();
+  std::erase_if(loaded_, [&](const auto& one) {
+    return one.first.starts_with("module ") && (!one.second.image || !kernel_.is_loaded(**one.second.image));
+  });
+}
+
 Result<RuntimeAddress> Workspace::to_runtime(const Image& image, LinkAddress address, int pid) {
   if (!image.is_in_kernel()) {
     for (const Mapping& mapping : *TRY(mappings(pid))) {

@@ -44,6 +44,8 @@ class Workspace {
   Result<ImageAddress> from_runtime(RuntimeAddress address);
   /// The other way. `pid` is the process that has a program mapped.
   Result<RuntimeAddress> to_runtime(const Image& image, LinkAddress address, int pid = 0);
+  /// If modules were loaded or removed since the last call, run-time addresses are then placed by the new ones.
+  void notice_modules();
   /// The caller knows how far the kernel was moved. Then only the addresses of modules take kallsyms.
   void set_kernel_slide(std::uint64_t slide) { kernel_slide_ = slide; }
 
@@ -70,6 +72,7 @@ class Workspace {
   std::map<int, std::vector<Mapping>> mappings_;
   std::optional<std::uint64_t> kernel_slide_;
   std::map<RuntimeAddress, ImageAddress> pinned_;
+  std::optional<std::string> module_places_;
   bool has_download_timed_out_ = false;
 };
 

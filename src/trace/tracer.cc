@@ -115,11 +115,12 @@ void Tracer::emit_output(Assembler& program, LossCause loss) const {
 }
 
 SiteProgram Tracer::program_for(std::span<const SiteProbe> probes, const Batch& batch, const Tail& tail,
-                                const MissAudit* audit) const {
+                                const MissAudit* audit, const HitMeter* meter) const {
   SiteProgram program(probes[batch.front()].hook.is_user);
   const Label done = program.label();
   const Label is_unknown_site = program.label();
   if (audit != nullptr) audit->emit_count(program);
+  if (meter != nullptr) meter->emit_count(program);
   emit_switch_test(program, done);
   tests_scope_ ? emit_scope_test(program, done) : emit_task_ids(program);
   if (interrupts_ && !program.is_user()) interrupts_->emit(program, done);
@@ -163,7 +164,8 @@ Result<void> Tracer::attach_batch(std::span<const SiteProbe> probes, const Batch
   if (is_in_kernel) prepare_interrupt_test();
   std::optional<MissAudit> audit;
   if (is_in_kernel && MissAudit::is_needed() && attacher_.has_tracefs()) audit = TRY(MissAudit::create());
-  const SiteProgram program = program_for(probes, batch, tail, audit ? &*audit : nullptr);
+  HitMeter meter = TRY(HitMeter::create(probes, batch));
+  const SiteProgram program = program_for(probes, batch, tail, audit ? &*audit : nullptr, &meter);
   Attacher::Refusals refusals;
   auto attachment = batch.size() == 1 && !audit ? attacher_.attach(hooks.front(), program, confinement_)
                                                 : attacher_.attach_together(hooks, program, confinement_, refusals);
@@ -180,6 +182,11 @@ Result<void> Tracer::attach_batch(std::span<const SiteProbe> probes, const Batch
     if (const Symbol* symbol = hook.image != nullptr ? hook.image->symbols().function_at(hook.address) : nullptr)
       kernel_functions_.emplace(hook.image->symbols().name(*symbol));
   }
+  for (auto refusal = refusals.rbegin(); refusal != refusals.rend(); ++refusal)
+    meter.probes.erase(meter.probes.begin() + static_cast<std::ptrdiff_t>(refusal->first));
+  for (HitMeter::Probe& probe : meter.probes) probe.owner = probe.owner != nullptr ? probe.owner : owner_;
+  // The uprobes of a command slow down nothing but that command.
+  if (is_in_kernel || !child_) overhead_.meters.emplace(next_probe_, std::move(meter));
   attachments_.emplace(next_probe_, std::move(*attachment));
   attached.probes.push_back(next_probe_++);
   return {};
@@ -216,6 +223,7 @@ std::size_t Tracer::probe_count() const {
 void Tracer::detach(ProbeId probe) {
   const auto attachment = attachments_.extract(probe);
   if (!attachment) return;
+  overhead_.meters.erase(probe);
   count_misses(attachment.mapped());
   attacher_.detach(std::move(attachment.mapped()));
 }
@@ -341,6 +349,7 @@ Result<void> Tracer::watch(const Listener& listener) {
     check_thread();
     // A chore may add probes, which takes seconds.
     if (is_over()) break;
+    bound_overhead();
     for (const auto& chore : chores_) chore();
   }
   if (listener.before_stop) listener.before_stop();

@@ -16,6 +16,7 @@
 #include "trace/image_watch.h"
 #include "trace/interrupts.h"
 #include "trace/losses.h"
+#include "trace/overhead.h"
 #include "trace/ring_record.h"
 #include "trace/task_filter.h"
 
@@ -29,7 +30,10 @@ class Tracer {
   /// The scope and the options have to outlive it. With a `ring_size` of 0 there are no records.
   static Result<std::unique_ptr<Tracer>> open(const TraceScope& scope, const Options& options, std::size_t ring_size);
   Tracer(const TraceScope& scope, const Options& options)
-      : scope_(scope), options_(options), attacher_(options, [this] { return must_stop(); }) {}
+      : scope_(scope),
+        options_(options),
+        attacher_(options, [this] { return must_stop(); }),
+        overhead_(scope.max_overhead) {}
 
   /// Points `record` at room in the ring buffer, or counts a loss and jumps.
   void emit_reserve(bpf::Assembler& program, std::uint32_t size, bpf::Label otherwise,
@@ -71,6 +75,12 @@ class Tracer {
   Result<void> attach(std::span<const bpf::SiteProbe> probes, const Tail& tail = {});
   Result<void> attach(const bpf::SiteProbe& probe, const Tail& tail = {}) { return attach({&probe, 1}, tail); }
   void detach(ProbeId probe);
+  /// While it is not null, this owns the probes that are attached without an owner.
+  void set_owner(const void* owner) { owner_ = owner; }
+  /// `notice` hears of an owner before any of its probes goes, and may hear of it several times.
+  void when_dropping(std::function<void(const void* owner)> notice) { on_drop_ = std::move(notice); }
+  void drop(const std::vector<const void*>& owners);
+  void excuse_overhead_for(std::chrono::seconds time) { overhead_.excuse_for(time); }
   /// The body gets the same filter, and the raw tracepoint's arguments are its context.
   Result<void> attach_to_tracepoint(const char* name, const bpf::SiteProgram& body);
   /// Gives the same filter to a program that the caller attaches.
@@ -131,7 +141,8 @@ class Tracer {
   using Clock = std::chrono::steady_clock;
 
   bpf::SiteProgram program_for(std::span<const bpf::SiteProbe> probes, const bpf::Batch& batch, const Tail& tail,
-                               const bpf::MissAudit* audit = nullptr) const;
+                               const bpf::MissAudit* audit = nullptr, const HitMeter* meter = nullptr) const;
+  void bound_overhead();
   void prepare_interrupt_test();
   void check_diversions();
   Result<void> attach_batch(std::span<const bpf::SiteProbe> probes, const bpf::Batch& batch, const Tail& tail,
@@ -163,6 +174,10 @@ class Tracer {
   bpf::Confinement confinement_;
   std::optional<Clock::time_point> thread_gone_since_;
   bpf::Attacher attacher_;
+  Overhead overhead_;
+  const void* owner_ = nullptr;
+  std::function<void(const void*)> on_drop_;
+  bool has_said_cost_ = false, has_dropped_ = false;
   std::map<ProbeId, bpf::Attachment> attachments_;
   std::vector<bpf::Attachment> tracepoints_;
   std::uint64_t started_ns_ = 0, stopped_ns_ = 0;

@@ -109,8 +109,11 @@ Result<void> Investigation::open_tracer() {
   TRY(watch_causes(system_call));
   if (features.has_ledger) TRY(watch_system_calls(system_call));
   tracer_->while_running([this] {
+    // Each run is as short as the command, and needs all that the last one has asked for.
+    if (why_.rerun) tracer_->excuse_overhead_for(std::chrono::seconds(1));
     if (why_.rerun || !failure_) return;
-    failure_ = deepen().map([](bool /*has_added*/) {});
+    notice_modules();
+    failure_ = put_dropped_back().and_then([this] { return deepen(); }).map([](bool /*has_added*/) {});
     follower_.breakpoints().renew(scope_);
   });
   return {};
@@ -131,7 +134,9 @@ Result<void> Investigation::attach(const Subject& subject) {
   if (is_netlink) system_calls_->expect_netlink_logs();
   // The ledger takes the task's state for a system call.
   const bool needs_state = causes_ && subject.question != Subject::Question::event && (is_netlink || !system_calls_);
-  return follower_.add_root(*subject.function, subject.wanted, [=, this](bpf::SiteProgram& program) {
+  // The ledger sees a system call's failures all the same, so its function is our choice and not the user's.
+  tracer_->set_owner(system_calls_ && subject.question == Subject::Question::result ? subject.function : nullptr);
+  auto added = follower_.add_root(*subject.function, subject.wanted, [=, this](bpf::SiteProgram& program) {
     if (why_.stack) emit_stack(program);
     if (!needs_state) return;
     const bpf::Label is_lost = program.label();
@@ -141,6 +146,28 @@ Result<void> Investigation::attach(const Subject& subject) {
     Tracer::emit_submit(program);
     program.place(is_lost);
   });
+  tracer_->set_owner(nullptr);
+  return added;
+}
+
+// Rare failures may come in a burst. But a steady stream of them must not keep the probes in for good.
+Result<void> Investigation::put_dropped_back() {
+  constexpr std::chrono::seconds trial(3), pause(30);
+  if (!std::exchange(misses_dropped_, false) || std::chrono::steady_clock::now() < next_return_) return {};
+  std::vector<FollowedFunction*> callees = follower_.take_dropped();
+  for (const Subject& subject : subjects_) {
+    if (std::erase(callees, subject.function) != 0) TRY(attach(subject));
+  }
+  TRY(follower_.add_callees(callees));
+  tracer_->excuse_overhead_for(trial);
+  next_return_ = std::chrono::steady_clock::now() + pause;
+  return {};
+}
+
+void Investigation::notice_modules() {
+  if (std::chrono::steady_clock::now() < next_look_at_modules_) return;
+  next_look_at_modules_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+  workspace_.notice_modules();
 }
 
 Result<void> Investigation::add_subjects(std::vector<Subject> subjects) {
@@ -250,6 +277,10 @@ void Investigation::deliver(Finding finding, const CallLog* log) {
   const bool wants_only_last = lists_failures_ && !wanted_.returns;
   if (wants_only_last && why_.rerun && (log != nullptr || !finding.call.chain.empty())) needed_.clear();
   std::ranges::copy(finding.wanted, std::back_inserter(needed_));
+  const auto is_dropped = [](const FollowedFunction* function) { return function->is_dropped; };
+  misses_dropped_ |= std::ranges::any_of(finding.wanted, is_dropped) ||
+                     (log == nullptr && std::ranges::any_of(subjects_, is_dropped, &Subject::function));
+  if (log != nullptr) tracer_->excuse_overhead_for(std::chrono::seconds(3));
   if (finding.wanted_breakpoints && log != nullptr && depth_ != 0)
     follower_.breakpoints().ask(*finding.wanted_breakpoints, *log);
   if (chains_) chains_->explain(finding.call);
@@ -477,6 +508,9 @@ Result<TraceSummary> Investigation::run(const Request& subject) {
   for (Call& death : std::exchange(deaths_, {})) answers_->add({std::move(death)}, AnswerQueue::Hold::no);
   answers_->release();
   if (scope_.on_idle) scope_.on_idle();
+  if (const std::set<std::string>& dropped = follower_.dropped_names(); !dropped.empty())
+    warn(workspace_.options(), "Probes were dropped for their cost in {}.",
+         list_some({dropped.begin(), dropped.end()}, 12));
   TraceSummary summary = finished_run_.value_or(TRY(tracer_->finish(listener)));
   answers_->release();
   summary.hits = answers_->count();

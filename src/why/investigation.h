@@ -42,6 +42,8 @@ class Investigation {
   Result<bool> pick_failures();
   Result<bool> add_subjects_of_events();
   Result<bool> deepen();
+  Result<void> put_dropped_back();
+  void notice_modules();
   Result<void> run_rounds(const Tracer::Listener& listener);
   /// Says why not, if not.
   bool may_run_again();
@@ -72,6 +74,8 @@ class Investigation {
   std::size_t probes_ = 0;
   std::vector<FollowedFunction*> needed_;  ///< The calls since the last probes were added need these.
   bool has_said_budget_ = false;
+  bool misses_dropped_ = false;  ///< A wanted call has gone where probes were dropped.
+  std::chrono::steady_clock::time_point next_return_, next_look_at_modules_;
   Result<void> failure_;
   Result<CommandInput> input_;                ///< It is watched only for `rerun`.
   std::optional<TraceSummary> finished_run_;  ///< While the next one's uprobes are being added.

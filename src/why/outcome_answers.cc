@@ -95,6 +95,9 @@ std::string OutcomeAnswers::why_no_log(const CallOutcome& outcome, const Diversi
     return "It has no lines, since it did not pass through netlink_rcv_skb. Nor does any nftables batch, or the end of "
            "a dump.";
   const Subject* subject = subject_for(outcome);
+  if (subject != nullptr && subject->function->is_dropped)
+    return "The probes that would show its path had been dropped for their cost. They are put back for the next such "
+           "call.";
   if (subject == nullptr || subject->function->attached_ns > outcome.part_start_ns)
     return "Its function had no probes yet.";
   const auto [reason, is_new] = reasons_for_misses_.try_emplace(subject->function);
