@@ -16,11 +16,11 @@ _probe() {
   mapfile -t target < <(_probe_target_options)
   case ${COMP_WORDS[COMP_CWORD - 1]} in
     -k | --vmlinux | -m | --module | -x | --exec | -s | --source | --debug-dir | --symfs | --tracefs | --kallsyms | \
-      --apply | --core | --decode | --explain | --record | --report | --samples | --)
+      --apply | --core | --decode | --explain | --patch | --record | --report | --samples | --)
       compopt -o default 2>/dev/null
       COMPREPLY=() ;;
     --format)
-      mapfile -t COMPREPLY < <(compgen -W 'text perf json folded' -- "$word") ;;
+      mapfile -t COMPREPLY < <(compgen -W 'text perf json folded lcov html' -- "$word") ;;
     -d | --del)
       mapfile -t COMPREPLY < <("$1" -q -l "$word*" | sed 's/^ *[^:]*:\([^ ]*\).*/\1/' | sort -u) ;;
     *)

@@ -10,10 +10,10 @@ for ((index = 2; index < CURRENT - 1; index++)); do
 done
 
 case $words[CURRENT-1] in
-  (-k|--vmlinux|-m|--module|-x|--exec|-s|--source|--debug-dir|--symfs|--tracefs|--kallsyms|--apply|--core|--decode|--explain|--record|--report|--samples|--)
+  (-k|--vmlinux|-m|--module|-x|--exec|-s|--source|--debug-dir|--symfs|--tracefs|--kallsyms|--apply|--core|--decode|--explain|--patch|--record|--report|--samples|--)
     _files; return ;;
   (-p|--pid|--stacks|--target-ns) _pids; return ;;
-  (--format) names=(text perf json folded) ;;
+  (--format) names=(text perf json folded lcov html) ;;
   (-d|--del) names=(${(f)"$($words[1] -q -l | sed 's/^ *[^:]*:\([^ ]*\).*/\1/')"}) ;;
   (*)
     if [[ $PREFIX == -* ]]; then

@@ -216,7 +216,7 @@ Cause FatalSignals::out_of_memory(const EventNote& note) {
     return static_cast<std::int64_t>(shortage->values.number(name)) * getpagesize();
   };
   return {fmt::format("The OOM killer chose it. The cgroup {} is limited by memory.max, which is {}, with {} in use.",
-                      path, in_bytes("limit"), in_bytes("used")),
+                      path_in_sentence(path), in_bytes("limit"), in_bytes("used")),
           {},
           Denial{Denial::Kind::limit,
                  "memory.max",

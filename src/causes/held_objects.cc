@@ -16,7 +16,7 @@ constexpr std::uint64_t is_being_broken = 0x300;  // FL_DOWNGRADE_PENDING and FL
 
 std::string how_it_uses(const Use& use) {
   const std::string path = name_of_path(use.path, KernelPath::at(use.task["fs.root"]));
-  const std::string what = path.empty() ? "it" : path;
+  const std::string what = path.empty() ? "it" : path_in_sentence(path);
   switch (use.kind) {
     case Use::Kind::descriptor:
       return fmt::format("has {} open as descriptor {}", what, use.descriptor);
@@ -160,7 +160,7 @@ Cause mount_is_busy(const Failed& failed) {
                                                              [&](const Use& use) { return use.path.mount == mount; }));
   std::vector<std::string> below;
   for (const KernelObject& child : mount["mnt_mounts"].list("mount", "mnt_child"))
-    below.push_back(name_of_path({child, child["mnt.mnt_root"]}, failed.root()));
+    below.push_back(path_in_sentence(name_of_path({child, child["mnt.mnt_root"]}, failed.root())));
   if (below.empty()) return cause;
   cause.reason = fmt::format("{}The kernel itself holds it, for what is mounted below it: {}.",
                              cause.parties.empty() ? "" : cause.reason + " ", list_some(below, 4));

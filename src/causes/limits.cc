@@ -102,7 +102,7 @@ Cause in_cgroups(const Failed& failed, const TestedMemory& tested) {
     std::optional<std::int64_t> used;
     if (!limit.amount.empty() && tested.compared_with)
       used = *tested.compared_with - (limit.file == "pids.max" ? 1 : 0);
-    Cause cause = limit_reached(std::string(limit.file), " of the cgroup " + path,
+    Cause cause = limit_reached(std::string(limit.file), " of the cgroup " + path_in_sentence(path),
                                 tested.value.value_or(owner[limit.member].signed_number()), used, tested.compared_with);
     cause.denial->details.push_back(text_detail("cgroup", path));
     return cause;

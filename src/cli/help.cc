@@ -12,7 +12,7 @@ std::string usage_text() {
 
 std::string help_text() {
   std::string text =
-      "probe turns source lines into kernel probes, and addresses back into source lines.\n\n"
+      "probe finds the kernel's source line behind an error, a slow call or a crash, and puts probes on lines.\n\n"
       "Examples:\n"
       "  probe -L vfs_read                        which lines can be probed\n"
       "  probe -V vfs_read:+6                     which variables are there\n"
@@ -33,7 +33,7 @@ std::string help_text() {
     if (option.name == "vmlinux") text += "\nOptions:\n";
     const std::string letter = option.letter == 0 ? "" : fmt::format("-{},", option.letter);
     text +=
-        fmt::format("  {:3} {:27}{}\n", letter, fmt::format("--{} {}", option.name, option.value_name), option.help);
+        fmt::format("  {:3} {:26} {}\n", letter, fmt::format("--{} {}", option.name, option.value_name), option.help);
   }
   return text;
 }

@@ -72,11 +72,11 @@ bool is_sensitive_word(std::string_view word) {
   return number && is_kernel_pointer(*number);
 }
 
-void redact_member(const std::string& key, Json& value, bool is_program_data);
+void redact_member(const std::string& key, Json& value, bool is_program_data, bool is_of_frame);
 
 void redact_value(Json& value, bool is_program_data) {
   if (value.is_object()) {
-    for (const auto& member : value.items()) redact_member(member.key(), member.value(), is_program_data);
+    for (const auto& member : value.items()) redact_member(member.key(), member.value(), is_program_data, value.contains("line"));
   } else if (value.is_array()) {
     for (Json& element : value) redact_value(element, is_program_data);
   } else if (value.is_number_integer() && is_kernel_pointer(value.get<std::uint64_t>())) {
@@ -84,14 +84,15 @@ void redact_value(Json& value, bool is_program_data) {
   } else if (value.is_string()) {
     // Among values, a buffer's bytes cannot be told from the name of an enumerator.
     const auto& text = value.get_ref<const std::string&>();
-    value = is_program_data && text != "NULL" && !glob_matches("ERR_PTR(-E*)", text) ? std::string(hidden)
+    const bool is_path = text.size() > 1 && text.starts_with('/') && !text.starts_with("/*") && !text.starts_with("//");
+    value = is_path || (is_program_data && text != "NULL" && !glob_matches("ERR_PTR(-E*)", text)) ? std::string(hidden)
                                                                                      : redacted_text(text);
   }
 }
 
-void redact_member(const std::string& key, Json& value, bool is_program_data) {
+void redact_member(const std::string& key, Json& value, bool is_program_data, bool is_of_frame) {
   constexpr std::string_view keys_of_values = "args variables values members compared results";
-  if (key == "file" && !is_program_data && value.is_string()) {
+  if (key == "file" && is_of_frame && !is_program_data && value.is_string()) {
     if (const auto& path = value.get_ref<const std::string&>(); path.starts_with('/'))
       value = std::string(base_name(path));
     return;

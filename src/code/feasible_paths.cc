@@ -22,7 +22,7 @@ class PathExplorer {
       : code_(code), glimpses_(glimpses), live_(live_locations(code)) {}
 
   bool explore(MachineState entry) {
-    enter(none, 0, 0, std::move(entry));
+    add_run(none, {none, 0, 0, std::move(entry)});
     while (!open_.empty() && runs_.size() < most_runs) {
       Start start = std::move(open_.back());
       open_.pop_back();
@@ -73,7 +73,14 @@ class PathExplorer {
     std::uint32_t instruction;
     std::size_t glimpse;  ///< The next one to come.
     MachineState state;
+    bool is_unseen_run = false;  ///< Its first instruction is the glimpse's, which will come again.
   };
+
+  const Glimpse* glimpse_at(std::size_t number, std::uint32_t instruction) const {
+    const bool is_there =
+        number < glimpses_.seen.size() && std::ranges::count(glimpses_.seen[number].instructions, instruction) != 0;
+    return is_there ? &glimpses_.seen[number] : nullptr;
+  }
 
   std::uint32_t first_of(std::uint32_t run) const {
     return runs_[run].part.instructions.empty() ? function_exit : runs_[run].part.instructions.front();
@@ -86,22 +93,30 @@ class PathExplorer {
       runs_.push_back({.parent = from, .ends_as_wanted = true});
       return;
     }
-    std::map<MachineState, std::uint32_t>& known = states_[{instruction, glimpse}];
-    state.forget_all_but(live_[instruction]);
+    const Glimpse* here = glimpse_at(glimpse, instruction);
+    if (here != nullptr && here->may_have_run_before) add_run(from, {none, instruction, glimpse, state, true});
+    if (here == nullptr || !here->not_after.contains(runs_[from].part.instructions.back()))
+      add_run(from, {none, instruction, glimpse, std::move(state)});
+  }
+
+  void add_run(std::uint32_t from, Start start) {
+    MachineState& state = start.state;
+    std::map<MachineState, std::uint32_t>& known = states_[{start.instruction, start.glimpse, start.is_unseen_run}];
+    state.forget_all_but(live_[start.instruction]);
     if (known.size() >= most_exact_states) state.widen(known.begin()->first);
     const auto [run, is_new] = known.try_emplace(state, count_of(runs_));
     if (from != none) runs_[from].next.push_back(run->second);
     if (!is_new) return;
     runs_.push_back({.parent = from});
-    open_.push_back({run->second, instruction, glimpse, std::move(state)});
+    start.run = run->second;
+    open_.push_back(std::move(start));
   }
 
   void go_on(Start& start) {
-    auto& [run, index, next_glimpse, state] = start;
+    auto& [run, index, next_glimpse, state, is_unseen_run] = start;
     while (true) {
       const Instruction& instruction = code_.flow.instructions[index];
-      const Glimpse* glimpse = next_glimpse < glimpses_.seen.size() ? &glimpses_.seen[next_glimpse] : nullptr;
-      if (glimpse != nullptr && std::ranges::count(glimpse->instructions, index) == 0) glimpse = nullptr;
+      const Glimpse* glimpse = std::exchange(is_unseen_run, false) ? nullptr : glimpse_at(next_glimpse, index);
       if (glimpse == nullptr && glimpses_.watched.contains(index)) return;
       Path& part = runs_[run].part;
       if (glimpse != nullptr) {
@@ -115,7 +130,7 @@ class PathExplorer {
       state.run(index);
       const bool goes_straight = instruction.next.size() == 1 && instruction.next.front() != function_exit &&
                                  code_.flow.instructions[instruction.next.front()].previous.size() == 1;
-      if (goes_straight && glimpse == nullptr) {
+      if (goes_straight && glimpse == nullptr && glimpse_at(next_glimpse, instruction.next.front()) == nullptr) {
         index = instruction.next.front();
         continue;
       }
@@ -136,7 +151,7 @@ class PathExplorer {
   std::vector<std::uint64_t> live_;
   std::vector<Run> runs_;
   std::vector<Start> open_;
-  std::map<std::pair<std::uint32_t, std::size_t>, std::map<MachineState, std::uint32_t>> states_;
+  std::map<std::tuple<std::uint32_t, std::size_t, bool>, std::map<MachineState, std::uint32_t>> states_;
 };
 
 }  // namespace

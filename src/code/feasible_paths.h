@@ -14,6 +14,8 @@ struct Glimpse {
   Observation before;
   std::optional<std::uint32_t> next;
   KnownBits result;  ///< Of a call.
+  bool may_have_run_before = false;
+  std::set<std::uint32_t> not_after = {};  ///< None of these instructions has led to it.
 };
 
 struct Glimpses {

@@ -1,5 +1,7 @@
 #include "code/machine_state.h"
 
+#include "base/errno_names.h"
+
 namespace probeline {
 namespace {
 
@@ -17,6 +19,10 @@ MachineState::MachineState(const CodeContext& code, std::uint64_t wanted)
     : code_(&code), wanted_(KnownBits::of(wanted)), lowest_shared_(stack_top) {
   cells_.fill(fresh(0));
   cells_.at(code.image.arch->stack_pointer) = fresh(0, KnownBits::of(stack_top));
+}
+
+void MachineState::open_frame() {
+  cells_.at(code_->image.arch->stack_pointer) = fresh(0, KnownBits::of(stack_top - largest_frame / 2));
 }
 
 MachineState::Cell MachineState::fresh(std::uint32_t instruction, KnownBits known) const {
@@ -147,6 +153,31 @@ void MachineState::widen(const MachineState& other) {
   std::erase_if(memory_, [&](const auto& one) {
     return !other.memory_.contains(one.first) || other.memory_.at(one.first) != one.second;
   });
+}
+
+bool MachineState::keep_shared_bits(const MachineState& other) {
+  bool has_changed = other.lowest_shared_ < lowest_shared_;
+  lowest_shared_ = std::min(lowest_shared_, other.lowest_shared_);
+  const auto share = [&](Cell& own, KnownBits others) {
+    const KnownBits shared = own.known.shared_with(others);
+    if (shared == own.known) return;
+    own = fresh(0, shared);
+    has_changed = true;
+  };
+  for (Location location = 0; location < location_count; ++location) share(cells_.at(location), other[location].known);
+  for (auto& [address, stored] : memory_) share(stored.cell, other.load(address, stored.bytes, 0).known);
+  return has_changed;
+}
+
+std::uint64_t MachineState::holders_of_errors() const {
+  const auto is_error = [](const Cell& cell) {
+    return is_error_number(sign_extend(cell.known.number(32).value_or(0), 32));
+  };
+  std::uint64_t holders = 0;
+  for (Location location = 0; location < flags_location; ++location)
+    holders |= std::uint64_t{is_error(cells_.at(location))} << location;
+  const bool is_in_memory = std::ranges::any_of(memory_, [&](const auto& one) { return is_error(one.second.cell); });
+  return holders | std::uint64_t{is_in_memory} << flags_location;
 }
 
 std::vector<std::uint64_t> live_locations(const CodeContext& code) {

@@ -25,6 +25,8 @@ class MachineState {
   /// False if that contradicts what is known.
   bool learn(Location location, KnownBits known);
   void set_memory(const KnownMemory& memory) { store(memory.address, memory.bytes, fresh(0, memory.known)); }
+  /// For a start in the middle of a function: its slots then lie within the stack, above the stack pointer.
+  void open_frame();
   void run(std::uint32_t instruction);
   /// After `run`: whether that instruction can go on to another. If so, the state takes that edge.
   bool take_edge(std::uint32_t instruction, std::uint32_t next);
@@ -32,6 +34,10 @@ class MachineState {
   void forget_all_but(std::uint64_t live_locations);
   /// Keeps what holds for both, and the wanted value wherever it is.
   void widen(const MachineState& other);
+  /// Keeps only the bits that both know. True if that has changed anything.
+  bool keep_shared_bits(const MachineState& other);
+  /// A bit for each register that holds an error, and the next for all of memory.
+  std::uint64_t holders_of_errors() const;
 
   friend bool operator<(const MachineState& a, const MachineState& b) {
     return std::tie(a.cells_, a.memory_) < std::tie(b.cells_, b.memory_);

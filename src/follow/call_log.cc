@@ -175,6 +175,7 @@ std::span<const std::uint32_t> CallLog::breakpoints_in(const FollowedFunction& f
 }
 
 std::vector<std::uint64_t> CallLog::system_call_arguments() const {
+  if (sparse) return sparse->argument_words;
   const Event& entry = events.front();
   const std::vector<std::uint64_t> saved = entry.saved_registers();
   const Arch& arch = *entry.site->function->image().arch;

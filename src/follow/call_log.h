@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "code/path_values.h"
 #include "follow/followed_function.h"
 
 namespace probeline {
@@ -43,6 +44,26 @@ struct Invocation {
   std::size_t sighting_before(std::size_t position) const;
 };
 
+/// All that is known of a system call that ran without a journal.
+struct SparseCall {
+  struct Frame {
+    FollowedFunction* function;
+    std::vector<std::uint32_t> instructions;  ///< It was at one of these: a call, or in the last frame the error site.
+    KnownBits callees_result;
+  };
+  FollowedFunction* root;
+  std::uint64_t result;
+  std::vector<Value> arguments;
+  std::uint64_t saved_registers;  ///< This is the address of the program's.
+  std::vector<std::uint64_t> argument_words;
+  std::set<LinkAddress> unreached;  ///< These are the kernel's error sites that it did not pass.
+
+  std::vector<Frame> frames;  ///< They lead from the root to an error site that it did pass, if there is one.
+  Observation registers;
+  std::uint64_t flags = 0;
+  bool was_site_hit_once = false;
+};
+
 struct CallLog {
   static constexpr std::size_t most_events = 65536;  ///< A longer call keeps its last events.
 
@@ -55,7 +76,10 @@ struct CallLog {
   /// Their events are among `events`, and belong to no invocation.
   std::optional<Breakpoints> breakpoints;
 
+  std::optional<SparseCall> sparse;  ///< With this, there are no events.
+
   const Invocation& root() const { return invocations.front(); }
+  std::vector<Value> root_arguments() const { return sparse ? sparse->arguments : arguments_of(root()); }
   const Event& entry_of(const Invocation& invocation) const { return events[invocation.events.front()]; }
   /// Null if the instruction at that position had no probe.
   const Event* event_at(const Invocation& invocation, std::size_t position) const;
@@ -73,7 +97,7 @@ struct CallLog {
   std::vector<std::string> caveats_of(const Invocation& invocation) const;
   /// The instructions of a function without probes at which breakpoints were in force during all of this call.
   std::span<const std::uint32_t> breakpoints_in(const FollowedFunction& function) const;
-  /// The six argument registers of a system call whose root `is_unprobed`; empty for any other call.
+  /// The six argument registers of a system call that is sparse, or whose root `is_unprobed`; empty for any other call.
   std::vector<std::uint64_t> system_call_arguments() const;
 };
 

@@ -41,6 +41,8 @@ struct CallOutcome {
   std::uint64_t end_ns = 0;
   std::uint64_t restarts = 0;
   std::vector<Value> arguments;
+  std::uint64_t saved_registers = 0;  ///< This is the address of the program's, from which `argument_words` are.
+  std::vector<std::uint64_t> argument_words;
   std::string message;  ///< Only a netlink error has one.
   bool bypasses_netlink_rcv_skb = false;
   Capture::Values task_state;

@@ -65,7 +65,7 @@ struct FollowedFunction {
   bool has_unprobed_copies = false;       ///< What was asked about a root may also run elsewhere.
   std::optional<PathProbes> path_probes;  ///< It is set once the function has its probes.
   std::uint64_t attached_ns = 0;
-  bool is_dropped = false;  ///< Its probes have gone for their cost. It counts as having some that no call has met.
+  bool is_dropped = false;  ///< It lacks its probes for their cost, and counts as having some that no call has met.
 };
 
 /// One probe of a followed function.

@@ -152,7 +152,6 @@ Result<void> Follower::start(Tracer& tracer, Journal::Features features) {
   exits_.clear();
   roots_.clear();
   features.has_registers = keeps_registers_;
-  tracer.when_dropping([this](const void* owner) { note_drop(owner); });
   journal_ = TRY(Journal::create(tracer, features));
   return {};
 }
@@ -285,13 +284,14 @@ Result<void> Follower::add_callees(const std::vector<FollowedFunction*>& functio
   return attach_instructions(std::move(all));
 }
 
-void Follower::note_drop(const void* owner) {
+std::optional<std::string> Follower::note_drop(const void* owner) {
   for (auto& [symbol, function] : functions_) {
     if (&function != owner) continue;
     function.is_dropped = true;
-    dropped_names_.insert(function.name());
     function.attached_ns = UINT64_MAX;
+    return function.name();
   }
+  return std::nullopt;
 }
 
 std::vector<FollowedFunction*> Follower::take_dropped() {

@@ -49,8 +49,8 @@ class Follower {
   /// This also works while the tracer runs. The functions must have passed their `check`.
   Result<void> add_callees(const std::vector<FollowedFunction*>& functions);
 
-  /// The names of all that have ever lost their probes for their cost.
-  const std::set<std::string>& dropped_names() const { return dropped_names_; }
+  /// Gives the name of the function, if the owner is one.
+  std::optional<std::string> note_drop(const void* owner);
   /// Gives the functions that have lost their probes, and lets them be added again.
   std::vector<FollowedFunction*> take_dropped();
 
@@ -72,7 +72,6 @@ class Follower {
     std::set<std::uint32_t> watched, refused;
   };
 
-  void note_drop(const void* owner);
   std::vector<std::uint32_t> choose_instructions(Pending& pending);
   EventSite& add_site(FollowedFunction& function, std::uint32_t instruction, const bpf::SiteProgram& program,
                       bool is_entry);
@@ -90,7 +89,6 @@ class Follower {
   std::map<const Symbol*, FollowedFunction> functions_;
   std::set<const FollowedFunction*> planned_;
   std::vector<const FollowedFunction*> roots_;
-  std::set<std::string> dropped_names_;
   std::deque<EventSite> sites_;
   CallLogReader reader_;
   SkippedCallers skipped_callers_;

@@ -32,6 +32,12 @@ struct LedgerEntry {
   std::uint64_t has_arguments;
 };
 
+/// This follows the entry, in the record of a call that has its arguments.
+struct ArgumentWords {
+  std::uint64_t saved_registers;
+  std::array<std::uint64_t, 6> words;
+};
+
 const SystemCallRules& rules() { return *host_arch().kernel.system_calls; }
 Expression saved_word(std::uint64_t offset, std::uint64_t size) {
   return load(plus(leaf(Operation::tracepoint_argument, 0), offset), size);
@@ -72,7 +78,7 @@ class Ledger::Writer {
   }
 
   void lay_out_arguments() {
-    ledger_.record_size_ = sizeof(LedgerEntry);
+    ledger_.record_size_ = sizeof(LedgerEntry) + sizeof(ArgumentWords);
     if (ledger_.plan_.entry != nullptr) ledger_.arguments_ = ledger_.plan_.entry->arguments;
     for (Reading& argument : ledger_.arguments_)
       lay_out_within(Journal::largest_event, argument, program_, ledger_.record_size_);
@@ -165,7 +171,7 @@ class Ledger::Writer {
   /// Goes on with a new entry for a call that only the clock has seen begin.
   Result<void> emit_clocked_entry(Label otherwise) {
     program_.load(r0, frame, clocked_start_);
-    program_.jump_if(BPF_JEQ, r0, 0, otherwise);
+    program_.jump_if(BPF_JLE, r0, CallClock::was_not_entered, otherwise);
     program_.evaluate(saved_number(), done_);
     program_.jump_if(BPF_JEQ, r0, -1, done_);
     TRY(emit_new_entry(false));
@@ -233,6 +239,17 @@ class Ledger::Writer {
     program_.place(has_room);
   }
 
+  void emit_argument_words() {
+    std::vector words{leaf(Operation::tracepoint_argument, 0)};
+    for (const auto offset : rules().native.saved_arguments) words.push_back(saved_word(offset, 8));
+    for (std::int64_t place = sizeof(LedgerEntry); const Expression& word : words) {
+      const Label is_read = program_.label();
+      program_.evaluate(word, is_read);
+      program_.place(is_read);
+      program_.store(record, std::exchange(place, place + 8), r0);
+    }
+  }
+
   void emit_send(bool has_arguments) {
     const Label is_complete = program_.label();
     const Label is_lost = program_.label();
@@ -242,6 +259,7 @@ class Ledger::Writer {
       if (const Capture* state = ledger_.plan_.task_state) state->emit(program_, ledger_.record_size_ - state->size());
       jump_unless(offsetof(LedgerEntry, is_compat), 0, is_complete);
       program_.store_number(record, offsetof(LedgerEntry, has_arguments), 1);
+      emit_argument_words();
       for (const Reading& argument : ledger_.arguments_) {
         emit_reading(program_, argument);
         // A length in memory has been overwritten by now, and with it the size of the buffer.
@@ -400,6 +418,13 @@ class Ledger::Writer {
 
   Result<void> emit_new_entry(bool is_at_exit) {
     emit_scope_test();
+    if (ledger_.clock_ && is_at_exit) {
+      const Label is_new_task = program_.label();
+      program_.load(r0, frame, clocked_start_);
+      program_.jump_if(BPF_JNE, r0, CallClock::was_not_entered, is_new_task);
+      set(offsetof(LedgerEntry, start), Start::seen);
+      program_.place(is_new_task);
+    }
     emit_drop_abandoned_call();
     emit_identify();
     is_at_exit ? emit_explain_missing_start() : set(offsetof(LedgerEntry, start), Start::seen);
@@ -506,9 +531,12 @@ Result<std::unique_ptr<Ledger>> Ledger::attach(Workspace& workspace, Tracer& tra
   ledger->shortfall_ = TRY(create_variable(sizeof(Shortfall)));
   // At the end, /proc has to tell which of the clock's calls are in the scope. It does not know a command's
   // descendants.
-  const auto slow_ns = ledger->plan_.wanted.slower_than_ns;
-  if (slow_ns && ledger->plan_.system_call.empty() && tracer.scope().command.empty() && is_in_first_pid_namespace())
-    ledger->clock_ = TRY(CallClock::create(*slow_ns));
+  const Plan& own = ledger->plan_;
+  const bool has_clock = tracer.scope().command.empty() && is_in_first_pid_namespace();
+  if (has_clock && own.wanted.slower_than_ns && own.system_call.empty())
+    ledger->clock_ = TRY(CallClock::for_slow_calls(*own.wanted.slower_than_ns));
+  if (has_clock && !own.system_call.empty() && own.wanted.wants_only_errors() && !own.wanted.condition)
+    ledger->clock_ = TRY(CallClock::for_failures(own.system_call, *own.wanted.returns));
 
   Writer at_enter(*ledger, "sys_enter", system_call_group);
   Writer at_exit(*ledger, "sys_exit", system_call_group);
@@ -521,6 +549,14 @@ Result<std::unique_ptr<Ledger>> Ledger::attach(Workspace& workspace, Tracer& tra
   at_task_exit.write_task_exit();
   for (Writer* writer : {&at_enter, &at_exit, &at_signal, &at_task_exit}) TRY(writer->attach());
   return ledger;
+}
+
+void Ledger::emit_call_test(SiteProgram& program, Label otherwise) const {
+  const Label is_watched = program.label();
+  if (clock_) clock_->emit_jump_if_clocked(program, is_watched);
+  program.call_for_task(BPF_FUNC_map_lookup_elem, calls_.get());
+  program.jump_if(BPF_JEQ, r0, 0, otherwise);
+  program.place(is_watched);
 }
 
 CallOutcome Ledger::decode(Bytes record, Arguments arguments) {
@@ -546,6 +582,9 @@ CallOutcome Ledger::decode(Bytes record, Arguments arguments) {
   if (plan_.task_state != nullptr && record.size() >= record_size_)
     outcome.task_state = plan_.task_state->decode(record.subspan(record_size_ - plan_.task_state->size()));
   if (entry.has_arguments == 0) return outcome;
+  const auto words = Cursor(record, sizeof(LedgerEntry)).read<ArgumentWords>();
+  outcome.saved_registers = words.saved_registers;
+  outcome.argument_words.assign(words.words.begin(), words.words.end());
   for (const Reading& argument : arguments_) outcome.arguments.push_back(decode_value(argument, record));
   return outcome;
 }

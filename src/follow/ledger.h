@@ -37,6 +37,9 @@ class Ledger {
   /// A call that was interrupted is sent whether or not it turns out to be wanted.
   static Result<std::unique_ptr<Ledger>> attach(Workspace& workspace, Tracer& tracer, Plan plan);
 
+  /// Falls through if the current task is in a call that is watched.
+  void emit_call_test(bpf::SiteProgram& program, bpf::Label otherwise) const;
+
   enum class Arguments { no, yes };
   CallOutcome decode(Bytes record, Arguments arguments = Arguments::yes);
   /// The calls that are pending or interrupted now.

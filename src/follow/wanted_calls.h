@@ -23,6 +23,10 @@ struct WantedCalls {
 
   /// Wants the calls that fail, unless a value or a time is wanted.
   WantedCalls or_any_error() const;
+  bool wants_only_errors() const {
+    return !slower_than_ns && returns &&
+           (returns->is_any_error || (returns->relation == Relation::equal && is_error_number(returns->value)));
+  }
   /// The runs of a system call's function that the wanted system calls can be made of.
   WantedCalls of_system_call_function() const;
 

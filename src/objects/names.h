@@ -26,4 +26,7 @@ std::string name_of_cgroup(const KernelObject& cgroup);
 /// The address that a socket is bound to.
 std::string name_of_socket(const KernelObject& socket);
 
+/// It is quoted if it would not be clear where it ends.
+std::string path_in_sentence(const std::string& path);
+
 }  // namespace probeline

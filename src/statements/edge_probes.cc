@@ -55,14 +55,13 @@ void extend(const FlowGraph& flow, std::vector<std::uint32_t>& run, bool (*goes_
 
 }  // namespace
 
-bool can_probe(const MappedFunction& function, std::uint32_t instruction) {
-  OpenImage& image = function.image();
-  const Instruction& at = function.flow().instructions[instruction];
+bool can_probe(OpenImage& image, const FlowGraph& flow, std::uint32_t instruction) {
+  const Instruction& at = flow.instructions[instruction];
   if (image.refusals().at(at.address)) return false;
   if (instruction == 0) return true;
   // A probe in the padding at the entry would be the entry's own.
-  const bool is_in_hook =
-      image.is_in_kernel() && at.part == function.entry().symbol && at.address < after_ftrace_hook(image, *at.part);
+  const bool is_in_hook = image.is_in_kernel() && at.part == flow.instructions.front().part &&
+                          at.address < after_ftrace_hook(image, *at.part);
   return at.is_valid && !is_in_hook && !at.is_patched_edge && at.decoded.can_step &&
          at.decoded.flow != DecodedInstruction::Flow::trap && !image.refusals().is_patched(at.address);
 }

@@ -19,7 +19,10 @@ struct EdgeProbe {
 };
 
 /// Whether the kernel is expected to take a probe on an instruction.
-bool can_probe(const MappedFunction& function, std::uint32_t instruction);
+bool can_probe(OpenImage& image, const FlowGraph& flow, std::uint32_t instruction);
+inline bool can_probe(const MappedFunction& function, std::uint32_t instruction) {
+  return can_probe(function.image(), function.flow(), instruction);
+}
 
 /// The run that an edge is in or next to; empty for one from a branch or a call to a join.
 std::vector<std::uint32_t> run_of(const FlowGraph& flow, Edge edge);

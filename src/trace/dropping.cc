@@ -38,11 +38,13 @@ void Tracer::bound_overhead() {
   if (!excess) return;
   const std::string cost = fmt::format("The probes cost about {:.0f}% of a CPU, and the bound is {:g}%.",
                                        100 * excess->share, 100 * scope_.max_overhead);
+  const bool is_past_bound = excess->share > scope_.max_overhead;
   if (excess->hottest.empty()) {
-    if (!std::exchange(has_said_cost_, true)) note(options_, "{} Those that were named stay all the same.", cost);
+    if (is_past_bound && !std::exchange(has_said_cost_, true))
+      note(options_, "{} Those that were named stay all the same.", cost);
     return;
   }
-  if (!std::exchange(has_dropped_, true))
+  if (is_past_bound && !std::exchange(has_dropped_, true))
     warn(options_, "{} The hottest that were not named are dropped.", cost,
          Advice{"Allow more with", Control::max_overhead, "PERCENT"});
   excess->hottest.resize(std::min(excess->hottest.size(), most_at_once));

@@ -45,6 +45,7 @@ class Overhead {
   /// The probes are earning their cost. All in all, that counts for a tenth of the time, and at first for half a
   /// minute.
   void excuse_for(Clock::duration time);
+  void set_bound(double bound) { bound_ = bound; }
   /// It is missing if no cost could be measured.
   std::optional<double> highest_share() const { return highest_share_; }
 

@@ -64,7 +64,7 @@ class Tracer {
     std::vector<ProbeId> probes;
     bpf::Attacher::Refusals refusals;  ///< The key is the place in the request.
   };
-  using Tail = std::function<void(bpf::Assembler&)>;
+  using Tail = std::function<void(bpf::SiteProgram&)>;
   /// A body runs only while the trace does and for a task in its scope, whose ids are then on the stack. If it does not
   /// leave, `tail` follows. With a process or a command in the scope, no other process gets a uprobe.
   ///
@@ -80,6 +80,8 @@ class Tracer {
   /// `notice` hears of an owner before any of its probes goes, and may hear of it several times.
   void when_dropping(std::function<void(const void* owner)> notice) { on_drop_ = std::move(notice); }
   void drop(const std::vector<const void*>& owners);
+  /// While nothing happens that the probes could tell of, they may cost only a twentieth of the bound.
+  void set_idle(bool is_idle) { overhead_.set_bound(scope_.max_overhead / (is_idle ? 20 : 1)); }
   void excuse_overhead_for(std::chrono::seconds time) { overhead_.excuse_for(time); }
   /// The body gets the same filter, and the raw tracepoint's arguments are its context.
   Result<void> attach_to_tracepoint(const char* name, const bpf::SiteProgram& body);

@@ -3,24 +3,10 @@
 #include <algorithm>
 
 #include "code/feasible_paths.h"
+#include "code/sure_results.h"
 
 namespace probeline {
 namespace {
-
-// The kernel's thunks save every register, and GCC knows which ones a function of the same file leaves alone.
-CodeContext context_of(const FollowedFunction& function) {
-  OpenImage& image = function.image();
-  const auto keeps_result = [&image, known = std::make_shared<std::map<LinkAddress, bool>>(),
-                             unit = function.entry.position.unit](const Instruction& call) {
-    if (contains(call.callee, "preempt_schedule") && image.is_in_kernel()) return true;
-    if (!call.decoded.target || !unit || unit->real_function_at(*call.decoded.target) == none) return false;
-    const auto [answer, is_new] = known->try_emplace(*call.decoded.target);
-    const auto callee = is_new ? image.locate(*call.decoded.target) : fail(Error());
-    if (callee) answer->second = plan_return_value(image, {*callee}).why_missing.kind == ErrorKind::optimized_out;
-    return answer->second;
-  };
-  return {image, function.flow(), keeps_result};
-}
 
 Observation observation_in(const Event& event) {
   Observation observation;
@@ -55,11 +41,27 @@ KnownBits result_of_run(Follower& follower, const CallLog& log, const Invocation
 
 }  // namespace
 
+// The kernel's thunks save every register, and GCC knows which ones a function of the same file leaves alone.
+CodeContext context_of(const FollowedFunction& function) {
+  OpenImage& image = function.image();
+  const auto keeps_result = [&image, known = std::make_shared<std::map<LinkAddress, bool>>(),
+                             unit = function.entry.position.unit](const Instruction& call) {
+    if (contains(call.callee, "preempt_schedule") && image.is_in_kernel()) return true;
+    if (!call.decoded.target || !unit || unit->real_function_at(*call.decoded.target) == none) return false;
+    const auto [answer, is_new] = known->try_emplace(*call.decoded.target);
+    const auto callee = is_new ? image.locate(*call.decoded.target) : fail(Error());
+    if (callee) answer->second = plan_return_value(image, {*callee}).why_missing.kind == ErrorKind::optimized_out;
+    return answer->second;
+  };
+  return {image, function.flow(), keeps_result};
+}
+
 /// Finds what was seen of a function without probes.
 class GlimpseFinder {
  public:
   GlimpseFinder(Follower& follower, const CallLog& log, const FollowedFunction& function)
       : follower_(follower), log_(log), function_(function), instructions_(function.flow().instructions) {
+    if (log.sparse) return;
     for (const FollowedFunction* probed : follower.probed_functions()) {
       if (probed->attached_ns > log.task.time_ns || probed->is_root || &probed->image() != &function.image()) continue;
       for (std::uint32_t index = 0; index < instructions_.size(); ++index) {
@@ -83,6 +85,24 @@ class GlimpseFinder {
           add_callee(index, *callee);
       }
     }
+  }
+
+  /// `frame` is the function's place on the stack of the error site, if this run of it is there.
+  void look_at_error_sites(const CodeContext& code, std::optional<std::size_t> frame) {
+    const SparseCall& call = *log_.sparse;
+    for (std::uint32_t index = 0; &function_.image() == &call.root->image() && index < instructions_.size(); ++index) {
+      if (call.unreached.contains(instructions_[index].address)) glimpses.watched.insert(index);
+    }
+    if (!frame || *frame >= call.frames.size() || call.frames[*frame].function != &function_) return;
+    const SparseCall::Frame& own = call.frames[*frame];
+    Glimpse& glimpse = glimpses.seen.emplace_back(
+        Glimpse{.instructions = own.instructions, .result = own.callees_result, .may_have_run_before = true});
+    seen.push_back({.frame = frame});
+    if (&own != &call.frames.back()) return;
+    glimpse.before = call.registers;
+    glimpse.not_after = branches_ruled_out(code, own.instructions.front(), call.registers, call.flags);
+    glimpse.may_have_run_before = !call.was_site_hit_once;
+    if (call.was_site_hit_once) glimpses.watched.insert(own.instructions.front());
   }
 
   Glimpses glimpses;
@@ -158,7 +178,7 @@ std::optional<std::vector<FunctionRun>> FunctionRun::infer(Follower& follower, c
   Observation entry = caller != nullptr ? caller->passed_at(called_at) : Observation();
   if (caller == nullptr) {
     // The entry of a system call is given the program's saved registers, which may as well lie anywhere.
-    constexpr std::uint64_t saved_registers = 1 << 20;
+    const std::uint64_t saved_registers = log.sparse ? log.sparse->saved_registers : 1 << 20;
     entry.registers.at(arch.argument_registers.front()) = KnownBits::of(saved_registers);
     for (std::size_t number = 0; const std::uint64_t argument : log.system_call_arguments())
       entry.memory.push_back({saved_registers + arch.kernel.system_calls->native.saved_arguments.at(number++), 8,
@@ -171,15 +191,21 @@ std::optional<std::vector<FunctionRun>> FunctionRun::infer(Follower& follower, c
 
   const auto events = caller != nullptr ? caller->events_around(called_at) : std::pair(0UL, log.events.size() - 1);
   GlimpseFinder finder(follower, log, function);
-  finder.look_between(events.first, events.second);
+  if (log.sparse) {
+    const Seen* call = caller != nullptr ? caller->seen_at(called_at) : nullptr;
+    finder.look_at_error_sites(code, caller == nullptr ? 0
+                                     : call != nullptr ? std::optional(*call->frame + 1)
+                                                       : std::nullopt);
+  } else {
+    finder.look_between(events.first, events.second);
+  }
   auto paths = function.flow().is_decoded() ? find_feasible_paths(code, state, finder.glimpses) : std::nullopt;
   if (!paths || paths->size() > most_paths) return std::nullopt;
 
   std::vector<FunctionRun> runs;
   for (Path& path : *paths) {
     FunctionRun run(follower, log, function, std::move(path));
-    run.arguments_ =
-        caller != nullptr ? caller->arguments_passed_at(called_at, function) : log.arguments_of(log.root());
+    run.arguments_ = caller != nullptr ? caller->arguments_passed_at(called_at, function) : log.root_arguments();
     run.caller_ = caller;
     run.called_at_ = called_at;
     run.memory_at_entry_ = entry.memory;
@@ -203,6 +229,7 @@ ValueId FunctionRun::result() const {
 }
 
 Observation FunctionRun::passed_at(std::size_t position) const {
+  if (shared_arguments_.contains(position)) return shared_arguments_.at(position);
   const Arch& arch = *code_.image.arch;
   Observation passed;
   for (const unsigned number : arch.argument_registers)
@@ -218,6 +245,23 @@ Observation FunctionRun::passed_at(std::size_t position) const {
     if (address) passed.memory.push_back({*address, access.operation.bits / 8U, (*values_)[access.value].known});
   }
   return passed;
+}
+
+void FunctionRun::stand_for(const FunctionRun& other, std::optional<std::pair<std::size_t, std::size_t>> calls) {
+  stands_for_others_ = true;
+  if (!calls) return;
+  Observation shared = passed_at(calls->first);
+  const Observation others = other.passed_at(calls->second);
+  for (Location location = 0; location < flags_location; ++location)
+    shared.registers.at(location) = shared.registers.at(location).shared_with(others.registers.at(location));
+  // A later one lies over an earlier one, so none can be left out.
+  for (KnownMemory& own : shared.memory) {
+    const auto same = std::find_if(others.memory.rbegin(), others.memory.rend(),
+                                   [&](const KnownMemory& one) { return one.address == own.address; });
+    own.known =
+        same != others.memory.rend() && same->bytes == own.bytes ? own.known.shared_with(same->known) : KnownBits();
+  }
+  shared_arguments_[calls->first] = std::move(shared);
 }
 
 std::vector<Value> FunctionRun::arguments_passed_at(std::size_t position, const FollowedFunction& callee) const {
@@ -251,12 +295,15 @@ std::pair<std::size_t, std::size_t> FunctionRun::events_around(std::size_t posit
 const Event* FunctionRun::event_at(std::size_t position) const {
   if (invocation_ != nullptr) return log_->event_at(*invocation_, position);
   const Seen* seen = seen_at(position);
-  return seen != nullptr && seen->callee == nullptr ? &log_->events[seen->event] : nullptr;
+  return seen != nullptr && seen->callee == nullptr && !seen->frame ? &log_->events[seen->event] : nullptr;
 }
 
 FollowedFunction* FunctionRun::callee_at(std::size_t position) const {
   if (invocation_ != nullptr) return follower_->callee_in(*log_, *invocation_, position);
-  if (const Seen* seen = seen_at(position); seen != nullptr && seen->callee != nullptr) return seen->callee->function;
+  const Seen* seen = seen_at(position);
+  if (seen != nullptr && seen->callee != nullptr) return seen->callee->function;
+  if (seen != nullptr && seen->frame && *seen->frame + 1 < log_->sparse->frames.size())
+    return log_->sparse->frames[*seen->frame + 1].function;
   const Event* event = event_at(position);
   return event != nullptr && event->site->call == path_.instructions[position]
              ? follower_->target_of(*event)

@@ -9,6 +9,8 @@
 
 namespace probeline {
 
+CodeContext context_of(const FollowedFunction& function);
+
 class FunctionRun {
  public:
   /// One with probes. `caller` has to outlive it.
@@ -42,12 +44,19 @@ class FunctionRun {
   /// Null unless that callee had probes.
   const Invocation* started_at(std::size_t position) const;
   std::vector<Value> arguments_passed_at(std::size_t position, const FollowedFunction& callee) const;
+  bool was_seen_at(std::size_t position) const { return seen_at(position) != nullptr; }
+
+  /// Makes this inferred run stand for another too. Each has the same call at its position, and of what that is passed,
+  /// only what they share is then known.
+  void stand_for(const FunctionRun& other, std::optional<std::pair<std::size_t, std::size_t>> calls);
+  bool stands_for_others() const { return stands_for_others_; }
 
  private:
   /// What was seen of a function without probes: the entry of a callee, or else a breakpoint's event.
   struct Seen {
     std::size_t event;
     const Invocation* callee = nullptr;
+    std::optional<std::size_t> frame = {};  ///< In a sparse log, this takes the place of both.
   };
   friend class GlimpseFinder;
 
@@ -67,8 +76,10 @@ class FunctionRun {
   std::optional<PathValues> values_;
   std::vector<Value> arguments_;
   std::vector<KnownMemory> memory_at_entry_;
-  std::vector<Seen> seen_;                      ///< By sighting.
-  std::pair<std::size_t, std::size_t> events_;  ///< It ran between these two.
+  std::vector<Seen> seen_;  ///< By sighting.
+  bool stands_for_others_ = false;
+  std::map<std::size_t, Observation> shared_arguments_;  ///< The key is the call's position.
+  std::pair<std::size_t, std::size_t> events_;           ///< It ran between these two.
 };
 
 }  // namespace probeline

@@ -12,7 +12,17 @@ namespace {
 struct Possibility {
   Origin origin;  ///< On the first of them.
   std::vector<const FunctionRun*> runs;
+  std::vector<std::size_t> positions;  ///< For each run, this is the last of its origin.
 
+  /// This one run stands for them all.
+  FunctionRun as_one_run() const {
+    FunctionRun first = *runs.front();
+    for (std::size_t index = 1; index < runs.size(); ++index)
+      first.stand_for(*runs[index], origin.kind == Origin::Kind::call
+                                        ? std::optional(std::pair(positions.front(), positions[index]))
+                                        : std::nullopt);
+    return first;
+  }
   bool is_own() const { return origin.is_own_constant() || origin.kind == Origin::Kind::selection; }
   Edge edge() const {
     const Path& path = runs.front()->path();
@@ -30,7 +40,8 @@ class PossibilityFinder {
   bool may_have_given(const FunctionRun& run, std::size_t position, std::uint64_t value, int level = 0) {
     FollowedFunction* callee = run.callee_at(position);
     if (callee == nullptr || run.started_at(position) != nullptr) return true;
-    if (callee->check()) return !callee->had_probes_at(log_.task.time_ns);
+    if (log_.sparse && run.was_seen_at(position)) return true;
+    if (!log_.sparse && callee->check()) return !callee->had_probes_at(log_.task.time_ns);
     // Assembly may leave its result in another register.
     if (callee->entry.scope == none)
       return may_make_error(callee->image(), *callee->entry.position.symbol, sign_extend(value, 32));
@@ -40,16 +51,22 @@ class PossibilityFinder {
   }
 
   std::vector<Possibility> possibilities_in(const std::vector<FunctionRun>& runs, std::uint64_t value, int level = 0) {
-    std::map<Edge, Possibility> by_edge;
+    // In a loop, the call that was seen is one possibility, and its later rounds are another.
+    std::map<std::pair<Edge, bool>, Possibility> by_edge;
     for (const FunctionRun& run : runs) {
-      const Possibility own{find_origin(run.code(), run.path(), run.values(), run.result()), {&run}};
-      const auto [known, is_new] = by_edge.try_emplace(own.edge(), own);
-      if (!is_new) known->second.runs.push_back(&run);
+      Possibility own{find_origin(run.code(), run.path(), run.values(), run.result()), {&run}};
+      own.positions = {own.origin.positions.empty() ? 0 : own.origin.positions.back()};
+      const bool is_seen_call =
+          log_.sparse && own.origin.kind == Origin::Kind::call && run.was_seen_at(own.positions.front());
+      const auto [known, is_new] = by_edge.try_emplace({own.edge(), is_seen_call}, own);
+      if (is_new) continue;
+      known->second.runs.push_back(&run);
+      known->second.positions.push_back(own.positions.front());
     }
     std::vector<Possibility> possibilities;
     for (auto& [edge, one] : by_edge) {
       if (one.origin.kind != Origin::Kind::call ||
-          may_have_given(*one.runs.front(), one.origin.positions.back(), value, level))
+          may_have_given(one.as_one_run(), one.origin.positions.back(), value, level))
         possibilities.push_back(std::move(one));
     }
     const auto distance = [](const Possibility& one) {
@@ -100,13 +117,14 @@ Inference infer_result(Follower& follower, const CallLog& log, FollowedFunction&
   const auto runs = FunctionRun::infer(follower, log, function, widened(value), caller, called_at);
   const auto possibilities =
       runs ? PossibilityFinder(follower, log).possibilities_in(*runs, value) : std::vector<Possibility>();
-  if (possibilities.size() == 1 && !possibilities.front().is_own()) return {*possibilities.front().runs.front()};
+  if (possibilities.size() == 1 && !possibilities.front().is_own()) return {possibilities.front().as_one_run()};
 
   Inference inference{
       .call = {function.name(), log.task,
-               caller != nullptr ? caller->arguments_passed_at(called_at, function) : log.arguments_of(log.root())}};
-  const std::string obstacle =
-      function.check() ? "The compiler has inlined it where no probe can go." : function.check().error().cause;
+               caller != nullptr ? caller->arguments_passed_at(called_at, function) : log.root_arguments()}};
+  const std::string obstacle = !function.check() ? function.check().error().cause
+                               : log.sparse      ? "Its branches had no probes, for which successful calls would pay."
+                                                 : "The compiler has inlined it where no probe can go.";
   if (!possibilities.empty()) inference.breakpoints = breakpoints_for(possibilities);
   if (possibilities.empty() || !std::ranges::all_of(possibilities, &Possibility::is_own)) {
     for (const Possibility& one : possibilities) {
@@ -122,7 +140,7 @@ Inference infer_result(Follower& follower, const CallLog& log, FollowedFunction&
   Call answer = explain_proof(log, *possibilities.front().runs.front(), possibilities.front().origin, proof);
   if (proof.is_certain() || (possibilities.size() == 1 && proof.answers.empty())) inference.breakpoints.clear();
   if (possibilities.size() == 1) {
-    inference.sample.emplace(*possibilities.front().runs.front());
+    inference.sample.emplace(possibilities.front().as_one_run());
     inference.origin = possibilities.front().origin;
     inference.is_only_path = possibilities.front().runs.size() == 1;
   }
@@ -133,7 +151,7 @@ Inference infer_result(Follower& follower, const CallLog& log, FollowedFunction&
   inference.call.candidates = std::move(answer.candidates);
   const bool has_lines = !inference.call.candidates.empty();
   inference.call.caveats.push_back(
-      obstacle + (has_lines ? " Its arguments fit each of these lines:" : " Its arguments fit several paths."));
+      obstacle + (has_lines ? " What is known fits each of these lines:" : " What is known fits several paths."));
   if (!proof.obstacle.empty()) inference.call.caveats.push_back(proof.obstacle);
   return inference;
 }

@@ -1,9 +1,7 @@
 #include "why/investigation.h"
 
 #include "base/report.h"
-#include "follow/look_ahead.h"
 #include "follow/roots.h"
-#include "session/live_sites.h"
 #include "trace/tracepoints.h"
 #include "why/completion_answers.h"
 #include "why/drop_answers.h"
@@ -16,12 +14,6 @@ namespace {
 constexpr unsigned default_depth = 32;
 constexpr unsigned most_runs = 12;
 constexpr std::size_t most_kept_calls = 10000;
-constexpr std::uint32_t stack_site = 1;
-constexpr std::uint32_t task_state_site = 5;
-
-// In eighths of the budget. A command that can be run again needs few guesses, and each probe takes time.
-constexpr std::size_t first_look = 3;
-constexpr std::size_t later_look = 1;
 
 }  // namespace
 
@@ -38,8 +30,6 @@ Investigation::Investigation(Workspace& workspace, const TraceScope& scope, cons
       follower_(workspace, [this](FollowedFunction& function) {
         plan_why(follower_, function, wanted_.slower_than_ns.has_value());
       }) {}
-
-std::size_t Investigation::budget() const { return 2 * probes_per_allowed_site * options_.max_probes; }
 
 Result<void> Investigation::watch_causes(const std::string& system_call) {
   if (kernel_ || (!lists_failures_ && !subjects_.front().function->image().is_in_kernel())) return {};
@@ -105,6 +95,7 @@ Result<void> Investigation::open_tracer() {
   features.has_ledger = lists_failures_ || system_call == netlink || host_system_calls().knows(system_call);
   if (!wanted_.slower_than_ns) follower_.keep_registers();
   TRY(follower_.start(*tracer_, features));
+  tracer_->when_dropping([this](const void* owner) { note_drop(owner); });
   if (why_.stack) stacks_.emplace(TRY(HitStacks::open(workspace_, *why_.stack, scope_.pid)));
   TRY(watch_causes(system_call));
   if (features.has_ledger) TRY(watch_system_calls(system_call));
@@ -112,161 +103,10 @@ Result<void> Investigation::open_tracer() {
     // Each run is as short as the command, and needs all that the last one has asked for.
     if (why_.rerun) tracer_->excuse_overhead_for(std::chrono::seconds(1));
     if (why_.rerun || !failure_) return;
-    notice_modules();
-    failure_ = put_dropped_back().and_then([this] { return deepen(); }).map([](bool /*has_added*/) {});
+    failure_ = adjust_probes();
     follower_.breakpoints().renew(scope_);
   });
   return {};
-}
-
-Result<void> Investigation::attach(const Subject& subject) {
-  const auto emit_stack = [this, &subject](bpf::SiteProgram& program) {
-    const bpf::Label is_lost = program.label();
-    std::uint32_t size = sizeof(RecordHeader);
-    stack_layout_.emplace(*why_.stack, program.is_user(), size);
-    tracer_->emit_reserve(program, size, is_lost, LossCause::path_only);
-    emit_header(program, stack_site);
-    stack_layout_->emit(program, !subject.function->is_unprobed);
-    Tracer::emit_submit(program);
-    program.place(is_lost);
-  };
-  const bool is_netlink = subject.question == Subject::Question::netlink_error;
-  if (is_netlink) system_calls_->expect_netlink_logs();
-  // The ledger takes the task's state for a system call.
-  const bool needs_state = causes_ && subject.question != Subject::Question::event && (is_netlink || !system_calls_);
-  // The ledger sees a system call's failures all the same, so its function is our choice and not the user's.
-  tracer_->set_owner(system_calls_ && subject.question == Subject::Question::result ? subject.function : nullptr);
-  auto added = follower_.add_root(*subject.function, subject.wanted, [=, this](bpf::SiteProgram& program) {
-    if (why_.stack) emit_stack(program);
-    if (!needs_state) return;
-    const bpf::Label is_lost = program.label();
-    tracer_->emit_reserve(program, sizeof(RecordHeader) + causes_->at_return.size(), is_lost, LossCause::path_only);
-    emit_header(program, task_state_site);
-    causes_->at_return.emit(program, sizeof(RecordHeader));
-    Tracer::emit_submit(program);
-    program.place(is_lost);
-  });
-  tracer_->set_owner(nullptr);
-  return added;
-}
-
-// Rare failures may come in a burst. But a steady stream of them must not keep the probes in for good.
-Result<void> Investigation::put_dropped_back() {
-  constexpr std::chrono::seconds trial(3), pause(30);
-  if (!std::exchange(misses_dropped_, false) || std::chrono::steady_clock::now() < next_return_) return {};
-  std::vector<FollowedFunction*> callees = follower_.take_dropped();
-  for (const Subject& subject : subjects_) {
-    if (std::erase(callees, subject.function) != 0) TRY(attach(subject));
-  }
-  TRY(follower_.add_callees(callees));
-  tracer_->excuse_overhead_for(trial);
-  next_return_ = std::chrono::steady_clock::now() + pause;
-  return {};
-}
-
-void Investigation::notice_modules() {
-  if (std::chrono::steady_clock::now() < next_look_at_modules_) return;
-  next_look_at_modules_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
-  workspace_.notice_modules();
-}
-
-Result<void> Investigation::add_subjects(std::vector<Subject> subjects) {
-  std::vector<FollowedFunction*> roots;
-  const std::size_t first = subjects_.size();
-  std::ranges::move(subjects, std::back_inserter(subjects_));
-  if (!tracer_) TRY(open_tracer());
-  for (std::size_t index = first; index < subjects_.size(); ++index) {
-    TRY(attach(subjects_[index]));
-    probes_ += follower_.cost_of(*subjects_[index].function);
-    const Subject::Question question = subjects_[index].question;
-    if (question == Subject::Question::result || question == Subject::Question::time)
-      roots.push_back(subjects_[index].function);
-  }
-  TRY(add_callees({}, roots, budget() / 8 * (why_.rerun || lists_failures_ ? later_look : first_look)));
-  return {};
-}
-
-/// `needed` come first. Then `spare` probes go to guesses below them and below `known`.
-Result<bool> Investigation::add_callees(const std::vector<FollowedFunction*>& needed,
-                                        const std::vector<FollowedFunction*>& known, std::size_t spare) {
-  std::vector<FollowedFunction*> added;
-  for (FollowedFunction* function : needed) {
-    if (function->has_probes() || std::ranges::count(added, function) != 0) continue;
-    if (probes_ + follower_.cost_of(*function) <= budget()) {
-      probes_ += follower_.cost_of(*added.emplace_back(function));
-    } else if (!std::exchange(has_said_budget_, true)) {
-      warn(workspace_.options(), "The budget of {} probes has no room for {}.", budget(), function->name(),
-           Advice{"Allow more with", Control::max_probes, std::to_string(2 * options_.max_probes)});
-    }
-  }
-  std::vector<FollowedFunction*> from = known;
-  std::ranges::copy(added, std::back_inserter(from));
-  // In the kernel, time is followed by stacks. Half of the budget is kept for what calls will show to be needed.
-  if (!from.empty() && !(wanted_.slower_than_ns && from.front()->image().is_in_kernel())) {
-    const auto value = wanted_.slower_than_ns
-                           ? std::nullopt
-                           : std::optional(wanted_.returns.value_or(WantedReturn{.is_any_error = true}));
-    for (FollowedFunction* guess :
-         look_ahead(follower_, from, value, depth_, std::min(spare, budget() / 2 - std::min(budget() / 2, probes_)))) {
-      if (std::ranges::count(added, guess) == 0) probes_ += follower_.cost_of(*added.emplace_back(guess));
-    }
-  }
-  for (const FollowedFunction* function : added)
-    detail(workspace_.options(), "Following {}", function->entry.position.symbol_name);
-  TRY(follower_.add_callees(added));
-  std::ranges::copy(added, std::back_inserter(callees_));
-  return !added.empty();
-}
-
-/// False if its function has probes already, or can take none.
-Result<bool> Investigation::add_system_call(const std::string& name, bool is_compat, const WantedCalls& wanted) {
-  OpenImage& kernel = *TRY(workspace_.open({}));
-  TRY(workspace_.kernel().require_same_build(kernel));
-  auto subjects = about_system_call(kernel, follower_, name, wanted, is_compat);
-  if (!subjects || subjects->front().function->has_probes()) return false;
-  subjects->resize(1);
-  TRY(add_subjects(std::move(*subjects)));
-  return true;
-}
-
-/// Watches the system calls whose failures are to be explained. While the command runs on, those are the ones that
-/// `returns` picks, or that keep failing.
-Result<bool> Investigation::pick_failures() {
-  const std::vector<ListedFailure> failures = system_calls_->failures();
-  if (failures.empty()) return false;
-  if (why_.rerun && !wanted_.returns && !last_failure_) last_failure_ = failures.back().calls;
-  bool has_added = false;
-  for (const auto& [failure, is_compat, can_be_followed] : failures) {
-    const auto error = static_cast<std::int64_t>(failure.returned.number);
-    const bool is_picked = wanted_.returns ? wanted_.returns->holds_for(error)
-                           : last_failure_
-                               ? kind_of(failure) == kind_of(*last_failure_)
-                               : failure.system_call == failures.back().calls.system_call && failure.count > 1;
-    if (!is_picked || !can_be_followed || probes_ > budget() / 2) continue;
-    if (!tried_system_calls_.emplace(failure.system_call, is_compat).second) continue;
-    WantedCalls wanted = wanted_;
-    if (last_failure_) wanted.returns = {Relation::equal, error};
-    has_added |= TRY(add_system_call(failure.system_call, is_compat, wanted));
-  }
-  return has_added;
-}
-
-Result<bool> Investigation::add_subjects_of_events() {
-  if (!events_ || (last_failure_ && last_failure_->system_call != completion)) return false;
-  std::vector<Subject> subjects = std::exchange(events_->wanted, {});
-  std::erase_if(subjects, [&](const Subject& one) { return one.function->has_probes() || probes_ > budget() / 2; });
-  if (subjects.empty()) return false;
-  TRY(add_subjects(std::move(subjects)));
-  return true;
-}
-
-Result<bool> Investigation::deepen() {
-  bool has_added = lists_failures_ && TRY(pick_failures());
-  has_added |= TRY(add_subjects_of_events());
-  for (const std::string& name : std::exchange(needed_for_compat_, {}))
-    has_added |= TRY(add_system_call(name, true, wanted_));
-  if (!needed_.empty()) has_added |= TRY(add_callees(std::exchange(needed_, {}), {}, budget() / 8 * later_look / 2));
-  return has_added;
 }
 
 bool Investigation::has_enough_answers() const { return scope_.max_hits != 0 && answers_->count() >= scope_.max_hits; }
@@ -276,11 +116,7 @@ void Investigation::deliver(Finding finding, const CallLog* log) {
   if (has_enough_answers()) return;
   const bool wants_only_last = lists_failures_ && !wanted_.returns;
   if (wants_only_last && why_.rerun && (log != nullptr || !finding.call.chain.empty())) needed_.clear();
-  std::ranges::copy(finding.wanted, std::back_inserter(needed_));
-  const auto is_dropped = [](const FollowedFunction* function) { return function->is_dropped; };
-  misses_dropped_ |= std::ranges::any_of(finding.wanted, is_dropped) ||
-                     (log == nullptr && std::ranges::any_of(subjects_, is_dropped, &Subject::function));
-  if (log != nullptr) tracer_->excuse_overhead_for(std::chrono::seconds(3));
+  note_wants(finding, log != nullptr);
   if (finding.wanted_breakpoints && log != nullptr && depth_ != 0)
     follower_.breakpoints().ask(*finding.wanted_breakpoints, *log);
   if (chains_) chains_->explain(finding.call);
@@ -320,7 +156,7 @@ void Investigation::take(const SettledCall& settled) {
   const auto& [outcome, log] = settled;
 
   if (lists_failures_ && wanted_.returns && !wanted_.returns->holds_for(outcome.result)) return;
-  Finding finding = outcomes_->of_ended(settled, tracer_->diversions());
+  Finding finding = outcomes_->of_ended(settled, error_sites_ ? &*error_sites_ : nullptr, tracer_->diversions());
   if (causes_ && outcome.start == CallOutcome::Start::denied) {
     causes_->explain_denied(finding.call, outcome.task_state);
   } else if (causes_) {
@@ -341,6 +177,8 @@ void Investigation::take(const Record& record) {
     system_calls_->take(record);
   } else if (events_ && events_->owns(record)) {
     events_->take(record);
+  } else if (record.site == ErrorSiteWatch::site) {
+    error_sites_->take(record);
   } else if (ScheduleWatch::owns(record)) {
     chains_->take(record);
   } else if (record.site == task_state_site) {
@@ -358,6 +196,7 @@ void Investigation::take(const Record& record) {
 
 bool Investigation::skip(const Record& record) {
   if (SystemCallWatch::owns(record)) return system_calls_->skip(record);
+  if (record.site == ErrorSiteWatch::site) error_sites_->skip(record);
   if (ScheduleWatch::owns(record)) return false;
   if (record.site == FatalSignals::site || (events_ && events_->owns(record))) return true;
   return !system_calls_ && !events_ && record.site != stack_site && record.site != task_state_site &&
@@ -508,9 +347,9 @@ Result<TraceSummary> Investigation::run(const Request& subject) {
   for (Call& death : std::exchange(deaths_, {})) answers_->add({std::move(death)}, AnswerQueue::Hold::no);
   answers_->release();
   if (scope_.on_idle) scope_.on_idle();
-  if (const std::set<std::string>& dropped = follower_.dropped_names(); !dropped.empty())
+  if (!dropped_.empty())
     warn(workspace_.options(), "Probes were dropped for their cost in {}.",
-         list_some({dropped.begin(), dropped.end()}, 12));
+         list_some({dropped_.begin(), dropped_.end()}, 12));
   TraceSummary summary = finished_run_.value_or(TRY(tracer_->finish(listener)));
   answers_->release();
   summary.hits = answers_->count();

@@ -28,6 +28,9 @@ class Investigation {
   Result<TraceSummary> run(const Request& subject);
 
  private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::uint32_t stack_site = 1, task_state_site = 5;
+
   std::size_t budget() const;
   Result<void> open_tracer();
   Result<void> watch_causes(const std::string& system_call);
@@ -43,7 +46,14 @@ class Investigation {
   Result<bool> add_subjects_of_events();
   Result<bool> deepen();
   Result<void> put_dropped_back();
-  void notice_modules();
+
+  bool can_watch_error_sites() const;
+  bool starts_with_error_sites() const;
+  Result<void> watch_error_sites();
+  void note_drop(const void* owner);
+  void note_wants(const Finding& finding, bool has_journal);
+  Result<void> adjust_probes();
+
   Result<void> run_rounds(const Tracer::Listener& listener);
   /// Says why not, if not.
   bool may_run_again();
@@ -75,7 +85,11 @@ class Investigation {
   std::vector<FollowedFunction*> needed_;  ///< The calls since the last probes were added need these.
   bool has_said_budget_ = false;
   bool misses_dropped_ = false;  ///< A wanted call has gone where probes were dropped.
-  std::chrono::steady_clock::time_point next_return_, next_look_at_modules_;
+  bool has_open_question_ = false;
+  std::optional<Clock::time_point> last_answer_;
+  Clock::time_point next_return_, next_look_at_modules_;
+  std::set<std::string> dropped_;  ///< These functions have lost probes for their cost.
+  std::optional<ErrorSiteWatch> error_sites_;
   Result<void> failure_;
   Result<CommandInput> input_;                ///< It is watched only for `rerun`.
   std::optional<TraceSummary> finished_run_;  ///< While the next one's uprobes are being added.

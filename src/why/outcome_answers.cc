@@ -1,6 +1,7 @@
 #include "why/outcome_answers.h"
 
 #include "why/call_arguments.h"
+#include "why/sparse_logs.h"
 
 namespace probeline {
 namespace {
@@ -95,9 +96,10 @@ std::string OutcomeAnswers::why_no_log(const CallOutcome& outcome, const Diversi
     return "It has no lines, since it did not pass through netlink_rcv_skb. Nor does any nftables batch, or the end of "
            "a dump.";
   const Subject* subject = subject_for(outcome);
-  if (subject != nullptr && subject->function->is_dropped)
-    return "The probes that would show its path had been dropped for their cost. They are put back for the next such "
-           "call.";
+  if (subject != nullptr && subject->function->is_dropped) {
+    const std::string obstacle = diversions.obstacle_to_following(subject->function->entry.position.symbol_name);
+    return obstacle.empty() ? "Its branches had no probes, for which successful calls would pay." : obstacle;
+  }
   if (subject == nullptr || subject->function->attached_ns > outcome.part_start_ns)
     return "Its function had no probes yet.";
   const auto [reason, is_new] = reasons_for_misses_.try_emplace(subject->function);
@@ -105,8 +107,29 @@ std::string OutcomeAnswers::why_no_log(const CallOutcome& outcome, const Diversi
   return reason->second;
 }
 
-Finding OutcomeAnswers::of_ended(const SettledCall& call, const Diversions& diversions) {
+std::optional<Finding> OutcomeAnswers::infer(const CallOutcome& outcome, const ErrorSiteWatch& sites,
+                                             const Diversions& diversions) {
+  const bool is_plain = outcome.start == Start::seen && outcome.end == End::returned && outcome.result != -EINTR &&
+                        !outcome.argument_words.empty();
+  auto evidence = is_plain ? sites.evidence_of(outcome) : std::nullopt;
+  const auto log =
+      evidence ? sparse_log_of(workspace_, follower_, *subjects_.front().function, outcome, std::move(*evidence))
+               : std::nullopt;
+  if (!log) return std::nullopt;
+  Finding finding = follow_result(follower_, *log, depth_);
+  // The model is that of the kernel's file, so it says nothing of a function that was replaced.
+  const auto is_diverted = [&](const FollowedFunction* function) {
+    return !diversions.obstacle_to_following(function->entry.position.symbol_name).empty();
+  };
+  return std::ranges::any_of(finding.inferred, is_diverted) ? std::nullopt : std::optional(std::move(finding));
+}
+
+Finding OutcomeAnswers::of_ended(const SettledCall& call, const ErrorSiteWatch* sites, const Diversions& diversions) {
   Call ending = call_of(call.outcome);
+  if (auto inferred = !call.log && sites != nullptr ? infer(call.outcome, *sites, diversions) : std::nullopt) {
+    take_ending(inferred->call, ending);
+    return std::move(*inferred);
+  }
   if (!call.log) {
     ending.caveats.push_back(why_no_log(call.outcome, diversions));
     return {std::move(ending)};

@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "follow/error_site_watch.h"
 #include "follow/outcome_matcher.h"
 #include "waits/waiting_threads.h"
 #include "why/subjects.h"
@@ -27,7 +28,7 @@ class OutcomeAnswers {
   bool precedes_its_log(const CallOutcome& outcome) const;
   /// It has no lines.
   Call call_of(const CallOutcome& outcome) const;
-  Finding of_ended(const SettledCall& call, const Diversions& diversions);
+  Finding of_ended(const SettledCall& call, const ErrorSiteWatch* sites, const Diversions& diversions);
 
   /// Call this before `of_pending`: the journals have the arguments of the pending calls.
   void read_open_journals();
@@ -35,6 +36,7 @@ class OutcomeAnswers {
   PendingCall of_pending(const CallOutcome& outcome, const WaitingThread* thread) const;
 
  private:
+  std::optional<Finding> infer(const CallOutcome& outcome, const ErrorSiteWatch& sites, const Diversions& diversions);
   /// Null if there is none yet.
   const Subject* subject_for(const CallOutcome& outcome) const;
   std::string why_no_log(const CallOutcome& outcome, const Diversions& diversions);

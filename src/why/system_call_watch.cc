@@ -114,10 +114,13 @@ bool SystemCallWatch::skip(const Record& record) {
   return false;
 }
 
+bool SystemCallWatch::is_in_named_call(const WaitingThread& thread) const {
+  return thread.system_call && std::ranges::count(host_system_calls().numbers_of(plan_.system_call, thread.is_compat),
+                                                  *thread.system_call) != 0;
+}
+
 /// A thread that is in the call, and has passed neither tracepoint since the trace began, was in it all that time.
 void SystemCallWatch::find_earlier_calls() {
-  const std::array watched{host_system_calls().numbers_of(plan_.system_call, false),
-                           host_system_calls().numbers_of(plan_.system_call, true)};
   std::set<int> seen = ledger_->threads_seen();
   // Of all system calls, those would be every daemon's wait for work.
   has_earlier_calls_ = !plan_.system_call.empty() && proc_shows_all(tracer_.scope());
@@ -126,9 +129,7 @@ void SystemCallWatch::find_earlier_calls() {
     if (seen.contains(task.tid)) continue;
     const auto thread = look_at_thread(task.tid, false);
     if (!thread && is_closed_to_us(task.tid)) has_earlier_calls_ = false;
-    if (!thread || !thread->system_call ||
-        std::ranges::count(watched.at(thread->is_compat ? 1 : 0), *thread->system_call) == 0)
-      continue;
+    if (!thread || !is_in_named_call(*thread)) continue;
     task.time_ns = tracer_.started_ns();
     unlisted_calls_.push_back(
         {.system_call = host_system_calls().name_of(*thread->system_call, thread->is_compat),
@@ -144,10 +145,14 @@ void SystemCallWatch::find_clocked_calls() {
     const auto start = ledger_->clock()->start_of_call(task.tid);
     if (!start) continue;
     const WaitingThread thread = look_at_thread(task.tid, false).value_or(WaitingThread());
+    const bool is_named = !plan_.system_call.empty();
+    if (is_named && (thread.system_call || ledger_->clock()->may_be_another_call(*start)) && !is_in_named_call(thread))
+      continue;
     task.time_ns = *start;
     unlisted_calls_.push_back({.system_call = thread.system_call
                                                   ? host_system_calls().name_of(*thread.system_call, thread.is_compat)
-                                                  : "unknown",
+                                              : is_named ? plan_.system_call
+                                                         : "unknown",
                                .task = task,
                                .is_compat = thread.is_compat,
                                .end = CallOutcome::End::pending,

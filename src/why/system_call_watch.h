@@ -37,6 +37,8 @@ class SystemCallWatch {
   void take(CallLog log);
   /// Each record up to that time has been taken, so a call that ended before it waits for its log no longer.
   void catch_up(std::uint64_t time_ns);
+  /// Null if only netlink is watched.
+  const Ledger* ledger() const { return ledger_.get(); }
   bool watches_netlink() const { return watches_netlink_; }
 
   /// From now on, a reply waits for the log of netlink_rcv_skb, which comes after it.
@@ -67,6 +69,7 @@ class SystemCallWatch {
   void settle(const SettledCall& call);
   void take_reply(CallOutcome reply);
   void stop_waiting(int thread);
+  bool is_in_named_call(const WaitingThread& thread) const;
   void find_earlier_calls();
   void find_clocked_calls();
 
@@ -74,7 +77,7 @@ class SystemCallWatch {
   Tracer& tracer_;
   Ledger::Plan plan_;
   Listener listener_;
-  std::unique_ptr<Ledger> ledger_;  ///< Null if only netlink is watched.
+  std::unique_ptr<Ledger> ledger_;
   NetlinkWatch netlink_;
   OutcomeMatcher matcher_;
   std::map<int, CallOutcome> awaiting_logs_;  ///< The key is the thread.

@@ -66,7 +66,7 @@ class ChainFinder {
     const bool is_from_outside = origin.kind == Origin::Kind::call || origin.kind == Origin::Kind::argument ||
                                  run.values()[origin.source].operation.opcode == Opcode::load;
     Proof proof;
-    if (!is_from_outside || was_found_equal(run.path(), run.values(), origin.source))
+    if (!run.stands_for_others() && (!is_from_outside || was_found_equal(run.path(), run.values(), origin.source)))
       proof = prove_in(run, origin, use, texts_[&run.function()]);
     const Provenance only = proof.answers.size() == 1 ? proof.answers.front().provenance : Provenance();
     // A call that was given the value cannot have made it, so each step sideways goes back in the path.
@@ -76,12 +76,20 @@ class ChainFinder {
     add_explained(run, origin, proof, use.value, !use.used_at);
     if (proof.is_certain() || origin.is_own_constant()) return std::nullopt;
     if (origin.kind == Origin::Kind::argument) return Passed{run.values()[origin.source].operation.to};
-    if (origin.kind == Origin::Kind::computed && own != depth_) return add_stored(run, origin, use.value);
+    if (origin.kind == Origin::Kind::computed && own != depth_ && !run.stands_for_others())
+      return add_stored(run, origin, use.value);
     if (origin.kind != Origin::Kind::call || proof.answers.size() > 1) return std::nullopt;
 
     const std::size_t position = origin.positions.back();
     const PassedIn passed_in = add_callee(run, position, use.value);
     if (!passed_in || !wanted_.empty()) return std::nullopt;
+    // Where several paths fit, each may have got the argument from elsewhere, unless that call was seen.
+    const auto is_from_seen_call = [&](Location location) {
+      const PathValue& source = run.values()[run.values().source_of(run.values().in(position, location))];
+      return source.kind == PathValue::Kind::result && run.was_seen_at(source.position);
+    };
+    if (run.stands_for_others() && !(passed_in->location && is_from_seen_call(*passed_in->location)))
+      return std::nullopt;
     // The callee only gave back what it was passed, so the chain goes sideways.
     const std::vector<Call> callees(calls_.begin() + static_cast<std::ptrdiff_t>(own) + 1, calls_.end());
     calls_.resize(passed_in->location ? own : own + 1);
@@ -133,6 +141,7 @@ class ChainFinder {
   /// For a function without probes.
   PassedIn add_inferred(FollowedFunction& function, std::uint64_t value, const FunctionRun* caller,
                         std::size_t position) {
+    inferred_.push_back(&function);
     Inference inference = infer_result(follower_, log_, function, value, caller, position);
     if (inference.only_run) return add_result(*inference.only_run, value);
     inference.call.returned = function.show_result(value).value_or(show_error(value));
@@ -158,7 +167,7 @@ class ChainFinder {
 
   Finding finish() {
     Finding finding{std::move(calls_.front()), std::move(wanted_), std::move(wanted_breakpoints_),
-                    std::move(grounds_.grounds)};
+                    std::move(grounds_.grounds), std::move(inferred_)};
     std::string unfollowed = finding.wanted.empty() ? calls_.back().unfollowed : finding.wanted.front()->name();
     if (calls_.size() > 1) calls_.back().unfollowed.clear();
     if (calls_.size() > 1 || !finding.wanted.empty()) finding.call.unfollowed = std::move(unfollowed);
@@ -191,7 +200,7 @@ class ChainFinder {
     }
     if (const Invocation* inner = caller.started_at(position))
       return add_result(FunctionRun(follower_, log_, *inner, value, &caller, position), value);
-    if (!callee->check()) return add_inferred(*callee, value, &caller, position);
+    if (!callee->check() || (log_.sparse && predicates_ == 0)) return add_inferred(*callee, value, &caller, position);
     want(callee);
     if (wanted_.empty()) calls_.back().unfollowed = callee->name();
     return std::nullopt;
@@ -304,17 +313,17 @@ class ChainFinder {
   GroundsFinder grounds_;
   std::map<const FollowedFunction*, SourceTexts> texts_;
   std::vector<Call> calls_;
-  std::vector<FollowedFunction*> wanted_;
+  std::vector<FollowedFunction*> wanted_, inferred_;
   std::optional<Breakpoints> wanted_breakpoints_;
 };
 
 }  // namespace
 
 Finding follow_result(Follower& follower, const CallLog& log, unsigned depth) {
-  const std::uint64_t value = log.events.back().header.value;
+  const std::uint64_t value = log.sparse ? log.sparse->result : log.events.back().header.value;
   ChainFinder finder(follower, log, depth, tags_for(-static_cast<int>(value)));
-  if (log.root().function->is_unprobed) {
-    finder.add_inferred(*log.root().function, value, nullptr, 0);
+  if (log.sparse || log.root().function->is_unprobed) {
+    finder.add_inferred(log.sparse ? *log.sparse->root : *log.root().function, value, nullptr, 0);
   } else {
     finder.add_result(FunctionRun(follower, log, log.root(), value), value);
   }

@@ -13,6 +13,7 @@ struct Finding {
   std::vector<FollowedFunction*> wanted;               ///< They have no probes, and may take none themselves.
   std::optional<Breakpoints> wanted_breakpoints = {};  ///< At most four instructions.
   Grounds grounds = {};
+  std::vector<FollowedFunction*> inferred = {};  ///< These are the functions of the chain whose path was not seen.
 };
 
 /// Why the call returned what it did.

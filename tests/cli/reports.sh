@@ -230,7 +230,7 @@ check_story() {
   explain_lines "${report[@]}" "${other[@]}" "${report[@]}" "${report[@]}" 'Kernel panic - not syncing: Fatal exception'
   expect_json "each report has its number, and that of the first like it" '[.number, .repeat_of]' '[1,null]' '[2,null]' '[3,1]' '[4,1]'
   print_lines "${report[@]}" "${other[@]}" "${report[@]}" "${report[@]}"
-  expect_match "as text, repeats are counted" "$(grep -c 'is NULL' <<<"$out") $out" '^1 .*Report 1 came again 2 times, last as report 4: NULL'
+  expect_match "as text, repeats are counted" "$(grep -c 'is NULL' <<<"$out") $out" '^1 .*report 1 has 2 repeats, of which the last is its report 4: NULL'
   explain_lines 'refcount_t: underflow; use-after-free.' "WARNING: CPU: 1 PID: 71 at reported.c:${marked[of_device]} $(trap_in of_device)" "$END"
   expect_json "a message whose warning is lost does not take another's" .kind refcount warning
   explain_lines 'rcu: INFO: rcu_sched detected stalls on CPUs/tasks:' 'rcu:  1-...0: (0 ticks this GP)' 'rcu:  2-...0: (0 ticks this GP)' \

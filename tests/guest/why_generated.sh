@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2154
 # --why from a system call's name alone, on the generated failures of testdata/failures, against the twin kernel's answers.
 #
-#   WHY_SET=held-out   takes that set of answers instead of the working one
+#   WHY_SET            is held-out or sealed, to take that set of answers instead of the working one
+#   WHY_ONCE=yes       makes each call fail only once, while `probe` waits with probes on error sites alone
 #   WHY_ONLY           is a regular expression for whole names of cases; WHY_SAMPLE and WHY_SEED pick among those
 #   WHY_SOURCE=no      gives `probe` no source
 #   WHY_RECORD=yes     records each run too, for scripts/judge-recordings
@@ -22,8 +23,8 @@ refuse() { fail "$@" && exit 1; }
 
 prepare() {
   local failures=$repository/testdata/failures set=${WHY_SET:-working} tree
-  local with_source=${WHY_SOURCE:-yes} with_recording=${WHY_RECORD:-no}
-  [[ $set == working || $set == held-out ]] || refuse "WHY_SET names an open set" "$set" "working or held-out"
+  local with_source=${WHY_SOURCE:-yes} with_recording=${WHY_RECORD:-no} fails_once=${WHY_ONCE:-no}
+  [[ $set =~ ^(working|held-out|sealed)$ ]] || refuse "WHY_SET names a set" "$set" "working, held-out or sealed"
   [[ $kernel_name == 6.12-*amd64 ]] || refuse "the answers are for this kernel" "$kernel_name" "6.12 on amd64"
   gcc -O1 -static -o failures "$failures"/*.c
   cp "$failures/verdicts.jq" .
@@ -36,8 +37,16 @@ prepare() {
   bring_jq
   # QEMU 7.2 garbles the flags at a probe right behind `cmpxchg16b`, and some chains lead into the slab allocator.
   boot_with clearcpuid=cx16 printk.devkmsg=on
-  remember tree with_source with_recording
+  remember tree with_source with_recording fails_once
   allow_seconds $((seconds_for_case * $(wc -l <names)))
+}
+
+# wait_for_case CASE ERRORS OPTION...: the case runs beside `probe`, once that has said in the file ERRORS that it waits.
+wait_for_case() {
+  timeout -s KILL $seconds_for_case probe -v "${@:3}" --max-hits 1 &
+  until grep -q ^Tracing "$2" || ! kill -0 $!; do sleep 0.1; done
+  ./failures run "$1"
+  wait $!
 }
 
 # explain_case SYSTEM_CALL CASE
@@ -48,8 +57,13 @@ explain_case() {
   [[ $with_recording != yes ]] || options+=(--record "$kept.rec")
   # If the guest dies, the end of its console names the case.
   echo "<2>case $2" >/dev/kmsg
-  timeout -s KILL $seconds_for_case probe "${options[@]}" --why "$1" --comm marked --rerun --format=json \
-    -- ./failures run "$2" </dev/null >"$kept.json" 2>"$kept.err" || echo "$2: status $?" >>stopped
+  options+=(--why "$1" --comm marked --format=json)
+  # shellcheck disable=SC2094
+  if [[ $fails_once == yes ]]; then
+    wait_for_case "$2" "$kept.err" "${options[@]}"
+  else
+    timeout -s KILL $seconds_for_case probe "${options[@]}" --rerun -- ./failures run "$2"
+  fi </dev/null >>"$kept.json" 2>"$kept.err" || echo "$2: status $?" >>stopped
   taken=$(((${EPOCHREALTIME/./} - start) / 10000))
   printf '%d.%02d\n' $((taken / 100)) $((taken % 100)) >"$kept.seconds"
   dmesg -c >"$kept.log"
