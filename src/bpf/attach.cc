@@ -164,14 +164,16 @@ void Attacher::detach(Attachment attachment) const {
   if (!event.empty()) (**temporary_events_)->remove(event);
 }
 
-// The kernel compares the place as text, and spells it without an offset of 0.
-bool Attacher::detach_one(Attachment& attachment, const Hook& hook) const {
-  const std::string location =
-      hook.offset == 0 ? hook.full_name() : fmt::format("{}+{}", hook.full_name(), hook.offset);
-  if (attachment.probes < 2 || !(**temporary_events_)->remove_probe(attachment.tracefs_event, location)) return false;
-  --attachment.probes;
-  attachment.has_lost_probes = true;
-  return true;
+void Attacher::retire(Attachment attachment) {
+  if (std::string event = std::exchange(attachment, {}).tracefs_event; !event.empty())
+    retired_events_.push_back(std::move(event));
+}
+
+void Attacher::tidy_up() {
+  constexpr std::size_t most_retired = 64;
+  if (retired_events_.size() <= most_retired) return;
+  (**temporary_events_)->remove(retired_events_.front());
+  retired_events_.erase(retired_events_.begin());
 }
 
 std::optional<std::uint64_t> Attacher::skipped_returns(const Attachment& attachment) const {
@@ -227,7 +229,6 @@ Result<std::vector<Attachment>> attach_to_breakpoint(RuntimeAddress address, con
 }
 
 std::optional<std::uint64_t> Attacher::missed(const Attachment& attachment) const {
-  if (attachment.audit && attachment.has_lost_probes) return std::nullopt;
   if (attachment.audit) {
     const TemporaryEvents& events = ***temporary_events_;
     const auto skipped = attachment.audit->skipped(events, attachment.tracefs_event);
@@ -250,7 +251,7 @@ std::optional<std::uint64_t> Attacher::missed(const Attachment& attachment) cons
       link_info.event_type == 0)
     return std::nullopt;
   // The link tells only of its event's first probe.
-  return program_info.recursion_misses + (attachment.probes > 1 || attachment.has_lost_probes
+  return program_info.recursion_misses + (attachment.probes > 1
                                               ? (**temporary_events_)->profile_of(attachment.tracefs_event).misses
                                               : link_info.missed);
 }

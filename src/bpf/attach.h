@@ -48,7 +48,6 @@ struct Attachment {
   std::size_t probes = 1;
   std::string tracefs_event;  ///< If it has one.
   std::optional<MissAudit> audit;
-  bool has_lost_probes = false;  ///< The kernel forgets their hits, which the audit would need.
 };
 
 /// It has to outlive its attachments.
@@ -71,8 +70,10 @@ class Attacher {
   /// The attachment must have an event of tracefs, and a program that counts its runs in `audit`.
   void start_audit(Attachment& attachment, MissAudit audit) const;
   void detach(Attachment attachment) const;
-  /// Takes one of several kprobes away, and leaves the others running. False if it is still there.
-  bool detach_one(Attachment& attachment, const Hook& hook) const;
+  /// The probes stop at once, but their event stays for now. Removing it takes a grace period for each.
+  void retire(Attachment attachment);
+  /// Removes one such event, if there are many.
+  void tidy_up();
 
   /// How often the kernel skipped the probes, as when one fired inside another; nothing if the kernel does not tell.
   std::optional<std::uint64_t> missed(const Attachment& attachment) const;
@@ -88,6 +89,7 @@ class Attacher {
   std::function<bool()> must_stop_;
   bool has_warned_ = false;
   std::optional<Result<std::unique_ptr<TemporaryEvents>>> temporary_events_;
+  std::vector<std::string> retired_events_;
 };
 
 Result<Attachment> attach_to_tracepoint(const char* name, const Assembler& code);

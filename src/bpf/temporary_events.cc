@@ -146,11 +146,6 @@ Result<std::uint64_t> TemporaryEvents::id_of(const Event& event) const {
 
 void TemporaryEvents::remove(std::string_view name) const { remove_event(definitions_, name, ""); }
 
-bool TemporaryEvents::remove_probe(std::string_view name, std::string_view location) const {
-  const std::string line = fmt::format("-:{}/{} {}\n", group, name, location);
-  return write(definitions_.get(), line.data(), line.size()) > 0;
-}
-
 TemporaryEvents::Profile TemporaryEvents::profile_of(std::string_view name) const {
   const std::string profile = read_file(folder_ + "/kprobe_profile").value_or("");
   Profile sum;

@@ -33,8 +33,6 @@ class TemporaryEvents {
   Result<std::uint64_t> id_of(const Event& event) const;
   /// Early, and unless it is still in use. The kernel waits for a grace period after each of its probes.
   void remove(std::string_view name) const;
-  /// This works on an event that is in use, for a kprobe that is not its last.
-  bool remove_probe(std::string_view name, std::string_view location) const;
 
   /// The kernel's own counts for an event's kprobes, in all tasks.
   struct Profile {

@@ -81,7 +81,7 @@ std::string reason_for_fault(int signal, int code, const Capture::Values& values
   constexpr std::uint64_t readable = 1, writable = 2, executable = 4;  // VM_READ, VM_WRITE and VM_EXEC
   const std::uint64_t address = values.number("address"), start = values.number("start");
   const bool is_mapped = start <= address && address < values.number("end");
-  const std::string file = is_mapped ? values.text("file") : "";
+  const std::string file = is_mapped ? path_in_sentence(values.text("file")) : "";
   if (signal == SIGSEGV && code == SEGV_MAPERR)
     return fmt::format("It used the address {:#x}, where nothing is mapped.", address);
   if (signal == SIGSEGV && code == SEGV_ACCERR && is_mapped) {

@@ -17,7 +17,7 @@ p, summary, table, .wait { font: .85rem/1.5 ui-monospace, monospace; }
 p { margin: 0; white-space: pre-wrap; overflow-wrap: anywhere; tab-size: 4; }
 .green { color: var(--good); } .red { color: var(--bad); } .blue { color: var(--code); } .dim { color: var(--dim); }
 details { border: 1px solid var(--line); border-radius: .4rem; margin: .5rem 0; }
-summary { padding: .5rem; cursor: pointer; overflow-wrap: anywhere; }
+summary { white-space: pre-wrap; padding: .5rem; cursor: pointer; overflow-wrap: anywhere; }
 details > div { overflow-x: auto; border-top: 1px solid var(--line); }
 table { border-collapse: collapse; width: 100%; }
 td { padding: 0 .5rem; white-space: pre; tab-size: 4; vertical-align: top; }

@@ -20,7 +20,7 @@ void run_and_go_on(const CodeContext& code, std::uint32_t index, MachineState st
 
 /// Paths that have errors in the same places go on as one. With `must_keep_error`, it gives up once a path has none.
 KnownBits shared_result(const CodeContext& code, const std::vector<std::uint64_t>& live, OpenPaths open,
-                        bool must_keep_error = false) {
+                        const std::set<std::uint32_t>& avoided, bool must_keep_error = false) {
   std::optional<KnownBits> shared;
   std::map<std::pair<std::uint32_t, std::uint64_t>, MachineState> merged;
   while (!open.empty()) {
@@ -31,6 +31,7 @@ KnownBits shared_result(const CodeContext& code, const std::vector<std::uint64_t
       if (!shared->number(8)) return {};
       continue;
     }
+    if (avoided.contains(index)) continue;
     if (code.flow.instructions[index].previous.size() > 1) {
       state.forget_all_but(live[index]);
       if (must_keep_error && state.holders_of_errors() == 0) return {};
@@ -74,7 +75,7 @@ class ErrorSiteFinder {
   bool is_sure(std::uint32_t instruction, const MachineState& state, std::int64_t error) const {
     OpenPaths open;
     run_and_go_on(code_, instruction, state, open);
-    return shared_result(code_, live_, std::move(open), true).number(32) == static_cast<std::uint32_t>(error);
+    return shared_result(code_, live_, std::move(open), {}, true).number(32) == static_cast<std::uint32_t>(error);
   }
 
   bool follows_decision(std::uint32_t instruction) const {
@@ -133,11 +134,13 @@ MachineState state_with(const CodeContext& code, const Observation& seen, std::u
   return state;
 }
 
-KnownBits sure_result(const CodeContext& code, std::uint32_t instruction, MachineState state) {
-  return shared_result(code, live_locations(code), {{instruction, std::move(state)}});
+KnownBits sure_result(const CodeContext& code, std::uint32_t instruction, MachineState state,
+                      const std::set<std::uint32_t>& avoided) {
+  return shared_result(code, live_locations(code), {{instruction, std::move(state)}}, avoided);
 }
 
-KnownBits sure_result_after(const CodeContext& code, std::uint32_t call, KnownBits callees_result) {
+KnownBits sure_result_after(const CodeContext& code, std::uint32_t call, KnownBits callees_result,
+                            const std::set<std::uint32_t>& avoided) {
   const Instruction& instruction = code.flow.instructions[call];
   if (instruction.is_tail_call) return callees_result;
   Observation returned;
@@ -145,10 +148,11 @@ KnownBits sure_result_after(const CodeContext& code, std::uint32_t call, KnownBi
   OpenPaths open;
   for (const std::uint32_t next : instruction.next)
     open.emplace_back(next, state_with(code, returned, callees_result.value));
-  return shared_result(code, live_locations(code), std::move(open));
+  return shared_result(code, live_locations(code), std::move(open), avoided);
 }
 
-std::set<std::uint32_t> find_error_sites(const CodeContext& code, const ResultSources& sources, const std::function<bool(std::int64_t)>& is_wanted) {
+std::set<std::uint32_t> find_error_sites(const CodeContext& code, const ResultSources& sources,
+                                         const std::function<bool(std::int64_t)>& is_wanted) {
   std::optional<ErrorSiteFinder> finder;
   for (const auto& [setter, value] : sources.constants) {
     if (!is_error_number(value) || !is_wanted(value)) continue;

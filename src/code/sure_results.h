@@ -9,14 +9,18 @@
 
 namespace probeline {
 
-/// The bits that the result has on every path from an instruction on. The state is that before the instruction.
-KnownBits sure_result(const CodeContext& code, std::uint32_t instruction, MachineState state);
+/// The bits that the result has on every path from an instruction on that passes none of `avoided`. The state is that
+/// before the instruction.
+KnownBits sure_result(const CodeContext& code, std::uint32_t instruction, MachineState state,
+                      const std::set<std::uint32_t>& avoided);
 /// The same for the paths that follow a call.
-KnownBits sure_result_after(const CodeContext& code, std::uint32_t call, KnownBits callees_result);
+KnownBits sure_result_after(const CodeContext& code, std::uint32_t call, KnownBits callees_result,
+                            const std::set<std::uint32_t>& avoided);
 
 /// For each wanted error that the function makes, the first instruction after which it is sure to be returned, unless
 /// calls that succeed run that too. An error that is set ahead and then jumps to a common exit has none.
-std::set<std::uint32_t> find_error_sites(const CodeContext& code, const ResultSources& sources, const std::function<bool(std::int64_t)>& is_wanted);
+std::set<std::uint32_t> find_error_sites(const CodeContext& code, const ResultSources& sources,
+                                         const std::function<bool(std::int64_t)>& is_wanted);
 
 /// The branches that lead to an instruction, but cannot have with these registers and flags. The flags are the
 /// processor's.

@@ -88,9 +88,12 @@ bool show_comparison(const CrashFrame& frame, const Comparison& comparison, Expl
 bool find_branch_condition(const CrashFrame& frame, Explanation& explanation) {
   const FlowGraph& flow = frame.code().flow();
   if (frame.instruction() == none || !flow.blind.empty()) return false;
-  for (std::uint32_t at = frame.instruction(), left = count_of(flow.instructions);
-       at != 0 && left-- != 0 && flow.instructions[at].previous.size() == 1;) {
-    const std::uint32_t before = flow.instructions[at].previous.front();
+  for (std::uint32_t at = frame.instruction(), left = count_of(flow.instructions); at != 0 && left-- != 0;) {
+    // Padding falls through to the code after it, but nothing leads to it.
+    std::vector<std::uint32_t> previous = flow.instructions[at].previous;
+    std::erase_if(previous, [&](std::uint32_t from) { return !frame.code().values().reaches(from); });
+    if (previous.size() != 1) break;
+    const std::uint32_t before = previous.front();
     if (flow.instructions[before].is_decision()) {
       const auto comparison = comparison_at(frame.code(), before, at);
       return comparison && show_comparison(frame, *comparison, explanation);

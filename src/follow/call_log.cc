@@ -106,6 +106,15 @@ std::vector<std::uint64_t> Event::saved_registers() const {
   return registers;
 }
 
+std::set<std::uint32_t> SparseCall::unreached_in(const FollowedFunction& function) const {
+  std::set<std::uint32_t> found;
+  const std::vector<Instruction>& instructions = function.flow().instructions;
+  for (std::uint32_t index = 0; &function.image() == &root->image() && index < instructions.size(); ++index) {
+    if (unreached.contains(instructions[index].address)) found.insert(index);
+  }
+  return found;
+}
+
 std::size_t Invocation::sighting_before(std::size_t position) const {
   return static_cast<std::size_t>(std::ranges::upper_bound(path.sighted_at, position) - path.sighted_at.begin()) - 1;
 }

@@ -62,6 +62,8 @@ struct SparseCall {
   Observation registers;
   std::uint64_t flags = 0;
   bool was_site_hit_once = false;
+
+  std::set<std::uint32_t> unreached_in(const FollowedFunction& function) const;
 };
 
 struct CallLog {

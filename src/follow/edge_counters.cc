@@ -184,21 +184,20 @@ bool EdgeCounters::has_seen_all(const Site& site) const {
   return std::ranges::all_of(site.counters, [&](const auto& counter) { return counts_[counter.second] != 0; });
 }
 
-// Uprobes go only with all that share their program, which would cost the lines that have not run yet.
+// Uprobes go only with all that share their program, which would cost the lines that have not run yet. For kprobes,
+// those others are attached anew each time, so that is done less and less often.
 void EdgeCounters::drop_finished_probes(Tracer& tracer) {
-  constexpr std::chrono::milliseconds interval(200);
-  constexpr std::size_t most_at_once = 128;
   if (std::chrono::steady_clock::now() < next_look_ || !read()) return;
   std::vector<const void*> finished;
   for (const auto& [place, site] : sites_) {
     const bool chooses = chooses_calls() && !site.entries.empty();
     const bool has_fired = has_seen_all(site) && (!site.counters.empty() || calls() != 0);
-    if (has_fired && !chooses && !site.is_blind && !dropped_.contains(&site) && place.first->image().is_in_kernel() &&
-        finished.size() < most_at_once)
+    if (has_fired && !chooses && !site.is_blind && !dropped_.contains(&site) && place.first->image().is_in_kernel())
       finished.push_back(&site);
   }
   tracer.drop(finished);
-  next_look_ = std::chrono::steady_clock::now() + interval;
+  if (!finished.empty()) pause_ *= 2;
+  next_look_ = std::chrono::steady_clock::now() + pause_;
 }
 
 Count EdgeCounters::count_of(const PlacedEdge& edge) const {

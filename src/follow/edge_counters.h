@@ -70,6 +70,7 @@ class EdgeCounters {
   std::uint64_t most_calls_;
   bool counts_once_ = false;
   std::chrono::steady_clock::time_point next_look_;
+  std::chrono::milliseconds pause_{200};
   std::map<Place, Site> sites_;
   /// These copies have a probe on each side of a branch, so that a cold side keeps its own when the hot one loses it.
   std::set<Place> unshared_copies_;

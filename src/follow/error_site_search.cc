@@ -17,19 +17,25 @@ class ErrorSiteSearch {
 
   std::vector<ErrorSite> run(const Symbol& root, unsigned depth, std::size_t most_sites) {
     constexpr std::size_t most_functions = 512;
-    std::set<const Symbol*> seen;
-    for (open_.push({1, &root, 0});
-         !open_.empty() && seen.size() < most_functions && sites_.size() < most_sites && !follower_.must_stop();) {
+    std::vector<const Symbol*> seen, with_sites;
+    const auto has_room = [&] { return sites_.size() < most_sites && !follower_.must_stop(); };
+    for (open_.push({1, &root, 0}); !open_.empty() && seen.size() < most_functions && has_room();) {
       const Callee callee = open_.top();
       open_.pop();
-      if (!seen.insert(callee.symbol).second) continue;
-      const FlowGraph flow = FlowGraph::build(image_, image_.refusals().tables(), *callee.symbol, {});
+      if (std::ranges::count(seen, callee.symbol) != 0) continue;
+      const FlowGraph flow = flow_of(*seen.emplace_back(callee.symbol));
       if (!flow.is_decoded()) continue;
       const ResultSources sources = find_result_sources(flow, *image_.arch);
-      add_sites_in(*callee.symbol, flow, sources);
+      if (add_sites_in(*callee.symbol, flow, sources, wanted_)) with_sites.push_back(callee.symbol);
       if (callee.level == depth) continue;
-      for (const std::uint32_t call : sources.calls)
-        offer_targets(callee, flow.instructions[call]);
+      for (const std::uint32_t call : sources.calls) offer_targets(callee, flow.instructions[call]);
+    }
+    // Another error may replace the wanted one on its way up, as ECHILD does to make a lookup start again.
+    const std::set<const Symbol*> on_the_way = with_their_callers(std::move(with_sites));
+    for (const Symbol* function : seen) {
+      if (wanted_.is_any_error || !has_room() || !on_the_way.contains(function)) continue;
+      const FlowGraph flow = flow_of(*function);
+      add_sites_in(*function, flow, find_result_sources(flow, *image_.arch), {.is_any_error = true});
     }
     return std::move(sites_);
   }
@@ -43,11 +49,28 @@ class ErrorSiteSearch {
     bool operator<(const Callee& other) const { return chance < other.chance; }
   };
 
+  FlowGraph flow_of(const Symbol& function) const {
+    return FlowGraph::build(image_, image_.refusals().tables(), function, {});
+  }
+
+  std::set<const Symbol*> with_their_callers(std::vector<const Symbol*> open) {
+    std::set<const Symbol*> all;
+    while (!open.empty()) {
+      const Symbol* function = open.back();
+      open.pop_back();
+      if (all.insert(function).second) std::ranges::copy(callers_[function], std::back_inserter(open));
+    }
+    return all;
+  }
+
   // The kernel unwinds from just past the first byte of the instruction, which has to be within it.
-  void add_sites_in(const Symbol& function, const FlowGraph& flow, const ResultSources& sources) {
+  bool add_sites_in(const Symbol& function, const FlowGraph& flow, const ResultSources& sources,
+                    const WantedReturn& wanted) {
+    const std::size_t before = sites_.size();
     const CodeContext code{image_, flow,
                            [](const Instruction& call) { return contains(call.callee, "preempt_schedule"); }};
-    for (std::uint32_t index : find_error_sites(code, sources, [&](std::int64_t error) { return wanted_.holds_for(error); })) {
+    for (std::uint32_t index :
+         find_error_sites(code, sources, [&](std::int64_t error) { return wanted.holds_for(error); })) {
       const auto takes_probe = [&] {
         return index != 0 && flow.instructions[index].decoded.size > 1 && can_probe(image_, flow, index);
       };
@@ -61,11 +84,14 @@ class ErrorSiteSearch {
       if (takes_probe() && addresses_.insert(site.address).second)
         sites_.push_back({&function, {site.address, site.part, std::string(image_.symbols().name(*site.part))}});
     }
+    return sites_.size() != before;
   }
 
   void offer(const Callee& caller, const Symbol* target, double share) {
     constexpr double chance_of_passing_on = 0.8;
-    if (target != nullptr) open_.push({caller.chance * chance_of_passing_on * share, target, caller.level + 1});
+    if (target == nullptr) return;
+    open_.push({caller.chance * chance_of_passing_on * share, target, caller.level + 1});
+    callers_[target].push_back(caller.symbol);
   }
 
   void offer_targets(const Callee& caller, const Instruction& call) {
@@ -93,6 +119,7 @@ class ErrorSiteSearch {
   OpenImage& image_;
   const WantedReturn& wanted_;
   std::priority_queue<Callee> open_;
+  std::map<const Symbol*, std::vector<const Symbol*>> callers_;
   std::set<LinkAddress> addresses_;
   std::vector<ErrorSite> sites_;
 };

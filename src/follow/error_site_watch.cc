@@ -61,7 +61,7 @@ Result<void> ErrorSiteWatch::attach(Tracer& tracer, const Ledger& ledger) {
     body.set(bpf::saved, probes.size());
     probes.push_back({*hook_at(kernel_, one.site.position), std::move(body), &one});
   }
-  const auto refusals = TRY(tracer.attach_what_is_taken(probes, [&](bpf::SiteProgram& program) {
+  const auto refusals = TRY(tracer.attach_what_is_taken(probes, [this, &tracer, &ledger](bpf::SiteProgram& program) {
                           emit_hit(tracer, ledger, program);
                         })).refusals;
   for (Watched& one : sites_) one.since_ns = monotonic_ns();

@@ -97,8 +97,8 @@ std::string name_of_socket(const KernelObject& socket) {
 }
 
 std::string path_in_sentence(const std::string& path) {
-  const bool is_plain = path.find_first_of(" 	
-\"") == std::string::npos && !path.ends_with(',') && !path.ends_with('.');
+  const bool is_plain =
+      path.find_first_of(" \t\n\"") == std::string::npos && !path.ends_with(',') && !path.ends_with('.');
   return is_plain ? path : fmt::format("{:?}", path);
 }
 

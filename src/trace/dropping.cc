@@ -1,4 +1,5 @@
 // Takes probes away while a trace runs, since they cost too much or have told all that they can.
+#include <numeric>
 #include <set>
 
 #include "base/report.h"
@@ -6,36 +7,48 @@
 
 namespace probeline {
 
+void Tracer::retire(ProbeId batch) {
+  overhead_.meters.erase(batch);
+  relays_.erase(batch);
+  auto attachment = attachments_.extract(batch);
+  count_misses(attachment.mapped());
+  attacher_.retire(std::move(attachment.mapped()));
+}
+
+void Tracer::replace(ProbeId batch, std::vector<bpf::SiteProbe> kept) {
+  bpf::Batch all(kept.size());
+  std::iota(all.begin(), all.end(), 0);
+  Attached successor;
+  const Relay& relay = relays_.at(batch);
+  const bool is_whole = attach_batch(kept, all, relay.tail, successor, &relay) && successor.refusals.empty();
+  for (const ProbeId id : is_whole ? std::vector{batch} : successor.probes) retire(id);
+}
+
 void Tracer::drop(const std::vector<const void*>& owners) {
   const std::set<const void*> wanted(owners.begin(), owners.end());
-  const auto is_wanted = [&](const HitMeter::Probe& probe) { return wanted.contains(probe.owner); };
-  std::vector<ProbeId> emptied;
-  for (auto& [id, meter] : overhead_.meters) {
-    std::vector<HitMeter::Probe>& probes = meter.probes;
-    if (std::ranges::none_of(probes, is_wanted)) continue;
-    // The kernel takes a single kprobe out of an event that is in use, but no uprobe.
-    const bool is_user = probes.front().hook.is_user;
-    if (is_user && std::ranges::count(probes, nullptr, &HitMeter::Probe::owner) != 0) continue;
-    for (const HitMeter::Probe& probe : probes) {
-      if ((is_user || is_wanted(probe)) && on_drop_) on_drop_(probe.owner);
-    }
-    if (is_user || std::ranges::all_of(probes, is_wanted)) {
-      emptied.push_back(id);
-      continue;
-    }
-    std::erase_if(probes, [&, &attachment = attachments_.at(id)](const HitMeter::Probe& probe) {
-      return is_wanted(probe) && !must_stop() && attacher_.detach_one(attachment, probe.hook);
-    });
+  const auto is_wanted = [&](const auto& probe) { return wanted.contains(probe.owner); };
+  std::vector<ProbeId> batches;
+  for (const auto& [id, meter] : overhead_.meters) {
+    if (std::ranges::any_of(meter.probes, is_wanted)) batches.push_back(id);
   }
-  for (const ProbeId id : emptied) detach(id);
+  for (const ProbeId id : batches) {
+    const std::vector<HitMeter::Probe>& probes = overhead_.meters.at(id).probes;
+    // A task may move to another CPU between two programs of a uprobe, so those go only with their whole batch.
+    const bool goes_whole = !relays_.contains(id) || std::ranges::all_of(probes, is_wanted);
+    if (must_stop() || (goes_whole && std::ranges::count(probes, nullptr, &HitMeter::Probe::owner) != 0)) continue;
+    for (const HitMeter::Probe& probe : probes) {
+      if ((goes_whole || is_wanted(probe)) && on_drop_) on_drop_(probe.owner);
+    }
+    std::vector<bpf::SiteProbe> kept = goes_whole ? std::vector<bpf::SiteProbe>() : relays_.at(id).probes;
+    std::erase_if(kept, is_wanted);
+    goes_whole ? retire(id) : replace(id, std::move(kept));
+  }
 }
 
 void Tracer::bound_overhead() {
-  // Each takes the kernel a grace period, and the ring buffer has to be read in between.
-  constexpr std::size_t most_at_once = 128;
   auto excess = scope_.max_overhead < 1 ? overhead_.look(attacher_) : std::nullopt;
   summary_.overhead = overhead_.highest_share();
-  if (!excess) return;
+  if (!excess) return attacher_.tidy_up();
   const std::string cost = fmt::format("The probes cost about {:.0f}% of a CPU, and the bound is {:g}%.",
                                        100 * excess->share, 100 * scope_.max_overhead);
   const bool is_past_bound = excess->share > scope_.max_overhead;
@@ -47,7 +60,6 @@ void Tracer::bound_overhead() {
   if (is_past_bound && !std::exchange(has_dropped_, true))
     warn(options_, "{} The hottest that were not named are dropped.", cost,
          Advice{"Allow more with", Control::max_overhead, "PERCENT"});
-  excess->hottest.resize(std::min(excess->hottest.size(), most_at_once));
   drop(excess->hottest);
 }
 

@@ -46,8 +46,8 @@ Result<HitMeter> HitMeter::create(std::span<const SiteProbe> probes, const Batch
   meter.counts_.resize(batch.size() == 1 ? 2 : slots_of_batch);
   meter.map_ = TRY(create_variable(meter.counts_.size() * sizeof(std::uint32_t)));
   for (const std::size_t index : batch)
-    meter.probes.push_back({probes[index].hook, probes[index].owner,
-                            batch.size() == 1 ? std::vector<std::uint64_t>{0} : keys_of(probes[index])});
+    meter.probes.push_back(
+        {probes[index].owner, batch.size() == 1 ? std::vector<std::uint64_t>{0} : keys_of(probes[index])});
   return meter;
 }
 
@@ -128,9 +128,10 @@ std::optional<Overhead::Excess> Overhead::look(Attacher& attacher) {
   const double share = rate * **seconds_for_hit_;
   highest_share_ = std::max(highest_share_.value_or(0), share);
   if (share <= bound_ || now < excused_until_) return std::nullopt;
-  // What is left will be hit more often, once the machine is faster again.
-  return Excess{share,
-                hottest_owners(static_cast<std::uint64_t>(static_cast<double>(hits) * (1 - bound_ / 2 / share)))};
+  // What is left will be hit more often, once the machine is faster again. So it is measured against the other work.
+  const double aim = bound_ / 2, rest = std::max(1 - share, 0.01);
+  const double kept = aim / (1 - aim) * rest / share;
+  return Excess{share, hottest_owners(static_cast<std::uint64_t>(static_cast<double>(hits) * (1 - kept)))};
 }
 
 }  // namespace probeline

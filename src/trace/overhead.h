@@ -11,7 +11,6 @@ namespace probeline {
 class HitMeter {
  public:
   struct Probe {
-    bpf::Hook hook;
     const void* owner = nullptr;
     std::vector<std::uint64_t> slots;
     std::uint64_t hits = 0;  ///< These came between the last two readings.

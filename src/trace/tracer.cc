@@ -115,12 +115,11 @@ void Tracer::emit_output(Assembler& program, LossCause loss) const {
 }
 
 SiteProgram Tracer::program_for(std::span<const SiteProbe> probes, const Batch& batch, const Tail& tail,
-                                const MissAudit* audit, const HitMeter* meter) const {
+                                const std::function<void(SiteProgram&, Label done)>& emit_head) const {
   SiteProgram program(probes[batch.front()].hook.is_user);
   const Label done = program.label();
   const Label is_unknown_site = program.label();
-  if (audit != nullptr) audit->emit_count(program);
-  if (meter != nullptr) meter->emit_count(program);
+  if (emit_head) emit_head(program, done);
   emit_switch_test(program, done);
   tests_scope_ ? emit_scope_test(program, done) : emit_task_ids(program);
   if (interrupts_ && !program.is_user()) interrupts_->emit(program, done);
@@ -145,7 +144,7 @@ void Tracer::prepare_interrupt_test() {
 }
 
 Result<void> Tracer::attach_batch(std::span<const SiteProbe> probes, const Batch& batch, const Tail& tail,
-                                  Attached& attached) {
+                                  Attached& attached, const Relay* predecessor) {
   if (must_stop()) return interrupted();
   const auto attach_halves = [&] {
     const auto middle = batch.begin() + std::ssize(batch) / 2;
@@ -165,7 +164,16 @@ Result<void> Tracer::attach_batch(std::span<const SiteProbe> probes, const Batch
   std::optional<MissAudit> audit;
   if (is_in_kernel && MissAudit::is_needed() && attacher_.has_tracefs()) audit = TRY(MissAudit::create());
   HitMeter meter = TRY(HitMeter::create(probes, batch));
-  const SiteProgram program = program_for(probes, batch, tail, audit ? &*audit : nullptr, &meter);
+  const auto may_go = [&](std::size_t index) { return probes[index].owner != nullptr; };
+  std::optional<Relay> relay;
+  if (is_in_kernel && batch.size() > 1 && std::ranges::any_of(batch, may_go))
+    relay = TRY(Relay::create(probes, batch, tail));
+  const SiteProgram program = program_for(probes, batch, tail, [&](SiteProgram& head, Label done) {
+    if (audit) audit->emit_count(head);
+    if (predecessor != nullptr) predecessor->emit_take(head);
+    if (relay) relay->emit_test(head, done);
+    meter.emit_count(head);
+  });
   Attacher::Refusals refusals;
   auto attachment = batch.size() == 1 && !audit ? attacher_.attach(hooks.front(), program, confinement_)
                                                 : attacher_.attach_together(hooks, program, confinement_, refusals);
@@ -182,8 +190,11 @@ Result<void> Tracer::attach_batch(std::span<const SiteProbe> probes, const Batch
     if (const Symbol* symbol = hook.image != nullptr ? hook.image->symbols().function_at(hook.address) : nullptr)
       kernel_functions_.emplace(hook.image->symbols().name(*symbol));
   }
-  for (auto refusal = refusals.rbegin(); refusal != refusals.rend(); ++refusal)
+  for (auto refusal = refusals.rbegin(); refusal != refusals.rend(); ++refusal) {
     meter.probes.erase(meter.probes.begin() + static_cast<std::ptrdiff_t>(refusal->first));
+    if (relay) relay->probes.erase(relay->probes.begin() + static_cast<std::ptrdiff_t>(refusal->first));
+  }
+  if (relay) relays_.emplace(next_probe_, std::move(*relay));
   for (HitMeter::Probe& probe : meter.probes) probe.owner = probe.owner != nullptr ? probe.owner : owner_;
   // The uprobes of a command slow down nothing but that command.
   if (is_in_kernel || !child_) overhead_.meters.emplace(next_probe_, std::move(meter));
@@ -224,6 +235,7 @@ void Tracer::detach(ProbeId probe) {
   const auto attachment = attachments_.extract(probe);
   if (!attachment) return;
   overhead_.meters.erase(probe);
+  relays_.erase(probe);
   count_misses(attachment.mapped());
   attacher_.detach(std::move(attachment.mapped()));
 }

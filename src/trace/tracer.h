@@ -17,6 +17,7 @@
 #include "trace/interrupts.h"
 #include "trace/losses.h"
 #include "trace/overhead.h"
+#include "trace/relay.h"
 #include "trace/ring_record.h"
 #include "trace/task_filter.h"
 
@@ -64,7 +65,7 @@ class Tracer {
     std::vector<ProbeId> probes;
     bpf::Attacher::Refusals refusals;  ///< The key is the place in the request.
   };
-  using Tail = std::function<void(bpf::SiteProgram&)>;
+  using Tail = Relay::Tail;
   /// A body runs only while the trace does and for a task in its scope, whose ids are then on the stack. If it does not
   /// leave, `tail` follows. With a process or a command in the scope, no other process gets a uprobe.
   ///
@@ -143,12 +144,14 @@ class Tracer {
   using Clock = std::chrono::steady_clock;
 
   bpf::SiteProgram program_for(std::span<const bpf::SiteProbe> probes, const bpf::Batch& batch, const Tail& tail,
-                               const bpf::MissAudit* audit = nullptr, const HitMeter* meter = nullptr) const;
+                               const std::function<void(bpf::SiteProgram&, bpf::Label done)>& emit_head = {}) const;
+  void replace(ProbeId batch, std::vector<bpf::SiteProbe> kept);
+  void retire(ProbeId batch);
   void bound_overhead();
   void prepare_interrupt_test();
   void check_diversions();
   Result<void> attach_batch(std::span<const bpf::SiteProbe> probes, const bpf::Batch& batch, const Tail& tail,
-                            Attached& attached);
+                            Attached& attached, const Relay* predecessor = nullptr);
   std::size_t probe_count() const;
   Result<void> watch(const Listener& listener);
   bool is_over();
@@ -181,6 +184,7 @@ class Tracer {
   std::function<void(const void*)> on_drop_;
   bool has_said_cost_ = false, has_dropped_ = false;
   std::map<ProbeId, bpf::Attachment> attachments_;
+  std::map<ProbeId, Relay> relays_;  ///< These are for the batches of kprobes of which some may be dropped.
   std::vector<bpf::Attachment> tracepoints_;
   std::uint64_t started_ns_ = 0, stopped_ns_ = 0;
   ProbeId next_probe_ = 0;

@@ -90,9 +90,7 @@ class GlimpseFinder {
   /// `frame` is the function's place on the stack of the error site, if this run of it is there.
   void look_at_error_sites(const CodeContext& code, std::optional<std::size_t> frame) {
     const SparseCall& call = *log_.sparse;
-    for (std::uint32_t index = 0; &function_.image() == &call.root->image() && index < instructions_.size(); ++index) {
-      if (call.unreached.contains(instructions_[index].address)) glimpses.watched.insert(index);
-    }
+    glimpses.watched = call.unreached_in(function_);
     if (!frame || *frame >= call.frames.size() || call.frames[*frame].function != &function_) return;
     const SparseCall::Frame& own = call.frames[*frame];
     Glimpse& glimpse = glimpses.seen.emplace_back(

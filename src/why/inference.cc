@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "follow/look_ahead.h"
 #include "why/explainer.h"
 
@@ -81,15 +82,42 @@ class PossibilityFinder {
   const CallLog& log_;
 };
 
+// The paths to one origin are found without the relations between values, so the source may show that some cannot be.
 Proof prove_all(const std::vector<Possibility>& possibilities, std::uint64_t value) {
   Proof proof;
   SourceTexts texts;
   for (const Possibility& one : possibilities) {
+    std::vector<Proof> proofs;
     for (const FunctionRun* run : one.runs) {
-      if (proof.obstacle.empty()) proof.add(prove_in(*run, one.origin, {run->result(), value}, texts));
+      const Proof& own = proofs.emplace_back(prove_in(*run, one.origin, {run->result(), value}, texts));
+      if (own.answers.empty() && !own.fits_no_path) return own;
     }
+    const bool has_answer = !std::ranges::all_of(proofs, &Proof::fits_no_path);
+    for (const Proof& own : proofs) {
+      if (!has_answer || !own.fits_no_path) proof.add(own);
+    }
+    if (!proof.obstacle.empty()) break;
   }
   return proof;
+}
+
+std::string where_it_may_be_made(const CallLog& log, const std::vector<Possibility>& possibilities) {
+  std::vector<std::string> places;
+  std::string seen;
+  for (const Possibility& one : possibilities) {
+    const FunctionRun& run = *one.runs.front();
+    const bool is_call = one.origin.kind == Origin::Kind::call;
+    const FollowedFunction* callee = is_call ? run.callee_at(one.positions.front()) : nullptr;
+    if (!is_call && !one.is_own()) return "Where it makes this value is not known.";
+    places.push_back(!is_call ? "its own code" : callee != nullptr ? callee->name() : "an indirect call");
+    if (log.sparse && is_call && run.was_seen_at(one.positions.front()))
+      seen = fmt::format(" The call of {} did lead to an error, in {}.", places.back(),
+                         log.sparse->frames.back().function->name());
+  }
+  sort_unique(places);
+  if (places.size() == 1) return fmt::format("The value came from one of several calls of {}.{}", places.front(), seen);
+  return places.empty() ? "Where it makes this value is not known."
+                        : fmt::format("The value came from one of these: {}.{}", list_some(places, 8), seen);
 }
 
 /// The first and the last are among them, so that each run narrows it down.
@@ -132,7 +160,7 @@ Inference infer_result(Follower& follower, const CallLog& log, FollowedFunction&
           one.origin.kind == Origin::Kind::call ? one.runs.front()->callee_at(one.origin.positions.back()) : nullptr;
       if (callee != nullptr && is_worth_a_guess(*callee, value)) inference.suspects.push_back(callee);
     }
-    inference.call.caveats.push_back(obstacle + " Where it makes this value is not known.");
+    inference.call.caveats.push_back(obstacle + " " + where_it_may_be_made(log, possibilities));
     return inference;
   }
 

@@ -171,6 +171,7 @@ Proof prove(CallEvidence& evidence, Goal goal, const std::vector<Value>& argumen
   }
   Proof proof{Prover(evidence).answers_in(*text, {0, std::min(end, evidence.path.instructions.size())}, values, goal)};
   if (evidence.is_exhausted) return {.obstacle = "It is not proved, since the source has too many paths to try."};
+  proof.fits_no_path = proof.answers.empty();
   proof.refutes_source = !proof.answers.empty() && std::ranges::all_of(proof.answers, [&](const SourceAnswer& one) {
     return is_contradicted(evidence, one);
   });

@@ -19,6 +19,7 @@ struct Proof {
   std::vector<SourceAnswer> answers;  ///< If there are several, the evidence does not tell them apart.
   std::string obstacle;               ///< Why there is none, as a sentence.
   bool refutes_source = false;
+  bool fits_no_path = false;  ///< The values along this path of the code allow none through the source.
 
   bool is_certain() const { return answers.size() == 1 && answers.front().is_own_constant(); }
   /// For another path that the code may have taken.

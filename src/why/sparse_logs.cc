@@ -68,14 +68,15 @@ SeenFrames frames_of(Workspace& workspace, Follower& follower, FollowedFunction&
 }
 
 /// Gives each call its callee's result, as far as that is sure, and returns the root's.
-KnownBits pass_result_up(SeenFrames& frames, const Observation& registers, std::uint64_t wanted) {
+KnownBits pass_result_up(const SparseCall& call, SeenFrames& frames, const Observation& registers) {
   KnownBits result;
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
     const CodeContext code = context_of(*frame->function);
+    const std::set<std::uint32_t> avoided = call.unreached_in(*frame->function);
     frame->callees_result = result;
     result = frame == frames.rbegin()
-                 ? sure_result(code, frame->instructions.front(), state_with(code, registers, wanted))
-                 : sure_result_after(code, frame->instructions.front(), result);
+                 ? sure_result(code, frame->instructions.front(), state_with(code, registers, call.result), avoided)
+                 : sure_result_after(code, frame->instructions.front(), result, avoided);
   }
   return result;
 }
@@ -92,7 +93,7 @@ std::optional<CallLog> sparse_log_of(Workspace& workspace, Follower& follower, F
   // Code that cleans up after the failure may fail too, so the last hit need not be the one that counts.
   for (const ErrorSiteWatch::Hit& hit : std::span(evidence.hits).first(std::min(evidence.hits.size(), most_tried))) {
     SeenFrames frames = frames_of(workspace, follower, root, hit);
-    const KnownBits passed_up = pass_result_up(frames, hit.registers, result);
+    const KnownBits passed_up = pass_result_up(call, frames, hit.registers);
     for (const SparseCall::Frame& frame : frames)
       detail(workspace.options(), "On the way to an error site: {}+{:#x}{}", frame.function->entry.position.symbol_name,
              frame.function->flow().instructions[frame.instructions.front()].address - frame.function->entry.address(),

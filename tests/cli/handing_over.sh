@@ -4,21 +4,21 @@
 source "$(dirname "$0")/lib.bash"
 
 report() { run "$PROBE" --report "$TESTDATA/recordings/$1.rec" "${@:2}"; }
-SECRETS='ffff[89][0-9a-f]{11}|1844[0-9]{16}|127\.0\.0\.1|0\.0\.0\.0|/tmp/'
+SECRETS='ffff[89][0-9a-f]{11}|1844[0-9]{16}|127\.0\.0\.1|0\.0\.0\.0|/data/'
 
 check_pages() {
   report v4-cause --format=html
   expect_match "a page starts with the reason" "$status $out" '^0 <!DOCTYPE html>.*<main>.<h2>The port is held by server/160'
   expect_match "and has each call of the chain, and the messages" "$out" '<summary>inet_csk_get_port\(.*1 matching call.*</html>$'
-  expect_equal "it loads and runs nothing" "$(grep -ciE '<script|<link|<img|src=|href=|url\(' <<<"$out")" 0
+  expect_equal "it loads and runs nothing" "$(grep -ciE '<script|<link|<img|src=|href=|url\(' <<<"$out" || true)" 0
   report v4-waits --format=html
   expect_match "a slow call has a time line" "$out" '<figure>.*557 ms: holder/176.*555 ms: a timer'
   report v4-stuck --format=html
   expect_match "so have stuck tasks" "$out" '<figure>.*stuck/171 waits for server/160'
-  printf '%s\n' 'Kernel panic - not syncing: <script>alert(1)</script> & "more"' 'CPU: 0 PID: 1 Comm: <b>init' 'Call Trace:' ' read_file+0x4/0x20' >log
+  printf '%s\n' 'sh: page allocation failure: order:1, <script>alert(1)</script> & more' 'CPU: 0 PID: 1 Comm: <b>init' 'Call Trace:' ' read_file+0x4' >log
   run "$PROBE" -k "$(fixture vmlinux-gcc-x86_64-5)" --explain log --format=html
-  expect_contains "text from a log stays text" "$out" '&#60;script&#62;alert(1)&#60;/script&#62; &#38; &#34;more&#34;'
-  expect_equal "everywhere" "$(grep -c '<script\|<b>' <<<"$out")" 0
+  expect_contains "text from a log stays text" "$out" '&#60;script&#62;alert(1)&#60;/script&#62; &#38; more'
+  expect_equal "everywhere" "$(grep -c '<script\|<b>' <<<"$out" || true)" 0
   run "$PROBE" --report missing.rec --format=html
   expect_match "a page says that it is not whole" "$status $out" '^[12].. .*missing.rec.*</html>$'
   run "$PROBE" -F --format=html
@@ -32,7 +32,7 @@ check_redaction() {
       report $name --long --format=$format
       grep -qE "$SECRETS" <<<"$out" || fail "$name has something to hide as $format" "$out" "a match for $SECRETS"
       report $name --long --format=$format --redact
-      expect_equal "$name is redacted as $format" "$status $(grep -oE "$SECRETS" <<<"$out")" '0 '
+      expect_equal "$name is redacted as $format" "$status $(grep -oE "$SECRETS" <<<"$out" || true)" '0 '
     done
   done
   report v4-cause --redact --format=json

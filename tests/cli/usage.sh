@@ -27,7 +27,7 @@ expect_usage "another command except --add" -D f count
 expect_usage "-v and -q are exclusive" -v -q -l
 expect_usage "Don't use --list with --exec" -x app -l
 expect_usage "-x/-m must follow" -D f -x app
-expect_usage "text, perf, json or folded" --format=xml -l
+expect_usage "text, perf, json, folded, lcov or html" --format=xml -l
 expect_usage "numerical value" --max-probes=many -D f
 expect_usage "numerical value" --max-probes=-1 -D f
 expect_usage "--bootconfig goes with -D" --bootconfig -a f

@@ -10,7 +10,6 @@ prepare() {
   local tree seconds=${WATCH_SECONDS:-1800}
   tree=$(kernel_folder source)
   gcc -O2 -o load "$repository/testdata/waits/load.c"
-  gcc -O1 -static -o guarded_calls "$repository/testdata/why/guarded_calls.c"
   for folder in arch/x86/include fs include; do bring "$tree/$folder"; done
   bring_jq
   remember tree seconds
@@ -30,19 +29,19 @@ memory() { awk '/^RssAnon/ { print $2 }' "/proc/$tracer/status"; }
 
 run() {
   local rounds=0 start first after_answer last
-  start_tracer -s "$tree" --why openat --returns EACCES --format=json --record watch.rec --record-size 1M
+  start_tracer -s "$tree" --why openat --returns ENOTDIR --format=json --record watch.rec --record-size 1M
   start=$SECONDS
   load_until $((start + 60))
   first=$(memory)
   load_until $((start + seconds / 2))
-  ./guarded_calls private >/dev/null
+  cat /etc/passwd/below 2>/dev/null || true
   load_until $((SECONDS + 60))
   after_answer=$(memory)
   load_until $((start + seconds))
   last=$(memory)
   end_tracer TERM
   note "$((rounds * 20000)) successful calls; anonymous memory in KiB: $first after a minute, $after_answer after the answer, $last at the end"
-  check_equal "the one failure is explained" "$(query 'map([.certain, .made_at.function])')" '[[true,"generic_permission"]]'
+  check_equal "the one failure is explained" "$(query 'map([.certain, .made_at.function])')" '[[true,"link_path_walk"]]'
   check_match "nothing is lost" "$err" '1 matching call, 0 lost'
   check_at_least "waiting takes no more memory as it goes on" $((after_answer + 256)) "$last"
 }

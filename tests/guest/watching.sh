@@ -28,17 +28,28 @@ prepare() {
 }
 
 has_answers() { (($(grep -c '^{' tracer.out) >= $1)); }
-installed_probes() { wc -l </sys/kernel/debug/kprobes/list; }
+active_probes() { grep -vc DISABLED /sys/kernel/debug/kprobes/list; }
 
 test_first_failure() {
-  start_tracer -s "$tree" --why openat --returns EACCES --format=json
+  start_tracer -s "$tree" --why openat --returns ENOTDIR --format=json
   ./load open 20000 >/dev/null
-  ./guarded_calls private >/dev/null
-  wait_until has_answers 1
+  cat /etc/passwd/below 2>/dev/null || wait_until has_answers 1
   end_tracer TERM
-  check_match "the first failure gets its line, after many successes" \
-    "$(query '.[0] | [.certain, .made_at.function, .made_at.source]')" '^\[true,"generic_permission","return -EACCES;"\]'
+  check_equal "the first failure gets its line, after many successes" \
+    "$(query 'map([.certain, .made_at.function, .made_at.source])')" '[[true,"link_path_walk","return -ENOTDIR;"]]'
   check_equal "and no probe had to go for its cost" "$(grep -c dropped <<<"$err")" 0
+}
+
+# Both statements of generic_permission that return EACCES are one instruction.
+test_shared_instruction() {
+  start_tracer -s "$tree" --why openat --returns EACCES --format=json
+  ./guarded_calls private >/dev/null
+  wait_until grep -q 'The branches have probes now' tracer.err
+  ./guarded_calls private >/dev/null
+  wait_until has_answers 2
+  end_tracer TERM
+  check_match "a shared instruction gives candidates" "$(query '.[0] | [.certain, .chain[-1].candidates[].source]')" '^\[false,.*S_ISDIR'
+  check_match "and the next failure settles it" "$(query '.[1] | [.certain, .made_at.function, .because[].source]')" '^\[true,"generic_permission".*S_ISDIR'
 }
 
 test_later_module() {
@@ -58,6 +69,7 @@ test_bound() {
   wait_until is_dropping || true
   ./load read 20000 >/dev/null
   ./failing_calls vfs_read >/dev/null
+  check_at_least "the kernel has taken probes out" "$(grep -c DISABLED /sys/kernel/debug/kprobes/list)" 3
   end_tracer TERM
   check_match "hot probes go, and it says where" "$err" 'dropped for their cost in vfs_read\. '
   check_equal "a hot line has run, without a count" "$(query "map(select(.line == $guard) | [.ran, .count])")" '[[true,null]]'
@@ -76,7 +88,7 @@ test_record_size() {
 
 test_patch() {
   attempt probe -s "$tree" --patch added.patch -- ./failing_calls vfs_read
-  check_match "a patch's lines are judged" "$status $out" "^0 .*Of 4 changed lines with code, 4 ran and 0 never did"
+  check_match "a patch's lines are judged" "$status $out" "^0 .*Of 4 changed lines with code, 3 ran and 1 never did"
   attempt probe -s "$tree" --patch added.patch --no-counts -- ./load read 100
   check_match "and those that never ran are listed" "$out" "These never ran: fs/read_write.c:$((guard + 1)), fs/read_write.c:$((guard + 3))"
   attempt probe -s "$tree" --patch other.patch -- true
@@ -92,7 +104,7 @@ test_no_counts() {
   start_tracer -s "$tree" --cover vfs_read --no-counts
   before=$(sed -n 's/^Tracing with \([0-9]*\).*/\1/p' tracer.err)
   ./load read 100 >/dev/null
-  has_fewer() { (($(installed_probes) < before - 3)); }
+  has_fewer() { (($(active_probes) < before - 3)); }
   attempt wait_until has_fewer
   check_equal "without counts, the probes of lines that ran go" "$status" 0
   end_tracer TERM
@@ -102,6 +114,7 @@ test_no_counts() {
 run() {
   grep -q debugfs /proc/mounts || mount -t debugfs none /sys/kernel/debug
   test_first_failure
+  test_shared_instruction
   test_later_module
   test_bound
   test_record_size

@@ -33,9 +33,10 @@ check_page cause 'The port is held by server'
 check_page waits 'flock|holder'
 check_page stuck 'held by server'
 check_page cover 'lines with code'
-printf '%s\n' 'Kernel panic - not syncing: <img src=x onerror=alert(1)></p><marquee>' 'CPU: 0 PID: 1 Comm: init' 'Call Trace:' ' read_file+0x4/0x20' |
+printf '%s\n' 'sh: page allocation failure: order:1, <img src=x onerror=alert(1)></p><marquee>' 'CPU: 0 PID: 1 Comm: init' 'Call Trace:' ' read_file+0x4' |
   "$PROBE" -k "$(fixture vmlinux-gcc-x86_64-5)" --explain --format=html >log.html 2>/dev/null
-check_page log '[Pp]anic'
+check_page log 'Allocation failure'
+expect_contains "the markup of a log is shown as text" "$(<log.html)" '&#60;marquee'
 
 "$PROBE" -s "$source_tree" --report "$TESTDATA/recordings/v4-cover.rec" --format=lcov >cover.info 2>/dev/null
 run genhtml -o coverage cover.info
