@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # --cover on kernel functions, judged by gcov on the twin kernel, over the same generated system calls.
 # It takes every 8th function. COVER_STEP=1 takes all, and PROBELINE_KEEP gets the table `verdicts`.
+# COVER_PATCH names a diff that the source has already. Then the lines that --patch judges are compared.
 
 # shellcheck source=tests/guest/lib/line_counts.sh
 source "$library/line_counts.sh"
@@ -32,14 +33,16 @@ with_upper_bounds() {
 }
 
 prepare() {
-  local failures=$repository/testdata/failures tree file
+  local failures=$repository/testdata/failures tree file step=${COVER_STEP:-8}
+  [[ -z ${COVER_PATCH-} ]] || step=1
   [[ $kernel_name == 6.12-amd64 ]] || { fail "the counts are for this kernel" "$kernel_name" 6.12-amd64 && exit 1; }
   tree=$(kernel_folder source)
   gcc -O1 -static -o failures "$failures"/*.c
   awk '{ print $1 >$2 }' "$failures/answers/cover-cases.txt"
   jq -c 'select(.function | IN($ARGS.positional[]) | not)' "$failures/answers/cover.jsonl" --args "${left_out[@]}" |
-    awk -v step="${COVER_STEP:-8}" 'NR % step == 0' >chosen.jsonl
+    awk -v step="$step" 'NR % step == 0' >chosen.jsonl
   jq -r '"--cover\n\(.function)@\(.file)"' chosen.jsonl >options
+  [[ -z ${COVER_PATCH-} ]] || { cp "$COVER_PATCH" given.patch && printf '%s\n' --patch given.patch >options; }
   jq -r '.file as $file | .lines | to_entries[] | "\($file) \(.key) \(.value)"' chosen.jsonl |
     with_statements "$tree" | with_upper_bounds "$tree" >expected
   for file in $(jq -r .file chosen.jsonl); do install -D -m 644 "$tree/$file" "source/$file"; done
@@ -59,6 +62,10 @@ run() {
 
 conclude() {
   counts_in counts.json >counts
+  if [[ -f given.patch ]]; then
+    awk 'NR == FNR { changed[$1, $2]; next } ($1, $2) in changed' counts expected >of_patch
+    mv of_patch expected
+  fi
   judge_counts counts expected >verdicts
   [[ -z ${PROBELINE_KEEP-} ]] || cp verdicts "$PROBELINE_KEEP/cover_twin-$kernel_name"
   note "$(wc -l <chosen.jsonl) functions"

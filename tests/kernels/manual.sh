@@ -66,6 +66,7 @@ make_oops current_time "$address" "$size"
 mv oops oops.txt
 cp "$TESTDATA/recordings/v4-cause.rec" keepidle.rec
 cp keepidle.rec read.rec
+cp keepidle.rec openat.rec
 dmesg() { cat oops.txt; }
 perf() { "$PROBE" -k "$vmlinux" --resolve tcp_sendmsg_locked --format=json | jq -r .link_address; }
 read_size=$(kallsyms_size vfs_read)
