@@ -62,6 +62,8 @@ std::vector<std::uint64_t> keys_of(const SiteProbe& probe) {
 
 std::vector<Batch> group_into_batches(std::span<const SiteProbe> probes) {
   const std::size_t room = most_instructions();
+  // To drop one probe, the rest of its batch is attached anew. Of thousands, that should be few.
+  const std::size_t most_probes = probes.size() > 1024 ? 32 : SIZE_MAX;
   std::vector<OpenBatch> open;
   for (std::size_t index = 0; index < probes.size(); ++index) {
     const SiteProbe& probe = probes[index];
@@ -70,7 +72,7 @@ std::vector<Batch> group_into_batches(std::span<const SiteProbe> probes) {
       const Hook& first = probes[one.probes.front()].hook;
       return !keys.empty() && !one.keys.empty() && first.is_user == probe.hook.is_user &&
              (!first.is_user || first.name == probe.hook.name) &&
-             one.probes.size() < (first.is_user ? most_uprobes : most_kprobes) &&
+             one.probes.size() < std::min(first.is_user ? most_uprobes : most_kprobes, most_probes) &&
              one.instructions + probe.body.size() < room &&
              std::ranges::none_of(keys, [&](std::uint64_t key) { return one.keys.contains(key); });
     });

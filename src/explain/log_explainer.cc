@@ -5,6 +5,7 @@
 #include "explain/program_fault.h"
 #include "explain/report_explainer.h"
 #include "kernel_log/report_bounds.h"
+#include "kernel_log/report_message.h"
 
 namespace probeline {
 namespace {
@@ -126,9 +127,12 @@ Result<std::vector<Explanation>> LogExplainer::explain(std::string_view text, bo
   const std::size_t last_of_dump = dumped_ != nullptr ? start_of_crash(words, reports) : SIZE_MAX;
   for (const auto& [first, end, has_ended] : reports) {
     note_boots(first);
-    kept = has_ended || is_last ? std::max(kept, end) : first;
+    const auto message = message_before(std::span(words).first(first));
+    kept =
+        has_ended || is_last ? std::max(kept, end) : first - (message.empty() ? 0 : message.size() + words_of_cut_mark);
     const auto own = std::span(words).subspan(first, end - first);
     if (auto report = has_ended || is_last ? parse_report(own) : std::nullopt) {
+      if (report->kind == Kind::warning && report->message.empty()) report->message = joined(message);
       Explanation& explanation = explanations.emplace_back(TRY(explain_one(*report, own, first == last_of_dump)));
       const std::string call = call_of(*report, explanation);
       explanation.is_same_call =

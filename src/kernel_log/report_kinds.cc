@@ -14,6 +14,10 @@ using enum Explanation::Kind;
 
 constexpr std::string_view sleeping =
     "kernel/sched/ kernel/time/timer.c kernel/time/hrtimer.c kernel/time/sleep_timeout.c mm/ __switch_to";
+/// These keep memory, buffers and lists for others, so their checks are of what they were given.
+constexpr std::string_view services =
+    "mm/vmalloc.c mm/maccess.c mm/page_alloc.c mm/mempool.c mm/percpu.c mm/dmapool.c kernel/dma/mapping.c "
+    "kernel/notifier.c net/core/skbuff.c";
 constexpr std::string_view found_later = "The damage was done earlier. This line is only where it was found.";
 
 constexpr ReportKind lock_check(std::string_view pattern, std::string_view title, std::string_view quotes = "") {
@@ -22,6 +26,10 @@ constexpr ReportKind lock_check(std::string_view pattern, std::string_view title
           .title = title,
           .quotes = quotes,
           .helpers = "kernel/rcu/update.c kernel/sched/"};
+}
+
+constexpr ReportKind failed_check(std::string_view pattern, Explanation::Kind kind, std::string_view title) {
+  return {.pattern = pattern, .kind = kind, .title = title, .helpers = services};
 }
 
 constexpr ReportKind message(std::string_view pattern, Explanation::Kind kind, std::string_view title,
@@ -65,12 +73,12 @@ constexpr auto headings = std::to_array<ReportKind>({
   {"general protection fault:", general_protection, "General protection fault"},
   {"stack segment: 0*", general_protection, "Stack segment fault"},
   {"divide error: 0*", divide_error, "Divide error"},
-  {"kernel BUG at", bug, "BUG"},
-  {"WARNING: CPU:", warning, "Warning"},
-  {"WARNING: *:[0-9]* at", warning, "Warning"},
-  {"WARNING: [[]* ... *:[0-9]* at *+0x*", warning, "Warning"},
-  {"WARNING: at *+0x*", warning, "Warning"},
-  {"WARNING: at *:[0-9]* *+0x*", warning, "Warning"},
+  failed_check("kernel BUG at", bug, "BUG"),
+  failed_check("WARNING: CPU:", warning, "Warning"),
+  failed_check("WARNING: *:[0-9]* at", warning, "Warning"),
+  failed_check("WARNING: [[]* ... *:[0-9]* at *+0x*", warning, "Warning"),
+  failed_check("WARNING: at *+0x*", warning, "Warning"),
+  failed_check("WARNING: at *:[0-9]* *+0x*", warning, "Warning"),
 
   {"BUG: KASAN:", kasan, "KASAN"},
   {"BUG: KFENCE:", kfence, "KFENCE"},

@@ -62,6 +62,13 @@ void read_message(Words words, LoggedReport& report) {
   report.message = join(sentences, "\n");
 }
 
+Words message_before(Words words) {
+  std::size_t first = words.size();
+  while (first != 0 && words[first - 1].line == words.back().line) --first;
+  const bool follows_mark = first >= words_of_cut_mark && follows(words, first - 1, {"cut", "here"});
+  return follows_mark && words.size() - first <= longest_heading - words_of_cut_mark ? words.subspan(first) : Words();
+}
+
 // Before Linux 6.3 there is no offset, and only the place in the mapping is known.
 void read_program_fault(Words words, LoggedReport& report) {
   ProgramFault fault;

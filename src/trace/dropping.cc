@@ -27,11 +27,13 @@ void Tracer::replace(ProbeId batch, std::vector<bpf::SiteProbe> kept) {
 void Tracer::drop(const std::vector<const void*>& owners) {
   const std::set<const void*> wanted(owners.begin(), owners.end());
   const auto is_wanted = [&](const auto& probe) { return wanted.contains(probe.owner); };
-  std::vector<ProbeId> batches;
+  std::multimap<std::uint64_t, ProbeId, std::greater<>> by_hits;
   for (const auto& [id, meter] : overhead_.meters) {
-    if (std::ranges::any_of(meter.probes, is_wanted)) batches.push_back(id);
+    std::uint64_t hits = 0;
+    for (const HitMeter::Probe& probe : meter.probes) hits += is_wanted(probe) ? probe.hits : 0;
+    if (std::ranges::any_of(meter.probes, is_wanted)) by_hits.emplace(hits, id);
   }
-  for (const ProbeId id : batches) {
+  for (const auto& [hits, id] : by_hits) {
     const std::vector<HitMeter::Probe>& probes = overhead_.meters.at(id).probes;
     // A task may move to another CPU between two programs of a uprobe, so those go only with their whole batch.
     const bool goes_whole = !relays_.contains(id) || std::ranges::all_of(probes, is_wanted);

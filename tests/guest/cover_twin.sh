@@ -68,6 +68,7 @@ conclude() {
   fi
   judge_counts counts expected >verdicts
   [[ -z ${PROBELINE_KEEP-} ]] || cp verdicts "$PROBELINE_KEEP/cover_twin-$kernel_name"
-  note "$(wc -l <chosen.jsonl) functions"
-  check_counts 90 98 verdicts
+  # A patch has too few lines for a share of them to mean much.
+  [[ -f given.patch ]] || note "$(wc -l <chosen.jsonl) functions"
+  check_counts "$([[ -f given.patch ]] && echo 50 || echo 90)" 98 verdicts
 }
