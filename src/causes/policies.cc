@@ -50,8 +50,8 @@ Cause denied_by_mode(const Failed& failed, const KernelObject& inode) {
   const auto user = static_cast<std::int64_t>(failed.task.number("uid"));
   // All ones is "not read yet", and an odd value that somebody is reading it.
   const bool has_list = inode["i_acl"] && inode["i_acl"].address() % 2 == 0;
-  return {fmt::format("The mode of {} forbids it for uid {}: it is {}{}, with owner {} and group {}.", path_in_sentence(path), user, mode,
-                      has_list ? " and an ACL" : "", owner, group),
+  return {fmt::format("The mode of {} forbids it for uid {}: it is {}{}, with owner {} and group {}.",
+                      path_in_sentence(path), user, mode, has_list ? " and an ACL" : "", owner, group),
           {},
           Denial{Denial::Kind::mode,
                  path,

@@ -47,7 +47,8 @@ class ReportSequence {
   void print_repeats() {
     if (!repeats_.empty()) context_.console.print("");
     for (const auto& [first, repeats] : std::exchange(repeats_, {}))
-      context_.console.print(fmt::format("The log's report {} has {}, of which the last is its report {}: {}", first, counted(repeats.count, "repeat"), repeats.last, repeats.headline));
+      context_.console.print(fmt::format("The log's report {} has {}, of which the last is its report {}: {}", first,
+                                         counted(repeats.count, "repeat"), repeats.last, repeats.headline));
   }
 
   Result<void> finish(std::string_view nothing) {

@@ -76,7 +76,8 @@ void redact_member(const std::string& key, Json& value, bool is_program_data, bo
 
 void redact_value(Json& value, bool is_program_data) {
   if (value.is_object()) {
-    for (const auto& member : value.items()) redact_member(member.key(), member.value(), is_program_data, value.contains("line"));
+    for (const auto& member : value.items())
+      redact_member(member.key(), member.value(), is_program_data, value.contains("line"));
   } else if (value.is_array()) {
     for (Json& element : value) redact_value(element, is_program_data);
   } else if (value.is_number_integer() && is_kernel_pointer(value.get<std::uint64_t>())) {
@@ -86,7 +87,7 @@ void redact_value(Json& value, bool is_program_data) {
     const auto& text = value.get_ref<const std::string&>();
     const bool is_path = text.size() > 1 && text.starts_with('/') && !text.starts_with("/*") && !text.starts_with("//");
     value = is_path || (is_program_data && text != "NULL" && !glob_matches("ERR_PTR(-E*)", text)) ? std::string(hidden)
-                                                                                     : redacted_text(text);
+                                                                                                  : redacted_text(text);
   }
 }
 

@@ -40,7 +40,8 @@ Result<CrashFrame> frame_of_fault(Workspace& workspace, const Target& target, co
   const bool was_given = target.kind == Target::Kind::program &&
                          (base_name(target.name) == fault.file || base_name(real_path(target.name)) == fault.file);
   const auto needs_file = [&] {
-    return fail(ErrorKind::not_found, "No {} here is known to be the one that ran.", fault.file, Advice{"Give it with", Control::program, "PATH"});
+    return fail(ErrorKind::not_found, "No {} here is known to be the one that ran.", fault.file,
+                Advice{"Give it with", Control::program, "PATH"});
   };
   // A file that merely has the name may be another build, which only the bytes of the Code: line can show.
   if (!was_given && report.code.empty()) return needs_file();

@@ -122,7 +122,9 @@ Result<DebugQuery> Kernel::module_query(const std::string& name_or_path) {
   } else if (query.build_id.empty()) {
     SimilarNames similar(name);
     for (const auto& [known, path] : *module_files_) similar.consider(known);
-    return fail(ErrorKind::not_found, "Module {} {}has no file in /lib/modules/{}. {}", name, is_running() ? "is not loaded, and " : "", release(), similar.suggestion().empty() ? "Give its path." : similar.suggestion());
+    return fail(ErrorKind::not_found, "Module {} {}has no file in /lib/modules/{}. {}", name,
+                is_running() ? "is not loaded, and " : "", release(),
+                similar.suggestion().empty() ? "Give its path." : similar.suggestion());
   }
   return query;
 }

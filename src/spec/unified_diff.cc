@@ -8,9 +8,10 @@ namespace {
 /// `12,5`, or `12` for one line.
 std::optional<std::pair<std::uint64_t, std::uint64_t>> span_in(std::string_view word) {
   const std::vector<std::string_view> numbers = split(word.substr(1), ",");
-  const auto first = numbers.empty() ? std::nullopt : parse_decimal(numbers[0]);
-  const auto count = numbers.size() == 2 ? parse_decimal(numbers[1]) : 1;
-  return first && count && *first <= UINT32_MAX ? std::optional(std::pair(*first, *count)) : std::nullopt;
+  if (numbers.empty()) return std::nullopt;
+  const auto first = parse_decimal(numbers[0]), count = parse_decimal(numbers.size() == 2 ? numbers[1] : "1");
+  if (!first || !count || *first > UINT32_MAX) return std::nullopt;
+  return std::pair(*first, *count);
 }
 
 /// Mail and editors change tabs, and the spaces at the end of a line.
