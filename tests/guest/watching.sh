@@ -28,7 +28,9 @@ prepare() {
 }
 
 has_answers() { (($(grep -c '^{' tracer.out) >= $1)); }
-active_probes() { grep -vc DISABLED /sys/kernel/debug/kprobes/list; }
+has_fewer_probes() { (($(grep -vc DISABLED /sys/kernel/debug/kprobes/list) < $1)); }
+reaches_module() { ./failing_calls tun_chr_write_iter >/dev/null && sleep 1 && grep -q '"made_at":{"function":"tun_chr_write_iter"' tracer.out; }
+is_dropping() { ./load read 20000 >/dev/null && grep -q 'The hottest that were not named are dropped' tracer.err; }
 
 test_first_failure() {
   start_tracer -s "$tree" --why openat --returns ENOTDIR --format=json
@@ -57,7 +59,6 @@ test_later_module() {
   ! [[ -d /sys/module/tun ]] || rmmod tun
   start_tracer -s "$tree" --why write --returns EBADFD --format=json
   load_tun
-  reaches_module() { ./failing_calls tun_chr_write_iter >/dev/null && sleep 1 && grep -q '"made_at":{"function":"tun_chr_write_iter"' tracer.out; }
   wait_until reaches_module || true
   end_tracer TERM
   check_match "a module that is loaded later is followed" "$(query 'map(.made_at.source)')" 'return -EBADFD'
@@ -65,7 +66,6 @@ test_later_module() {
 
 test_bound() {
   start_tracer -s "$tree" --cover 'vfs_rea[d]' --cover rw_verify_area --max-overhead 2 --format=json
-  is_dropping() { ./load read 20000 >/dev/null && grep -q 'The hottest that were not named are dropped' tracer.err; }
   wait_until is_dropping || true
   ./load read 20000 >/dev/null
   ./failing_calls vfs_read >/dev/null
@@ -104,8 +104,7 @@ test_no_counts() {
   start_tracer -s "$tree" --cover vfs_read --no-counts
   before=$(sed -n 's/^Tracing with \([0-9]*\).*/\1/p' tracer.err)
   ./load read 100 >/dev/null
-  has_fewer() { (($(active_probes) < before - 3)); }
-  attempt wait_until has_fewer
+  attempt wait_until has_fewer_probes $((before - 3))
   check_equal "without counts, the probes of lines that ran go" "$status" 0
   end_tracer TERM
   check_match "and the lines say so" "$out" "ran: +$guard:"

@@ -126,7 +126,7 @@ rebuild_as 6.8.7-300.fc40.x86_64 '#1 SMP'
 place rebuilt/vmlinux fedora/kernel-debuginfo/usr/lib/debug/lib/modules/6.8.7-300.fc40.x86_64/vmlinux
 mkdir -p fedora/{repos,bin,kernel-debuginfo-common-x86_64/usr/src/debug/kernel-6.8.7} archive/fedora/40
 cp -r rebuilt/linux fedora/kernel-debuginfo-common-x86_64/usr/src/debug/kernel-6.8.7/linux-6.8.7-300.fc40.x86_64
-for name in kernel-debuginfo{,-common-x86_64}; do make_rpm "$PWD/fedora/$name" $name 6.8.7 300.fc40; done
+for name in kernel-debuginfo{,-common-x86_64}; do make_rpm "$PWD/fedora/$name" "$name" 6.8.7 300.fc40; done
 mv rpm/RPMS/*/*.fc40.*.rpm archive/fedora/40
 # shellcheck disable=SC2016
 printf '[updates-debuginfo]\nname=fixture\nenabled=0\nmetadata_expire=0\nbaseurl=http://127.0.0.1:%s/fedora/$releasever\n' $port >fedora/repos/fixture.repo
