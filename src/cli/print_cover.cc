@@ -1,6 +1,7 @@
 // Coverage as text, as a page and as a tracefile of lcov.
 #include <map>
 
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/html.h"

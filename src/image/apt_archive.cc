@@ -40,8 +40,8 @@ Result<std::string> AptArchive::apt_get(std::vector<std::string> arguments) {
 // The line is `'ADDRESS' FILE SIZE HASH`, from lists whose signature apt has checked.
 Result<AptArchive::Package> AptArchive::look_up(const std::vector<std::string>& names, const std::string& version) {
   for (const std::string& name : names) {
-    const std::string line =
-        apt_get({"download", "--print-uris", version.empty() ? name : name + "=" + version}).value_or("");
+    const std::string wanted = version.empty() ? name : fmt::format("{}={}", name, version);
+    const std::string line = apt_get({"download", "--print-uris", wanted}).value_or("");
     const std::vector<std::string_view> words = split(line), parts = split(words.size() == 4 ? words[1] : "", "_");
     if (parts.size() != 3 || parts[0] != name || KernelIdentity::of(parts[1], "").release.empty()) continue;
     return Package{name,

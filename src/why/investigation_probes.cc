@@ -2,6 +2,7 @@
 #include "base/report.h"
 #include "follow/look_ahead.h"
 #include "session/live_sites.h"
+#include "why/completion_answers.h"
 #include "why/investigation.h"
 
 namespace probeline {

@@ -2,6 +2,7 @@
 
 #include "base/report.h"
 #include "code/sure_results.h"
+#include "why/c_arithmetic.h"
 #include "why/function_run.h"
 
 namespace probeline {
