@@ -37,7 +37,7 @@ completions() {
   bash -c 'source prefix/share/bash-completion/completions/probe; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _probe probe; echo "${COMPREPLY[*]}"' _ probe "$@"
 }
 expect_equal 'bash completes function names' "$(completions -k "$vmlinux" -L read_fi)" read_file
-expect_equal 'bash completes options' "$(completions --max)" '--max-hits --max-probes'
+expect_equal 'bash completes options' "$(completions --max)" '--max-hits --max-overhead --max-probes'
 # zsh's own compadd works only inside the line editor.
 # shellcheck disable=SC2016
 run zsh -fc 'compadd() { print -l ${(P)2} }; words=(probe -k $1 -L read_fi) CURRENT=5 PREFIX=read_fi; _probe() { source prefix/share/zsh/site-functions/_probe }; _probe' _ "$vmlinux"
