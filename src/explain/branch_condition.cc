@@ -1,11 +1,15 @@
 #include "explain/branch_condition.h"
 
 #include "base/bits.h"
+#include "code/known_bits.h"
 #include "explain/culprit.h"
 #include "values/reading.h"
 
 namespace probeline {
 namespace {
+
+/// The instructions from the report back to a branch, without the branch.
+using Way = std::vector<std::uint32_t>;
 
 struct Comparison {
   std::uint32_t instruction;
@@ -64,7 +68,13 @@ Value value_as(const ValueName& name, std::uint64_t number) {
                            {});
 }
 
-bool show_comparison(const CrashFrame& frame, const Comparison& comparison, Explanation& explanation) {
+/// In a loop, what is defined on the way is newer than what the branch has compared.
+std::optional<std::uint64_t> number_at_branch(const CrashFrame& frame, SymbolicValue value, const Way& way) {
+  const bool is_newer = !value.is_constant() && std::ranges::count(way, value.term.instruction) != 0;
+  return is_newer ? std::nullopt : frame.number_of(value);
+}
+
+bool show_comparison(const CrashFrame& frame, const Comparison& comparison, const Way& way, Explanation& explanation) {
   const auto left = name_of(frame, comparison, comparison.left);
   const auto right = comparison.right.is_constant() ? std::nullopt : name_of(frame, comparison, comparison.right);
   // A large constant may be an address, which the loader has moved.
@@ -76,11 +86,25 @@ bool show_comparison(const CrashFrame& frame, const Comparison& comparison, Expl
       fmt::format("{} {} {}", left->text, sign,
                   right ? right->text : value_as(*left, static_cast<std::uint64_t>(comparison.right.offset)).text);
   for (const auto& name : {left, right}) {
-    if (const auto number =
-            name && (!name->value.is_narrow || comparison.bits <= 32) ? frame.number_of(name->value) : std::nullopt)
+    if (const auto number = name && (!name->value.is_narrow || comparison.bits <= 32)
+                                ? number_at_branch(frame, name->value, way)
+                                : std::nullopt)
       explanation.values.push_back(value_as(*name, *number));
   }
   return true;
+}
+
+/// Whether the registers prove that a branch did not go this way.
+bool is_refuted(const CrashFrame& frame, std::uint32_t branch, const Way& way) {
+  const auto comparison = comparison_at(frame.code(), branch, way.back());
+  if (!comparison) return false;
+  const auto when_compared = [&](SymbolicValue value) {
+    const auto number = number_at_branch(frame, value, way);
+    return number ? KnownBits::of(*number, low_mask(value.is_narrow ? 32 : 64)) : KnownBits();
+  };
+  const KnownBits holds =
+      compare(when_compared(comparison->left), comparison->holds, when_compared(comparison->right), comparison->bits);
+  return holds.truth() == std::optional(false);
 }
 
 }  // namespace
@@ -88,17 +112,20 @@ bool show_comparison(const CrashFrame& frame, const Comparison& comparison, Expl
 bool find_branch_condition(const CrashFrame& frame, Explanation& explanation) {
   const FlowGraph& flow = frame.code().flow();
   if (frame.instruction() == none || !flow.blind.empty()) return false;
-  for (std::uint32_t at = frame.instruction(), left = count_of(flow.instructions); at != 0 && left-- != 0;) {
+  for (Way way = {frame.instruction()}; way.back() != 0 && way.size() <= flow.instructions.size();) {
+    const std::uint32_t at = way.back();
     // Padding falls through to the code after it, but nothing leads to it.
     std::vector<std::uint32_t> previous = flow.instructions[at].previous;
     std::erase_if(previous, [&](std::uint32_t from) { return !frame.code().values().reaches(from); });
+    // The compiler gives the checks of one line one trap.
+    std::erase_if(previous, [&](std::uint32_t from) { return is_refuted(frame, from, way); });
     if (previous.size() != 1) break;
     const std::uint32_t before = previous.front();
     if (flow.instructions[before].is_decision()) {
       const auto comparison = comparison_at(frame.code(), before, at);
-      return comparison && show_comparison(frame, *comparison, explanation);
+      return comparison && show_comparison(frame, *comparison, way, explanation);
     }
-    at = before;
+    way.push_back(before);
   }
   return false;
 }

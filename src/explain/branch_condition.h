@@ -5,7 +5,8 @@
 
 namespace probeline {
 
-/// Fills in the condition and its values. It is false unless one branch alone leads there, and compares what has names.
+/// Fills in the condition and its values. It is false unless one branch alone can have led there, and compares what has
+/// names.
 bool find_branch_condition(const CrashFrame& frame, Explanation& explanation);
 
 }  // namespace probeline
