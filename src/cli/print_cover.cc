@@ -90,9 +90,9 @@ void print_text(const Context& context, const Coverage& coverage) {
   const LineTally tally = tally_of(coverage);
   const bool is_patch = !context.command.patch.empty();
   const std::string verdict = fmt::format(
-      "Of {} with code, {} ran and {} never did{}.",
-      counted(tally.ran + tally.never.size() + tally.unknown, is_patch ? "changed line" : "line"), tally.ran,
-      tally.never.size(), tally.unknown == 0 ? "" : fmt::format("; of {} it is not known", tally.unknown));
+      "Of {} {}, {} ran and {} never did{}.", counted(tally.ran + tally.never.size() + tally.unknown, "line"),
+      is_patch ? "in changed statements" : "with code", tally.ran, tally.never.size(),
+      tally.unknown == 0 ? "" : fmt::format("; of {} it is not known", tally.unknown));
   print_html_heading(context, verdict);
   std::size_t without_count = 0;
   for (const CoveredFunction& function : coverage.functions) {

@@ -88,7 +88,7 @@ test_record_size() {
 
 test_patch() {
   attempt probe -s "$tree" --patch added.patch -- ./failing_calls vfs_read
-  check_match "a patch's lines are judged" "$status $out" "^0 .*Of 4 changed lines with code, 3 ran and 1 never did"
+  check_match "a patch's lines are judged" "$status $out" "^0 .*Of 4 lines in changed statements, 3 ran and 1 never did"
   attempt probe -s "$tree" --patch added.patch --no-counts -- ./load read 100
   check_match "and those that never ran are listed" "$out" "These never ran: fs/read_write.c:$((guard + 1)), fs/read_write.c:$((guard + 3))"
   attempt probe -s "$tree" --patch other.patch -- true
