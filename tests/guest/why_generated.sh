@@ -19,6 +19,21 @@ seconds_for_case=120
 # keep_cases FILE: of the expected answers on stdin, print those of the cases that FILE names.
 keep_cases() { jq -c --rawfile names "$1" '.case as $case | select($names | split("\n") | index([$case]))'; }
 
+# built_as_twin TREE: of the expected answers on stdin, leave out those in a definition that gdb finds no code for. The
+# configuration picks one of the two of ext4_ioctl_setproject, and both return the same error.
+built_as_twin() {
+  local answer file function first last questions lines
+  while read -r answer; do
+    read -r file function first last < <(jq -r '[.file, .function, (.ran | min, max)] | @tsv' <<<"$answer")
+    if (($(grep -cE "^([a-z].*[ *])?$function\(.*[^;]$" "$1/$file") > 1)); then
+      mapfile -t questions < <(seq -f "--eval-command=info line $file:%g" "$first" "$last")
+      lines=$(gdb -batch -nx "${questions[@]}" "$(vmlinux)" 2>&1 </dev/null || true)
+      [[ $lines == *'starts at address'* || $lines != *'contains no code'* ]] || continue
+    fi
+    echo "$answer"
+  done
+}
+
 refuse() { fail "$@" && exit 1; }
 
 prepare() {
@@ -30,9 +45,9 @@ prepare() {
   cp "$failures/verdicts.jq" .
   jq -r '[.system_call, .case] | @tsv' "$failures/answers/$set.jsonl" | choose_cases | cut -f2 >names
   [[ -s names ]] || refuse "a case is chosen" none "a match for WHY_ONLY"
-  keep_cases names <"$failures/answers/$set.jsonl" >chosen.jsonl
-  echo "$kernel_name" >kernel
   tree=$(kernel_folder source)
+  keep_cases names <"$failures/answers/$set.jsonl" | built_as_twin "$tree" >chosen.jsonl
+  echo "$kernel_name" >kernel
   [[ $with_source == no ]] || bring_source_tree "$tree"
   bring_jq
   # QEMU 7.2 garbles the flags at a probe right behind `cmpxchg16b`, and some chains lead into the slab allocator.
@@ -92,7 +107,7 @@ conclude() {
     [[ $verdict == right ]] || note "  $verdict: $case: $got; expected $expected"
   done <verdicts
   median=$(find answers -name '*.seconds' -exec cat {} + | sort -n | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }')
-  note "$(($(wc -l <names) - $(wc -l <cases.jsonl))) cases are set aside, for another result on this kernel"
+  note "$(($(wc -l <names) - $(wc -l <cases.jsonl))) cases are set aside, for another result or definition on this kernel"
   note "$(tally_verdicts verdicts); the median takes $median s"
   check_at_least "a case is judged" "$(wc -l <verdicts)" 1
   check_equal "probe ends well and in time" "$(<stopped)" ""
