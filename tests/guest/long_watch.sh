@@ -28,20 +28,23 @@ load_until() {
 memory() { awk '/^RssAnon/ { print $2 }' "/proc/$tracer/status"; }
 
 run() {
-  local rounds=0 start first after_answer last
+  local rounds=0 start first before_failure after_answer last
   start_tracer -s "$tree" --why openat --returns ENOTDIR --format=json --record watch.rec --record-size 1M
   start=$SECONDS
   load_until $((start + 60))
   first=$(memory)
   load_until $((start + seconds / 2))
+  before_failure=$(memory)
   cat /etc/passwd/below 2>/dev/null || true
-  load_until $((SECONDS + 60))
+  # The probes change once more when a minute has passed without a failure.
+  load_until $((SECONDS + 150))
   after_answer=$(memory)
   load_until $((start + seconds))
   last=$(memory)
   end_tracer TERM
-  note "$((rounds * 20000)) successful calls; anonymous memory in KiB: $first after a minute, $after_answer after the answer, $last at the end"
+  note "$((rounds * 20000)) successful calls; anonymous memory in KiB: $first after a minute, $before_failure before the failure, $after_answer after the answer, $last at the end"
   check_equal "the one failure is explained" "$(query 'map([.certain, .made_at.function])')" '[[true,"link_path_walk"]]'
   check_match "nothing is lost" "$err" '1 matching call, 0 lost'
-  check_at_least "waiting takes no more memory as it goes on" $((after_answer + 256)) "$last"
+  check_at_least "waiting takes no more memory as it goes on" $((first + 256)) "$before_failure"
+  check_at_least "nor does it after the answer" $((after_answer + 256)) "$last"
 }
