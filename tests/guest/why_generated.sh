@@ -23,8 +23,7 @@ keep_cases() { jq -c --rawfile names "$1" '.case as $case | select($names | spli
 # configuration picks one of the two of ext4_ioctl_setproject, and both return the same error.
 built_as_twin() {
   local answer file function first last questions lines
-  while read -r answer; do
-    read -r file function first last < <(jq -r '[.file, .function, (.ran | min, max)] | @tsv' <<<"$answer")
+  jq -r '[.file, .function, (.ran | min, max), tojson] | join(" ")' | while read -r file function first last answer; do
     if (($(grep -cE "^([a-z].*[ *])?$function\(.*[^;]$" "$1/$file") > 1)); then
       mapfile -t questions < <(seq -f "--eval-command=info line $file:%g" "$first" "$last")
       lines=$(gdb -batch -nx "${questions[@]}" "$(vmlinux)" 2>&1 </dev/null || true)
