@@ -36,7 +36,7 @@ run() {
   load_until $((start + seconds / 2))
   before_failure=$(memory)
   cat /etc/passwd/below 2>/dev/null || true
-  # The probes change once more when a minute has passed without a failure.
+  # Memory still grows for about 70 s after the answer, and then stays.
   load_until $((SECONDS + 150))
   after_answer=$(memory)
   load_until $((start + seconds))
